@@ -1,6 +1,6 @@
 import middy from "@middy/core";
 import type { SQSBatchResponse, SQSEvent } from "aws-lambda";
-import { consume } from "../lib/inbox/consume.js";
+import { consume } from "../lib/apply/consume.js";
 import { pinnedMode } from "./wiring.js";
 import { workerFromEnvironment } from "./worker-wiring.js";
 

@@ -2,7 +2,7 @@ import middy from "@middy/core";
 import type { HttpRequest, HttpResponse } from "../lib/api/http.js";
 import { type Ingest, receiveWebhook } from "../lib/api/webhook.js";
 import { environment } from "../lib/aws/environment.js";
-import { sourceCheck } from "../lib/inbox/source-addresses.js";
+import { sourceCheck } from "../lib/sweeper/source-addresses.js";
 import { addressListUrl, inboxWith, pinnedMode, secretAt, unavailableOnError } from "./wiring.js";
 
 const { allowedAddresses, ...settings } = JSON.parse(environment("PAIDONCE_INGEST_SETTINGS"));

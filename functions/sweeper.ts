@@ -2,8 +2,8 @@ import middy from "@middy/core";
 import config from "paidonce-user-config";
 import { environment } from "../lib/aws/environment.js";
 import { settingsOf } from "../lib/config/settings.js";
-import type { LastSweep } from "../lib/inbox/last-sweep.js";
-import { type Sweeper, sweepPass } from "../lib/inbox/sweep-pass.js";
+import type { LastSweep } from "../lib/sweeper/last-sweep.js";
+import { type Sweeper, sweepPass } from "../lib/sweeper/pass.js";
 import { addressListUrl, inboxWith, pinnedMode, queueAt } from "./wiring.js";
 import { stripeFromEnvironment } from "./worker-wiring.js";
 

@@ -3,7 +3,27 @@ import { join, posix, sep } from "node:path";
 import { describe, expect, it } from "vitest";
 
 const ROOT = join(import.meta.dirname, "..");
-const ORDER = ["config", "billing", "aws", "stripe", "ledger", "outbox", "inbox", "api", "infra", "local", "cli"];
+const ORDER = [
+  "config",
+  "billing",
+  "credits",
+  "aws",
+  "stripe",
+  "ledger",
+  "outbox",
+  "handlers",
+  "inbox",
+  "apply",
+  "sweeper",
+  "operations",
+  "api",
+  "deployment",
+  "infra",
+  "local",
+  "testing",
+  "console",
+  "cli",
+];
 
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
 const folderOf = (file) => (file.startsWith("lib/") ? file.split("/")[1] : undefined);
@@ -33,7 +53,7 @@ function reachedFrom(files) {
 describe("the layout", () => {
   it("is read by this test: imports of values, of types, of packages and over several lines", () => {
     expect(importsOf("lib/infra/paidonce.ts")).toEqual(
-      expect.arrayContaining(["lib/aws/schema.ts", "lib/config/types.ts", "constructs", "lib/infra/functions.ts"]),
+      expect.arrayContaining(["lib/aws/schema.ts", "lib/config/types.ts", "constructs", "lib/deployment/functions.ts"]),
     );
   });
 
@@ -66,7 +86,7 @@ describe("the layout", () => {
   });
 
   it("lets the local runner and the command line start without CDK", () => {
-    const shared = ["functions", "bundle", "load-config", "outputs"].map((name) => `lib/infra/${name}.ts`);
+    const shared = ["functions", "bundle", "load-config", "outputs"].map((name) => `lib/deployment/${name}.ts`);
     const reached = reachedFrom([...shared, ...sources("lib/local"), ...sources("lib/cli")]);
     expect(reached.filter((target) => /^(aws-cdk-lib|constructs|cdk-nag)\b/.test(target))).toEqual([]);
   });

@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from "node:util";
 import { afterAll, vi } from "vitest";
 import { readyUrl, spawnCli } from "../lib/cli/child.js";
 import { run } from "../lib/cli/program.js";
-import { runnerClient } from "../lib/local/runner-client.js";
+import { runnerClient } from "../lib/testing/runner-client.js";
 
 const ROOT = join(import.meta.dirname, "..");
 const NODE_ARGS = ["--import", "tsx", join(ROOT, "bin", "paidonce.ts")];

@@ -1,5 +1,5 @@
-import type { StripeEvent, StripeObject } from "../lib/local/stripe-events.js";
-import type { Invoice, InvoiceLine, InvoicePayment, Subscription } from "../lib/local/stripe-subscriptions.js";
+import type { StripeEvent, StripeObject } from "../lib/testing/stripe-events.js";
+import type { Invoice, InvoiceLine, InvoicePayment, Subscription } from "../lib/testing/stripe-subscriptions.js";
 
 // The shapes from before API version 2025-03-31.
 

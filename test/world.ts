@@ -4,10 +4,10 @@ import { readEvent } from "../lib/inbox/event-item.js";
 import { readAccount } from "../lib/ledger/accounts.js";
 import { readEntries } from "../lib/ledger/entries.js";
 import { startEngines } from "../lib/local/engines.js";
-import { allItems, createSandbox } from "../lib/local/sandbox.js";
 import { connectStripe } from "../lib/stripe/client.js";
+import { allItems, createSandbox } from "../lib/testing/sandbox.js";
 
-export { httpRequest, SANDBOX_SECRET as SECRET, SANDBOX_TOKEN as TOKEN } from "../lib/local/sandbox.js";
+export { httpRequest, SANDBOX_SECRET as SECRET, SANDBOX_TOKEN as TOKEN } from "../lib/testing/sandbox.js";
 
 export const CATALOG = {
   "pack-100": { prices: ["price_pack"], credits: { points: 100 } },
@@ -17,7 +17,7 @@ export const CATALOG = {
 };
 
 /**
- * Starts the engines for a test file. The function that it returns makes a sandbox (lib/local/sandbox.ts), on which the
+ * Starts the engines for a test file. The function that it returns makes a sandbox (lib/testing/sandbox.ts), on which the
  * test runs each step of the pipeline by hand. A test may replace any part of `app`, or make its clients fail.
  */
 export function useWorlds() {

@@ -1,7 +1,7 @@
 import * as v from "valibot";
+import { linkCustomer, unlinkCustomer } from "../apply/link.js";
 import { fields, name, text, wholeNumber } from "../config/checks.js";
 import { MAX_AMOUNT } from "../config/limits.js";
-import { linkCustomer, unlinkCustomer } from "../inbox/link.js";
 import { readAccount } from "../ledger/accounts.js";
 import { type LedgerEntry, PLACE, readEntries } from "../ledger/entries.js";
 import { type EntryRequest, postRequest } from "../ledger/requests.js";

@@ -1,7 +1,7 @@
 import type Stripe from "stripe";
+import { syncObject } from "../apply/sync.js";
 import { orderIn } from "../billing/order.js";
 import type { OrderRecord } from "../billing/records.js";
-import { syncObject } from "../inbox/sync.js";
 import { consult } from "../ledger/records.js";
 import { type Progress, progressOfPayment, progressOfSession, type Session } from "../stripe/checkout-sessions.js";
 import type { CallStripe } from "../stripe/client.js";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { fields } from "../config/checks.js";
-import { keyToMark, markKeysUsed } from "../inbox/used-keys.js";
+import { keyToMark, markKeysUsed } from "../handlers/keys.js";
 import { type HttpResponse, json } from "./http.js";
 import { type Api, type Call, jsonBody, type Route } from "./route.js";
 

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { syncObject } from "../inbox/sync.js";
+import { syncObject } from "../apply/sync.js";
 import type { Session } from "../stripe/checkout-sessions.js";
 import { type CallStripe, StripeNotFoundError, StripeUnavailableError } from "../stripe/client.js";
 import { metadataValue } from "../stripe/sighting.js";

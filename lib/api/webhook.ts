@@ -2,10 +2,10 @@ import type { Secret } from "../aws/secrets.js";
 import { errorFields } from "../aws/telemetry.js";
 import { accept } from "../inbox/accept.js";
 import type { Inbox } from "../inbox/context.js";
-import type { SourceCheck } from "../inbox/source-addresses.js";
 import { type Envelope, NotAnEventError, parseEnvelope } from "../stripe/envelope.js";
 import { signatureProblem } from "../stripe/signature.js";
 import { labelsOf } from "../stripe/subject.js";
+import type { SourceCheck } from "../sweeper/source-addresses.js";
 import { bodyOf, HttpError, type HttpRequest, type HttpResponse, json, refusal, unavailable } from "./http.js";
 
 export const MAX_EVENT_BYTES = 1024 * 1024;

@@ -1,7 +1,7 @@
 import type { Key } from "./keys.js";
 import type { Update } from "./table.js";
 
-export interface Change {
+export interface ItemUpdate {
   /** Attributes to set. One that is `undefined` is removed. */
   readonly set?: Readonly<Record<string, unknown>>;
   /** Numbers to add. */
@@ -14,7 +14,7 @@ export interface Change {
 }
 
 /** Every name and value goes through a placeholder, so that users' text is never part of an expression. */
-export function updateOf(key: Key, { set = {}, add = {}, when, values, names }: Change): Update {
+export function updateOf(key: Key, { set = {}, add = {}, when, values, names }: ItemUpdate): Update {
   const allNames: Record<string, string> = {};
   const allValues: Record<string, unknown> = { ...values };
   for (const [placeholder, name = ""] of when?.matchAll(/#(\w+)/g) ?? []) {

@@ -62,7 +62,7 @@ export function idIn(message: SQSRecord): string {
 }
 
 /** Whether a message is finished with, or comes back and when. */
-export type Verdict = "delete" | { readonly retryInSeconds: number };
+export type Disposition = "delete" | { readonly retryInSeconds: number };
 
 /**
  * Handles a FIFO batch. After a failure the rest of its group goes back untried, as FIFO requires, and other groups
@@ -71,7 +71,7 @@ export type Verdict = "delete" | { readonly retryInSeconds: number };
 export async function handleBatch(
   queue: Queue,
   messages: readonly SQSRecord[],
-  handle: (message: SQSRecord) => Promise<Verdict>,
+  handle: (message: SQSRecord) => Promise<Disposition>,
 ): Promise<SQSBatchResponse> {
   const groups = new Map<string | undefined, SQSRecord[]>();
   for (const message of messages) {
@@ -81,11 +81,11 @@ export async function handleBatch(
   const returned = await Promise.all(
     [...groups.values()].map(async (group) => {
       for (const [position, message] of group.entries()) {
-        const verdict = await handle(message);
-        if (verdict === "delete") continue;
+        const disposition = await handle(message);
+        if (disposition === "delete") continue;
         const rest = group.slice(position);
         // If this fails, the message only comes back later, when its visibility timeout ends.
-        await Promise.allSettled(rest.map((each) => showAgainIn(queue, each, verdict.retryInSeconds)));
+        await Promise.allSettled(rest.map((each) => showAgainIn(queue, each, disposition.retryInSeconds)));
         return rest;
       }
       return [];

@@ -53,7 +53,7 @@ export interface Reader {
 }
 
 /** All that one decision reads, and adds to as it goes. */
-export interface Desk extends Reader {
+export interface DraftDecision extends Reader {
   readonly changes: Changes;
   readonly newBonuses: readonly NewBonus[];
 }

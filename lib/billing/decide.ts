@@ -1,5 +1,5 @@
 import { Books, type Loaded } from "./books.js";
-import type { Changes, Desk, NewBonus, Rules } from "./changes.js";
+import type { Changes, DraftDecision, NewBonus, Rules } from "./changes.js";
 import type { Fact, FactOf, FactsByKind } from "./facts.js";
 import { merge, sayTheSame } from "./merge.js";
 import { type Question, questionsRaised } from "./questions.js";
@@ -34,14 +34,14 @@ export interface Decision extends Changes {
 export function decide(rules: Rules, loaded: Loaded, { facts, knownSinceMs, newBonuses = [] }: Input): Decision {
   const books = new Books(loaded);
   const changes: Changes = { entries: [], entitlements: [], access: [], notices: [] };
-  const desk: Desk = { rules, books, changes, newBonuses };
+  const draft: DraftDecision = { rules, books, changes, newBonuses };
 
   for (const fact of facts) record(books, fact);
   const learned = facts.some(
     ({ kind, id }) => !sayTheSame(books.stored(kind, id)?.facts ?? {}, books.get(kind, id)?.facts ?? {}),
   );
-  const { standing, unfinished } = settle(desk, facts);
-  const questions = questionsRaised(desk, facts, knownSinceMs);
+  const { standing, unfinished } = settle(draft, facts);
+  const questions = questionsRaised(draft, facts, knownSinceMs);
 
   const written = books.written();
   const waitOf = (each: Records[keyof Records] | undefined): unknown => each && "waitingFor" in each && each.waitingFor;

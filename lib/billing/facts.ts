@@ -1,7 +1,7 @@
 // What events and reads from Stripe say. Each set of facts is partial, and merge.ts joins two of them.
 
 /** Something that people can edit, such as metadata. The higher stamp is the later word. */
-export interface Said<Value> {
+export interface Stamped<Value> {
   readonly value: Value;
   readonly stamp: number;
 }
@@ -27,11 +27,11 @@ export interface PaidTime {
 
 /** What one kind of witness says about a sale. The quantity is as typed, and belongs to its `sku`. */
 export interface Witness {
-  readonly product?: Said<{ readonly sku: string; readonly quantity?: string }>;
-  readonly account?: Said<string>;
-  readonly order?: Said<string>;
+  readonly product?: Stamped<{ readonly sku: string; readonly quantity?: string }>;
+  readonly account?: Stamped<string>;
+  readonly order?: Stamped<string>;
   /** `client_reference_id`. */
-  readonly reference?: Said<string>;
+  readonly reference?: Stamped<string>;
 }
 
 export interface PriceLine {
@@ -57,7 +57,7 @@ export type Ending = (typeof ENDINGS)[number];
 
 export interface PaymentFacts {
   readonly currency?: string;
-  readonly customer?: Said<string>;
+  readonly customer?: Stamped<string>;
   readonly createdSeconds?: number;
   readonly paid?: PaidTime;
   readonly ended?: Ending;
@@ -110,7 +110,7 @@ export interface SubscriptionState {
 }
 
 export interface SubscriptionFacts {
-  readonly customer?: Said<string>;
+  readonly customer?: Stamped<string>;
   readonly createdSeconds?: number;
   readonly state?: Observed<SubscriptionState>;
   readonly operator?: Witness;
@@ -128,7 +128,7 @@ export interface SessionFacts {
   readonly signup?: (typeof SIGNUP_STATUSES)[number];
   readonly subscriptionId?: string;
   readonly invoiceId?: string;
-  readonly order?: Said<string>;
+  readonly order?: Stamped<string>;
   readonly createdSeconds?: number;
 }
 

@@ -1,4 +1,4 @@
-import { type Desk, type Entry, entitlementChanges } from "./changes.js";
+import { type DraftDecision, type Entry, entitlementChanges } from "./changes.js";
 import { compareText, same } from "./merge.js";
 import { share } from "./money.js";
 import { announce, causeOf, isRedone } from "./notices.js";
@@ -7,9 +7,9 @@ import type { Bonus, Credit, Grant } from "./records.js";
 import { creditsOf, entitlementsOf } from "./terms.js";
 
 /** Brings what a purchase has given into line with its facts, by posting the difference. Returns the grant to store. */
-export function regrant(desk: Desk, purchase: Purchase): Grant | undefined {
+export function regrant(draft: DraftDecision, purchase: Purchase): Grant | undefined {
   const before = purchase.grant;
-  const due = grantDue(desk, purchase);
+  const due = grantDue(draft, purchase);
   if (!due || same(due, before)) return before;
 
   const redos = isRedone(before, due) ? (due.redos ?? 0) + 1 : due.redos;
@@ -17,15 +17,15 @@ export function regrant(desk: Desk, purchase: Purchase): Grant | undefined {
   const entries = [...creditEntries(before, after), ...bonusEntries(before, after)];
   const purchaseId = purchase.holder.id;
   for (const { key, ...entry } of entries.filter(({ amount }) => amount !== 0)) {
-    desk.changes.entries.push({ ...entry, purchaseId, key: ["purchase", purchaseId, `${after.revision}`, ...key] });
+    draft.changes.entries.push({ ...entry, purchaseId, key: ["purchase", purchaseId, `${after.revision}`, ...key] });
   }
-  desk.changes.entitlements.push(...entitlementChanges(before, after));
-  if (!purchase.precedesCutOver) announce(desk, purchase, before, after);
+  draft.changes.entitlements.push(...entitlementChanges(before, after));
+  if (!purchase.precedesCutOver) announce(draft, purchase, before, after);
   return after;
 }
 
 /** What the purchase should have given by now. It depends on the facts and the fixed terms, and on no history. */
-function grantDue(desk: Desk, purchase: Purchase): Grant | undefined {
+function grantDue(draft: DraftDecision, purchase: Purchase): Grant | undefined {
   const { grant: before, priceMinor, lostMinor, disputedMinor } = purchase;
   const stands = purchase.ours && purchase.paidAtSeconds !== undefined && !purchase.lacks;
   if (!stands && !before) return undefined;
@@ -35,7 +35,7 @@ function grantDue(desk: Desk, purchase: Purchase): Grant | undefined {
   const earns = stands && !purchase.precedesCutOver;
   const takenBack = (granted: number): number => share(granted, lostMinor, priceMinor);
   const terms = [...(before?.terms ?? []), ...items.map((item) => item.terms)];
-  const bonuses = bonusesOf(desk, purchase, account).map((bonus) => ({
+  const bonuses = bonusesOf(draft, purchase, account).map((bonus) => ({
     ...bonus,
     takenBack: earns && bonus.buyer === account ? takenBack(bonus.granted) : bonus.granted,
   }));
@@ -52,7 +52,7 @@ function grantDue(desk: Desk, purchase: Purchase): Grant | undefined {
     lostMinor,
     disputedMinor,
     paymentCount: purchase.holder.kind === "payment" ? purchase.paymentIds.length : 1,
-    grantsFromSeconds: (before ?? desk.rules).grantsFromSeconds,
+    grantsFromSeconds: (before ?? draft.rules).grantsFromSeconds,
     terms: [...new Map(terms.map((each) => [JSON.stringify([each.sku, each.price]), each])).values()],
     bonuses: bonuses.length > 0 ? bonuses : undefined,
     redos: before?.redos,
@@ -62,7 +62,7 @@ function grantDue(desk: Desk, purchase: Purchase): Grant | undefined {
 
 /** Starts from the stored grant, so that a purchase settled twice in one decision gains its new bonuses once. */
 function bonusesOf(
-  { books, newBonuses }: Desk,
+  { books, newBonuses }: DraftDecision,
   { holder }: Purchase,
   buyer: string | undefined,
 ): Omit<Bonus, "takenBack">[] {

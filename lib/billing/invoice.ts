@@ -1,4 +1,4 @@
-import type { Desk, Reader } from "./changes.js";
+import type { DraftDecision, Reader } from "./changes.js";
 import { regrant } from "./grant.js";
 import { lossOf, scaled, sum, type Takings, takingsOf } from "./money.js";
 import { ownerOf } from "./owner.js";
@@ -84,11 +84,11 @@ export function invoicePurchase(
   };
 }
 
-export function settleInvoice(desk: Desk, id: string): ReturnType<typeof invoicePurchase> | undefined {
-  const record = desk.books.get("invoice", id);
+export function settleInvoice(draft: DraftDecision, id: string): ReturnType<typeof invoicePurchase> | undefined {
+  const record = draft.books.get("invoice", id);
   if (!record) return undefined;
-  const purchase = invoicePurchase(desk, id, record);
-  const grant = regrant(desk, purchase);
-  desk.books.putIfChanged("invoice", id, { ...record, grant, waitingFor: waitingFor(purchase) });
+  const purchase = invoicePurchase(draft, id, record);
+  const grant = regrant(draft, purchase);
+  draft.books.putIfChanged("invoice", id, { ...record, grant, waitingFor: waitingFor(purchase) });
   return { ...purchase, grant };
 }

@@ -5,8 +5,8 @@ import {
   type Observed,
   type PaidTime,
   type Reversal,
-  type Said,
   SIGNUP_STATUSES,
+  type Stamped,
   type Witness,
 } from "./facts.js";
 
@@ -41,7 +41,7 @@ function heavier<Value>(rising: readonly Value[]): Join<Value> {
   return (a, b) => (rising.indexOf(a) >= rising.indexOf(b) ? a : b);
 }
 
-function later<Value>(a: Said<Value>, b: Said<Value>): Said<Value> {
+function later<Value>(a: Stamped<Value>, b: Stamped<Value>): Stamped<Value> {
   if (a.stamp === b.stamp) return either(a, b);
   return a.stamp > b.stamp ? a : b;
 }

@@ -1,5 +1,5 @@
 import type { NoticeData, PurchaseData } from "../config/notices.js";
-import type { Desk } from "./changes.js";
+import type { DraftDecision } from "./changes.js";
 import { same } from "./merge.js";
 import type { Purchase } from "./purchase.js";
 import type { Grant } from "./records.js";
@@ -53,7 +53,12 @@ export function purchaseData(
   };
 }
 
-export function announce({ books, changes }: Desk, purchase: Purchase, before: Grant | undefined, after: Grant): void {
+export function announce(
+  { books, changes }: DraftDecision,
+  purchase: Purchase,
+  before: Grant | undefined,
+  after: Grant,
+): void {
   const { kind, id } = purchase.holder;
   const data = (grant: Grant, account: string): PurchaseData => ({
     ...purchaseData(purchase, grant, books.nextVersion(kind, id)),

@@ -1,5 +1,5 @@
 import type { Books } from "./books.js";
-import type { Desk } from "./changes.js";
+import type { DraftDecision } from "./changes.js";
 import { regrant } from "./grant.js";
 import { purchaseData } from "./notices.js";
 import { oneOffPurchase, orderIdOf, type Sale, unpaidStatus } from "./one-off.js";
@@ -13,8 +13,8 @@ export function subscriptionInvoiceOf(books: Books, payment: PaymentRecord | und
 }
 
 /** Files a payment under its order, and brings the grants of all that this touches up to date. */
-export function settlePayment(desk: Desk, id: string): Purchase | undefined {
-  const { books } = desk;
+export function settlePayment(draft: DraftDecision, id: string): Purchase | undefined {
+  const { books } = draft;
   const filed = books.get("payment", id);
   if (!filed) return undefined;
   const oneOff = subscriptionInvoiceOf(books, filed) === undefined;
@@ -25,27 +25,27 @@ export function settlePayment(desk: Desk, id: string): Purchase | undefined {
   if (filed.orderId !== undefined && filed.orderId !== orderId) {
     const rest = without(orderIn(books, filed.orderId), id);
     books.put("order", filed.orderId, rest);
-    settlePaid(desk, rest.paidIds);
+    settlePaid(draft, rest.paidIds);
   }
   if (!oneOff) {
-    withdraw(desk, sale);
+    withdraw(draft, sale);
     return undefined;
   }
-  if (!filed.facts.paid) return settleUnpaid(desk, sale);
-  if (orderId === undefined) return settlePaid(desk, [id]);
+  if (!filed.facts.paid) return settleUnpaid(draft, sale);
+  if (orderId === undefined) return settlePaid(draft, [id]);
 
   // A payment that joins goes last, so the order's grant stays where it is.
   const order = withPaid(orderIn(books, orderId), id);
   books.putIfChanged("order", orderId, order);
-  const purchase = settlePaid(desk, order.paidIds);
-  if (purchase?.ours) reportPaidTwice(desk, purchase, orderId);
+  const purchase = settlePaid(draft, order.paidIds);
+  if (purchase?.ours) reportPaidTwice(draft, purchase, orderId);
   return purchase;
 }
 
-function settleUnpaid(desk: Desk, sale: Sale): Purchase {
-  const { books, changes } = desk;
+function settleUnpaid(draft: DraftDecision, sale: Sale): Purchase {
+  const { books, changes } = draft;
   const { id, record } = sale;
-  const purchase = oneOffPurchase(desk, [sale]);
+  const purchase = oneOffPurchase(draft, [sale]);
   if (record.orderId !== undefined) {
     const order = orderIn(books, record.orderId);
     const attempt = { id, status: unpaidStatus(record.facts), createdSeconds: record.facts.createdSeconds ?? 0 };
@@ -60,15 +60,15 @@ function settleUnpaid(desk: Desk, sale: Sale): Purchase {
   return purchase;
 }
 
-function settlePaid(desk: Desk, ids: readonly string[]): Purchase | undefined {
-  const sales = salesIn(desk.books, ids);
+function settlePaid(draft: DraftDecision, ids: readonly string[]): Purchase | undefined {
+  const sales = salesIn(draft.books, ids);
   if (!sales) return undefined;
-  const purchase = oneOffPurchase(desk, sales);
-  const grant = regrant(desk, purchase);
+  const purchase = oneOffPurchase(draft, sales);
+  const grant = regrant(draft, purchase);
   for (const sale of sales) {
-    if (sale.id !== purchase.holder.id) withdraw(desk, sale);
+    if (sale.id !== purchase.holder.id) withdraw(draft, sale);
     else
-      desk.books.putIfChanged("payment", sale.id, {
+      draft.books.putIfChanged("payment", sale.id, {
         ...sale.record,
         grant,
         linked: purchase.linked,
@@ -79,14 +79,14 @@ function settlePaid(desk: Desk, ids: readonly string[]): Purchase | undefined {
 }
 
 /** Takes back what a payment was given before it was known to be part of another purchase. */
-function withdraw(desk: Desk, sale: Sale): void {
+function withdraw(draft: DraftDecision, sale: Sale): void {
   const { id, record } = sale;
-  const grant = record.grant && regrant(desk, { ...oneOffPurchase(desk, [sale]), ours: false });
-  desk.books.putIfChanged("payment", id, { ...record, grant, waitingFor: undefined });
+  const grant = record.grant && regrant(draft, { ...oneOffPurchase(draft, [sale]), ours: false });
+  draft.books.putIfChanged("payment", id, { ...record, grant, waitingFor: undefined });
 }
 
 /** Once for each payment after the first, as soon as the order is known to be for something in the catalog. */
-function reportPaidTwice({ rules, books, changes }: Desk, purchase: Purchase, orderId: string): void {
+function reportPaidTwice({ rules, books, changes }: DraftDecision, purchase: Purchase, orderId: string): void {
   const order = orderIn(books, orderId);
   const { paidIds, reportedIds = [] } = order;
   const times = paidIds.map((id) => paidSeconds(books.get("payment", id)?.facts.paid ?? {}));

@@ -1,4 +1,4 @@
-import type { Desk } from "./changes.js";
+import type { DraftDecision } from "./changes.js";
 import type { Fact, FactOf, Observed, Reversal, Topic } from "./facts.js";
 import { same } from "./merge.js";
 import { takingsOf, totalOf } from "./money.js";
@@ -27,7 +27,7 @@ function anyDisagrees(stored: readonly Reversal[] = [], incoming: readonly Rever
 }
 
 function paymentDoubts(
-  { rules, books }: Desk,
+  { rules, books }: DraftDecision,
   { id, facts: incoming }: FactOf<"payment">,
 ): Partial<Record<Topic, boolean>> {
   const stored = books.stored("payment", id)?.facts ?? {};
@@ -47,11 +47,11 @@ function paymentDoubts(
   };
 }
 
-function doubts(desk: Desk, fact: Fact): Partial<Record<Topic, boolean>> {
-  const { books } = desk;
+function doubts(draft: DraftDecision, fact: Fact): Partial<Record<Topic, boolean>> {
+  const { books } = draft;
   switch (fact.kind) {
     case "payment":
-      return paymentDoubts(desk, fact);
+      return paymentDoubts(draft, fact);
     case "invoice":
       return { lines: fact.facts.subscriptionId !== undefined && !books.get("invoice", fact.id)?.facts.lines };
     case "subscription": {
@@ -69,8 +69,8 @@ function doubts(desk: Desk, fact: Fact): Partial<Record<Topic, boolean>> {
  * What these facts leave in doubt. A read that began after they reached us already reflects them, so the retries of a
  * waiting event, and replays, do not use up Stripe's monthly allowance of reads.
  */
-export function questionsRaised(desk: Desk, facts: readonly Fact[], knownSinceMs: number): Question[] {
-  const { books } = desk;
+export function questionsRaised(draft: DraftDecision, facts: readonly Fact[], knownSinceMs: number): Question[] {
+  const { books } = draft;
   return facts.flatMap((fact) => {
     if (fact.answer) return [];
     const { kind, id } = fact;
@@ -78,7 +78,7 @@ export function questionsRaised(desk: Desk, facts: readonly Fact[], knownSinceMs
       facts.some((each) => each.id === id && each.answer?.topic === topic) ||
       (books.stored(kind, id)?.askedAtMs?.[topic] ?? -Infinity) > knownSinceMs + CLOCK_SKEW_MS;
     const payment = kind === "payment" ? books.get("payment", id)?.facts : undefined;
-    return (Object.entries(doubts(desk, fact)) as [Topic, boolean | undefined][])
+    return (Object.entries(doubts(draft, fact)) as [Topic, boolean | undefined][])
       .filter(([topic, inDoubt]) => inDoubt && !answered(topic))
       .map(([topic]) => ({
         topic,

@@ -1,5 +1,5 @@
 import type { Books } from "./books.js";
-import type { Desk } from "./changes.js";
+import type { DraftDecision } from "./changes.js";
 import type { Fact } from "./facts.js";
 import { settleInvoice } from "./invoice.js";
 import { settlePayment, subscriptionInvoiceOf } from "./payment.js";
@@ -24,32 +24,32 @@ export interface Standing {
  * invoices are, and an invoice says whether its payment is a one-off sale.
  */
 export function settle(
-  desk: Desk,
+  draft: DraftDecision,
   facts: readonly Fact[],
 ): { readonly standing: Standing; readonly unfinished: boolean } {
-  const { books } = desk;
+  const { books } = draft;
   const ids = touched(books, facts);
   const standings = new Map<string, Standing>();
   let unfinished = false;
   for (const id of ids.subscription) {
-    const settled = settleSubscription(desk, id);
+    const settled = settleSubscription(draft, id);
     if (settled.movedInvoiceId !== undefined) ids.invoice.add(settled.movedInvoiceId);
     unfinished ||= settled.unfinished;
     standings.set(id, { ...waits({ kind: "subscription", id }, settled), unmatched: !settled.matched });
   }
   for (const id of ids.invoice) {
-    const purchase = settleInvoice(desk, id);
+    const purchase = settleInvoice(draft, id);
     if (purchase) standings.set(id, { ...standingOf(purchase), unmatched: !purchase.matched });
   }
   for (const id of ids.payment) {
-    const purchase = settlePayment(desk, id);
+    const purchase = settlePayment(draft, id);
     const standing = purchase
       ? standingOf(purchase)
       : standings.get(subscriptionInvoiceOf(books, books.get("payment", id)) ?? "");
     // Only a Session can be unmatched. A payment's other events say too little to tell.
     standings.set(id, { ...standing, unmatched: ids.session.size > 0 && purchase?.ours === false });
   }
-  for (const id of ids.session) settleSignup(desk, id);
+  for (const id of ids.session) settleSignup(draft, id);
   return { standing: standings.get(facts[0]?.id ?? "") ?? {}, unfinished };
 }
 

@@ -1,4 +1,4 @@
-import type { Desk, Reader } from "./changes.js";
+import type { DraftDecision, Reader } from "./changes.js";
 import { invoicePurchase } from "./invoice.js";
 import { purchaseData } from "./notices.js";
 import { orderIn, withAttempt } from "./order.js";
@@ -31,8 +31,8 @@ export function signupPurchase(reader: Reader, sessionId: string): Purchase | un
 }
 
 /** Files the Session under its order. Two subscriptions for one order both run, and are reported. */
-export function settleSignup(desk: Desk, id: string): void {
-  const { books, changes } = desk;
+export function settleSignup(draft: DraftDecision, id: string): void {
+  const { books, changes } = draft;
   const { signup: status, order: said, createdSeconds = 0 } = books.get("session", id)?.facts ?? {};
   if (!status || !said) return;
   const order = orderIn(books, said.value);
@@ -42,7 +42,7 @@ export function settleSignup(desk: Desk, id: string): void {
   });
 
   const paidIds = order.signups.filter((signup) => signup.status === "paid").map((signup) => signup.id);
-  const purchase = status === "paid" && paidIds.length > 0 && !paidIds.includes(id) && signupPurchase(desk, id);
+  const purchase = status === "paid" && paidIds.length > 0 && !paidIds.includes(id) && signupPurchase(draft, id);
   if (!purchase) return;
   const data = purchaseData(purchase, purchase.grant, books.nextVersion("session", id));
   changes.notices.push({ type: "order.paid_twice", key: [said.value, id], data });

@@ -1,4 +1,4 @@
-import { type Desk, entitlementChanges } from "./changes.js";
+import { type DraftDecision, entitlementChanges } from "./changes.js";
 import type { SubscriptionFacts } from "./facts.js";
 import { same } from "./merge.js";
 import { ownerOf } from "./owner.js";
@@ -33,7 +33,7 @@ function claimsOf({ operator, session, state, copy }: SubscriptionFacts): (strin
 }
 
 /** Today's catalog, so that a plan can gain an entitlement. A price that has left it keeps its last terms. */
-function termsFor({ rules }: Desk, { facts, access }: SubscriptionRecord): readonly Terms[] {
+function termsFor({ rules }: DraftDecision, { facts, access }: SubscriptionRecord): readonly Terms[] {
   const prices = facts.state?.value.prices;
   // A cut-off list neither grants nor revokes.
   if (!prices) return access?.terms ?? [];
@@ -44,16 +44,21 @@ function termsFor({ rules }: Desk, { facts, access }: SubscriptionRecord): reado
   });
 }
 
-export function settleSubscription(desk: Desk, id: string): SettledSubscription {
-  const { books } = desk;
+export function settleSubscription(draft: DraftDecision, id: string): SettledSubscription {
+  const { books } = draft;
   const record = books.get("subscription", id) ?? { facts: {} };
   const { facts } = record;
   const customer = facts.customer?.value;
   const [operator, fromSession, other] = claimsOf(facts);
-  const { account, linked } = ownerOf(desk, { operator, named: fromSession ?? other, customer, linked: record.linked });
+  const { account, linked } = ownerOf(draft, {
+    operator,
+    named: fromSession ?? other,
+    customer,
+    linked: record.linked,
+  });
 
   const state = facts.state?.value;
-  const terms = termsFor(desk, record);
+  const terms = termsFor(draft, record);
   const entitled = state !== undefined && ENTITLED.has(state.status);
   // Even if a change of `accounts` leaves it with no owner, its end must reach the account that has it.
   const holder = account ?? record.access?.account;
@@ -67,7 +72,7 @@ export function settleSubscription(desk: Desk, id: string): SettledSubscription 
       terms,
       createdSeconds: facts.createdSeconds ?? 0,
     };
-    changeAccess(desk, id, record.access, access);
+    changeAccess(draft, id, record.access, access);
   }
 
   const ownerless = terms.length > 0 && holder === undefined ? "account" : undefined;
@@ -84,7 +89,7 @@ export function settleSubscription(desk: Desk, id: string): SettledSubscription 
 }
 
 function changeAccess(
-  { books, changes }: Desk,
+  { books, changes }: DraftDecision,
   subscriptionId: string,
   before: Access | undefined,
   after: Access,

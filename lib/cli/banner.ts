@@ -1,5 +1,5 @@
 import type { Settings } from "../config/types.js";
-import { WEBHOOK_PATH } from "../infra/functions.js";
+import { WEBHOOK_PATH } from "../deployment/functions.js";
 import { printable } from "../local/log-lines.js";
 import type { Runner } from "../local/runner.js";
 import { styled } from "../local/terminal.js";

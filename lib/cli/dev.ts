@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { loadSettings } from "../infra/load-config.js";
+import { loadSettings } from "../deployment/load-config.js";
 import { checkSecrets } from "../local/local-secrets.js";
 import { startRunner } from "../local/runner.js";
 import { banner } from "./banner.js";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { laneKey } from "../aws/due.js";
-import { type Change, updateOf } from "../aws/expression.js";
+import { type ItemUpdate, updateOf } from "../aws/expression.js";
 import { LEASE_MS } from "../aws/schema.js";
 import { KNOWN_FORMAT, updateItem } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
@@ -25,7 +25,11 @@ export async function claim(
   id: string,
 ): Promise<{ won: Claimed } | { held: EventItem | undefined }> {
   const [leaseToken, at] = [randomUUID(), now()];
-  const take = async (when: string, values: Change["values"], set?: Change["set"]): Promise<EventItem | undefined> => {
+  const take = async (
+    when: string,
+    values: ItemUpdate["values"],
+    set?: ItemUpdate["set"],
+  ): Promise<EventItem | undefined> => {
     const update = updateOf(eventKey(id), {
       set: { ...set, state: "processing", leaseToken, leaseUntil: at + LEASE_MS },
       add: { attempts: 1, openClaims: 1 },

@@ -1,5 +1,5 @@
 import { CfnOutput, Stack } from "aws-cdk-lib";
-import type { OutputKey } from "./outputs.js";
+import type { OutputKey } from "../deployment/outputs.js";
 import type { PaidOnce } from "./paidonce.js";
 
 /** The command line finds a deployment by these, in whichever stack it is. */

@@ -6,7 +6,7 @@ import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
-import { ACCESS_LOG, type FunctionName, ROUTES } from "./functions.js";
+import { ACCESS_LOG, type FunctionName, ROUTES } from "../deployment/functions.js";
 import type { Options } from "./props.js";
 
 export interface GatewayProps extends Pick<Options, "apiAuthorization" | "throttle" | "logRetention" | "domainName"> {

@@ -1,4 +1,4 @@
+export type { FunctionName } from "../deployment/functions.js";
 export type { AlarmName } from "./alarms-list.js";
-export type { FunctionName } from "./functions.js";
 export { PaidOnce } from "./paidonce.js";
 export type { ApiAuthorization, PaidOnceProps } from "./props.js";

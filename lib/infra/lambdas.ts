@@ -8,7 +8,7 @@ import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Variable } from "../aws/environment.js";
-import { FUNCTIONS, type FunctionName } from "./functions.js";
+import { FUNCTIONS, type FunctionName } from "../deployment/functions.js";
 import { allow } from "./permissions.js";
 import type { Options } from "./props.js";
 

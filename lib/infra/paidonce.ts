@@ -14,13 +14,7 @@ import { Construct } from "constructs";
 import type { Variable } from "../aws/environment.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
 import type { Mode, Settings } from "../config/types.js";
-import { widestTarget } from "../outbox/targets.js";
-import { STRIPE_ADDRESS_LIST_URL } from "../stripe/addresses.js";
-import { addOutputs } from "./add-outputs.js";
-import { Alarms } from "./alarms.js";
-import type { AlarmName } from "./alarms-list.js";
-import { bundleFunctions } from "./bundle.js";
-import { createDashboard } from "./dashboard.js";
+import { bundleFunctions } from "../deployment/bundle.js";
 import {
   FUNCTION_NAMES,
   type FunctionName,
@@ -28,10 +22,16 @@ import {
   SWEEP_INTERVAL_SECONDS,
   stripeCallsPerSecond,
   WEBHOOK_PATH,
-} from "./functions.js";
+} from "../deployment/functions.js";
+import { loadSettings } from "../deployment/load-config.js";
+import { widestTarget } from "../outbox/targets.js";
+import { STRIPE_ADDRESS_LIST_URL } from "../stripe/addresses.js";
+import { addOutputs } from "./add-outputs.js";
+import { Alarms } from "./alarms.js";
+import type { AlarmName } from "./alarms-list.js";
+import { createDashboard } from "./dashboard.js";
 import { Gateway } from "./gateway.js";
 import { type Binding, createLambda, queueBinding, secretBinding } from "./lambdas.js";
-import { loadSettings } from "./load-config.js";
 import { createOperatorPolicy } from "./operators.js";
 import { combined } from "./permissions.js";
 import { MAX_NAME_LENGTH, type Options, optionsOf, type PaidOnceProps } from "./props.js";

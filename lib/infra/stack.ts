@@ -1,7 +1,7 @@
 import { CfnOutput, Stack } from "aws-cdk-lib";
 import type { Construct } from "constructs";
-import { loadSettings } from "./load-config.js";
-import { stackName } from "./outputs.js";
+import { loadSettings } from "../deployment/load-config.js";
+import { stackName } from "../deployment/outputs.js";
 import { PaidOnce } from "./paidonce.js";
 import { optionsOf, type PaidOnceProps } from "./props.js";
 

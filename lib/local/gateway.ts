@@ -2,10 +2,10 @@ import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
-import { type FunctionName, ROUTES, type Route } from "../infra/functions.js";
+import { type FunctionName, ROUTES, type Route } from "../deployment/functions.js";
 import { LocalError } from "./local-error.js";
 import { type Listener, LOOPBACK, listen, readBody } from "./loopback.js";
-import { WHEREABOUTS_PATH } from "./whereabouts.js";
+import { RUNNER_FILE_PATH } from "./runner-file.js";
 
 /** Lambda's limit. Below it, a function decides what is too large. */
 const MAX_BODY_BYTES = 6 * 1024 * 1024;
@@ -13,11 +13,11 @@ const MAX_BODY_BYTES = 6 * 1024 * 1024;
 type Answer = APIGatewayProxyStructuredResultV2;
 export type Invoke = (name: FunctionName, event: APIGatewayProxyEventV2) => Promise<Answer>;
 
-/** The stack's HTTP API, on loopback, and the route by which the command line finds `whereaboutsFile`. */
-export async function startGateway(port: number, invoke: Invoke, whereaboutsFile?: string): Promise<Listener> {
+/** The stack's HTTP API, on loopback, and the route by which the command line finds `runnerFile`. */
+export async function startGateway(port: number, invoke: Invoke, runnerFile?: string): Promise<Listener> {
   const server = createServer((request, response) => {
-    const asksWhere = whereaboutsFile && request.url === WHEREABOUTS_PATH;
-    (asksWhere ? whereabouts(request, whereaboutsFile) : answer(request, invoke))
+    const asksWhere = runnerFile && request.url === RUNNER_FILE_PATH;
+    (asksWhere ? nameRunnerFile(request, runnerFile) : answer(request, invoke))
       .catch(() => problem(500, "internal", "The function failed. The runner's output says why."))
       .then(({ statusCode = 200, headers, body = "", isBase64Encoded }) => {
         for (const [name, value] of Object.entries(headers ?? {})) response.setHeader(name, String(value));
@@ -38,7 +38,7 @@ function problem(statusCode: number, code: string, message: string): Answer {
 }
 
 /** A page's request has an Origin, or else the page's own Host if its name was pointed at this machine. */
-async function whereabouts({ headers, socket }: IncomingMessage, file: string): Promise<Answer> {
+async function nameRunnerFile({ headers, socket }: IncomingMessage, file: string): Promise<Answer> {
   if (headers.origin !== undefined || headers.host?.replace(`:${socket.localPort}`, "") !== LOOPBACK) {
     return problem(403, "forbidden", "This route is for paidonce's command line.");
   }

@@ -8,14 +8,14 @@ import { pinDeployment, WrongModeError } from "../aws/deployment.js";
 import type { Variable } from "../aws/environment.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
 import type { Settings } from "../config/types.js";
-import { bundleFunctions } from "../infra/bundle.js";
+import { bundleFunctions } from "../deployment/bundle.js";
 import {
   FUNCTION_NAMES,
   FUNCTIONS,
   type FunctionName,
   ingestSettings,
   stripeCallsPerSecond,
-} from "../infra/functions.js";
+} from "../deployment/functions.js";
 import { type Connections, loopbackEnvironment, startEngines } from "./engines.js";
 import { type FunctionHost, hostFunction } from "./function-host.js";
 import { type Invoke, startGateway } from "./gateway.js";
@@ -25,7 +25,7 @@ import { printable, readableLine } from "./log-lines.js";
 import { poll } from "./poller.js";
 import { recoverEvents, recoverOutbox } from "./recover.js";
 import { createUserTables, type QueuePair } from "./resources.js";
-import { type Outputs, saveWhereabouts } from "./whereabouts.js";
+import { type Outputs, saveRunnerFile } from "./runner-file.js";
 
 const NAME = "paidonce-local";
 const SWEEP_INTERVAL_MS = 10_000;
@@ -95,7 +95,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
   const outDir = await mkdtemp(join(tmpdir(), "paidonce-bundles-"));
   onClose(() => rm(outDir, { recursive: true, force: true }));
   const hosts = await hostAll({ ...options, outDir }, engines.connections, variables, onClose);
-  const whereabouts = await saveWhereabouts(outDir, {
+  const runnerFile = await saveRunnerFile(outDir, {
     outputs: outputsOf(variables, events, outbox),
     connections: engines.connections,
     configFile: resolve(options.configFile),
@@ -112,7 +112,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
     answer.catch(report);
     return answer;
   };
-  const gateway = await startGateway(options.port, invoke, whereabouts);
+  const gateway = await startGateway(options.port, invoke, runnerFile);
   onClose(() => gateway.close());
   poll(events.queue, hosts.consumer.invoke, report, stopping.signal).catch(report);
   poll(outbox.queue, hosts.dispatcher.invoke, report, stopping.signal).catch(report);

@@ -1,5 +1,5 @@
 import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
-import { handleBatch, idIn, type Verdict } from "../aws/queue.js";
+import { type Disposition, handleBatch, idIn } from "../aws/queue.js";
 import { WORKER_TIMEOUT_SECONDS } from "../aws/schema.js";
 import { errorFields } from "../aws/telemetry.js";
 import { call } from "./call.js";
@@ -39,7 +39,7 @@ export function dispatch(
       const row = await readRow(dispatcher.table, outboxId);
       if (!row) throw new UnknownRowError("The table has no such row. Was it restored from a backup?");
       const waitMs = (row.nextAttemptAt ?? 0) - dispatcher.now();
-      if (waitMs > 0) return verdictOnEarly(message, row, waitMs);
+      if (waitMs > 0) return dispositionOfEarly(message, row, waitMs);
       await advance(dispatcher, row, () => remainingMs() - RESERVE_MS);
       return "delete";
     } catch (error) {
@@ -51,7 +51,7 @@ export function dispatch(
 }
 
 /** FIFO has no delay for one message, so it waits hidden. That holds up its group, which must be the retries' own. */
-function verdictOnEarly({ attributes }: SQSRecord, row: OutboxRow, waitMs: number): Verdict {
+function dispositionOfEarly({ attributes }: SQSRecord, row: OutboxRow, waitMs: number): Disposition {
   const mayWait = waitMs <= LONGEST_QUEUED_WAIT_MS && attributes.MessageGroupId === retryGroup(row);
   return mayWait ? { retryInSeconds: waitMs / 1000 } : "delete";
 }

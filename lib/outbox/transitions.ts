@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { laneKey } from "../aws/due.js";
-import { type Change, updateOf } from "../aws/expression.js";
+import { type ItemUpdate, updateOf } from "../aws/expression.js";
 import { LEASE_MS } from "../aws/schema.js";
 import { type Table, updateItem } from "../aws/table.js";
 import { type Attempt, LANES, type OutboxRow, readRow, rowKey } from "./rows.js";
@@ -22,7 +22,7 @@ const OF_ONE_STATE = {
   expiresAt: undefined,
 };
 
-function apply(table: Table, row: OutboxRow, to: Move, condition: Change): Promise<OutboxRow | undefined> {
+function apply(table: Table, row: OutboxRow, to: Move, condition: ItemUpdate): Promise<OutboxRow | undefined> {
   const set = { ...OF_ONE_STATE, ...to, lane: laneKey(LANES[to.state], row.laneShard) };
   return updateItem(table, updateOf(rowKey(row.id), { set, add: { revision: 1 }, ...condition }));
 }

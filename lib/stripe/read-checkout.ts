@@ -1,6 +1,6 @@
 import type { Fact, PaymentFacts, PriceLine } from "../billing/facts.js";
 import * as objects from "./objects.js";
-import { paidTime, type Sighting, said, witnessOf } from "./sighting.js";
+import { paidTime, type Sighting, stamped, witnessOf } from "./sighting.js";
 
 export function readCheckoutSession(object: object, sighting: Sighting): Fact[] {
   const session = objects.readAs("Checkout Session", objects.checkoutSession, object);
@@ -15,7 +15,7 @@ export function readCheckoutSession(object: object, sighting: Sighting): Fact[] 
   const failed = type === "checkout.session.async_payment_failed" ? "failed" : undefined;
   const ended = expired ? "expired" : failed;
   const witness = witnessOf(sighting, session.metadata, paid, session.client_reference_id);
-  const customer = said(sighting, session.customer, paid);
+  const customer = stamped(sighting, session.customer, paid);
 
   if (mode === "subscription") {
     const signup = paid ? "paid" : (ended ?? "pending");

@@ -1,7 +1,7 @@
 import type { Fact, PaymentFacts, Reversal } from "../billing/facts.js";
 import { sum } from "../billing/money.js";
 import * as objects from "./objects.js";
-import { observed, paidTime, type Sighting, said, witnessOf } from "./sighting.js";
+import { observed, paidTime, type Sighting, stamped, witnessOf } from "./sighting.js";
 
 /** Why Stripe itself cancels a PaymentIntent whose Session or hold has run out. */
 const RAN_OUT = new Set(["expired", "automatic"]);
@@ -30,7 +30,7 @@ export function readPaymentIntent(object: object, sighting: Sighting): Fact[] {
     // A failed attempt ends nothing: the buyer can try another card.
     ended: intent.status === "canceled" ? ending : undefined,
     currency: paid ? intent.currency : undefined,
-    customer: said(sighting, intent.customer, paid),
+    customer: stamped(sighting, intent.customer, paid),
     createdSeconds: intent.created,
     intent: witnessOf(sighting, intent.metadata, paid),
   });
@@ -45,7 +45,7 @@ export function readCharge(object: object, sighting: Sighting): Fact[] {
     paid: paidTime(sighting, charge.created),
     receivedMinor: charge.amount_captured ?? charge.amount,
     currency: charge.currency,
-    customer: said(sighting, charge.customer, true),
+    customer: stamped(sighting, charge.customer, true),
     chargeId: charge.id,
     refundedTotalMinor: charge.amount_refunded,
     disputed: charge.disputed || undefined,

@@ -3,7 +3,7 @@ import type { Fact, InvoiceLine } from "../billing/facts.js";
 import { compareText } from "../billing/merge.js";
 import { hasEnded } from "../billing/subscription.js";
 import * as objects from "./objects.js";
-import { metadataValue, observed, paidTime, type Sighting, said, witnessOf } from "./sighting.js";
+import { metadataValue, observed, paidTime, type Sighting, stamped, witnessOf } from "./sighting.js";
 
 export function readSubscription(object: object, sighting: Sighting): Fact[] {
   const { id, status, items, plan, metadata, customer, created } = objects.readAs(
@@ -16,8 +16,8 @@ export function readSubscription(object: object, sighting: Sighting): Fact[] {
   const value = { status, prices, account: metadataValue(metadata, sighting.keys.account) };
   const opening = status === "incomplete" ? "opening" : undefined;
   const state = observed(sighting, value, hasEnded(status) ? "final" : opening);
-  const account = said(sighting, value.account);
-  const facts = { state, copy: account && { account }, customer: said(sighting, customer), createdSeconds: created };
+  const account = stamped(sighting, value.account);
+  const facts = { state, copy: account && { account }, customer: stamped(sighting, customer), createdSeconds: created };
   return [{ kind: "subscription", id, facts }];
 }
 
@@ -96,7 +96,7 @@ export function readInvoice(
     facts.push({
       kind: "subscription",
       id: subscriptionId,
-      facts: { customer: said(sighting, invoice.customer), copy },
+      facts: { customer: stamped(sighting, invoice.customer), copy },
     });
   }
   const paymentId = invoice.payment_intent ?? invoice.charge;

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { type Observed, type PaidTime, RANK, type Said, type Witness } from "../billing/facts.js";
+import { type Observed, type PaidTime, RANK, type Stamped, type Witness } from "../billing/facts.js";
 import type { MetadataKeys } from "../config/types.js";
 import { label, UnreadableObjectError } from "./objects.js";
 
@@ -29,7 +29,11 @@ export function paidTime({ event, atSeconds }: Sighting, createdSeconds: number 
 }
 
 /** Within one second, what the paid object says is the later word. */
-export function said<Value>({ atSeconds }: Sighting, value: Value | undefined, paid = false): Said<Value> | undefined {
+export function stamped<Value>(
+  { atSeconds }: Sighting,
+  value: Value | undefined,
+  paid = false,
+): Stamped<Value> | undefined {
   return value === undefined || value === "" ? undefined : { value, stamp: atSeconds * 2 + Number(paid) };
 }
 
@@ -64,10 +68,10 @@ export function witnessOf(
   const { keys } = sighting;
   const sku = metadataValue(metadata, keys.sku)?.trim();
   const witness = {
-    product: said(sighting, sku ? { sku, quantity: metadataValue(metadata, keys.quantity) } : undefined, paid),
-    account: said(sighting, metadataValue(metadata, keys.account), paid),
-    order: said(sighting, metadataValue(metadata, keys.order), paid),
-    reference: said(sighting, reference, paid),
+    product: stamped(sighting, sku ? { sku, quantity: metadataValue(metadata, keys.quantity) } : undefined, paid),
+    account: stamped(sighting, metadataValue(metadata, keys.account), paid),
+    order: stamped(sighting, metadataValue(metadata, keys.order), paid),
+    reference: stamped(sighting, reference, paid),
   };
   return Object.values(witness).some(Boolean) ? witness : undefined;
 }

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { charge, checkoutSession, paymentIntent, stripeEvent } from "../../lib/local/stripe-events.js";
+import { charge, checkoutSession, paymentIntent, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { failCalls, loseReply } from "../faults.js";
 import { useWorlds } from "../world.js";
 import { outcome } from "./stripe-checkout.js";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { RESEND_WINDOW_MS } from "../../lib/api/open-checkout.js";
 import { serve } from "../../lib/api/router.js";
-import { checkoutSession } from "../../lib/local/stripe-events.js";
+import { checkoutSession } from "../../lib/testing/stripe-events.js";
 import { loseFirstReply } from "../faults.js";
 import { httpRequest, TOKEN, useWorlds } from "../world.js";
 import { DAY_MS, ORDER, openShop, outcome } from "./stripe-checkout.js";

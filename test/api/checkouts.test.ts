@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { checkoutSession, paymentIntent, stripeEvent } from "../../lib/local/stripe-events.js";
+import { checkoutSession, paymentIntent, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { useWorlds } from "../world.js";
 import { DAY_MS, ORDER, openShop, outcome, SIGNUP } from "./stripe-checkout.js";
 

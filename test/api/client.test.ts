@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createClient, PaidOnceError } from "../../lib/api/client.js";
 import { serve } from "../../lib/api/router.js";
 import { listen } from "../../lib/local/loopback.js";
-import { checkoutSession, stripeEvent } from "../../lib/local/stripe-events.js";
+import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { httpRequest, TOKEN, useWorlds } from "../world.js";
 import { ORDER, openShop } from "./stripe-checkout.js";
 

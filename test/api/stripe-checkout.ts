@@ -2,8 +2,8 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { listen } from "../../lib/local/loopback.js";
-import { checkoutSession, paymentIntent } from "../../lib/local/stripe-events.js";
-import { invoice, subscription } from "../../lib/local/stripe-subscriptions.js";
+import { checkoutSession, paymentIntent } from "../../lib/testing/stripe-events.js";
+import { invoice, subscription } from "../../lib/testing/stripe-subscriptions.js";
 
 // A stand-in for Stripe's Checkout that keeps its rules for Idempotency-Key: the first outcome is replayed, 400s and
 // 500s included; a key in flight gets 409; other parameters get an error; and a key is forgotten after 24 hours.

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { MAX_EVENT_BYTES } from "../../lib/api/webhook.js";
 import { unpacked } from "../../lib/inbox/event-item.js";
-import { signatureFor } from "../../lib/local/stripe-events.js";
+import { signatureFor } from "../../lib/testing/stripe-events.js";
 import { depthOf, expectPaidOnce, sale } from "../inbox/sale.js";
 import { useWorlds } from "../world.js";
 

@@ -1,5 +1,12 @@
-import { charge, checkoutSession, dispute, paymentIntent, refund, stripeEvent } from "../../lib/local/stripe-events.js";
-import { invoice, invoicePayment, subscription, subscriptionSession } from "../../lib/local/stripe-subscriptions.js";
+import {
+  charge,
+  checkoutSession,
+  dispute,
+  paymentIntent,
+  refund,
+  stripeEvent,
+} from "../../lib/testing/stripe-events.js";
+import { invoice, invoicePayment, subscription, subscriptionSession } from "../../lib/testing/stripe-subscriptions.js";
 import { legacyEvents } from "../stripe-legacy.js";
 
 // Short histories of the account `ann`. Between them they hold every kind of object that is read.

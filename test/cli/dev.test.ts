@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
-import { checkoutSession, stripeEvent } from "../../lib/local/stripe-events.js";
+import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { commandLine, SECRETS } from "../runner.js";
 

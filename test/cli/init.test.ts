@@ -2,7 +2,7 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { program } from "../../lib/cli/program.js";
-import { loadSettings } from "../../lib/infra/load-config.js";
+import { loadSettings } from "../../lib/deployment/load-config.js";
 import { scratchFolder } from "../infra/scratch.js";
 
 const { folder, write } = scratchFolder();

@@ -2,8 +2,8 @@ import { statSync } from "node:fs";
 import { createServer, get } from "node:http";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { listen } from "../../lib/local/loopback.js";
-import { checkoutSession, stripeEvent } from "../../lib/local/stripe-events.js";
-import { WHEREABOUTS_PATH } from "../../lib/local/whereabouts.js";
+import { RUNNER_FILE_PATH } from "../../lib/local/runner-file.js";
+import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { commandLine, paidonce } from "../runner.js";
 import { stacks } from "./stack.js";
@@ -28,7 +28,7 @@ async function serving(status, body) {
 describe("finding the runner", () => {
   const statusWith = (headers) =>
     new Promise((resolve) =>
-      get(runner.url + WHEREABOUTS_PATH, { headers }, (answer) => resolve(answer.resume().statusCode)),
+      get(runner.url + RUNNER_FILE_PATH, { headers }, (answer) => resolve(answer.resume().statusCode)),
     );
 
   it("reaches its secrets", async () => {
@@ -36,7 +36,7 @@ describe("finding the runner", () => {
   });
 
   it("is told only the name of a file, which nobody else may read", async () => {
-    const answer = await (await fetch(runner.url + WHEREABOUTS_PATH)).json();
+    const answer = await (await fetch(runner.url + RUNNER_FILE_PATH)).json();
     expect(Object.keys(answer)).toEqual(["file"]);
     if (process.platform !== "win32") expect(statSync(answer.file).mode & 0o077).toBe(0);
   });

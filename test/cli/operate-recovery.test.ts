@@ -3,13 +3,13 @@ import { describe, expect, it } from "vitest";
 import { updateOf } from "../../lib/aws/expression.js";
 import { itemKey } from "../../lib/aws/keys.js";
 import { updateItem } from "../../lib/aws/table.js";
-import { NO_COUNTS, readBackfillPosition, savePosition } from "../../lib/inbox/backfill-position.js";
-import { startEventList } from "../inbox/backfill-stripe.js";
+import { NO_COUNTS, readBackfillPosition, savePosition } from "../../lib/sweeper/backfill-position.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { sale as packFor } from "../outbox/receiver.js";
 import { commandLine } from "../runner.js";
 import { PACK, plan, sale } from "../stories/cast.js";
 import { startStripeApi } from "../stripe-api.js";
+import { startEventList } from "../sweeper/backfill-stripe.js";
 import { CATALOG } from "../world.js";
 import { configText, inTurns, openShop, until } from "./operate-shop.js";
 

@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { DeleteCommand } from "@aws-sdk/lib-dynamodb";
 import { describe, expect, it } from "vitest";
+import { consume } from "../../lib/apply/consume.js";
 import { accept } from "../../lib/inbox/accept.js";
-import { consume } from "../../lib/inbox/consume.js";
 import { eventKey, unpacked } from "../../lib/inbox/event-item.js";
-import { sweep } from "../../lib/inbox/sweep.js";
 import { receiveBatch } from "../../lib/local/event-source.js";
-import { charge, paymentIntent, refund, stripeEvent } from "../../lib/local/stripe-events.js";
 import { envelopeOf } from "../../lib/stripe/envelope.js";
+import { sweep } from "../../lib/sweeper/stalled-events.js";
+import { charge, paymentIntent, refund, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { failCalls, holdCalls, loseFirstReply, loseReply, recordCalls } from "../faults.js";
 import { useWorlds } from "../world.js";
 import { depthOf, expectBooks, expectPaidOnce, expectRow, MINUTE_MS, messageFor, sale, tamper } from "./sale.js";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { consume } from "../../lib/apply/consume.js";
 import { LEASE_MS, VISIBILITY_TIMEOUT_SECONDS, WORKER_TIMEOUT_SECONDS } from "../../lib/aws/schema.js";
 import { transact } from "../../lib/aws/transaction.js";
-import { consume } from "../../lib/inbox/consume.js";
 import { dead, processed, retrying, waiting } from "../../lib/inbox/endings.js";
 import { eventKey } from "../../lib/inbox/event-item.js";
 import { claim, stillHeld } from "../../lib/inbox/lease.js";

@@ -1,10 +1,10 @@
 import { ChangeMessageVisibilityCommand, GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
 import { UpdateCommand } from "@aws-sdk/lib-dynamodb";
 import { expect } from "vitest";
+import { consume } from "../../lib/apply/consume.js";
 import { updateOf } from "../../lib/aws/expression.js";
-import { consume } from "../../lib/inbox/consume.js";
 import { receiveBatch, settleBatch } from "../../lib/local/event-source.js";
-import { checkoutSession, stripeEvent } from "../../lib/local/stripe-events.js";
+import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { holdCalls } from "../faults.js";
 
 export const MINUTE_MS = 60_000;

@@ -9,7 +9,7 @@ export default defineConfig({
     ...base.test,
     include: [
       "test/{aws/deployment,local/dynamo,api/accounts,api/checkouts}.test.ts",
-      "test/{ledger,inbox,outbox}/*.test.ts",
+      "test/{ledger,inbox,outbox,handlers,apply,sweeper,operations}/*.test.ts",
     ],
     setupFiles: ["test/moto/setup.ts"],
     // Each file starts by emptying the one server.

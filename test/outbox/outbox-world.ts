@@ -1,6 +1,6 @@
 import { receiveBatch, settleBatch } from "../../lib/local/event-source.js";
 import { dispatch } from "../../lib/outbox/dispatch.js";
-import { sweepOutbox } from "../../lib/outbox/sweep.js";
+import { sweepOutbox } from "../../lib/sweeper/stalled-rows.js";
 import { useWorlds } from "../world.js";
 import { sale, startReceiver } from "./receiver.js";
 

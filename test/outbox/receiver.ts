@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished, vi } from "vitest";
-import { checkoutSession, stripeEvent } from "../../lib/local/stripe-events.js";
+import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
 
 export const until = (check) => vi.waitFor(check, { timeout: 40_000, interval: 20 });
 

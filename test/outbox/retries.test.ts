@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { MAX_CHAINED_RETRIES } from "../../lib/outbox/dispatch.js";
 import { resendRow } from "../../lib/outbox/resend.js";
-import { sweepOutbox } from "../../lib/outbox/sweep.js";
+import { sweepOutbox } from "../../lib/sweeper/stalled-rows.js";
 import { failCalls, recordCalls } from "../faults.js";
 import { useOutboxWorlds } from "./outbox-world.js";
 import { startReceiver, status, until } from "./receiver.js";

@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { listen } from "../../lib/local/loopback.js";
-import { checkoutSession } from "../../lib/local/stripe-events.js";
+import { checkoutSession } from "../../lib/testing/stripe-events.js";
 
 export const STRIPE_ADDRESSES = ["203.0.113.1", "203.0.113.2", "203.0.113.3"];
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { FUNCTION_NAMES } from "../../lib/infra/functions.js";
+import { FUNCTION_NAMES } from "../../lib/deployment/functions.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { configFor } from "./config.js";
 import { deploy, hostCode } from "./deployment.js";

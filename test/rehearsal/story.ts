@@ -12,8 +12,8 @@ import {
   signatureFor,
   stripeEvent,
   thinEvent,
-} from "../../lib/local/stripe-events.js";
-import { invoice, subscription, subscriptionSession } from "../../lib/local/stripe-subscriptions.js";
+} from "../../lib/testing/stripe-events.js";
+import { invoice, subscription, subscriptionSession } from "../../lib/testing/stripe-subscriptions.js";
 import { depthOf, loseMessage, MINUTE_MS, sale } from "../inbox/sale.js";
 import { httpRequest } from "../world.js";
 import { STRIPE_ADDRESSES } from "./outside.js";

@@ -1,11 +1,11 @@
 import { serve } from "../../lib/api/router.js";
 import { receiveWebhook } from "../../lib/api/webhook.js";
-import { backfill } from "../../lib/inbox/backfill.js";
 import { replay } from "../../lib/inbox/replay.js";
-import { sweepPass } from "../../lib/inbox/sweep-pass.js";
-import { httpRequest, SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/local/sandbox.js";
-import { signatureFor, thinEvent } from "../../lib/local/stripe-events.js";
 import { EVENT_TYPES } from "../../lib/stripe/event-types.js";
+import { backfill } from "../../lib/sweeper/backfill.js";
+import { sweepPass } from "../../lib/sweeper/pass.js";
+import { httpRequest, SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/testing/sandbox.js";
+import { signatureFor, thinEvent } from "../../lib/testing/stripe-events.js";
 import { DAY, HOUR, MINUTE, SECOND, START_MS } from "./scheduler.js";
 
 // Those who call the deployment: Stripe, the app, the schedule and an operator.

@@ -1,8 +1,8 @@
+import { consume } from "../../lib/apply/consume.js";
 import { eventQueue, OUTBOX_QUEUE, WORKER_TIMEOUT_SECONDS } from "../../lib/aws/schema.js";
 import { settingsOf } from "../../lib/config/settings.js";
-import { consume } from "../../lib/inbox/consume.js";
-import { SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/local/sandbox.js";
 import { dispatch } from "../../lib/outbox/dispatch.js";
+import { SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/testing/sandbox.js";
 import { Auditor } from "./auditor.js";
 import { directClients } from "./clients.js";
 import { Fifo } from "./fifo.js";

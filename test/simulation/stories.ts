@@ -1,5 +1,5 @@
-import { charge, checkoutSession, dispute, paymentIntent, refund } from "../../lib/local/stripe-events.js";
-import * as recurring from "../../lib/local/stripe-subscriptions.js";
+import { charge, checkoutSession, dispute, paymentIntent, refund } from "../../lib/testing/stripe-events.js";
+import * as recurring from "../../lib/testing/stripe-subscriptions.js";
 import { START_MS } from "./scheduler.js";
 import { ACCOUNTS } from "./shop.js";
 import { Timeline } from "./timeline.js";

@@ -1,4 +1,4 @@
-import { stripeEvent } from "../../lib/local/stripe-events.js";
+import { stripeEvent } from "../../lib/testing/stripe-events.js";
 import { legacyEvents } from "../stripe-legacy.js";
 import { SECOND, START_MS } from "./scheduler.js";
 

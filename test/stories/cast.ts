@@ -1,5 +1,12 @@
-import { charge, checkoutSession, dispute, paymentIntent, refund, stripeEvent } from "../../lib/local/stripe-events.js";
-import { invoice, invoicePayment, subscription, subscriptionSession } from "../../lib/local/stripe-subscriptions.js";
+import {
+  charge,
+  checkoutSession,
+  dispute,
+  paymentIntent,
+  refund,
+  stripeEvent,
+} from "../../lib/testing/stripe-events.js";
+import { invoice, invoicePayment, subscription, subscriptionSession } from "../../lib/testing/stripe-subscriptions.js";
 
 // Sales and subscriptions, with the events that Stripe sends about them. Times are seconds after START.
 

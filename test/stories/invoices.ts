@@ -1,4 +1,4 @@
-import { invoice, invoiceLine, invoicePayment } from "../../lib/local/stripe-subscriptions.js";
+import { invoice, invoiceLine, invoicePayment } from "../../lib/testing/stripe-subscriptions.js";
 import { at, DAY, instant, PACK, sale } from "./cast.js";
 import { holds, PAID, PAID_ONCE, SILENT } from "./story.js";
 import { active, first, MANY_PRICES, opening, pro, second, subscribed } from "./subscriptions.js";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { applyFacts } from "../../lib/inbox/commit.js";
-import { signatureFor } from "../../lib/local/stripe-events.js";
+import { applyFacts } from "../../lib/apply/commit.js";
 import { factsOf } from "../../lib/stripe/facts.js";
+import { signatureFor } from "../../lib/testing/stripe-events.js";
 import { CATALOG } from "../billing/bookkeeper.js";
 import { SECRET, useWorlds } from "../world.js";
 import { STORIES } from "./all.js";

@@ -1,4 +1,4 @@
-import { invoice } from "../../lib/local/stripe-subscriptions.js";
+import { invoice } from "../../lib/testing/stripe-subscriptions.js";
 import { at, BUNDLE, DAY, PACK, sale } from "./cast.js";
 import { holds, PAID, SILENT } from "./story.js";
 

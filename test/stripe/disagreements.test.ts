@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { applyFacts } from "../../lib/inbox/commit.js";
-import { syncObject } from "../../lib/inbox/sync.js";
+import { applyFacts } from "../../lib/apply/commit.js";
+import { syncObject } from "../../lib/apply/sync.js";
 import { factsOf } from "../../lib/stripe/facts.js";
 import { DAY, PACK, plan, sale } from "../stories/cast.js";
 import { useWorlds } from "../world.js";

@@ -1,5 +1,4 @@
 import { describe, expect, it } from "vitest";
-import { checkoutSession, stripeEvent } from "../../lib/local/stripe-events.js";
 import {
   envelopeOf,
   MAX_DEPTH,
@@ -9,6 +8,7 @@ import {
   withoutObject,
 } from "../../lib/stripe/envelope.js";
 import { labelsOf, subjectOf } from "../../lib/stripe/subject.js";
+import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
 
 const session = checkoutSession();
 const snapshot = stripeEvent("checkout.session.completed", session, { created: 1_800_000_000 });

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { invoiceLine } from "../../lib/local/stripe-subscriptions.js";
 import { EVENT_TYPES } from "../../lib/stripe/event-types.js";
 import { factsOf } from "../../lib/stripe/facts.js";
 import { readInvoiceLines } from "../../lib/stripe/read-subscriptions.js";
+import { invoiceLine } from "../../lib/testing/stripe-subscriptions.js";
 import { newBookkeeper, rulesOf } from "../billing/bookkeeper.js";
 import { at, PACK, plan, sale } from "../stories/cast.js";
 import { legacyEvents } from "../stripe-legacy.js";

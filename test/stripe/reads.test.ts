@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { syncObject } from "../../lib/inbox/sync.js";
-import { thinEvent } from "../../lib/local/stripe-events.js";
-import { embeddedList, invoiceLine, subscriptionItem } from "../../lib/local/stripe-subscriptions.js";
+import { syncObject } from "../../lib/apply/sync.js";
+import { thinEvent } from "../../lib/testing/stripe-events.js";
+import { embeddedList, invoiceLine, subscriptionItem } from "../../lib/testing/stripe-subscriptions.js";
 import { at, DAY, PACK, plan, sale } from "../stories/cast.js";
 import { legacyEvents } from "../stripe-legacy.js";
 import { useWorlds } from "../world.js";

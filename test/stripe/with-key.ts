@@ -1,4 +1,4 @@
-import { sweep } from "../../lib/inbox/sweep.js";
+import { sweep } from "../../lib/sweeper/stalled-events.js";
 import { startStripeApi } from "../stripe-api.js";
 
 const HOUR_MS = 3_600_000;

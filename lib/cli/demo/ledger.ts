@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { EntryView } from "../../api/views.js";
-import type { RunnerClient } from "../../local/runner-client.js";
 import { signed, styled } from "../../local/terminal.js";
+import type { RunnerClient } from "../../testing/runner-client.js";
 import { conclude, heading } from "./narration.js";
 
 /** The entries that one purchase must have made. */

@@ -1,7 +1,7 @@
 import type { EventView } from "../../api/views.js";
 import type { Config } from "../../config/types.js";
-import type { RunnerClient } from "../../local/runner-client.js";
-import { charge, checkoutSession, paymentIntent, type StripeEvent, stripeEvent } from "../../local/stripe-events.js";
+import type { RunnerClient } from "../../testing/runner-client.js";
+import { charge, checkoutSession, paymentIntent, type StripeEvent, stripeEvent } from "../../testing/stripe-events.js";
 import type { Owed } from "./ledger.js";
 import { conclude, heading, step } from "./narration.js";
 import type { Running, Start } from "./stage.js";

@@ -3,7 +3,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Config } from "../../config/types.js";
-import { type RunnerClient, runnerClient } from "../../local/runner-client.js";
+import { type RunnerClient, runnerClient } from "../../testing/runner-client.js";
 import { type Child, readyUrl, spawnCli } from "../child.js";
 
 export interface Running extends RunnerClient {

@@ -1,6 +1,6 @@
-import { WEBHOOK_PATH } from "../../infra/functions.js";
+import { WEBHOOK_PATH } from "../../deployment/functions.js";
 import { LOOPBACK } from "../../local/loopback.js";
-import { readWhereabouts, WHEREABOUTS_PATH } from "../../local/whereabouts.js";
+import { RUNNER_FILE_PATH, readRunnerFile } from "../../local/runner-file.js";
 import { CliError } from "../exit.js";
 import { DEFAULT_PORT } from "../options.js";
 import type { TargetOptions } from "../target.js";
@@ -10,7 +10,7 @@ const PATIENCE_MS = 10_000;
 
 export async function findRunner({ port = DEFAULT_PORT, config }: TargetOptions): Promise<Place> {
   const url = `http://${LOOPBACK}:${port}`;
-  const answer = await fetch(url + WHEREABOUTS_PATH, { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) })
+  const answer = await fetch(url + RUNNER_FILE_PATH, { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) })
     .then((response) => response.json() as Promise<{ file?: unknown } | null>)
     .catch(() => undefined);
   if (typeof answer?.file !== "string") {
@@ -19,7 +19,7 @@ export async function findRunner({ port = DEFAULT_PORT, config }: TargetOptions)
       `No runner answers at ${url}. Start one with paidonce dev (npm start, in a checkout), or give its --port.`,
     );
   }
-  const found = await readWhereabouts(answer.file);
+  const found = await readRunnerFile(answer.file);
   if (!found?.outputs) {
     throw new CliError("failed", `The runner at ${url} is another user's, or in a container. Run this where it runs.`);
   }

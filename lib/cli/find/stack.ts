@@ -1,7 +1,7 @@
 import { CloudFormationClient, DescribeStacksCommand, type Stack } from "@aws-sdk/client-cloudformation";
 import { CLIENT_LIMITS } from "../../aws/clients.js";
-import type { OutputKey } from "../../infra/outputs.js";
-import { OUTPUT_KEYS } from "../../local/whereabouts.js";
+import type { OutputKey } from "../../deployment/outputs.js";
+import { OUTPUT_KEYS } from "../../local/runner-file.js";
 import { CliError } from "../exit.js";
 import type { TargetOptions } from "../target.js";
 import type { Place } from "./place.js";

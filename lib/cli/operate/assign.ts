@@ -1,5 +1,5 @@
 import { Books } from "../../billing/books.js";
-import { type Assignment, requestAssignment } from "../../inbox/operator.js";
+import { type Assignment, requestAssignment } from "../../operations/requests.js";
 import { CliError } from "../exit.js";
 import { shellWord } from "../invocation.js";
 import { printable, report } from "../output.js";

@@ -1,4 +1,4 @@
-import { type AuditCounts, audit as findProblems, type Problem } from "../../ledger/audit.js";
+import { type AuditCounts, audit as findProblems, type Problem } from "../../operations/audit/audit.js";
 import { CliError, exitWith } from "../exit.js";
 import { counted, note, progress, report, table } from "../output.js";
 import { findTarget, type Target, type TargetOptions } from "../target.js";

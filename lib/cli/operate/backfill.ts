@@ -1,4 +1,4 @@
-import { type Backfill, backfill } from "../../inbox/backfill.js";
+import { type Backfill, backfill } from "../../sweeper/backfill.js";
 import { CliError, exitWith, explained } from "../exit.js";
 import { type BulkOptions, pacer } from "../options.js";
 import { note, progress, report, timeText } from "../output.js";

@@ -1,9 +1,9 @@
 import type { Table } from "../../aws/table.js";
-import { type Erasure, eraseEvent, eraseRow } from "../../inbox/erase.js";
 import { readEvent, unpacked } from "../../inbox/event-item.js";
-import { type EventFilter, isEvent, listedUnder, searchEvents } from "../../inbox/search.js";
 import { readAccount } from "../../ledger/accounts.js";
 import { readEntries } from "../../ledger/entries.js";
+import { type Erasure, eraseEvent, eraseRow } from "../../operations/erase-items.js";
+import { type EventFilter, isEvent, listedUnder, searchEvents } from "../../operations/search.js";
 import { listRows } from "../../outbox/list.js";
 import { readRow } from "../../outbox/rows.js";
 import { labelsOf } from "../../stripe/subject.js";

@@ -1,7 +1,7 @@
 import { eventView } from "../../api/events.js";
 import type { Table } from "../../aws/table.js";
 import type { EventItem } from "../../inbox/event-item.js";
-import { lookalikesOf, searchEvents } from "../../inbox/search.js";
+import { lookalikesOf, searchEvents } from "../../operations/search.js";
 import { counted, note, progress, report, table, timeText } from "../output.js";
 import { findTarget, type TargetOptions } from "../target.js";
 import { type FilterFlags, filterIn } from "./flags.js";

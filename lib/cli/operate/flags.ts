@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { MAX_AMOUNT, MAX_ID_LENGTH } from "../../config/limits.js";
-import type { EventFilter, SearchState } from "../../inbox/search.js";
+import type { EventFilter, SearchState } from "../../operations/search.js";
 import { CliError } from "../exit.js";
 import { timeOption } from "../options.js";
 

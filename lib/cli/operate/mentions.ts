@@ -1,6 +1,6 @@
 import type { Table } from "../../aws/table.js";
 import { type EventItem, unpacked } from "../../inbox/event-item.js";
-import { type EventFilter, searchEvents } from "../../inbox/search.js";
+import { type EventFilter, searchEvents } from "../../operations/search.js";
 
 // A dead event has left no record, and no index leads from an account or an address to an event. So the events most
 // likely to matter are read, and asked whom they mention.

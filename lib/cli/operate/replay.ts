@@ -1,7 +1,7 @@
 import { getItems } from "../../aws/table.js";
 import { type EventItem, eventKey } from "../../inbox/event-item.js";
 import { replay } from "../../inbox/replay.js";
-import { searchEvents } from "../../inbox/search.js";
+import { searchEvents } from "../../operations/search.js";
 import { CliError, exitWith } from "../exit.js";
 import { type BulkOptions, pacer } from "../options.js";
 import { counted, printable, progress, report, table } from "../output.js";

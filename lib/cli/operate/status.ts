@@ -1,8 +1,8 @@
 import type { Queue } from "../../aws/queue.js";
-import { type LastBackfill, readBackfillPosition } from "../../inbox/backfill-position.js";
-import { type LastSweep, readLastSweep } from "../../inbox/last-sweep.js";
 import { listDisabled } from "../../outbox/switches.js";
 import type { Target as Receiver } from "../../outbox/targets.js";
+import { type LastBackfill, readBackfillPosition } from "../../sweeper/backfill-position.js";
+import { type LastSweep, readLastSweep } from "../../sweeper/last-sweep.js";
 import { exitWith } from "../exit.js";
 import { type Cell, counted, printable, progress, report, table, timeText } from "../output.js";
 import { findTarget, type Target, type TargetOptions } from "../target.js";

@@ -3,7 +3,7 @@ import type { Lane } from "../../aws/due.js";
 import type { Queue } from "../../aws/queue.js";
 import type { Table } from "../../aws/table.js";
 import type { EventItem } from "../../inbox/event-item.js";
-import { searchEvents } from "../../inbox/search.js";
+import { searchEvents } from "../../operations/search.js";
 import { type Listed, shardsOf } from "../../outbox/list.js";
 import type { Target } from "../target.js";
 import { resultOf, Tally } from "./words.js";

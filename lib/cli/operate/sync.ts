@@ -1,4 +1,4 @@
-import { requestSync } from "../../inbox/operator.js";
+import { requestSync } from "../../operations/requests.js";
 import { type CallStripe, StripeKeyError, StripeNotFoundError } from "../../stripe/client.js";
 import type { ObjectKind } from "../../stripe/facts.js";
 import { retrieve } from "../../stripe/reads.js";

@@ -1,10 +1,10 @@
 import { getItems, queryAll, type Table } from "../../aws/table.js";
 import { compareText } from "../../billing/merge.js";
 import { type EventItem, eventKey, readEvent } from "../../inbox/event-item.js";
-import { isEvent, listedUnder, searchEvents } from "../../inbox/search.js";
 import { type Account, readAccount } from "../../ledger/accounts.js";
 import { entriesKey, readEntries, type StoredEntry } from "../../ledger/entries.js";
 import { consult } from "../../ledger/records.js";
+import { isEvent, listedUnder, searchEvents } from "../../operations/search.js";
 import { type OutboxRow, readRow, rowKey } from "../../outbox/rows.js";
 import { mentionsOf } from "./mentions.js";
 import { idsIn, idsOfKind, type Related, relatedTo } from "./related.js";

@@ -7,7 +7,7 @@ import {
   refund,
   type StripeEvent,
   stripeEvent,
-} from "../../local/stripe-events.js";
+} from "../../testing/stripe-events.js";
 import { CliError } from "../exit.js";
 
 /** One made-up sale. Its objects name their product, so nothing about them is asked of Stripe. */

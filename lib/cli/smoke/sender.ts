@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { signatureFor } from "../../local/stripe-events.js";
+import { signatureFor } from "../../testing/stripe-events.js";
 
 const TIMEOUT_MS = 30_000;
 const PAUSE_MS = 1000;

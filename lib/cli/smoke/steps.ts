@@ -6,7 +6,7 @@ import { readPurchase } from "../../api/purchases.js";
 import { readEvent } from "../../inbox/event-item.js";
 import { readAccount } from "../../ledger/accounts.js";
 import { readEntries } from "../../ledger/entries.js";
-import type { StripeEvent } from "../../local/stripe-events.js";
+import type { StripeEvent } from "../../testing/stripe-events.js";
 import type { Finding } from "../findings.js";
 import { storedValues } from "../secrets/store.js";
 import type { Target } from "../target.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
 import { receiveBatch, settleBatch } from "../../../lib/local/event-source.js";
-import { allItems } from "../../../lib/local/sandbox.js";
+import { allItems } from "../../../lib/testing/sandbox.js";
 import { sum } from "../money/units.js";
 import { deliver, deploy, shareOut } from "../rig/deployment.js";
 import { LATENCY_MS } from "../rig/rig.js";

@@ -1,4 +1,4 @@
-import { ACCESS_LOG, FUNCTIONS } from "../../../lib/infra/functions.js";
+import { ACCESS_LOG, FUNCTIONS } from "../../../lib/deployment/functions.js";
 import { startMeter } from "../money/meter.js";
 import { added, invocation, logBytes, times } from "../money/prices.js";
 import { sum } from "../money/units.js";

@@ -1,4 +1,4 @@
-import { FUNCTIONS, SWEEP_INTERVAL_SECONDS } from "../../../lib/infra/functions.js";
+import { FUNCTIONS, SWEEP_INTERVAL_SECONDS } from "../../../lib/deployment/functions.js";
 import { startMeter } from "../money/meter.js";
 import { added, invocation, logBytes, times } from "../money/prices.js";
 import { deploy } from "../rig/deployment.js";

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { PutSecretValueCommand } from "@aws-sdk/client-secrets-manager";
 import { secretsClient } from "../../../lib/aws/clients.js";
-import { buildWithConfig, bundleFunctions, FUNCTION_FORMAT, INGEST_FORMAT } from "../../../lib/infra/bundle.js";
+import { buildWithConfig, bundleFunctions, FUNCTION_FORMAT, INGEST_FORMAT } from "../../../lib/deployment/bundle.js";
 import { startStripe } from "./stripe-stand-in.js";
 
 export const LATENCY_MS = 5;

@@ -1,0 +1,97 @@
+import { transact } from "../aws/transaction.js";
+import type { Loaded } from "../billing/books.js";
+import { planHandler } from "../handlers/plan.js";
+import type { Worker } from "../inbox/context.js";
+import { outcomeOf, processed, waiting } from "../inbox/endings.js";
+import { type Outcome, packed, readEvent, unpacked } from "../inbox/event-item.js";
+import type { Claimed } from "../inbox/lease.js";
+import { operatorFacts } from "../operations/requests.js";
+import type { CallStripe } from "../stripe/client.js";
+import { type Envelope, snapshotType, withObject } from "../stripe/envelope.js";
+import { readEventObject } from "../stripe/event-object.js";
+import { factsOf, isReadable } from "../stripe/facts.js";
+import { readNow } from "../stripe/reads.js";
+import { type Applied, applyFacts, LeaseLostError } from "./commit.js";
+
+/** No outcome means that the event is waiting. */
+export interface Settled extends Applied {
+  readonly outcome: Outcome | undefined;
+}
+
+/** Takes a claimed event to `processed` or `waiting`, or throws having left it as it was. */
+export async function processEvent(worker: Worker, event: Claimed, loaded: Loaded): Promise<Settled> {
+  const stored = unpacked(event);
+  const { twinId } = stored;
+  if (event.source !== "operator" && !concernsUs(worker, stored)) return pass(worker, event, "ignored");
+  if (stored.object) return applyEvent(worker, event, loaded, stored);
+  // The twin says the same, and needs no read.
+  if (twinId !== undefined && twinId !== event.id && (await readEvent(worker.table, twinId))) {
+    return pass(worker, event, "unchanged");
+  }
+
+  const stripe = await worker.stripe();
+  if (!stripe) return pass(worker, event, undefined);
+  const fetched = withObject(stored, await fetchObject(worker, stripe, event, stored));
+  return applyEvent(worker, event, loaded, fetched, packed(fetched));
+}
+
+async function fetchObject(
+  { settings, now }: Worker,
+  stripe: CallStripe,
+  { source }: Claimed,
+  stored: Envelope,
+): Promise<object> {
+  if (source !== "operator") return readEventObject(stripe, stored);
+  const { type, objectKind, objectId = "" } = stored;
+  // An assignment whose payload was erased has nothing more to say.
+  if (type !== "paidonce.sync" || !isReadable(objectKind)) return {};
+  return { facts: (await readNow(stripe, objectKind, objectId, settings.metadataKeys, now())).facts };
+}
+
+function concernsUs({ settings }: Worker, envelope: Envelope): boolean {
+  const { livemode, account, objectKind, objectId } = envelope;
+  if (livemode !== (settings.mode === "live") || account !== undefined) return false;
+  return (
+    (isReadable(objectKind) && (envelope.object ?? objectId) !== undefined) ||
+    settings.handlers.has(snapshotType(envelope))
+  );
+}
+
+/** Ends an event that has nothing to apply. With no outcome, it waits for an API key. */
+async function pass(worker: Worker, event: Claimed, outcome: Outcome | undefined): Promise<Settled> {
+  const standing = outcome ? {} : ({ waitingFor: "api_key" } as const);
+  const ending = outcome ? processed(worker, event, outcome, standing) : waiting(worker, event, standing);
+  if ((await transact(worker.table, ending)).length > 0)
+    throw new LeaseLostError("Another worker has taken the event over.");
+  return { outcome, standing, changed: false, entries: [], notices: [] };
+}
+
+async function applyEvent(
+  worker: Worker,
+  event: Claimed,
+  loaded: Loaded,
+  envelope: Envelope,
+  payload?: Uint8Array,
+): Promise<Settled> {
+  const { settings } = worker;
+  const [eventId, type] = [event.id, snapshotType(envelope)];
+  const sighting = { keys: settings.metadataKeys, atSeconds: envelope.createdSeconds, event: { id: eventId, type } };
+  const facts = event.source === "operator" ? operatorFacts(envelope) : factsOf(envelope.object ?? {}, sighting);
+  if (facts.length === 0 && !settings.handlers.has(type)) return pass(worker, event, "ignored");
+
+  const effects = await planHandler(worker, { type, eventId, objectId: envelope.objectId }, asSnapshot(envelope));
+  const applied = await applyFacts(
+    worker,
+    { facts, knownSinceMs: event.receivedAt },
+    { event, loaded, effects, payload },
+  );
+  return { ...applied, outcome: outcomeOf(event, applied.standing, applied.changed) };
+}
+
+/** A handler sees one shape, however the event came. A thin one takes its twin's id, so that keys made of it agree. */
+function asSnapshot(envelope: Envelope): object {
+  const { id, twinId, livemode, createdSeconds: created, object, thin } = envelope;
+  const { paidonce_object: _, ...body } = envelope.body;
+  if (!thin) return { ...body, data: { ...(body.data as object), object } };
+  return { id: twinId ?? id, object: "event", type: snapshotType(envelope), livemode, created, data: { object } };
+}

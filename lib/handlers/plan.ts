@@ -1,0 +1,163 @@
+import { convertToAttr } from "@aws-sdk/util-dynamodb";
+import { joinKey } from "../aws/keys.js";
+import type { Write } from "../aws/transaction.js";
+import type { NewBonus, Notice } from "../billing/changes.js";
+import type { Change, CreditEffect, Effect, JobEffect, WriteEffect } from "../config/handlers.js";
+import type { Worker } from "../inbox/context.js";
+import { claimKey } from "../ledger/business-keys.js";
+import type { LedgerEntry } from "../ledger/entries.js";
+import { newRow, type OutboxRow, rowWrite } from "../outbox/rows.js";
+import type { ItemChange } from "./item-changes.js";
+import { HandlerError, runHandler } from "./run.js";
+
+/** Keeps a row, with the answers to all its attempts, far inside DynamoDB's 400 KB. */
+const MAX_JOB_DATA_BYTES = 64 * 1024;
+/** Keeps the expression inside DynamoDB's 4 KB. */
+const MAX_ATTRIBUTES_UPDATED = 250;
+
+/** Something that a commit does beside the billing rules' own changes, unless its key is used. */
+export interface Planned {
+  readonly key: string;
+  readonly writes: readonly Write[];
+  readonly entry?: LedgerEntry;
+  readonly bonus?: NewBonus;
+  readonly row?: OutboxRow;
+  readonly change?: ItemChange;
+}
+
+/** What a handler was called for. */
+export interface Occasion {
+  readonly type: string;
+  readonly eventId?: string;
+  readonly objectId?: string;
+  readonly account?: string;
+  readonly purchaseId?: string;
+}
+
+/** Apart from paidonce's own keys, so that no handler can use one up. */
+export function handlerKey(key: string): string {
+  return joinKey("handler", key);
+}
+
+export async function planHandler(worker: Worker, occasion: Occasion, input: unknown): Promise<Planned[]> {
+  const effects = await runHandler(worker.settings, occasion.type, input);
+  // A share of a small price can round to nothing. That is no entry, and so it uses no key.
+  return effects.map((effect) => plan(worker, occasion, effect)).filter(({ entry }) => entry?.amount !== 0);
+}
+
+/** The handler's effects and the notifications of one change. */
+export async function planNotice(worker: Worker, notice: Notice, eventId: string | undefined): Promise<Planned[]> {
+  const { settings, now } = worker;
+  const { type, data } = notice;
+  const purchaseId = "purchaseId" in data ? data.purchaseId : undefined;
+  const objectId = purchaseId ?? data.subscriptionId ?? undefined;
+  const change = { type, timestamp: new Date(now()).toISOString(), data } as Change;
+
+  const notifications = [...settings.notify]
+    .filter(([, { types }]) => types.includes(type))
+    .map(([target]): Planned => {
+      const key = joinKey("notice", target, type, ...notice.key);
+      const task = {
+        key,
+        kind: "notification",
+        target,
+        type,
+        body: JSON.stringify(change),
+        objectId,
+        eventId,
+      } as const;
+      // The record remembers that the change was told, so the row needs no key that outlives it.
+      const row = newRow(settings, task, now());
+      return { key, row, writes: [rowWrite(row)] };
+    });
+  const occasion = { type, eventId, objectId, purchaseId, account: data.account ?? undefined };
+  return [...notifications, ...(await planHandler(worker, occasion, change))];
+}
+
+function plan(worker: Worker, occasion: Occasion, effect: Effect): Planned {
+  const key = handlerKey(effect.key);
+  const refuse = (problem: string): never => {
+    throw new HandlerError(
+      `The ${occasion.type} handler returned ${effect.type === "update" ? "an" : "a"} ${effect.type} effect ${problem}.`,
+    );
+  };
+  if (effect.type === "credit") return { key, writes: [], ...planCredit(occasion, key, effect, refuse) };
+  const planned =
+    effect.type === "job" ? planJob(worker, occasion, key, effect, refuse) : planWrite(worker, effect, refuse);
+  return { ...planned, key, writes: [claimKey(key, worker.now(), { eventId: occasion.eventId }), ...planned.writes] };
+}
+
+type Refuse = (problem: string) => never;
+
+function planCredit(
+  occasion: Occasion,
+  key: string,
+  effect: CreditEffect,
+  refuse: Refuse,
+): Pick<Planned, "entry" | "bonus"> {
+  const { type, eventId, purchaseId } = occasion;
+  const { unit, amount, reason = "bonus", tiedToPurchase } = effect;
+  const account = effect.account ?? occasion.account ?? refuse("with no `account`, and none is known here");
+  const entry = { key, account, unit, amount, reason, purchaseId, eventId };
+  if (!tiedToPurchase) return { entry };
+  if (type !== "purchase.paid" || purchaseId === undefined || amount < 0) {
+    return refuse("with `tiedToPurchase`, which is for a positive amount in a purchase.paid handler");
+  }
+  return { entry, bonus: { purchaseId, account, unit, granted: amount } };
+}
+
+function planJob(
+  worker: Worker,
+  occasion: Occasion,
+  key: string,
+  effect: JobEffect,
+  refuse: Refuse,
+): Omit<Planned, "key"> {
+  const { settings, now } = worker;
+  const { type, objectId, eventId } = occasion;
+  if (!settings.jobs.has(effect.job))
+    refuse(`for ${JSON.stringify(effect.job)}, which is not in the configuration's \`jobs\``);
+  let body: string;
+  try {
+    body = JSON.stringify(effect.data) ?? "null";
+  } catch {
+    return refuse("whose `data` JSON cannot hold");
+  }
+  if (Buffer.byteLength(body) > MAX_JOB_DATA_BYTES) refuse(`whose \`data\` is over ${MAX_JOB_DATA_BYTES} bytes`);
+  const row = newRow(settings, { key, kind: "job", target: effect.job, type, body, objectId, eventId }, now());
+  return { row, writes: [rowWrite(row)] };
+}
+
+function planWrite({ settings, tableNames }: Worker, effect: WriteEffect, refuse: Refuse): Omit<Planned, "key"> {
+  const [table, tableName] = [settings.tables.get(effect.table), tableNames.get(effect.table)];
+  if (!table || !tableName)
+    return refuse(`for ${JSON.stringify(effect.table)}, which is not in the configuration's \`tables\``);
+  const { type, item } = effect;
+  const key = [table.partitionKey, table.sortKey ?? []].flat().map(({ name, type }): [string, unknown] => {
+    return typeof item[name] === type && item[name] !== ""
+      ? [name, item[name]]
+      : refuse(`that lacks the table's key ${name}, a ${type}`);
+  });
+  const set = new Map(
+    type === "delete" ? [] : Object.entries(item).filter(([name]) => !key.some(([part]) => part === name)),
+  );
+  const add = new Map(Object.entries(effect.add ?? {}));
+  const count = set.size + add.size;
+  if (type === "update" && count === 0) refuse("that changes nothing");
+  if (type === "update" && count > MAX_ATTRIBUTES_UPDATED) {
+    refuse(`that changes ${count} attributes. The most is ${MAX_ATTRIBUTES_UPDATED}; a put has no such limit`);
+  }
+  if ([...add.keys()].some((name) => Object.hasOwn(item, name))) refuse("that both sets an attribute and adds to it");
+  try {
+    for (const [, value] of [...key, ...set, ...add]) convertToAttr(value ?? null, { removeUndefinedValues: true });
+  } catch {
+    // The SDK's own message would quote the value.
+    refuse("with a value that DynamoDB cannot store, such as a Date or NaN");
+  }
+  return { writes: [], change: { tableName, key: Object.fromEntries(key), type, set, add } };
+}
+
+/** Of two effects with one key, the first counts. */
+export function withoutRepeats(planned: readonly Planned[]): Planned[] {
+  return planned.filter(({ key }, position) => planned.findIndex((other) => other.key === key) === position);
+}

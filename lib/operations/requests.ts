@@ -1,0 +1,49 @@
+import { randomUUID } from "node:crypto";
+import type { Fact, Witness } from "../billing/facts.js";
+import { accept } from "../inbox/accept.js";
+import type { Inbox } from "../inbox/context.js";
+import { type Envelope, envelopeOf } from "../stripe/envelope.js";
+import type { ObjectKind } from "../stripe/facts.js";
+
+// An operator's change goes through the inbox as an event of its own. So it runs under the deployed configuration and
+// API key, is retried like any event, and shows in the timeline. In place of an object, its payload holds facts.
+
+export interface Assignment {
+  /** The record that holds the purchase, or the subscription. */
+  readonly kind: "payment" | "invoice" | "subscription";
+  readonly id: string;
+  readonly account?: string;
+  readonly sku?: string;
+  readonly quantity?: number;
+}
+
+/** Asks for an object to be read from Stripe and applied. Returns the id of the event. */
+export function requestSync(inbox: Inbox, kind: ObjectKind, id: string): Promise<string> {
+  return request(inbox, "paidonce.sync", { object: kind, id }, null);
+}
+
+/** Adds a witness that outranks all others. The grant is made under the purchase's own key. */
+export function requestAssignment(inbox: Inbox, { kind, id, account, sku, quantity = 1 }: Assignment): Promise<string> {
+  const stamp = inbox.now();
+  const operator: Witness = {
+    account: account === undefined ? undefined : { value: account, stamp },
+    product: sku === undefined ? undefined : { value: { sku, quantity: `${quantity}` }, stamp },
+  };
+  return request(inbox, "paidonce.assign", { object: kind, id }, { facts: [{ kind, id, facts: { operator } }] });
+}
+
+async function request(inbox: Inbox, type: string, object: object, known: { facts: Fact[] } | null): Promise<string> {
+  const id = `op_${randomUUID().replaceAll("-", "")}`;
+  const [livemode, created] = [inbox.settings.mode === "live", Math.floor(inbox.now() / 1000)];
+  await accept(
+    inbox,
+    envelopeOf({ id, object: "event", type, livemode, created, data: { object }, paidonce_object: known }),
+    "operator",
+  );
+  return id;
+}
+
+/** Only for an event whose source is `operator`: nothing that comes over the network is taken as facts. */
+export function operatorFacts({ object }: Envelope): Fact[] {
+  return (object?.facts ?? []) as Fact[];
+}

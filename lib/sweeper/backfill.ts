@@ -1,0 +1,119 @@
+import { readDeployment } from "../aws/deployment.js";
+import { errorFields } from "../aws/telemetry.js";
+import type { Settings } from "../config/types.js";
+import { accept } from "../inbox/accept.js";
+import type { Inbox } from "../inbox/context.js";
+import { readEvent } from "../inbox/event-item.js";
+import type { CallStripe } from "../stripe/client.js";
+import { envelopeOf, NotAnEventError } from "../stripe/envelope.js";
+import { eventTypesWith, type ListedEvent, listEvents } from "../stripe/event-list.js";
+import { type BackfillCounts, NO_COUNTS } from "./backfill-position.js";
+import { type RangeRequest, type RangeWarning, rangeOf, type TimeRange } from "./backfill-range.js";
+import { readLastSweep } from "./last-sweep.js";
+
+const EVENTS_AT_ONCE = 10;
+
+export interface BackfillOptions extends RangeRequest {
+  /** @default - those that billing needs, and those that the deployment has handlers for */
+  readonly types?: readonly string[];
+  /** Only what Stripe has failed to deliver to some endpoint. It misses an event that was never sent to this one. */
+  readonly undeliveredOnly?: boolean;
+  /** Counts, and stores nothing. */
+  readonly dryRun?: boolean;
+  /** Awaited before each event. */
+  pace?(): unknown;
+  /** Asked before each event. True ends the run, with `resume` set. */
+  shouldStop?(): boolean;
+  /** Awaited after every few events, and before a failure is thrown. */
+  onProgress?(progress: Backfill): unknown;
+}
+
+export interface Backfill extends BackfillCounts {
+  /** What was listed, after the limits that `warnings` tell of. */
+  readonly range: TimeRange;
+  readonly warnings: readonly RangeWarning[];
+  /** The part of the range that is left. Absent once all is done. */
+  readonly resume?: TimeRange;
+}
+
+export type Backfiller = Inbox & { readonly settings: Partial<Pick<Settings, "handlers">> };
+
+/** Feeds Stripe's listed events, newest first, to the path that deliveries take. So racing a delivery is harmless. */
+export async function backfill(
+  inbox: Backfiller,
+  stripe: CallStripe,
+  options: BackfillOptions = {},
+): Promise<Backfill> {
+  const now = inbox.now();
+  const { range, warnings } = rangeOf(options, (await readDeployment(inbox.table))?.installedAt ?? now, now);
+  const counts = { ...NO_COUNTS };
+  const progress = (resume?: TimeRange): Backfill => ({ ...counts, range, warnings, resume });
+  if (range.fromMs > range.toMs) return progress();
+
+  let left = range;
+  const batch: ListedEvent[] = [];
+  const flush = async (): Promise<void> => {
+    const events = batch.splice(0);
+    const last = events.at(-1);
+    if (!last) return;
+    const results = await Promise.allSettled(events.map((event) => take(inbox, event, options)));
+    for (const result of results) {
+      if (result.status === "rejected") continue;
+      counts.found++;
+      counts[result.value]++;
+    }
+    const failure = results.find((result) => result.status === "rejected");
+    // Its second is listed again, since more events may share it.
+    if (!failure) left = { ...range, toMs: Math.max(range.fromMs, last.atSeconds * 1000) };
+    await options.onProgress?.(progress(left));
+    if (failure) throw failure.reason;
+  };
+
+  const [fromSeconds, toSeconds] = [Math.floor(range.fromMs / 1000), Math.floor(range.toMs / 1000)];
+  const filter = { ...options, fromSeconds, toSeconds, types: options.types ?? (await typesOf(inbox)) };
+  let stopped = false;
+  try {
+    for await (const event of listEvents(stripe, filter)) {
+      stopped = options.shouldStop?.() ?? false;
+      if (stopped) break;
+      await options.pace?.();
+      // A paced run takes one event at a time, or its pace would come in bursts.
+      if (batch.push(event) === (options.pace ? 1 : EVENTS_AT_ONCE)) await flush();
+    }
+  } finally {
+    await flush();
+  }
+  return progress(stopped ? left : undefined);
+}
+
+/** The command line may lack the deployed configuration, so the sweeper leaves its types in the table. */
+async function typesOf({ table, settings }: Backfiller): Promise<string[]> {
+  const deployed = (await readLastSweep(table))?.eventTypes ?? [];
+  return eventTypesWith([...(settings.handlers?.keys() ?? []), ...deployed]);
+}
+
+async function take(
+  inbox: Inbox,
+  { body, id }: ListedEvent,
+  { dryRun }: BackfillOptions,
+): Promise<"new" | "known" | "malformed"> {
+  try {
+    const envelope = envelopeOf(body);
+    // Nearly all are known, and a read costs a fraction of a refused put. One that is `received` may not be queued yet.
+    const stored = await readEvent(inbox.table, envelope.id);
+    if (stored && stored.state !== "received") return "known";
+    if (dryRun) return stored ? "known" : "new";
+    if ((await accept(inbox, envelope, "backfill")).result === "duplicate") return "known";
+    const { type, objectId } = envelope;
+    inbox.telemetry.log("warn", "backfill", { eventId: id, type, objectId, result: "accepted" });
+    return "new";
+  } catch (error) {
+    if (!(error instanceof NotAnEventError)) throw error;
+    inbox.telemetry.log("error", "backfill", {
+      eventId: id?.slice(0, 255),
+      result: "malformed",
+      ...errorFields(error),
+    });
+    return "malformed";
+  }
+}

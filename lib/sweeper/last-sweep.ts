@@ -1,0 +1,33 @@
+import { updateOf } from "../aws/expression.js";
+import { itemKey } from "../aws/keys.js";
+import { FORMAT_VERSION } from "../aws/schema.js";
+import { getItem, KNOWN_FORMAT, type Table, updateItem } from "../aws/table.js";
+import type { ErrorFields } from "../aws/telemetry.js";
+import type { Sweep } from "./stalled-events.js";
+import type { OutboxSweep } from "./stalled-rows.js";
+
+/** What `paidonce status` shows of the sweeper. */
+export interface LastSweep {
+  readonly at: number;
+  /** Absent if that half of the pass failed. */
+  readonly events?: Sweep;
+  readonly outbox?: OutboxSweep;
+  readonly error?: ErrorFields;
+  /** The Stripe event types that the deployed configuration needs. */
+  readonly eventTypes: readonly string[];
+}
+
+const SWEEP_KEY = itemKey("sweeper", "sweep");
+
+export function readLastSweep(table: Table): Promise<LastSweep | undefined> {
+  return getItem(table, SWEEP_KEY);
+}
+
+export async function recordSweep(table: Table, { at, events, outbox, error, eventTypes }: LastSweep): Promise<void> {
+  const change = {
+    set: { v: FORMAT_VERSION, at, events, outbox, error, eventTypes },
+    when: `attribute_not_exists(pk) OR (${KNOWN_FORMAT.when} AND #at <= :at)`,
+    values: { ...KNOWN_FORMAT.values, ":at": at },
+  };
+  await updateItem(table, updateOf(SWEEP_KEY, change));
+}

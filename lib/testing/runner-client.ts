@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AccountView, EntriesView, EntryView, EventView, PurchaseView } from "../api/views.js";
+import { WEBHOOK_PATH } from "../deployment/functions.js";
+import { signatureFor } from "./stripe-events.js";
+
+const PATIENCE_MS = 30_000;
+const POLL_MS = 25;
+
+export interface RunnerAccess {
+  readonly url: string;
+  readonly webhookSecret: string;
+  readonly apiToken: string;
+}
+
+/** Plays Stripe and the app to a runner, over HTTP. Every answer but 200 is thrown. */
+export interface RunnerClient {
+  deliver(event: object): Promise<"accepted" | "duplicate">;
+  /** Waits until the event is processed, waiting or dead. */
+  settled(eventId: string): Promise<EventView>;
+  account(id: string): Promise<AccountView>;
+  purchase(id: string): Promise<PurchaseView>;
+  /** All of them, oldest first. */
+  entries(account: string): Promise<EntryView[]>;
+}
+
+export function runnerClient({ url, webhookSecret, apiToken }: RunnerAccess): RunnerClient {
+  const call = async <Body>(path: string, init: RequestInit): Promise<Body> => {
+    const response = await fetch(url + path, { ...init, signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (response.status !== 200) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
+    return (await response.json()) as Body;
+  };
+  const read = <Body>(kind: string, id: string, rest = ""): Promise<Body> =>
+    call(`/v1/${kind}/${encodeURIComponent(id)}${rest}`, { headers: { authorization: `Bearer ${apiToken}` } });
+  const entriesFrom = async (account: string, cursor: string): Promise<EntryView[]> => {
+    const { data, next } = await read<EntriesView>("accounts", account, `/entries?cursor=${cursor}`);
+    return [...(next ? await entriesFrom(account, next) : []), ...data.toReversed()];
+  };
+  return {
+    async deliver(event) {
+      const body = JSON.stringify(event);
+      const headers = { "content-type": "application/json", "stripe-signature": signatureFor(body, webhookSecret) };
+      return (await call<{ result: "accepted" | "duplicate" }>(WEBHOOK_PATH, { method: "POST", headers, body })).result;
+    },
+    async settled(eventId) {
+      for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(POLL_MS)) {
+        const event = await read<EventView>("events", eventId);
+        if (["processed", "waiting", "dead"].includes(event.state)) return event;
+        if (Date.now() > deadline) throw new Error(`${eventId} is still ${event.state} after ${PATIENCE_MS / 1000} s.`);
+      }
+    },
+    account: (id) => read("accounts", id),
+    purchase: (id) => read("purchases", id),
+    entries: (account) => entriesFrom(account, ""),
+  };
+}

@@ -1,0 +1,75 @@
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { dirname, join } from "node:path";
+import { buildSync } from "esbuild";
+import Stripe from "stripe";
+import { beforeAll, describe, expect, it } from "vitest";
+import { buildWithConfig, bundleFunctions } from "../../lib/deployment/bundle.js";
+import manifest from "../../package.json" with { type: "json" };
+import { loadedAtStart } from "../infra/chunks.js";
+import { scratchFolder } from "../infra/scratch.js";
+
+const CONFIG = `import { defineConfig } from "paidonce/config";
+export default defineConfig({ catalog: { "a-sku-of-this-test": {} } });`;
+
+const bundleIn = ({ folder, write }) => bundleFunctions({ configFile: write("config.ts", CONFIG), outDir: folder });
+
+/** All of a function's folder. */
+function read(file) {
+  const names = readdirSync(dirname(file)).sort();
+  return names.map((name) => `${name}\n${readFileSync(join(dirname(file), name), "utf8")}`).join("\n");
+}
+
+describe("bundleFunctions", () => {
+  const [here, elsewhere] = [scratchFolder(), scratchFolder()];
+  let bundles: Record<string, string>;
+  beforeAll(() => {
+    bundles = bundleIn(here);
+  });
+
+  it.each(["ingest", "consumer", "dispatcher", "sweeper", "api"])("gives %s a handler that needs only Node", (name) => {
+    expect(bundles[name]).toBe(join(here.folder, name, "index.mjs"));
+    const options = { bundle: true, packages: "external", format: "esm", write: false, metafile: true } as const;
+    const [output] = Object.values(buildSync({ entryPoints: [bundles[name]], ...options }).metafile.outputs);
+    expect(output.exports).toContain("handler");
+    expect(output.imports.filter(({ path }) => !isBuiltin(path))).toEqual([]);
+  });
+
+  it("puts the configuration in the consumer, and not in ingest", () => {
+    expect(read(bundles.consumer).includes("a-sku-of-this-test")).toBe(true);
+    expect(read(bundles.ingest).includes("a-sku-of-this-test")).toBe(false);
+  });
+
+  it("gives ingest Stripe's verifier without its resources", () => {
+    expect(read(bundles.ingest).includes("StripeSignatureVerificationError")).toBe(true);
+    expect(read(bundles.ingest).includes("/v1/payment_intents")).toBe(false);
+    expect(read(bundles.consumer).includes("/v1/payment_intents")).toBe(true);
+  });
+
+  it("has ingest use nothing else of the stripe package", () => {
+    const entryPoints = [join(import.meta.dirname, "../../functions/ingest.ts")];
+    const options = { entryPoints, packages: "external", format: "esm", write: false } as const;
+    const source = buildWithConfig(here.write("config.ts", CONFIG), options);
+    expect(source.match(/import .* from "stripe"/g)).toEqual(['import Stripe from "stripe"']);
+    expect([...new Set(source.match(/\bStripe\.\w+|new Stripe\b/g))]).toEqual(["Stripe.webhooks"]);
+  });
+
+  it("pins the stripe package, whose private modules make that verifier", () => {
+    expect(manifest.dependencies.stripe).toBe(Stripe.PACKAGE_VERSION);
+  });
+
+  // On Node 24, importing node:http loads a whole second HTTP client.
+  it("has ingest start without node:http and the SDK's ways of signing in", () => {
+    const code = loadedAtStart(bundles.ingest).join("");
+    expect([/from"(node:)?https"/.test(code), /from"(node:)?http"/.test(code)]).toEqual([true, false]);
+    const signIn = "AssumeRoleWithWebIdentity";
+    expect([read(bundles.ingest).includes(signIn), code.includes(signIn)]).toEqual([true, false]);
+  });
+
+  it("writes the same bytes wherever the configuration lies, and whatever an earlier build left", () => {
+    mkdirSync(join(elsewhere.folder, "ingest"));
+    elsewhere.write("ingest/chunk-OLD.mjs", "");
+    const again = bundleIn(elsewhere);
+    expect(Object.keys(bundles).filter((name) => read(bundles[name]) !== read(again[name]))).toEqual([]);
+  });
+});
