@@ -8,10 +8,9 @@ const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [path]]
   replacement: fileURLToPath(new URL(path, import.meta.url)),
 }));
 
-export default defineConfig({
+export const shared = defineConfig({
   resolve: { alias },
   test: {
-    include: ["test/**/*.test.ts"],
     testTimeout: 60_000,
     hookTimeout: 120_000,
     env: {
@@ -19,5 +18,16 @@ export default defineConfig({
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
       CDK_DISABLE_CLI_TELEMETRY: "true",
     },
+  },
+});
+
+const SLOW = "test/**/*.slow.test.ts";
+
+export default defineConfig({
+  test: {
+    projects: [
+      { ...shared, test: { ...shared.test, name: "fast", include: ["test/**/*.test.ts"], exclude: [SLOW] } },
+      { ...shared, test: { ...shared.test, name: "slow", include: [SLOW] } },
+    ],
   },
 });

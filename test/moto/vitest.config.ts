@@ -1,12 +1,12 @@
 import { defineConfig } from "vitest/config";
-import base from "../../vitest.config.js";
+import { shared } from "../../vitest.config.js";
 
 // The storage tests, with moto in the place of the embedded DynamoDB. `.ci/run moto` runs them.
 
 export default defineConfig({
-  ...base,
+  ...shared,
   test: {
-    ...base.test,
+    ...shared.test,
     include: [
       "test/{aws/deployment,local/dynamo,api/accounts,api/checkouts}.test.ts",
       "test/{ledger,inbox,outbox,handlers,apply,sweeper,operations}/*.test.ts",
