@@ -1,7 +1,6 @@
-import { execFile } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 
 // Every TypeScript block of the manual is written out and compiled. A block whose first line is `// name.ts` gets that
@@ -21,7 +20,7 @@ const files = pages.flatMap((page) =>
   }),
 );
 
-test("the manual's code compiles", async () => {
+test("the manual's code compiles", () => {
   const project = {
     extends: join(root, "tsconfig.json"),
     compilerOptions: { moduleDetection: "force" },
@@ -30,8 +29,9 @@ test("the manual's code compiles", async () => {
   };
   writeFileSync(join(out, "tsconfig.json"), JSON.stringify(project));
   const tsc = join(root, "node_modules/typescript/bin/tsc");
-  const { stdout } = await promisify(execFile)(process.execPath, [tsc, "-p", out]).catch((failure) => failure);
-  expect(stdout).toBe("");
+  const { status, stdout, stderr } = spawnSync(process.execPath, [tsc, "-p", out], { encoding: "utf8" });
+  expect(files).not.toEqual([]);
+  expect({ status, stdout, stderr }).toEqual({ status: 0, stdout: "", stderr: "" });
 });
 
 describe("the manual's tests", async () => {

@@ -41,13 +41,28 @@ function importsOf(file) {
   );
 }
 
-const edges = (folder) => sources(folder).flatMap((file) => importsOf(file).map((target) => ({ file, target })));
+const pureSources = () => sources("lib").filter((file) => ["billing", "credits"].includes(folderOf(file)));
+const edges = (files) => files.flatMap((file) => importsOf(file).map((target) => ({ file, target })));
 const isOurs = (target) => /^(lib|bin|functions|test)\//.test(target);
 
 function reachedFrom(files) {
   const reached = new Set(files);
   for (const file of reached) if (isOurs(file)) for (const target of importsOf(file)) reached.add(target);
   return [...reached];
+}
+
+/** Each circle as the path that closes it. */
+function circlesIn(files, targetsOf) {
+  const [finished, circles] = [new Set(), []];
+  const visit = (file, path) => {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(" -> "));
+    else if (!finished.has(file)) {
+      for (const target of new Set(targetsOf(file))) visit(target, [...path, file]);
+      finished.add(file);
+    }
+  };
+  for (const file of files) visit(file, []);
+  return circles;
 }
 
 describe("the layout", () => {
@@ -63,31 +78,39 @@ describe("the layout", () => {
 
   it("lets a folder import only the folders before it", () => {
     const allowed = ({ file, target }) => ORDER.slice(0, ORDER.indexOf(folderOf(file)) + 1).includes(folderOf(target));
-    expect(edges("lib").filter((edge) => isOurs(edge.target) && !allowed(edge))).toEqual([]);
+    expect(edges(sources("lib")).filter((edge) => isOurs(edge.target) && !allowed(edge))).toEqual([]);
   });
 
-  it("keeps SDKs and Node's modules out of the billing rules", () => {
-    expect(edges("lib/billing").filter(({ target }) => !isOurs(target) && target !== "valibot")).toEqual([]);
+  it("has no circle of imports, of values or of types", () => {
+    const sample = { a: ["b", "d"], b: ["c", "d"], c: ["b"], d: [] };
+    expect(circlesIn(["a"], (file) => sample[file])).toEqual(["b -> c -> b"]);
+    const files = ["lib", "functions", "bin"].flatMap(sources);
+    expect(circlesIn(files, (file) => importsOf(file).filter(isOurs))).toEqual([]);
   });
 
-  it("keeps the clock, randomness and the environment out of the billing rules", () => {
+  it("keeps SDKs and Node's modules out of the rules for billing and credits", () => {
+    expect(edges(pureSources()).filter(({ target }) => !isOurs(target) && target !== "valibot")).toEqual([]);
+  });
+
+  it("keeps the clock, randomness and the environment out of the rules for billing and credits", () => {
     const impure =
       /\bDate\.now\b|\bDate\(\)|\bMath\.random\b|\b(?:performance|crypto|process)\.\w|\b(?:fetch|setTimeout)\(/;
-    expect(sources("lib/billing").filter((file) => impure.test(read(file)))).toEqual([]);
+    expect(pureSources().filter((file) => impure.test(read(file)))).toEqual([]);
   });
 
   it("keeps the stack, the local runner and the command line out of the functions", () => {
     const reached = reachedFrom(sources("functions"));
-    expect(reached.filter((file) => ["infra", "local", "cli"].includes(folderOf(file)))).toEqual([]);
+    expect(reached.filter((file) => ["infra", "local", "testing", "console", "cli"].includes(folderOf(file)))).toEqual(
+      [],
+    );
   });
 
   it("keeps the user's configuration out of ingest", () => {
     expect(reachedFrom(["functions/ingest.ts"])).not.toContain("paidonce-user-config");
   });
 
-  it("lets the local runner and the command line start without CDK", () => {
-    const shared = ["functions", "bundle", "load-config", "outputs"].map((name) => `lib/deployment/${name}.ts`);
-    const reached = reachedFrom([...shared, ...sources("lib/local"), ...sources("lib/cli")]);
-    expect(reached.filter((target) => /^(aws-cdk-lib|constructs|cdk-nag)\b/.test(target))).toEqual([]);
+  it("needs CDK in infra/ alone, and infra/ nowhere else", () => {
+    const reached = reachedFrom(sources("lib").filter((file) => folderOf(file) !== "infra"));
+    expect(reached.filter((target) => /^(lib\/infra|aws-cdk-lib|constructs|cdk-nag)\b/.test(target))).toEqual([]);
   });
 });

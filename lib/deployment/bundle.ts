@@ -1,5 +1,4 @@
 import { rmSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { extname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildFailure, type BuildOptions, buildSync, formatMessagesSync } from "esbuild";
@@ -39,7 +38,6 @@ export interface BundleOptions {
 /** Writes a folder for each function, and returns the path of its `index.mjs`. Equal sources give equal bytes. */
 export function bundleFunctions({ configFile, outDir }: BundleOptions): Record<FunctionName, string> {
   const source = (name: string): string => join(ROOT, "functions", name + EXTENSION);
-  const stripeEsmDir = join(createRequire(import.meta.url).resolve("stripe"), "..", "..", "esm");
   // A chunk's name holds a hash. So an old one is not overwritten, and the hash must not depend on where the app runs.
   rmSync(resolve(outDir, "ingest"), { recursive: true, force: true });
   buildWithConfig(configFile, {
@@ -47,7 +45,6 @@ export function bundleFunctions({ configFile, outDir }: BundleOptions): Record<F
     absWorkingDir: ROOT,
     entryPoints: { index: source("ingest") },
     outdir: resolve(outDir, "ingest"),
-    alias: { stripe: source("stripe-verifier"), "stripe-esm": stripeEsmDir },
   });
   const others = FUNCTION_NAMES.filter((name) => name !== "ingest");
   const entryPoints = others.map((name) => ({ in: source(name), out: `${name}/index` }));
@@ -57,7 +54,7 @@ export function bundleFunctions({ configFile, outDir }: BundleOptions): Record<F
 }
 
 /** Runs esbuild, resolving modules one way for the check of a configuration and for the functions that run it. */
-export function buildWithConfig(configFile: string, options: BuildOptions): string | undefined {
+export function buildWithConfig(configFile: string, options: Omit<BuildOptions, "alias">): string | undefined {
   const file = resolve(configFile);
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
     throw new Error(`There is no configuration file at ${file}. \`paidonce init\` writes a first one.`);
@@ -73,11 +70,7 @@ export function buildWithConfig(configFile: string, options: BuildOptions): stri
       keepNames: true,
       logLevel: "silent",
       ...options,
-      alias: {
-        [USER_CONFIG]: file,
-        "paidonce/config": join(ROOT, "lib", "config", `index${EXTENSION}`),
-        ...options.alias,
-      },
+      alias: { [USER_CONFIG]: file, "paidonce/config": join(ROOT, "lib", "config", `index${EXTENSION}`) },
     }).outputFiles?.[0]?.text;
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;

@@ -1,8 +1,14 @@
-import type { Metric } from "aws-cdk-lib/aws-cloudwatch";
-import type { PaidOnce } from "./paidonce.js";
+import type { Metric, MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { FunctionName } from "../deployment/functions.js";
+
+type AwsMetric = `${"Event" | "Outbox"}${"Backlog" | "DeadLetters"}` | "ServerErrors";
 
 /** The parts of a deployment that have metrics. */
-export type Measured = Pick<PaidOnce, "functions" | Extract<keyof PaidOnce, `metric${string}`>>;
+export interface Measured extends Record<`metric${AwsMetric}`, (props?: MetricOptions) => Metric> {
+  readonly functions: Readonly<Record<FunctionName, IFunction>>;
+  metric(name: string, props?: MetricOptions): Metric;
+}
 
 export interface AlarmDefinition {
   readonly meaning: string;
@@ -96,8 +102,3 @@ export const ALARMS = {
 } satisfies Record<string, AlarmDefinition>;
 
 export type AlarmName = keyof typeof ALARMS;
-export const ALARM_NAMES = Object.keys(ALARMS) as AlarmName[];
-
-export function runbookAnchor(name: AlarmName): string {
-  return name.replace(/(?<!^)[A-Z]/g, "-$&").toLowerCase();
-}

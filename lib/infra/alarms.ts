@@ -12,14 +12,7 @@ import { PolicyStatement, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { type ITopic, Topic } from "aws-cdk-lib/aws-sns";
 import { EmailSubscription } from "aws-cdk-lib/aws-sns-subscriptions";
 import { Construct } from "constructs";
-import {
-  ALARM_NAMES,
-  ALARMS,
-  type AlarmDefinition,
-  type AlarmName,
-  type Measured,
-  runbookAnchor,
-} from "./alarms-list.js";
+import { ALARMS, type AlarmDefinition, type AlarmName, type Measured } from "./alarms-list.js";
 import type { Options } from "./props.js";
 
 export interface AlarmsProps extends Pick<Options, "alarmEmail" | "runbookUrl"> {
@@ -46,14 +39,15 @@ export class Alarms extends Construct {
       }),
     );
     if (props.alarmEmail) this.topic.addSubscription(new EmailSubscription(props.alarmEmail));
-    const alarms = ALARM_NAMES.map((name) => [name, this.createAlarm(name, props)]);
+    const alarms = Object.keys(ALARMS).map((name) => [name, this.createAlarm(name as AlarmName, props)]);
     this.alarms = Object.fromEntries(alarms);
   }
 
   private createAlarm(name: AlarmName, { name: deployment, measured, runbookUrl }: AlarmsProps): Alarm {
     const { meaning, metrics, threshold = 1, minutes = 5, periods = 1, onSilence }: AlarmDefinition = ALARMS[name];
+    const anchor = name.replace(/(?<!^)[A-Z]/g, "-$&").toLowerCase();
     const alarm = new Alarm(this, name, {
-      alarmDescription: `${deployment}: ${meaning} What to do: ${runbookUrl}#${runbookAnchor(name)}`,
+      alarmDescription: `${deployment}: ${meaning} What to do: ${runbookUrl}#${anchor}`,
       metric: sumOf(metrics(measured), Duration.minutes(minutes), name),
       threshold,
       evaluationPeriods: periods,

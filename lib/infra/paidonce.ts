@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { Duration, Stage } from "aws-cdk-lib";
+import { CfnOutput, Duration, Stack, Stage } from "aws-cdk-lib";
 import type { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
 import { type Alarm, type Dashboard, Metric, type MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
@@ -24,16 +24,15 @@ import {
   WEBHOOK_PATH,
 } from "../deployment/functions.js";
 import { loadSettings } from "../deployment/load-config.js";
+import type { OutputKey } from "../deployment/outputs.js";
 import { widestTarget } from "../outbox/targets.js";
 import { STRIPE_ADDRESS_LIST_URL } from "../stripe/addresses.js";
-import { addOutputs } from "./add-outputs.js";
 import { Alarms } from "./alarms.js";
 import type { AlarmName } from "./alarms-list.js";
 import { createDashboard } from "./dashboard.js";
 import { Gateway } from "./gateway.js";
 import { type Binding, createLambda, queueBinding, secretBinding } from "./lambdas.js";
-import { createOperatorPolicy } from "./operators.js";
-import { combined } from "./permissions.js";
+import { combined, createOperatorPolicy } from "./permissions.js";
 import { MAX_NAME_LENGTH, type Options, optionsOf, type PaidOnceProps } from "./props.js";
 import { QueuePair } from "./queues.js";
 import { emptySecret, generatedSecret, grantReadSecret } from "./secrets.js";
@@ -211,4 +210,28 @@ export class PaidOnce extends Construct {
       targets: [new LambdaTarget(this.functions.sweeper, { retryAttempts: 0 })],
     });
   }
+}
+
+/** The command line finds a deployment by these, in whichever stack it is. */
+function addOutputs(paidOnce: PaidOnce): void {
+  const values: Record<OutputKey, string> = {
+    WebhookUrl: paidOnce.webhookUrl,
+    ApiUrl: paidOnce.apiUrl,
+    Mode: paidOnce.mode,
+    TableName: paidOnce.table.tableName,
+    EventQueueUrl: paidOnce.eventQueue.queueUrl,
+    EventDeadLetterQueueUrl: paidOnce.eventDeadLetterQueue.queueUrl,
+    OutboxQueueUrl: paidOnce.outboxQueue.queueUrl,
+    OutboxDeadLetterQueueUrl: paidOnce.outboxDeadLetterQueue.queueUrl,
+    WebhookSecretArn: paidOnce.webhookSecret.secretArn,
+    StripeKeyArn: paidOnce.stripeKey.secretArn,
+    ApiTokenArn: paidOnce.apiToken.secretArn,
+    NotifySecretArn: paidOnce.notifySecret.secretArn,
+    AlarmTopicArn: paidOnce.alarmTopic.topicArn,
+    OperatorPolicyArn: paidOnce.operatorPolicy.managedPolicyArn,
+  };
+  for (const [key, value] of Object.entries(values)) new CfnOutput(paidOnce, key, { value });
+  if (!paidOnce.dashboard) return;
+  const page = `https://console.aws.amazon.com/cloudwatch/home?region=${Stack.of(paidOnce).region}#dashboards:name=`;
+  new CfnOutput(paidOnce, "DashboardUrl", { value: page + paidOnce.dashboard.dashboardName });
 }

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { type Connection, dynamoClient, sqsClient } from "../aws/clients.js";
 import type { QueueDefinition } from "../aws/schema.js";
 import type { Table } from "../aws/table.js";
+import { refusal, serveAwsJson } from "./aws-json.js";
 import { startDynamo } from "./dynamo/server.js";
-import { LocalError } from "./local-error.js";
 import { type Listener, LOOPBACK } from "./loopback.js";
 import { createQueuePair, ensureTable, type QueuePair } from "./resources.js";
-import { startSecretsManager } from "./secrets-manager.js";
+import { LocalError } from "./terminal.js";
 
 export const LOCAL_REGION = "us-east-1";
 const DUMMY_CREDENTIALS = { accessKeyId: "local", secretAccessKey: "local" } as const;
@@ -96,4 +96,19 @@ async function startSqs(): Promise<Listener> {
   // fauxqs's own `startFauxqs` would listen on every interface.
   const app = buildApp({ logger: false });
   return { url: await app.listen({ host: LOOPBACK, port: 0 }), close: () => app.close() };
+}
+
+/** As much of Secrets Manager as the functions use. Any id names a secret, which has no value until one is put. */
+function startSecretsManager(): Promise<Listener> {
+  const values = new Map<unknown, unknown>();
+  return serveAwsJson({
+    async GetSecretValue({ SecretId }) {
+      if (!values.has(SecretId)) throw refusal("ResourceNotFoundException", "The secret has no value.");
+      return { Name: SecretId, SecretString: values.get(SecretId) };
+    },
+    async PutSecretValue({ SecretId, SecretString }) {
+      values.set(SecretId, SecretString);
+      return { Name: SecretId };
+    },
+  });
 }

@@ -1,15 +1,19 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   DeleteMessageCommand,
   GetQueueAttributesCommand,
   ReceiveMessageCommand,
   SendMessageCommand,
 } from "@aws-sdk/client-sqs";
-import type { SQSBatchResponse, SQSRecord, SQSRecordAttributes } from "aws-lambda";
+import type { SQSBatchResponse, SQSEvent, SQSRecord, SQSRecordAttributes } from "aws-lambda";
 import type { Queue } from "../aws/queue.js";
 import { LOCAL_REGION } from "./engines.js";
 
 // What AWS does between a queue and a function.
+
+const CONCURRENCY = 10;
+const PAUSE_AFTER_ERROR_MS = 500;
 
 export interface Receive {
   /** @default 1 */
@@ -81,4 +85,32 @@ export async function redrive(deadLetters: Queue, queue: Queue): Promise<number>
 
 async function remove(queue: Queue, { receiptHandle }: SQSRecord): Promise<void> {
   await queue.client.send(new DeleteMessageCommand({ QueueUrl: queue.url, ReceiptHandle: receiptHandle }));
+}
+
+/** Invokes a function with one message at a time, several invocations at once, until the signal ends it. */
+export async function poll(
+  queue: Queue,
+  invoke: (event: SQSEvent) => Promise<SQSBatchResponse>,
+  report: (error: unknown) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const running = new Set<Promise<void>>();
+  while (!signal.aborted) {
+    try {
+      // One receive fills every free place: fauxqs never returns two messages of one group together.
+      const batchSize = CONCURRENCY - running.size;
+      for (const record of await receiveBatch(queue, { batchSize, waitSeconds: 2, signal })) {
+        const invocation: Promise<void> = invoke({ Records: [record] })
+          .then((response) => settleBatch(queue, [record], response))
+          .catch(report)
+          .finally(() => running.delete(invocation));
+        running.add(invocation);
+      }
+    } catch (error) {
+      if (signal.aborted) return;
+      report(error);
+      await sleep(PAUSE_AFTER_ERROR_MS);
+    }
+    if (running.size === CONCURRENCY) await Promise.race(running);
+  }
 }

@@ -3,9 +3,9 @@ import { randomUUID } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
 import { type FunctionName, ROUTES, type Route } from "../deployment/functions.js";
-import { LocalError } from "./local-error.js";
 import { type Listener, LOOPBACK, listen, readBody } from "./loopback.js";
 import { RUNNER_FILE_PATH } from "./runner-file.js";
+import { LocalError } from "./terminal.js";
 
 /** Lambda's limit. Below it, a function decides what is too large. */
 const MAX_BODY_BYTES = 6 * 1024 * 1024;

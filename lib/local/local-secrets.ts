@@ -3,7 +3,7 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { secretValues } from "../aws/secrets.js";
 import type { Mode } from "../config/types.js";
-import { LocalError } from "./local-error.js";
+import { LocalError } from "./terminal.js";
 
 const WEBHOOK_SECRET = /^whsec_./;
 const BASE64_SECRET = /^whsec_(?=.)(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;

@@ -4,7 +4,7 @@ import { type Style, signed, styled } from "./terminal.js";
 type Fields = Record<string, unknown>;
 
 /** What happened, then the details. A detail that is not text is left out. */
-type Row = readonly [verdict: unknown, ...details: unknown[]];
+type Row = readonly [headline: unknown, ...details: unknown[]];
 
 const LACKS: Readonly<Record<WaitingFor, string>> = {
   account: "names no account",
@@ -76,14 +76,14 @@ const answered = (status: unknown): string | false => typeof status === "number"
 const repeat = (noun: string, count: unknown): string | false => Number(count) > 1 && `${noun} ${count}`;
 const listOf = <Item>(value: unknown): Item[] => (Array.isArray(value) ? value : []);
 
-function format(log: Fields, [verdict = "failed", ...details]: Row): string {
+function format(log: Fields, [headline = "failed", ...details]: Row): string {
   // A refusal's code says more than the class that all refusals share.
   const error = [log.result === "refused" ? log.code : log.errorClass, log.errorMessage].filter(Boolean).join(": ");
   const at = new Date(`${log.timestamp}`);
   const time = (Number.isNaN(at.getTime()) ? new Date() : at).toTimeString().slice(0, 8);
-  const style = STYLES.get(log.level) ?? STYLES.get(verdict) ?? "cyan";
+  const style = STYLES.get(log.level) ?? STYLES.get(headline) ?? "cyan";
   const texts = [...details, error].filter((detail): detail is string => typeof detail === "string" && detail !== "");
-  return [styled("dim", time), styled(style, printable(`${verdict}`).padEnd(9)), ...texts.map(printable)].join("  ");
+  return [styled("dim", time), styled(style, printable(`${headline}`).padEnd(9)), ...texts.map(printable)].join("  ");
 }
 
 function parse(line: string): Fields | undefined {

@@ -17,15 +17,15 @@ import {
   stripeCallsPerSecond,
 } from "../deployment/functions.js";
 import { type Connections, loopbackEnvironment, startEngines } from "./engines.js";
+import { poll } from "./event-source.js";
 import { type FunctionHost, hostFunction } from "./function-host.js";
 import { type Invoke, startGateway } from "./gateway.js";
-import { LocalError } from "./local-error.js";
 import { type LocalSecrets, localSecrets } from "./local-secrets.js";
 import { printable, readableLine } from "./log-lines.js";
-import { poll } from "./poller.js";
 import { recoverEvents, recoverOutbox } from "./recover.js";
 import { createUserTables, type QueuePair } from "./resources.js";
 import { type Outputs, saveRunnerFile } from "./runner-file.js";
+import { LocalError } from "./terminal.js";
 
 const NAME = "paidonce-local";
 const SWEEP_INTERVAL_MS = 10_000;

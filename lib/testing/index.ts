@@ -6,6 +6,7 @@ import { readEvent } from "../inbox/event-item.js";
 import { type Engines, startEngines } from "../local/engines.js";
 import type { OutboxRow } from "../outbox/rows.js";
 import { ordersOf } from "./arrivals.js";
+import { allEntries } from "./runner-client.js";
 import { type Answer, allItems, createSandbox, type RequestParts, type Sandbox } from "./sandbox.js";
 
 // The test kit: a user's configuration on the real pipeline and the embedded engines, in any test runner.
@@ -133,17 +134,7 @@ function deploymentOn(sandbox: Sandbox): TestDeployment {
       for (const event of events) await settle(sandbox, [event]);
     },
     account: async (id) => bodyOf(await get("accounts/-", id)),
-    async entries(account) {
-      const entries: EntryView[] = [];
-      for (let cursor: string | null = ""; cursor !== null; ) {
-        const page: { data: EntryView[]; next: string | null } = bodyOf(
-          await get("accounts/-/entries", account, `&cursor=${cursor}`),
-        );
-        entries.push(...page.data);
-        cursor = page.next;
-      }
-      return entries.reverse();
-    },
+    entries: (id) => allEntries(async (cursor) => bodyOf(await get("accounts/-/entries", id, `&cursor=${cursor}`))),
     async purchase(id) {
       const answer = await get("purchases/-", id);
       return answer.status === 404 ? undefined : bodyOf<PurchaseView>(answer);

@@ -23,6 +23,17 @@ export interface RunnerClient {
   entries(account: string): Promise<EntryView[]>;
 }
 
+/** Follows the cursors of an account's pages, and returns its entries oldest first. */
+export async function allEntries(pageAt: (cursor: string) => Promise<EntriesView>): Promise<EntryView[]> {
+  const entries: EntryView[] = [];
+  for (let cursor: string | null = ""; cursor !== null; ) {
+    const { data, next } = await pageAt(cursor);
+    entries.push(...data);
+    cursor = next;
+  }
+  return entries.reverse();
+}
+
 export function runnerClient({ url, webhookSecret, apiToken }: RunnerAccess): RunnerClient {
   const call = async <Body>(path: string, init: RequestInit): Promise<Body> => {
     const response = await fetch(url + path, { ...init, signal: AbortSignal.timeout(PATIENCE_MS) });
@@ -31,10 +42,6 @@ export function runnerClient({ url, webhookSecret, apiToken }: RunnerAccess): Ru
   };
   const read = <Body>(kind: string, id: string, rest = ""): Promise<Body> =>
     call(`/v1/${kind}/${encodeURIComponent(id)}${rest}`, { headers: { authorization: `Bearer ${apiToken}` } });
-  const entriesFrom = async (account: string, cursor: string): Promise<EntryView[]> => {
-    const { data, next } = await read<EntriesView>("accounts", account, `/entries?cursor=${cursor}`);
-    return [...(next ? await entriesFrom(account, next) : []), ...data.toReversed()];
-  };
   return {
     async deliver(event) {
       const body = JSON.stringify(event);
@@ -50,6 +57,6 @@ export function runnerClient({ url, webhookSecret, apiToken }: RunnerAccess): Ru
     },
     account: (id) => read("accounts", id),
     purchase: (id) => read("purchases", id),
-    entries: (account) => entriesFrom(account, ""),
+    entries: (account) => allEntries((cursor) => read("accounts", account, `/entries?cursor=${cursor}`)),
   };
 }

@@ -2,10 +2,8 @@ import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, join } from "node:path";
 import { buildSync } from "esbuild";
-import Stripe from "stripe";
 import { beforeAll, describe, expect, it } from "vitest";
-import { buildWithConfig, bundleFunctions } from "../../lib/deployment/bundle.js";
-import manifest from "../../package.json" with { type: "json" };
+import { bundleFunctions } from "../../lib/deployment/bundle.js";
 import { loadedAtStart } from "../infra/chunks.js";
 import { scratchFolder } from "../infra/scratch.js";
 
@@ -40,28 +38,8 @@ describe("bundleFunctions", () => {
     expect(read(bundles.ingest).includes("a-sku-of-this-test")).toBe(false);
   });
 
-  it("gives ingest Stripe's verifier without its resources", () => {
-    expect(read(bundles.ingest).includes("StripeSignatureVerificationError")).toBe(true);
-    expect(read(bundles.ingest).includes("/v1/payment_intents")).toBe(false);
-    expect(read(bundles.consumer).includes("/v1/payment_intents")).toBe(true);
-  });
-
-  it("has ingest use nothing else of the stripe package", () => {
-    const entryPoints = [join(import.meta.dirname, "../../functions/ingest.ts")];
-    const options = { entryPoints, packages: "external", format: "esm", write: false } as const;
-    const source = buildWithConfig(here.write("config.ts", CONFIG), options);
-    expect(source.match(/import .* from "stripe"/g)).toEqual(['import Stripe from "stripe"']);
-    expect([...new Set(source.match(/\bStripe\.\w+|new Stripe\b/g))]).toEqual(["Stripe.webhooks"]);
-  });
-
-  it("pins the stripe package, whose private modules make that verifier", () => {
-    expect(manifest.dependencies.stripe).toBe(Stripe.PACKAGE_VERSION);
-  });
-
-  // On Node 24, importing node:http loads a whole second HTTP client.
-  it("has ingest start without node:http and the SDK's ways of signing in", () => {
+  it("has ingest start without the SDK's ways of signing in", () => {
     const code = loadedAtStart(bundles.ingest).join("");
-    expect([/from"(node:)?https"/.test(code), /from"(node:)?http"/.test(code)]).toEqual([true, false]);
     const signIn = "AssumeRoleWithWebIdentity";
     expect([read(bundles.ingest).includes(signIn), code.includes(signIn)]).toEqual([true, false]);
   });

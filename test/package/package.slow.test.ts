@@ -48,8 +48,8 @@ describe("the package", () => {
 
   it("declares the packages that its code and types import, and no others", () => {
     const imported = new Set(shipped.filter((file) => /\.[jt]s$/.test(file)).flatMap(packagesIn));
-    // The bundler fills in the first two, and the third is in the text that `paidonce init` writes.
-    for (const name of ["paidonce-user-config", "stripe-esm", "paidonce"]) imported.delete(name);
+    // The bundler fills in the first, and the second is in the text that `paidonce init` writes.
+    for (const name of ["paidonce-user-config", "paidonce"]) imported.delete(name);
     // Comes with fauxqs. It is named to hold it at the last release that supports Node 20.
     imported.add("light-my-request");
     const declared = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })

@@ -1,18 +1,18 @@
-import type { Callback, Change, Store } from "./dynalite.js";
+import type { Callback, LevelWrite, Store } from "./dynalite.js";
 
 /** What an action would write, held back so that the caller can write it in one batch, or not at all. */
 export interface Draft {
-  /** Reads the real store, and writes to `changes`. */
+  /** Reads the real store, and writes to `writes`. */
   readonly store: Store;
   /** To items and to their indexes. */
-  readonly changes: Change[];
+  readonly writes: LevelWrite[];
   /** The keys of the items that were looked at. */
   readonly items: string[];
 }
 
 /** The caller lets no other write run until it has written or dropped the draft. */
 export function draftOn(real: Store): Draft {
-  const changes: Change[] = [];
+  const writes: LevelWrite[] = [];
   const items: string[] = [];
   const section = (prefix: string): object => ({
     lock: (_key: string, locked: (release: (done: Callback) => Callback) => void) => locked((done) => done),
@@ -21,11 +21,11 @@ export function draftOn(real: Store): Draft {
       done(null, real.db.getSync(prefix + key));
     },
     put(key: string, value: unknown, done: Callback) {
-      changes.push({ type: "put", key: prefix + key, value });
+      writes.push({ type: "put", key: prefix + key, value });
       done(null);
     },
     del(key: string, done: Callback) {
-      changes.push({ type: "del", key: prefix + key });
+      writes.push({ type: "del", key: prefix + key });
       done(null);
     },
   });
@@ -36,5 +36,5 @@ export function draftOn(real: Store): Draft {
     getIndexDb: (kind: string, table: string, index: string) =>
       section(`index-${kind.toLowerCase()}~${table}~${index}~`),
   };
-  return { store, changes, items };
+  return { store, writes, items };
 }

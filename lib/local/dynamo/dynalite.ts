@@ -7,15 +7,14 @@ const require = createRequire(import.meta.url);
 
 export type Callback<Result = unknown> = (error: Error | null, result?: Result) => void;
 
-export type Change = { readonly type: "put"; readonly key: string; readonly value: unknown } | Removal;
-type Removal = { readonly type: "del"; readonly key: string };
+export type LevelWrite = { readonly type: "put" | "del"; readonly key: string; readonly value?: unknown };
 
 /** The LevelDB that holds every table and index. */
 interface Level {
   open(): Promise<void>;
   close(done: Callback): void;
   getSync(key: string): unknown;
-  batch(changes: readonly Change[]): Promise<void>;
+  batch(writes: readonly LevelWrite[]): Promise<void>;
 }
 
 export interface Store {

@@ -30,7 +30,7 @@ export function engineOn(store: Store): Engine {
     inTurn(async (input) => {
       const draft = draftOn(store);
       const output = await runAction(draft.store, name, input);
-      if (draft.changes.length > 0) await store.db.batch(draft.changes);
+      if (draft.writes.length > 0) await store.db.batch(draft.writes);
       return output;
     });
 

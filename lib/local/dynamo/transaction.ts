@@ -2,7 +2,7 @@ import { digest } from "../../aws/keys.js";
 import { MAX_WRITES } from "../../aws/transaction.js";
 import { type Input, isRefusal, type Operation, type Refusal, refusal } from "../aws-json.js";
 import { draftOn } from "./draft.js";
-import { type ActionName, type Change, runAction, type Store } from "./dynalite.js";
+import { type ActionName, type LevelWrite, runAction, type Store } from "./dynalite.js";
 
 const TOKEN_LIFE_MS = 10 * 60_000;
 
@@ -16,7 +16,7 @@ const KINDS = new Map<string, { readonly action: ActionName; readonly needs?: st
 
 interface Step {
   readonly item: string | undefined;
-  readonly changes: readonly Change[];
+  readonly writes: readonly LevelWrite[];
   readonly reason: { readonly Code: string; readonly Message?: string };
 }
 
@@ -35,13 +35,13 @@ export function transactWriteItems(store: Store): Operation {
     if (earlier?.request === request) return {};
     if (earlier) throw refusal("IdempotentParameterMismatchException", "This token came with another request before.");
 
-    await store.db.batch(await changesOf(store, TransactItems));
+    await store.db.batch(await writesOf(store, TransactItems));
     if (token) committed.set(token, { request, forgetAt: Date.now() + TOKEN_LIFE_MS });
     return {};
   };
 }
 
-async function changesOf(store: Store, actions: unknown): Promise<Change[]> {
+async function writesOf(store: Store, actions: unknown): Promise<LevelWrite[]> {
   if (!Array.isArray(actions) || actions.length === 0 || actions.length > MAX_WRITES) {
     throw invalid(`TransactItems must have a length from 1 to ${MAX_WRITES}.`);
   }
@@ -51,7 +51,7 @@ async function changesOf(store: Store, actions: unknown): Promise<Change[]> {
     throw invalid("Transaction request cannot include multiple operations on one item");
   }
   const codes = steps.map(({ reason }) => reason.Code);
-  if (codes.every((code) => code === "None")) return steps.flatMap(({ changes }) => changes);
+  if (codes.every((code) => code === "None")) return steps.flatMap(({ writes }) => writes);
   throw refusal(
     "TransactionCanceledException",
     `Transaction cancelled, please refer cancellation reasons for specific reasons [${codes.join(", ")}]`,
@@ -65,15 +65,15 @@ async function rehearse(store: Store, action: Record<string, Input>): Promise<St
   if (!kind || others.length > 0) throw invalid(`An action holds exactly one of ${[...KINDS.keys()].join(", ")}.`);
   if (kind.needs && !input[kind.needs]) throw invalid(`${name} needs a ${kind.needs}.`);
 
-  const { store: draft, changes, items } = draftOn(store);
+  const { store: draft, writes, items } = draftOn(store);
   try {
     await runAction(draft, kind.action, input);
-    return { item: items[0], changes: name === "ConditionCheck" ? [] : changes, reason: { Code: "None" } };
+    return { item: items[0], writes: name === "ConditionCheck" ? [] : writes, reason: { Code: "None" } };
   } catch (error) {
     // A fault that shows before the item is read is the request's. One that depends on the item is a reason.
     if (!isRefusal(error) || items.length === 0) throw error;
     const failedCondition = error.body.__type.endsWith("ConditionalCheckFailedException");
     const reason = { Code: failedCondition ? "ConditionalCheckFailed" : "ValidationError", Message: error.message };
-    return { item: items[0], changes: [], reason };
+    return { item: items[0], writes: [], reason };
   }
 }
