@@ -42,7 +42,8 @@ export function useOutboxWorlds() {
   };
 }
 
-function withDispatcher(base, receiver) {
+/** Adds the steps of a dispatcher to a world. */
+export function withDispatcher(base, receiver) {
   const { app, outbox } = base;
   const world = {
     ...base,
