@@ -1,5 +1,8 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { defineConfig } from "vitest/config";
+import { defineConfig, type TestUserConfig } from "vitest/config";
 import tsconfig from "./tsconfig.json" with { type: "json" };
 
 // The manual's examples import the package by name.
@@ -23,11 +26,27 @@ export const shared = defineConfig({
 
 const SLOW = "test/**/*.slow.test.ts";
 
+// Loading and warming up the SDK costs more than most files' tests do, so fast files share their processes.
+// A file that replaces a module, the clock or the environment cannot, and neither can the simulation, which does all three.
+const REPLACES = /\bvi\.(mock|doMock|useFakeTimers|setSystemTime|stubEnv|stubGlobal)\(/;
+const isolated = readdirSync(join(import.meta.dirname, "test"), { recursive: true, encoding: "utf8" })
+  .map((file) => `test/${file.replaceAll(sep, "/")}`)
+  .filter((file) => file.endsWith(".test.ts"))
+  .filter(
+    (file) =>
+      file.startsWith("test/simulation/") || REPLACES.test(readFileSync(join(import.meta.dirname, file), "utf8")),
+  );
+
+const project = (test: TestUserConfig) => ({ ...shared, test: { ...shared.test, ...test } });
+
 export default defineConfig({
   test: {
+    // Some tests wait for real timeouts, and the spare worker uses their core meanwhile.
+    maxWorkers: availableParallelism() + 1,
     projects: [
-      { ...shared, test: { ...shared.test, name: "fast", include: ["test/**/*.test.ts"], exclude: [SLOW] } },
-      { ...shared, test: { ...shared.test, name: "slow", include: [SLOW] } },
+      project({ name: "fast", include: ["test/**/*.test.ts"], exclude: [SLOW, ...isolated], isolate: false }),
+      project({ name: "fast-isolated", include: isolated, exclude: [SLOW] }),
+      project({ name: "slow", include: [SLOW] }),
     ],
   },
 });

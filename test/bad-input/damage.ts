@@ -19,9 +19,11 @@ export function pathsIn(value) {
 
 /** A copy with `value` at the path, as it would be after a trip through JSON. */
 export function withValue(object, path, value) {
-  const copy = structuredClone(object);
-  path.slice(0, -1).reduce((parent, key) => parent[key], copy)[path.at(-1)] = value;
-  return JSON.parse(JSON.stringify(copy));
+  const replaced = (parent, [key, ...rest]) =>
+    Object.assign(Array.isArray(parent) ? [] : {}, parent, {
+      [key]: rest.length > 0 ? replaced(parent[key], rest) : value,
+    });
+  return JSON.parse(JSON.stringify(replaced(object, path)));
 }
 
 /** The object with junk in one field. */

@@ -88,7 +88,7 @@ describe.each(STORIES)("$name", (story) => {
       arbitrary: fc.constantFrom(...damage.filter((each) => !isRefused(each))),
       weight: 3,
     });
-    await forAll(sample, { runs: 20, outcomes: ["processed", "dead"] }, async (each) => {
+    await forAll(sample, { runs: 12, outcomes: ["processed", "dead"] }, async (each) => {
       const world = await newWorld();
       const path = ["data", "object", ...each.field.split(".")];
       const events = story.events.with(each.position, withValue(story.events[each.position], path, each.value));

@@ -1,4 +1,5 @@
 import { updateOf } from "../../lib/aws/expression.js";
+import { queryAll } from "../../lib/aws/table.js";
 import type { Write } from "../../lib/aws/transaction.js";
 
 export const COUNTER = { pk: "account", sk: "counter" };
@@ -10,4 +11,17 @@ export function countedEntry(id: string): Write[] {
     { Put: { Item, ConditionExpression: "attribute_not_exists(pk)" }, guard: { kind: "key", key: id } },
     { Update: updateOf(COUNTER, { add: { count: 1 } }) },
   ];
+}
+
+export async function all(items) {
+  const list = [];
+  for await (const item of items) list.push(item);
+  return list;
+}
+
+export async function books(of) {
+  const rows = await all(
+    queryAll(of, { KeyConditionExpression: "pk = :pk", ExpressionAttributeValues: { ":pk": COUNTER.pk } }),
+  );
+  return { count: rows.find(({ sk }) => sk === COUNTER.sk)?.count ?? 0, ids: rows.flatMap(({ id }) => id ?? []) };
 }

@@ -1,21 +1,15 @@
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { DescribeTableCommand } from "@aws-sdk/client-dynamodb";
 import { BatchWriteCommand, TransactWriteCommand } from "@aws-sdk/lib-dynamodb";
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { dynamoClient } from "../../lib/aws/clients.js";
 import { cancellationReasons } from "../../lib/aws/contention.js";
 import { dueItems } from "../../lib/aws/due.js";
 import { updateOf } from "../../lib/aws/expression.js";
-import { getItem, getItems, putNew, queryAll, type Table, updateItem } from "../../lib/aws/table.js";
+import { getItem, getItems, putNew, type Table, updateItem } from "../../lib/aws/table.js";
 import { transact } from "../../lib/aws/transaction.js";
 import { type Engines, startEngines } from "../../lib/local/engines.js";
-import { COUNTER, countedEntry } from "./dynamo-writes.js";
+import { all, books, COUNTER, countedEntry } from "./dynamo-writes.js";
 
 let engines: Engines;
 let table: Table;
@@ -33,19 +27,6 @@ const addOne = () => ({ Update: { TableName: table.name, ...updateOf(COUNTER, { 
 const onKey = (pk, ConditionExpression) => ({ TableName: table.name, Key: key(pk), ConditionExpression });
 const send = (TransactItems, ClientRequestToken?) =>
   table.client.send(new TransactWriteCommand({ TransactItems, ClientRequestToken }));
-
-async function all(items) {
-  const list = [];
-  for await (const item of items) list.push(item);
-  return list;
-}
-
-async function books(of) {
-  const rows = await all(
-    queryAll(of, { KeyConditionExpression: "pk = :pk", ExpressionAttributeValues: { ":pk": COUNTER.pk } }),
-  );
-  return { count: rows.find(({ sk }) => sk === COUNTER.sk)?.count ?? 0, ids: rows.flatMap(({ id }) => id ?? []) };
-}
 
 describe("a transaction", () => {
   test("applies every kind of action, across tables", async () => {
@@ -151,47 +132,6 @@ test("200 transactions and 50 plain writes at once on one counter lose nothing, 
   await reader;
   expect(await getItem(table, COUNTER)).toEqual({ ...COUNTER, count: 200, plain: 50 });
   expect(seen.map(({ count }) => count)).toEqual(seen.map(({ ids }) => ids.length));
-});
-
-describe("on disk", () => {
-  async function folder() {
-    const dataDir = await mkdtemp(join(tmpdir(), "paidonce-test-"));
-    onTestFinished(() => rm(dataDir, { recursive: true }));
-    return dataDir;
-  }
-
-  test("a kill in mid-write keeps every acknowledged transaction, and half of none", async () => {
-    const dataDir = await folder();
-    const acknowledged = [];
-    for (const round of [1, 2, 3]) {
-      const script = join(import.meta.dirname, "dynamo-writer.ts");
-      const writer = spawn(process.execPath, ["--import", "tsx", script, dataDir, `${round}`], {
-        stdio: ["ignore", "pipe", "inherit"],
-      });
-      const closed = once(writer, "close");
-      for await (const id of createInterface(writer.stdout)) {
-        if (acknowledged.push(id) >= round * 100) writer.kill("SIGKILL");
-      }
-      expect(await closed).toEqual([null, "SIGKILL"]);
-    }
-
-    const reopened = await startEngines({ dataDir });
-    const kept = await reopened.createTable("ledger");
-    const { count, ids } = await books(kept);
-    const indexed = await all(dueItems(kept, "open", 0));
-    await reopened.close();
-    expect(ids).toEqual(expect.arrayContaining(acknowledged));
-    expect(count).toBe(ids.length);
-    expect(indexed.map(({ id }) => id).sort()).toEqual(ids.sort());
-  });
-
-  test("a folder has one user at a time", async () => {
-    const dataDir = await folder();
-    const first = await startEngines({ dataDir });
-    await expect(startEngines({ dataDir })).rejects.toThrow("Another runner is using the data folder");
-    await first.close();
-    await (await startEngines({ dataDir })).close();
-  });
 });
 
 test("describes a table, and refuses one that it lacks", async () => {

@@ -1,5 +1,3 @@
-const OUR_FILES = "It is about the embedded engine's own files.";
-
 /** The tests that cannot hold on moto, by their full names, and why. All are in test/local/dynamo.test.ts. */
 export const EXCLUDED = new Map([
   ["a transaction > happens once for its token, and a token is for one request", "moto ignores request tokens."],
@@ -10,6 +8,4 @@ export const EXCLUDED = new Map([
   ["a transaction > with 101 actions is refused whole", "moto refuses it in other words."],
   ["a transaction > with a check with no condition is refused whole", "moto does not ask for this required field."],
   ["a transaction > with a bad expression is refused whole", "moto crashes, and answers with a page of HTML."],
-  ["on disk > a kill in mid-write keeps every acknowledged transaction, and half of none", OUR_FILES],
-  ["on disk > a folder has one user at a time", OUR_FILES],
 ]);

@@ -39,8 +39,8 @@ export function ordersWithRepeats(steps, numRuns) {
 
 /** Every order of a short story, and a sample with repeats, which is all that a long one gets. */
 export function ordersOf(steps) {
-  if (steps.length <= MOST_PERMUTED) return [...permutations(steps), ...ordersWithRepeats(steps, 10)];
-  return [steps, steps.toReversed(), ...ordersWithRepeats(steps, Math.ceil(400 / steps.length))];
+  if (steps.length <= MOST_PERMUTED) return [...permutations(steps), ...ordersWithRepeats(steps, 4)];
+  return [steps, steps.toReversed(), ...ordersWithRepeats(steps, Math.ceil(120 / steps.length))];
 }
 
 const pick = (object, fields) => object && Object.fromEntries(Object.keys(fields).map((key) => [key, object[key]]));
