@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { EventEmitter, once } from "node:events";
 import { stripVTControlCharacters } from "node:util";
 
 export interface ChildOptions {
@@ -36,28 +37,23 @@ export function spawnCli({ argv, env, signal }: ChildOptions): Child {
     signal,
   });
   let text = "";
-  const watchers = new Set<() => void>();
+  const news = new EventEmitter();
   const append = (more: string): void => {
     text += more;
-    for (const watcher of watchers) watcher();
+    news.emit("text");
   };
   for (const stream of [child.stdout, child.stderr]) stream?.setEncoding("utf8").on("data", append);
   child.on("error", (error) => append(`${error.message}\n`));
   const exited = new Promise<Exit>((resolve) => child.once("close", (code, signal) => resolve({ code, signal })));
   const output = (): string => stripVTControlCharacters(text);
 
-  const printed = (pattern: RegExp): Promise<RegExpExecArray> =>
-    new Promise((resolve, reject) => {
-      const watcher = (): void => {
-        const match = pattern.exec(output());
-        if (!match) return;
-        watchers.delete(watcher);
-        resolve(match);
-      };
-      watchers.add(watcher);
-      watcher();
-      void exited.then(() => reject(new Error(`paidonce ended early. It printed:\n${output()}`)));
-    });
+  const printed = async (pattern: RegExp): Promise<RegExpExecArray> => {
+    const match = pattern.exec(output());
+    if (match) return match;
+    const hasEnded = await Promise.race([once(news, "text").then(() => false), exited.then(() => true)]);
+    if (hasEnded) throw new Error(`paidonce ended early. It printed:\n${output()}`);
+    return printed(pattern);
+  };
   const kill = (name: NodeJS.Signals): Promise<Exit> => {
     child.kill(name);
     return exited;
@@ -69,4 +65,16 @@ export function spawnCli({ argv, env, signal }: ChildOptions): Child {
 export async function readyUrl(child: Child): Promise<string> {
   const [, url = ""] = await child.printed(/is ready at (\S+),/);
   return url;
+}
+
+/**
+ * Aborts on Ctrl-C, a request to end, a closed terminal, or the end of a parent that holds a channel to this process.
+ * The listeners stay, because npm passes on a signal that the terminal has sent already, and that would cut cleanup short.
+ */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP", "disconnect"]) process.on(name, () => controller.abort());
+  if (process.send && !process.connected) controller.abort();
+  process.channel?.unref();
+  return controller.signal;
 }

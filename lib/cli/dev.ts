@@ -1,9 +1,53 @@
 import { once } from "node:events";
+import type { Settings } from "../config/types.js";
+import { WEBHOOK_PATH } from "../deployment/functions.js";
 import { loadSettings } from "../deployment/load-config.js";
 import { checkSecrets } from "../local/local-secrets.js";
-import { startRunner } from "../local/runner.js";
-import { banner } from "./banner.js";
-import { interruption } from "./interruption.js";
+import { type Runner, startRunner } from "../local/runner.js";
+import { styled } from "../local/terminal.js";
+import { EVENT_TYPES } from "../stripe/event-types.js";
+import { interruption } from "./child.js";
+import { printable } from "./output.js";
+
+export interface Started extends Pick<Runner, "url" | "generatedSecrets"> {
+  readonly settings: Pick<Settings, "mode">;
+  readonly dataDir: string | undefined;
+}
+
+const command = (text: string): string => `  ${styled("cyan", text)}`;
+
+/** What `paidonce dev` prints once it is ready. It never holds a secret that the user gave. */
+export function banner({ url, generatedSecrets, settings: { mode }, dataDir }: Started): string {
+  const secrets = Object.entries(generatedSecrets).map(([name, value]) => `  ${name}=${value}`);
+  const token = generatedSecrets.PAIDONCE_API_TOKEN ?? "$PAIDONCE_API_TOKEN";
+  const live = mode === "live" ? " --live" : "";
+  const paragraphs = [
+    [
+      `${styled("bold", `paidonce is ready at ${url}`)}, in ${mode} mode. Ctrl-C stops it.`,
+      dataDir
+        ? `The table is kept in ${printable(dataDir)}.`
+        : "The table is thrown away at exit. --data DIR keeps it.",
+    ],
+    secrets.length > 0 ? ["Generated, since they were not set:", ...secrets] : [],
+    [
+      "Read an account:",
+      command(`curl ${url}/v1/accounts/user_1 \\`),
+      command(`  -H "Authorization: Bearer ${token}"`),
+    ],
+    [
+      ...(generatedSecrets.STRIPE_WEBHOOK_SECRET
+        ? [
+            "Stripe's CLI signs with its own secret. For its events, start again after:",
+            command(`export STRIPE_WEBHOOK_SECRET=$(stripe listen${live} --print-secret)`),
+            "Then, in another terminal:",
+          ]
+        : ["Forward Stripe's events, in another terminal:"]),
+      command(`stripe listen${live} --forward-to ${url}${WEBHOOK_PATH} \\`),
+      `    ${styled("dim", `--events ${EVENT_TYPES.join()}`)}`,
+    ],
+  ];
+  return paragraphs.flatMap((lines) => (lines.length > 0 ? [...lines, ""] : [])).join("\n");
+}
 
 export interface DevFlags {
   readonly port: number;

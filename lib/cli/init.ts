@@ -1,13 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { CliError } from "./exit.js";
-import { invocation } from "./invocation.js";
-import { DEFAULT_CONFIG } from "./options.js";
-import { print, printable } from "./output.js";
-
-export interface InitFlags {
-  readonly config: string;
-}
+import { DEFAULT_CONFIG, invocation } from "./flags.js";
+import { CliError, print, printable } from "./output.js";
 
 /** It is both TypeScript and JavaScript. Its example handler is off, since it would give credits away. */
 const STARTER = `import { defineConfig } from "paidonce/config";
@@ -26,7 +20,7 @@ export default defineConfig({
 });
 `;
 
-export async function init({ config }: InitFlags): Promise<void> {
+export async function init({ config }: { readonly config: string }): Promise<void> {
   if (!/\.m?[jt]s$/.test(config)) {
     throw new CliError("usage", `--config names the file to write, which ends in .ts or .js. Received "${config}".`);
   }

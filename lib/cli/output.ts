@@ -1,24 +1,67 @@
 import stringWidth from "string-width";
 import { printable } from "../local/log-lines.js";
 import { type Style, styled } from "../local/terminal.js";
-import { EXIT, explained } from "./exit.js";
+import { counted } from "../operations/phrases.js";
 
-export { printable };
+/** The exit codes. Scripts depend on them, so a number never changes its meaning. */
+export const EXIT = { ok: 0, failed: 1, usage: 2, not_found: 3, problems: 4 } as const;
+
+export type FailureKind = Exclude<keyof typeof EXIT, "ok">;
+
+/** Ends a command with a message that says what to do next. `kind` is its exit code, and its `code` in JSON. */
+export class CliError extends Error {
+  override readonly name = "CliError";
+  readonly kind: FailureKind;
+
+  constructor(kind: FailureKind, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.kind = kind;
+  }
+}
+
+/** For a command that has printed its result, and has no more to say than its exit code. */
+export function exitWith(kind: keyof typeof EXIT): void {
+  process.exitCode = EXIT[kind];
+}
+
+const SIGN_IN = "Choose a profile with --profile or AWS_PROFILE, or sign in again (aws sso login).";
+const NO_CREDENTIALS = /^(CredentialsProviderError|TokenProviderError)$/;
+const BAD_CREDENTIALS =
+  /^(ExpiredToken|InvalidClientTokenId|UnrecognizedClient|InvalidSignature|SignatureDoesNotMatch)/;
+
+/** Any of a command's AWS calls can fail in these ways, so they are explained in one place. */
+export function explained(error: unknown): CliError {
+  if (error instanceof CliError) return error;
+  if (!(error instanceof Error)) return new CliError("failed", String(error));
+  const failed = (message: string): CliError => new CliError("failed", message, { cause: error });
+  const { name, message, code } = error as NodeJS.ErrnoException;
+  if (NO_CREDENTIALS.test(name)) return failed(`Found no usable AWS credentials. ${SIGN_IN}\n${message}`);
+  if (BAD_CREDENTIALS.test(name)) return failed(`AWS does not accept the credentials (${name}). ${SIGN_IN}`);
+  if (name.startsWith("AccessDenied")) {
+    return failed(`AWS denied access. Use a profile that has the stack's operator policy.\n${message}`);
+  }
+  if ("$metadata" in error && (code || name === "TimeoutError"))
+    return failed(`AWS did not answer: ${message || code}`);
+  return failed(message || (code ?? name));
+}
 
 export interface OutputOptions {
   readonly json?: boolean;
 }
+
+export { printable };
 
 type Value = string | number | boolean | undefined;
 export type Cell = Value | { readonly text: string; readonly style: Style };
 
 const PROGRESS_INTERVAL_MS = 100;
 const CLEAR_LINE = "\r\u001b[K";
-let progressShown = false;
+/** Set while a line of progress is shown. */
+let nextDrawMs: number | undefined;
 
 function write(stream: NodeJS.WriteStream, text: string): void {
-  if (progressShown) process.stderr.write(CLEAR_LINE);
-  progressShown = false;
+  if (nextDrawMs !== undefined) process.stderr.write(CLEAR_LINE);
+  nextDrawMs = undefined;
   stream.write(text);
 }
 
@@ -59,34 +102,38 @@ export function table(rows: readonly (readonly Cell[])[], headings?: readonly st
   return all.map((row) => row.map(padded).join("  ").trimEnd());
 }
 
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
+/** The rows that have a value. */
+export function fields(rows: Readonly<Record<string, string | false | null | undefined>>): string[] {
+  return table(Object.entries(rows).filter(([, value]) => value) as [string, string][]);
 }
 
-/** In UTC and to the second, in a form that every time option reads back. */
-export function timeText(ms: number): string {
-  return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
+export function section(title: string, lines: readonly string[]): string[] {
+  return lines.length === 0 ? [] : ["", styled("bold", printable(title)), ...lines.map((line) => `  ${line}`)];
 }
 
-export interface Progress {
-  /** Cheap enough to call for every item. */
-  update(text: string): void;
-  done(): void;
+const STYLES: Readonly<Record<string, Style>> = {
+  dead: "red",
+  failed: "red",
+  held: "red",
+  retrying: "yellow",
+  waiting: "yellow",
+  unmatched: "yellow",
+  paused: "yellow",
+  applied: "green",
+  sent: "green",
+};
+
+export function stateCell(text: string): Cell {
+  const style = STYLES[text];
+  return style ? { text, style } : text;
 }
 
-/** One line on standard error that is redrawn in place. It shows nothing unless that is a terminal. */
-export function progress(): Progress {
-  let nextDrawMs = 0;
-  return {
-    update(text) {
-      const { isTTY, columns } = process.stderr;
-      if (!isTTY || performance.now() < nextDrawMs) return;
-      nextDrawMs = performance.now() + PROGRESS_INTERVAL_MS;
-      write(process.stderr, printable(text).slice(0, (columns || 80) - 1));
-      progressShown = true;
-    },
-    done: () => write(process.stderr, ""),
-  };
+/** One line on standard error, if that is a terminal, until any other output. Cheap enough to call for every item. */
+export function progress(text: string): void {
+  const { isTTY, columns } = process.stderr;
+  if (!isTTY || performance.now() < (nextDrawMs ?? 0)) return;
+  write(process.stderr, printable(text).slice(0, (columns || 80) - 1));
+  nextDrawMs = performance.now() + PROGRESS_INTERVAL_MS;
 }
 
 /** Prints any error, and gives its exit code. */
@@ -104,4 +151,36 @@ export function ignoreClosedPipes(): void {
       if (error.code !== "EPIPE") throw error;
     });
   }
+}
+
+/** One check's result. Only a `problem` changes the exit code. */
+export interface Finding {
+  readonly check: string;
+  readonly status: "ok" | "skipped" | "warning" | "problem";
+  readonly detail: string;
+  readonly fix?: string;
+}
+
+const FINDING_STYLES: Readonly<Record<Finding["status"], Style>> = {
+  ok: "green",
+  skipped: "dim",
+  warning: "yellow",
+  problem: "red",
+};
+
+export function reportFindings(options: OutputOptions, title: string, checks: readonly Finding[], more = {}): void {
+  const count = (wanted: Finding["status"]): number => checks.filter(({ status }) => status === wanted).length;
+  const ok = count("problem") === 0;
+  const rows = checks.flatMap(({ check, status, detail, fix }): Cell[][] => [
+    [{ text: status, style: FINDING_STYLES[status] }, check, detail],
+    ...(fix ? [["", "", { text: `Fix: ${fix}`, style: "cyan" } as const]] : []),
+  ]);
+  const tally = [
+    ...(ok ? [] : [counted(count("problem"), "problem")]),
+    ...(count("warning") > 0 ? [counted(count("warning"), "warning")] : []),
+    ...(count("skipped") > 0 ? [`${count("skipped")} skipped`] : []),
+  ].join(", ");
+  const summary = ok ? (tally ? `No problems: ${tally}.` : "All is well.") : `${tally}.`;
+  report(options, { ok, ...more, checks }, () => [...table([[title]]), "", ...table(rows), "", summary]);
+  exitWith(ok ? "ok" : "problems");
 }

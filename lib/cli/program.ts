@@ -1,11 +1,92 @@
-import { Command, CommanderError } from "commander";
-import type { DevFlags } from "./dev.js";
-import { CliError, EXIT } from "./exit.js";
-import type { InitFlags } from "./init.js";
-import { addOperatorCommands } from "./operate/index.js";
-import { DEFAULT_CONFIG, DEFAULT_PORT, portNumber } from "./options.js";
-import { reportError } from "./output.js";
-import { addSetupCommands } from "./setup-commands.js";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import {
+  countOption,
+  DEFAULT_CONFIG,
+  DEFAULT_PORT,
+  type DeploymentFlags,
+  DRY_RUN,
+  portNumber,
+  withDeploymentFlags,
+} from "./flags.js";
+import { addOperatorCommands } from "./operate/commands.js";
+import { CliError, EXIT, reportError } from "./output.js";
+import { SECRET_NAMES, type SecretName } from "./secrets/kinds.js";
+
+/** Longer than the functions keep an old secret. */
+const SMOKE_TIMEOUT_SECONDS = 75;
+const NAMES = SECRET_NAMES.join(", ");
+
+const VARIABLES: Readonly<Record<string, SecretName>> = {
+  "stripe-webhook-secret": "webhook",
+  "stripe-api-key": "stripe-key",
+  "paidonce-api-token": "api-token",
+  "paidonce-notify-secret": "notify",
+};
+
+function urlOption(text: string): string {
+  const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
+  if (url?.protocol !== "https:") throw new InvalidArgumentError("Give the whole address, from https:// on.");
+  return url.pathname === "/" ? new URL("/webhook", url).href : url.href;
+}
+
+/** Not commander's own checks, whose messages would repeat a secret that was typed as an argument. */
+function secretNameIn([word = "", ...more]: readonly string[]): SecretName {
+  const typed = word.trim().toLowerCase().replaceAll("_", "-");
+  const name = SECRET_NAMES.find((each) => each === typed || each === VARIABLES[typed]);
+  if (!name) throw new CliError("usage", `Name the secret: ${NAMES}. Its value is never an argument.`);
+  if (more.length === 0) return name;
+  const why = "A value is never an argument, where the shell's history and other users can see it.";
+  throw new CliError("usage", `${why} Leave it out for a prompt, or pipe it in. Nothing was changed.`);
+}
+
+function addSecretCommands(secret: Command): void {
+  const load = (): Promise<typeof import("./secrets/secret.js")> => import("./secrets/secret.js");
+  type Run = (name: SecretName, options: DeploymentFlags) => Promise<void>;
+  const onOne = (verb: string, description: string, run: Run): Command =>
+    withDeploymentFlags(secret.command(verb))
+      .description(description)
+      .argument("<name>", NAMES)
+      .allowExcessArguments()
+      .action((_, options, { args }: Command) => run(secretNameIn(args), options));
+  const generate = ["--generate", "make a random value, for api-token or notify"] as const;
+
+  withDeploymentFlags(secret.command("list"))
+    .description("say which secrets are set, by their fingerprints")
+    .action(async (options) => (await load()).listSecrets(options));
+  onOne("set", "store a value from a prompt or standard input, in place of the others", async (name, options) =>
+    (await load()).storeSecret("set", name, options),
+  ).option(...generate);
+  onOne("rotate", "store a new value, and keep the old ones in force", async (name, options) =>
+    (await load()).storeSecret("rotate", name, options),
+  ).option(...generate);
+  onOne("revoke", "end every value but the newest", async (name, options) => (await load()).revokeSecret(name, options))
+    .option("--fingerprint <hex>", "end only this one")
+    .addOption(new Option("--all", "end the newest too").conflicts("fingerprint"));
+  onOne("show", "print the newest api-token or notify secret", async (name, options) =>
+    (await load()).showSecret(name, options),
+  );
+}
+
+export function addSetupCommands(program: Command): void {
+  const url = ["--url <url>", "the address that Stripe sends to, if it is a proxy's or a tunnel's"] as const;
+  withDeploymentFlags(program.command("setup"))
+    .description("create or update the Stripe endpoint, and store its secret")
+    .option("--store-key", "also store the key, for the functions to use")
+    .option("--replace", "make a new endpoint with a new secret, and delete the old one")
+    .option(...url, urlOption)
+    .option(...DRY_RUN)
+    .action(async (options) => (await import("./setup/setup.js")).setup(options));
+  addSecretCommands(program.command("secret").description("list, set, rotate, revoke or show the secrets"));
+  withDeploymentFlags(program.command("doctor"))
+    .description("check the secrets, the endpoint, the key and the prices")
+    .option(...url, urlOption)
+    .action(async (options) => (await import("./doctor/doctor.js")).doctor(options));
+  withDeploymentFlags(program.command("smoke"))
+    .description("send a made-up sale and its refund to a test deployment, and check the results")
+    .option("--sku <sku>", "the product to sell (default: the first with credits)")
+    .option("--timeout <seconds>", "how long each step may take", countOption(3600), SMOKE_TIMEOUT_SECONDS)
+    .action(async (options) => (await import("./smoke/smoke.js")).smoke(options));
+}
 
 /** A command loads its code when it runs, so that none pays for another's imports. */
 export function program(): Command {
@@ -18,7 +99,7 @@ export function program(): Command {
     .command("init")
     .description("write a starter configuration")
     .option("--config <file>", "the file to write", DEFAULT_CONFIG)
-    .action(async (flags: InitFlags) => (await import("./init.js")).init(flags));
+    .action(async (flags) => (await import("./init.js")).init(flags));
   paidonce
     .command("dev")
     .description("run the whole pipeline on this machine")
@@ -27,7 +108,7 @@ export function program(): Command {
     .option("--config <file>", "the configuration module", DEFAULT_CONFIG)
     .option("--data <dir>", "keep the table in this folder")
     .option("--mode <mode>", "test or live, instead of the configuration's")
-    .action(async (flags: DevFlags) => (await import("./dev.js")).dev(flags));
+    .action(async (flags) => (await import("./dev.js")).dev(flags));
   paidonce
     .command("demo")
     .description("play a purchase, duplicates, an early refund and a crash, and print the ledger")

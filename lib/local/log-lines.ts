@@ -1,5 +1,6 @@
 import type { WaitingFor } from "../billing/records.js";
-import { type Style, signed, styled } from "./terminal.js";
+import { signed } from "../operations/phrases.js";
+import { type Style, styled } from "./terminal.js";
 
 type Fields = Record<string, unknown>;
 

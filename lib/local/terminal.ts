@@ -13,7 +13,3 @@ export type Style = "bold" | "dim" | "green" | "yellow" | "red" | "cyan";
 export function styled(style: Style, text: string): string {
   return styleText(style, text, { stream: process.stdout, validateStream: true });
 }
-
-export function signed(amount: number): string {
-  return amount > 0 ? `+${amount}` : `${amount}`;
-}

@@ -85,17 +85,13 @@ async function candidates(table: Table, filter: EventFilter): Promise<AsyncGener
   if (objectId !== undefined) return descending(table, OBJECT_INDEX, objectId, filter);
   const shards = Array.from({ length: (await readDeployment(table))?.indexShards ?? 0 }, (_, shard) => shard);
   if (!states || states.includes("processed")) {
-    return merged(
-      shards.map((shard) => descending(table, TIME_INDEX, shard, filter)),
-      "receivedAt",
-    );
+    const byTime = shards.map((shard) => descending(table, TIME_INDEX, shard, filter));
+    return merged(byTime, "receivedAt");
   }
   // Latest due first, so that an event which a replay puts back in its lane lands behind the search.
   const lanes = new Set(states.flatMap((state) => (state === "processed" ? [] : LANES[state])));
-  return merged(
-    [...lanes].flatMap((lane) => shards.map((shard) => descending(table, DUE_INDEX, laneKey(lane, shard)))),
-    "dueAt",
-  );
+  const byDue = [...lanes].flatMap((lane) => shards.map((shard) => descending(table, DUE_INDEX, laneKey(lane, shard))));
+  return merged(byDue, "dueAt");
 }
 
 function mayMatch({ type, receivedAt }: Listing, filter: EventFilter): boolean {

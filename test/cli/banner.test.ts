@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect, it } from "vitest";
-import { banner } from "../../lib/cli/banner.js";
+import { banner } from "../../lib/cli/dev.js";
 import { EVENT_TYPES } from "../../lib/stripe/event-types.js";
 
 const url = "http://127.0.0.1:4242";

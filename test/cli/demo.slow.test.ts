@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { showLedger } from "../../lib/cli/demo/ledger.js";
+import { showLedger } from "../../lib/cli/demo/narration.js";
 import { commandLine } from "../runner.js";
 
 const cli = commandLine();

@@ -67,7 +67,7 @@ describe("after an outage", () => {
   it("a day of missed events is backfilled while Stripe's retries arrive, and each grants once", async () => {
     const stripe = await startEventList();
     const shop = await openShop(cli, ["--config", plain], withStripe(stripe));
-    const { table } = shop.target;
+    const { table } = shop.context;
     const now = Date.now();
     await updateItem(table, updateOf(itemKey("deployment"), { set: { installedAt: now - 2 * DAY_MS } }));
     // The hourly backfill has just had its turn, so that the counts below are the command's alone.

@@ -1,5 +1,5 @@
 import { beforeAll, expect, vi } from "vitest";
-import { findTarget } from "../../lib/cli/target.js";
+import { connect } from "../../lib/cli/connect.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { commandLine, paidonce } from "../runner.js";
 import { sale } from "../stories/cast.js";
@@ -23,7 +23,7 @@ export async function openShop(cli, flags, env) {
   return {
     ...runner,
     run,
-    target: await findTarget({ local: true, port: Number(port) }),
+    context: await connect({ local: true, port: Number(port) }),
     json: async (...args) => (await run(...args, "--json")).json,
     /** Runs a command that `show` or `status` suggested, with its capitals filled in. */
     follow: ({ command }, words = {}) =>

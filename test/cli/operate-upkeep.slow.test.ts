@@ -61,7 +61,7 @@ describe("status", () => {
 });
 
 describe("erase", () => {
-  const isWhole = async ({ id }) => unpacked(await readEvent(shop.target.table, id)).object !== undefined;
+  const isWhole = async ({ id }) => unpacked(await readEvent(shop.context.table, id)).object !== undefined;
 
   it("takes an account's purchases whole, and nobody else's", async () => {
     const theirs = sale({ n: 50, session: { metadata: { sku: "pack-100", account_id: "ida", order_id: "order_50" } } });
@@ -125,7 +125,7 @@ describe("audit", () => {
       ...["pack-100", "ebook"].map((sku) =>
         repeat((id) => shop.play(pack(id, "hot", { sku }).completed, pack(id).refund(9, id % 2 ? 1000 : 300))),
       ),
-      repeat((id) => postRequest(shop.target.table, { ...spend, idempotencyKey: `${id}` }, Date.now())),
+      repeat((id) => postRequest(shop.context.table, { ...spend, idempotencyKey: `${id}` }, Date.now())),
     ];
     const seen = new Set();
     while (seen.size < 3) {
@@ -139,7 +139,7 @@ describe("audit", () => {
 
   it("finds a balance that was tampered with", async () => {
     await shop.play(pack(60, "tam").completed);
-    await updateItem(shop.target.table, updateOf(totalsKey("tam"), { add: { "balance:points": 900 } }));
+    await updateItem(shop.context.table, updateOf(totalsKey("tam"), { add: { "balance:points": 900 } }));
     const { code, stdout } = await shop.run("audit");
     expect(code).toBe(4);
     expect(stdout).toMatch(/: 1 problem\.[\s\S]*tam +- +the balance is 1000 points, and its entries add up to 100/);

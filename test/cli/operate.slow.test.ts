@@ -27,17 +27,6 @@ describe("show", () => {
     }
   });
 
-  it("follows a subscription to its invoices, and an invoice to its payment alone", async () => {
-    const pro = plan("price_pro", { n: 2, metadata: { account_id: "sue" } });
-    const [first, second] = [pro.month(0), pro.month(1)];
-    await shop.play(pro.is(0, "created", "active"), first.paid, second.paid, second.link, second.refund(9, 1000));
-    const invoicesOf = async (id) =>
-      (await shop.json("show", id)).purchases.map((each) => `${each.purchaseId} ${each.status}`);
-    for (const id of ["sub_2", "sue"]) expect(await invoicesOf(id)).toEqual(["in_2_0 paid", "in_2_1 refunded"]);
-    for (const id of ["in_2_1", "pi_2_1", second.paid.id]) expect(await invoicesOf(id)).toEqual(["in_2_1 refunded"]);
-    await shop.refuses(2, "comes from its prices", "assign", "in_2_0", "--sku", "ebook");
-  });
-
   it("finds an account's purchase that left no entry, and one that is not paid yet", async () => {
     const voucher = pack(4, "eve");
     await shop.play(
@@ -48,12 +37,6 @@ describe("show", () => {
     expect(purchases).toMatchObject([{ entitlements: ["ebook"] }, { status: "pending" }]);
     expect(next).toMatchObject([{ command: expect.stringContaining("sync cs_4") }]);
     await shop.refuses(1, "has no API key", "sync", "cs_4");
-  });
-
-  it("does not take a quantity, or another account's metadata, for a numeric account id", async () => {
-    const guest = sale({ n: 7, metadata: { sku: "pack-100", quantity: "3" } });
-    await shop.play(pack(6, "kim", { seat: "3" }).completed, guest.completed, pack(8, "3").completed);
-    expect((await shop.json("show", "3")).purchases).toMatchObject([{ purchaseId: "pi_8" }]);
   });
 
   it("says that an order is paid twice, until one payment has gone back whole", async () => {
@@ -69,6 +52,7 @@ describe("show", () => {
     const misspelt = sale({ n: 82, customer: "cus_82", metadata: { sku: "pakc", quantity: "2" } });
     const unlisted = plan("price_unlisted", { n: 83 });
     await shop.play(misspelt.completed, unlisted.is(0, "created", "active"), unlisted.month(0).paid);
+    await shop.refuses(2, "comes from its prices", "assign", "in_83_0", "--sku", "ebook");
     expect((await shop.run("show", "pi_82")).stdout).toMatch(/Customer +cus_82\n +Bought +2 × pakc/);
     expect((await shop.run("show", "sub_83")).stdout).toMatch(
       /Bought +1 × price_unlisted[\s\S]*Prices +price_unlisted/,
@@ -141,16 +125,6 @@ describe("assign", () => {
     await shop.refuses(2, "Give --quantity", "assign", "pi_13", "--sku", "pack-100");
     await shop.follow(next[1], { SKU: "pack-100", N: "3" });
     expect(await shop.points("lin")).toBe(300);
-  });
-
-  it("takes a subscription's past invoices from their account only by force", async () => {
-    const pro = plan("price_pro", { n: 14, metadata: { account_id: "old" } });
-    await shop.play(pro.month(0).paid);
-    await shop.refuses(2, "has been granted to old.", "assign", "sub_14", "--account", "new");
-    await shop.play(pro.is(9, "updated", "active", { metadata: { account_id: "new" } }));
-    await shop.refuses(2, "has been granted to old.", "assign", "sub_14", "--account", "new");
-    await shop.run("assign", "sub_14", "--account", "new", "--force");
-    expect([await shop.points("old"), await shop.points("new")]).toEqual([0, 500]);
   });
 });
 

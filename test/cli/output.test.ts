@@ -5,9 +5,10 @@ import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
 import { build } from "esbuild";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { invocation, shellWord } from "../../lib/cli/invocation.js";
-import { countOption, pacer, rateOption, timeOption } from "../../lib/cli/options.js";
-import { progress, table, timeText } from "../../lib/cli/output.js";
+import { countOption, invocation, rateOption, shellWord, timeOption } from "../../lib/cli/flags.js";
+import { note, progress, table } from "../../lib/cli/output.js";
+import { pacer } from "../../lib/operations/bulk.js";
+import { timeText } from "../../lib/operations/phrases.js";
 import { paidonce } from "../runner.js";
 
 const BIN = join(import.meta.dirname, "..", "..", "bin", "paidonce.ts");
@@ -36,8 +37,8 @@ describe("a table", () => {
 
 describe("progress", () => {
   it.each([
-    [false, ""],
-    [true, "1 of 2\r\u001b[K"],
+    [false, "Done.\n"],
+    [true, "1 of 2\r\u001b[KDone.\n"],
   ])("where standard error is a terminal (%s) writes %j", (isTTY, expected) => {
     frozen();
     let written = "";
@@ -45,10 +46,9 @@ describe("progress", () => {
       written += more;
     };
     const spy = vi.spyOn(process, "stderr", "get").mockReturnValue({ isTTY, columns: 80, write });
-    const line = progress();
-    line.update("1 of 2");
-    line.update("2 of 2");
-    line.done();
+    progress("1 of 2");
+    progress("2 of 2");
+    note("Done.");
     spy.mockRestore();
     expect(written).toBe(expected);
   });

@@ -7,7 +7,7 @@ import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { Key } from "aws-cdk-lib/aws-kms";
 import { RetentionDays } from "aws-cdk-lib/aws-logs";
 import { beforeAll, describe, expect, it } from "vitest";
-import { deploymentsIn } from "../../lib/cli/find/stack.js";
+import { deploymentsIn } from "../../lib/cli/stack.js";
 import { PaidOnce } from "../../lib/infra/index.js";
 import { scratchFolder } from "./scratch.js";
 import { flat, permissionsOf, propertiesOf } from "./template.js";

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { expect, it } from "vitest";
-import { addOperatorCommands } from "../../lib/cli/operate/index.js";
-import { addSetupCommands } from "../../lib/cli/setup-commands.js";
+import { addOperatorCommands } from "../../lib/cli/operate/commands.js";
+import { addSetupCommands } from "../../lib/cli/program.js";
 
 const runbook = readFileSync(join(import.meta.dirname, "../../docs/runbook.md"), "utf8");
 const commands = new Set([...runbook.matchAll(/(?:^|`)paidonce ([^`\n]+)/gm)].map(([, words]) => words));

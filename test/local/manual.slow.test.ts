@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { DEFAULT_PORT } from "../../lib/cli/options.js";
+import { DEFAULT_PORT } from "../../lib/cli/flags.js";
 import { scratchFolder } from "../infra/scratch.js";
 
 // The local commands are taken from the pages' text, and run in a shell. Only the port is changed, to a free one.

@@ -1,10 +1,114 @@
+import type { EventView } from "../../api/views.js";
+import type { Config } from "../../config/types.js";
 import { styled } from "../../local/terminal.js";
-import { interruption } from "../interruption.js";
-import { showLedger } from "./ledger.js";
-import { CONFIG, crash, duplicates, earlyRefund, purchase } from "./scenes.js";
-import { type Start, withStage } from "./stage.js";
+import type { RunnerClient } from "../../testing/runner-client.js";
+import { charge, checkoutSession, paymentIntent, type StripeEvent, stripeEvent } from "../../testing/stripe-events.js";
+import { interruption } from "../child.js";
+import { conclude, heading, type Owed, showLedger, step } from "./narration.js";
+import { type Running, type Start, withStage } from "./stage.js";
 
+const PACK_POINTS = 100;
+const CONFIG: Config = { catalog: { "pack-100": { credits: { points: PACK_POINTS } } } };
+
+const COPIES = 5;
+const BURST = 10;
+const MAX_CRASHES = 3;
 const EXIT_INTERRUPTED = 130;
+
+/** One payment of $10 for a pack, and the events that Stripe might send about it. */
+interface Sale extends Owed {
+  readonly completed: StripeEvent;
+  readonly succeeded: StripeEvent;
+  readonly halfRefunded: StripeEvent;
+}
+
+function saleTo(account: string): Sale {
+  const intent = paymentIntent({ amount: 1000 });
+  const about = { client_reference_id: account, payment_intent: intent.id, metadata: { sku: "pack-100" } };
+  return {
+    account,
+    purchaseId: intent.id,
+    amounts: [PACK_POINTS],
+    completed: stripeEvent("checkout.session.completed", checkoutSession({ ...about, amount_total: intent.amount })),
+    succeeded: stripeEvent("payment_intent.succeeded", intent),
+    halfRefunded: stripeEvent("charge.refunded", charge(intent, { amount_refunded: intent.amount / 2 })),
+  };
+}
+
+async function pointsOf(runner: RunnerClient, account: string): Promise<number> {
+  return (await runner.account(account)).balances.points ?? 0;
+}
+
+async function send(runner: RunnerClient, event: StripeEvent, remark = ""): Promise<void> {
+  const result = await runner.deliver(event);
+  const { state } = await runner.settled(event.id);
+  step(event.type + remark, `${result}, ${state}`);
+}
+
+async function purchase(runner: RunnerClient): Promise<Sale> {
+  const sale = saleTo("user_1");
+  heading(`1. A purchase: ${sale.account} pays $10 for ${PACK_POINTS} points`);
+  await send(runner, sale.completed);
+  const points = await pointsOf(runner, sale.account);
+  conclude(points === PACK_POINTS, `${sale.account} has ${points} points.`);
+  return sale;
+}
+
+async function duplicates(runner: RunnerClient, { account, completed, succeeded }: Sale): Promise<void> {
+  heading("2. Duplicates: Stripe reports that payment again and again");
+  const results = await Promise.all(Array.from({ length: COPIES }, () => runner.deliver(completed)));
+  const refused = results.filter((each) => each === "duplicate");
+  step(`the same event, ${COPIES} times at once`, `${refused.length} duplicates`);
+  await send(runner, succeeded, ", a new event id");
+  const [{ deliveries }, points] = [await runner.settled(completed.id), await pointsOf(runner, account)];
+  const found = `After ${deliveries} deliveries of one event and a second event, ${account} has ${points} points.`;
+  conclude(points === PACK_POINTS && deliveries === COPIES + 1, found);
+}
+
+async function earlyRefund(runner: RunnerClient): Promise<Owed> {
+  const sale = saleTo("user_2");
+  heading(`3. Out of order: a $5 refund to ${sale.account} arrives before the $10 purchase`);
+  await send(runner, sale.halfRefunded);
+  await send(runner, sale.completed);
+  const [{ status }, points] = [await runner.purchase(sale.purchaseId), await pointsOf(runner, sale.account)];
+  const found = `The purchase is ${status.replace("_", " ")}, and ${sale.account} has ${points} points.`;
+  conclude(status === "partially_refunded" && points === PACK_POINTS / 2, found);
+  return { ...sale, amounts: [PACK_POINTS, -PACK_POINTS / 2] };
+}
+
+async function crash(first: Running, start: Start): Promise<{ runner: Running; sales: Owed[] }> {
+  const account = "user_3";
+  heading(`4. A crash: ${account} buys ${BURST} packs, and the process dies at work`);
+  const sales: Sale[] = [];
+  let [runner, unfinished] = [first, 0];
+  // On a busy machine the runner can finish before the kill lands. That proves nothing, so it is played again.
+  for (let crashes = 0; unfinished === 0 && crashes < MAX_CRASHES; crashes++) {
+    const burst = Array.from({ length: BURST }, () => saleTo(account));
+    sales.push(...burst);
+    const killedAtMs = await killAfter(runner, burst);
+    runner = await start();
+    const events = await Promise.all(burst.map(({ completed }) => runner.settled(completed.id)));
+    unfinished = events.filter((event) => isProcessedAfter(event, killedAtMs)).length;
+    step("start again; Stripe resends nothing", `${unfinished} unfinished, now done`);
+  }
+  const points = await pointsOf(runner, account);
+  const found = `${account} has ${points} points for ${sales.length} payments.`;
+  conclude(unfinished > 0 && points === sales.length * PACK_POINTS, found);
+  return { runner, sales };
+}
+
+/** Returns a time at which the process was surely gone. */
+async function killAfter(runner: Running, burst: readonly Sale[]): Promise<number> {
+  const results = await Promise.all(burst.map(({ completed }) => runner.deliver(completed)));
+  const { signal } = await runner.child.kill("SIGKILL");
+  step(`${burst.length} purchases at once`, `${results.filter((each) => each === "accepted").length} accepted`);
+  step(`kill -9 ${runner.child.pid}, right after the last 200`, `ended by ${signal}`);
+  return Date.now();
+}
+
+function isProcessedAfter({ processedAt }: EventView, timeMs: number): boolean {
+  return processedAt !== null && Date.parse(processedAt) > timeMs;
+}
 
 export async function demo(): Promise<void> {
   console.log(`${styled("bold", "paidonce")} makes each Stripe payment take effect exactly once.`);

@@ -1,4 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
+import type { EntryView } from "../../api/views.js";
 import { styled } from "../../local/terminal.js";
+import { signed } from "../../operations/phrases.js";
+import type { RunnerClient } from "../../testing/runner-client.js";
 
 export function heading(title: string): void {
   console.log(`\n${styled("bold", title)}`);
@@ -13,4 +17,47 @@ export function step(action: string, answer: string): void {
 export function conclude(holds: boolean, found: string): void {
   console.log(`   ${holds ? styled("green", "✓") : styled("red", "✗")} ${found}`);
   if (!holds) throw new Error("That is not what should have happened.");
+}
+
+/** The entries that one purchase must have made. */
+export interface Owed {
+  readonly account: string;
+  readonly purchaseId: string;
+  readonly amounts: readonly number[];
+}
+
+type Books = Pick<RunnerClient, "account" | "entries">;
+
+/** Prints every entry, and throws unless they are exactly those owed and each balance is their sum. */
+export async function showLedger(books: Books, owed: readonly Owed[]): Promise<void> {
+  heading("The ledger");
+  console.log(styled("dim", row("account", "reason", "points", "balance", "payment")));
+  const found: string[] = [];
+  let balanced = true;
+  for (const account of new Set(owed.map((each) => each.account))) {
+    const entries = await books.entries(account);
+    const sum = printEntries(account, entries);
+    found.push(...entries.map(({ purchaseId, amount }) => `${account} ${purchaseId} ${amount}`));
+    balanced &&= isDeepStrictEqual((await books.account(account)).balances, { points: sum });
+  }
+  const wanted = owed.flatMap(({ account, purchaseId, amounts }) =>
+    amounts.map((n) => `${account} ${purchaseId} ${n}`),
+  );
+  const exact = isDeepStrictEqual(found.sort(), wanted.sort());
+  const verdict = exact ? "each took effect exactly once" : `the entries differ from the ${wanted.length} owed`;
+  conclude(exact, `${owed.length} payments, ${found.length} entries: ${verdict}.`);
+  conclude(balanced, `${balanced ? "Every" : "Not every"} balance is the sum of its entries.`);
+}
+
+function printEntries(account: string, entries: readonly EntryView[]): number {
+  let sum = 0;
+  for (const { reason, amount, purchaseId } of entries) {
+    sum += amount;
+    console.log(row(account, reason, signed(amount), `${sum}`, styled("dim", purchaseId ?? "")));
+  }
+  return sum;
+}
+
+function row(account: string, reason: string, amount: string, balance: string, payment: string): string {
+  return `   ${account.padEnd(9)} ${reason.padEnd(10)} ${amount.padStart(6)} ${balance.padStart(9)}   ${payment}`;
 }

@@ -1,27 +1,21 @@
 import { secretValues } from "../../aws/secrets.js";
+import { counted } from "../../operations/phrases.js";
 import type { CallStripe } from "../../stripe/client.js";
-import { explained } from "../exit.js";
-import { stripeWith } from "../find/connect.js";
-import { type Finding, reportFindings } from "../findings.js";
-import { counted, progress } from "../output.js";
-import { problemWith, SECRET_NAMES } from "../secrets/kinds.js";
-import { storedValues } from "../secrets/store.js";
+import { type CliContext, connect, stripeWith } from "../connect.js";
+import type { DeploymentFlags } from "../flags.js";
+import { explained, type Finding, progress, reportFindings } from "../output.js";
+import { KINDS, problemWith, SECRET_NAMES, type SecretName } from "../secrets/kinds.js";
+import { fingerprint, storedValues } from "../secrets/store.js";
+import { checkEndpoint } from "../setup/endpoints.js";
 import { stripeStatus } from "../stripe-errors.js";
-import { findTarget, type SecretName, type Target, type TargetOptions } from "../target.js";
-import { checkEndpoint } from "./endpoint.js";
 import { checkPermissions } from "./permissions.js";
 import { checkPrices } from "./prices.js";
-import { checkSecret } from "./secrets.js";
 
 const PATIENCE_MS = 15_000;
 
-export interface DoctorOptions extends TargetOptions {
-  readonly url?: string;
-}
-
 const skipped = (check: string, detail: string, fix?: string): Finding[] => [{ check, status: "skipped", detail, fix }];
 
-function checkMode({ mode, deployment }: Target): Finding {
+function checkMode({ mode, deployment }: CliContext): Finding {
   const check = "mode";
   if (!deployment) return { check, status: "ok", detail: `${mode}. No function has used the table yet.` };
   if (deployment.mode === mode) return { check, status: "ok", detail: `${mode}, as the table is.` };
@@ -29,18 +23,46 @@ function checkMode({ mode, deployment }: Target): Finding {
   return { check, status: "problem", detail, fix: "give each mode a table of its own, and deploy" };
 }
 
-function checkConfig(target: Target): Finding {
+function checkConfig(context: CliContext): Finding {
   const check = "configuration";
-  if (!target.hasConfig) return { check, status: "skipped", detail: "There is none here.", fix: "give --config" };
+  if (!context.hasConfig) return { check, status: "skipped", detail: "There is none here.", fix: "give --config" };
   try {
-    return { check, status: "ok", detail: `${counted(target.settings().catalog.bySku.size, "product")}.` };
+    return { check, status: "ok", detail: `${counted(context.settings().catalog.bySku.size, "product")}.` };
   } catch (error) {
     const detail = explained(error).message.replace(/\s*\n\s*/g, " ");
     return { check, status: "problem", detail, fix: "correct the file, or give --config" };
   }
 }
 
-async function checkHealth({ apiUrl }: Target): Promise<Finding[]> {
+function checkSecret(context: CliContext, name: SecretName, values: readonly string[]): Finding {
+  const check = `secret ${name}`;
+  const { whileEmpty, generate } = KINDS[name];
+  const set = context.command(`secret set ${name}${generate ? " --generate" : ""}`);
+  if (values.length === 0) {
+    // Payments are applied without a key, and the notify secret matters only with somewhere to send to.
+    const unused = name === "notify" && context.hasConfig && context.settings().notify.size === 0;
+    const status = name === "stripe-key" || unused ? "warning" : "problem";
+    const fix = name === "webhook" && !context.local ? context.command("setup") : set;
+    return { check, status, detail: `Not set. ${whileEmpty}`, fix };
+  }
+  for (const value of values) {
+    const problem = problemWith(name, value, context.mode);
+    if (!problem) continue;
+    const fix = values.length > 1 ? context.command(`secret revoke ${name} --fingerprint ${fingerprint(value)}`) : set;
+    return { check, status: "problem", detail: `The value ${fingerprint(value)} is unfit: ${problem}.`, fix };
+  }
+  if (values.length > 1) {
+    const fix = `when the rotation is over, ${context.command(`secret revoke ${name}`)}`;
+    return { check, status: "warning", detail: `${values.length} values are stored.`, fix };
+  }
+  if (values[0]?.startsWith("sk_") && context.mode === "live") {
+    const fix = `create a restricted key, then ${set}`;
+    return { check, status: "warning", detail: "The key can do anything in the account.", fix };
+  }
+  return { check, status: "ok", detail: `Set (${values.map(fingerprint).join()}).` };
+}
+
+async function checkHealth({ apiUrl }: CliContext): Promise<Finding[]> {
   const [check, url] = ["address", `${apiUrl}/health`];
   const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {});
   await response?.body?.cancel();
@@ -67,19 +89,18 @@ async function withAnyKey(
   return skipped(check, `This needs a key with ${permission}.`, "add it to the stored key, or set STRIPE_API_KEY");
 }
 
-async function usable(target: Target, key: string | undefined): Promise<CallStripe[]> {
-  return key === undefined || problemWith("stripe-key", key, target.mode) ? [] : [await stripeWith(key, target)];
+async function usable(context: CliContext, key: string | undefined): Promise<CallStripe[]> {
+  return key === undefined || problemWith("stripe-key", key, context.mode) ? [] : [await stripeWith(key, context)];
 }
 
-export async function doctor(options: DoctorOptions): Promise<void> {
-  const found = await findTarget(options);
+export async function doctor(options: DeploymentFlags & { readonly url?: string }): Promise<void> {
+  const found = await connect(options);
   const config = checkConfig(found);
-  const target = { ...found, hasConfig: config.status === "ok" };
-  const findings = [checkMode(target), config];
-  const line = progress();
+  const context = { ...found, hasConfig: config.status === "ok" };
+  const findings = [checkMode(context), config];
   // One check that cannot be made must not hide the others.
   const attempt = async (check: string, run: () => Finding[] | Promise<Finding[]>): Promise<void> => {
-    line.update(`Checking: ${check}`);
+    progress(`Checking: ${check}`);
     try {
       findings.push(...(await run()));
     } catch (error) {
@@ -88,36 +109,33 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     }
   };
 
-  await attempt("address", () => checkHealth(target));
+  await attempt("address", () => checkHealth(context));
   const values: Partial<Record<SecretName, string[]>> = {};
   for (const name of SECRET_NAMES) {
     await attempt(`secret ${name}`, async () => {
-      values[name] = await storedValues(target, name);
-      return [checkSecret(target, name, values[name])];
+      values[name] = await storedValues(context, name);
+      return [checkSecret(context, name, values[name])];
     });
   }
 
-  const [stored] = await usable(target, values["stripe-key"]?.[0]);
-  const keys = [
-    ...(stored ? [stored] : []),
-    ...(await usable(target, secretValues(process.env.STRIPE_API_KEY ?? "")[0])),
-  ];
+  const [stored] = await usable(context, values["stripe-key"]?.[0]);
+  const inherited = await usable(context, secretValues(process.env.STRIPE_API_KEY ?? "")[0]);
+  const keys = stored ? [stored, ...inherited] : inherited;
   await attempt("key permissions", () =>
     stored
-      ? checkPermissions(stored, target.command("secret set stripe-key"))
+      ? checkPermissions(stored, context.command("secret set stripe-key"))
       : skipped("key permissions", "No usable key is stored."),
   );
   await attempt("endpoint", () => {
-    if (target.local && !options.url) return skipped("endpoint", "The runner needs none. For a tunnel's, give --url.");
+    if (context.local && !options.url) return skipped("endpoint", "The runner needs none. For a tunnel's, give --url.");
     const run = (call: CallStripe): Promise<Finding[]> =>
-      checkEndpoint(target, call, values.webhook ?? [], options.url ?? target.webhookUrl);
+      checkEndpoint(context, call, values.webhook ?? [], options.url ?? context.webhookUrl);
     return withAnyKey(keys, "endpoint", "Webhook Endpoints: Read", run);
   });
   await attempt("prices", () => {
-    if (!target.hasConfig) return skipped("prices", "This needs the configuration.");
-    const run = (call: CallStripe): Promise<Finding[]> => checkPrices(call, target.settings().catalog, target.mode);
+    if (!context.hasConfig) return skipped("prices", "This needs the configuration.");
+    const run = (call: CallStripe): Promise<Finding[]> => checkPrices(call, context.settings().catalog, context.mode);
     return withAnyKey(keys, "prices", "Prices: Read", run);
   });
-  line.done();
-  reportFindings(options, `Checked ${target.name}.`, findings, { mode: target.mode });
+  reportFindings(options, `Checked ${context.name}.`, findings, { mode: context.mode });
 }

@@ -1,6 +1,6 @@
 import type Stripe from "stripe";
 import type { CallStripe } from "../../stripe/client.js";
-import type { Finding } from "../findings.js";
+import type { Finding } from "../output.js";
 import { stripeCause, stripeStatus } from "../stripe-errors.js";
 
 interface Probe {

@@ -1,9 +1,9 @@
 import type Stripe from "stripe";
 import type { Catalog, Mode } from "../../config/types.js";
+import { counted } from "../../operations/phrases.js";
 import type { CallStripe } from "../../stripe/client.js";
 import { listAll } from "../../stripe/reads.js";
-import type { Finding } from "../findings.js";
-import { counted } from "../output.js";
+import type { Finding } from "../output.js";
 import { stripeCause } from "../stripe-errors.js";
 
 const MAX_NAMED = 10;
@@ -49,15 +49,10 @@ export async function checkPrices(call: CallStripe, catalog: Catalog, mode: Mode
   const unknown = active.filter(({ id }) => !catalog.byPrice.has(id));
   if (unknown.length > 0) {
     const detail = `Not in the catalog, so a sale that names no sku grants nothing: ${named(unknown)}.`;
-    findings.push({
-      check,
-      status: "warning",
-      detail,
-      fix: "add each that you sell to a product's prices, and deploy",
-    });
+    const fix = "add each that you sell to a product's prices, and deploy";
+    findings.push({ check, status: "warning", detail, fix });
   }
   if (findings.length > 0) return findings;
-  return [
-    { check, status: "ok", detail: `The catalog and Stripe agree on ${counted(active.length, "active price")}.` },
-  ];
+  const detail = `The catalog and Stripe agree on ${counted(active.length, "active price")}.`;
+  return [{ check, status: "ok", detail }];
 }

@@ -1,30 +1,24 @@
-import { listRows, type RowFilter } from "../../outbox/list.js";
-import { hasErasedData, type OutboxRow, type RowState, readRow } from "../../outbox/rows.js";
+import { changeRows, disableSending, enableSending, findRow, searchRows } from "../../operations/outbox.js";
+import { counted, iso, timeText } from "../../operations/phrases.js";
+import { attemptText } from "../../operations/trail/timeline.js";
+import { hasErasedData, type OutboxRow, type RowState } from "../../outbox/rows.js";
 import type { Target as Receiver } from "../../outbox/targets.js";
-import { CliError } from "../exit.js";
-import { counted, note, report, table, timeText } from "../output.js";
-import { findTarget, type Target, type TargetOptions } from "../target.js";
-import { fields } from "./summary.js";
-import { attemptText } from "./timeline.js";
-import { iso, section, stateCell } from "./words.js";
+import { connect } from "../connect.js";
+import type { BulkFlags, DeploymentFlags } from "../flags.js";
+import { CliError, exitWith, fields, note, printable, progress, report, section, stateCell, table } from "../output.js";
+import { accepted, receiverText, reportWithSteps } from "./answers.js";
 
-const UNFINISHED: readonly RowState[] = ["failed", "held", "paused", "pending", "sending", "retrying"];
 const MAX_ANSWER_LISTED = 60;
 
-export interface RowFlags extends TargetOptions {
+export interface RowFlags extends DeploymentFlags {
   readonly state?: readonly RowState[];
   readonly destination?: string;
   readonly job?: string;
 }
 
-export function receiverIn({ destination, job }: RowFlags): Receiver | undefined {
+function receiverIn({ destination, job }: RowFlags): Receiver | undefined {
   if (job !== undefined) return { kind: "job", target: job };
   return destination === undefined ? undefined : { kind: "notification", target: destination };
-}
-
-/** The flag that names a destination or a job. */
-export function flagOf({ kind, target }: Receiver): string[] {
-  return [kind === "job" ? "--job" : "--destination", target];
 }
 
 export function rowView(row: OutboxRow): object {
@@ -37,24 +31,9 @@ export function rowView(row: OutboxRow): object {
   };
 }
 
-export async function rowWith({ table: store }: Target, id: string): Promise<OutboxRow> {
-  const row = await readRow(store, id);
-  if (row) return row;
-  throw new CliError("not_found", `No outbox row has the id ${id}. A sent row expires with its event.`);
-}
-
 export async function list(flags: RowFlags & { readonly limit: number }): Promise<void> {
-  const target = await findTarget(flags);
-  const filter: RowFilter = { states: flags.state ?? UNFINISHED, ...receiverIn(flags) };
-  const rows: OutboxRow[] = [];
-  let more = false;
-  for await (const row of listRows(target.outbox, filter)) {
-    more = rows.length === flags.limit;
-    if (more) break;
-    rows.push({ ...row, body: "" });
-  }
-  rows.sort((a, b) => b.receivedAt - a.receivedAt);
-
+  const query = { states: flags.state, limit: flags.limit, ...receiverIn(flags) };
+  const { rows, more } = await searchRows(await connect(flags), query);
   const cells = rows.map(({ receivedAt, id, kind, target: name, state, attempts }) => {
     const last = attempts.at(-1);
     const answer = last && attemptText(last).slice(0, MAX_ANSWER_LISTED);
@@ -68,8 +47,9 @@ export async function list(flags: RowFlags & { readonly limit: number }): Promis
   if (more) note(`There are more than ${counted(flags.limit, "row")}. Raise --limit, or narrow the search.`);
 }
 
-export async function showRow(id: string, flags: TargetOptions): Promise<void> {
-  const row = await rowWith(await findTarget(flags), id);
+export async function showRow(id: string, flags: DeploymentFlags): Promise<void> {
+  const context = await connect(flags);
+  const row = accepted(context, await findRow(context, id));
   const { kind, target, type, state, objectId, eventId, nextAttemptAt, attempts } = row;
   const isErased = hasErasedData(row);
   const tried = attempts.map((each) => [each.number, timeText(each.at), stateCell(each.outcome), attemptText(each)]);
@@ -82,4 +62,44 @@ export async function showRow(id: string, flags: TargetOptions): Promise<void> {
   report(flags, { ...rowView(row), data: isErased ? undefined : JSON.parse(row.body) }, () =>
     [...section(id, about), ...section("Attempts", table(tried))].slice(1),
   );
+}
+
+export async function change(action: "resend" | "dismiss", ids: string[], flags: RowFlags & BulkFlags): Promise<void> {
+  const { dryRun = false, state: states } = flags;
+  if (ids.length > 0 === (states !== undefined) || (ids.length > 0 && receiverIn(flags))) {
+    throw new CliError("usage", "Give either the rows' ids or a filter with --state, such as --state failed.");
+  }
+  const context = await connect(flags);
+  const selection = ids.length > 0 ? ids : { states, ...receiverIn(flags) };
+  const options = { ...flags, onProgress: (count: number) => progress(`${count} so far`) };
+  const { before, refused } = accepted(context, await changeRows(context, action, selection, options));
+  const [would, did] = action === "resend" ? ["Would queue", "Queued"] : ["Would dismiss", "Dismissed"];
+  report(flags, { dryRun, changed: before.total, before, refused }, () => [
+    `${dryRun ? would : did} ${counted(before.total, "row")}${before.total > 0 ? ` (${before})` : ""}.`,
+    ...(refused.total > 0 ? [`Left alone: ${refused}.`] : []),
+  ]);
+  if (refused.total > 0) exitWith("problems");
+}
+
+function requiredReceiver(flags: RowFlags): Receiver {
+  const receiver = receiverIn(flags);
+  if (receiver) return receiver;
+  throw new CliError("usage", "Give --destination or --job, with its name in the configuration.");
+}
+
+export async function disable(flags: RowFlags): Promise<void> {
+  const receiver = requiredReceiver(flags);
+  const context = await connect(flags);
+  const next = accepted(context, await disableSending(context, receiver));
+  const line = `Disabled the ${receiverText(receiver)}. Its rows wait, and use no attempts.`;
+  reportWithSteps(context, { ...receiver, disabled: true }, next, [printable(line)]);
+}
+
+export async function enable(flags: RowFlags): Promise<void> {
+  const receiver = requiredReceiver(flags);
+  const { wasDisabled, queued } = await enableSending(await connect(flags), receiver);
+  const name = receiverText(receiver);
+  report(flags, { ...receiver, disabled: false, wasDisabled, queued }, () => [
+    printable(wasDisabled ? `Enabled the ${name}, and queued ${counted(queued, "row")}.` : `No ${name} was disabled.`),
+  ]);
 }

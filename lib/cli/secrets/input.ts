@@ -1,9 +1,8 @@
 import type { Readable } from "node:stream";
 import { secretValues } from "../../aws/secrets.js";
 import type { Mode } from "../../config/types.js";
-import { CliError } from "../exit.js";
-import type { SecretName } from "../target.js";
-import { KINDS, problemWith } from "./kinds.js";
+import { CliError } from "../output.js";
+import { KINDS, problemWith, type SecretName } from "./kinds.js";
 
 const MAX_INPUT_BYTES = 16 * 1024;
 
@@ -14,16 +13,14 @@ const LABEL = /^[^\S\n]*(?:export +|set +|\$env:)?[a-z_][\w.-]*[ \t]*[=:](?=[ \t
 const EMPTY_VARIABLE = /^[^\S\n]*(?:export +)?(?!whsec_)(?:[A-Z\d]+(?:_[A-Z\d]+)+|[a-z]+(?:_[a-z]+)+) *=[^\S\n]*$/gm;
 const SCHEME = /(?<![^\s"'])Bearer +/gi;
 const STATEMENT_END = /;[^\S\n]*$/gm;
+const NOISE = [COMMENT, EMPTY_VARIABLE, LABEL, SCHEME, STATEMENT_END];
 
 /** The one value in `text`, or nothing if it is blank. `source` completes "from ...". */
 export function valueIn(text: string, name: SecretName, mode: Mode, source: string): string | undefined {
   const refusal = (reason: string): CliError =>
     new CliError("usage", `Cannot use the ${KINDS[name].title} from ${source}: ${reason}.`);
   if (/[\0\ufffd]/.test(text)) throw refusal("it is not UTF-8 text");
-  const bare = [COMMENT, EMPTY_VARIABLE, LABEL, SCHEME, STATEMENT_END].reduce(
-    (rest, noise) => rest.replace(noise, " "),
-    text,
-  );
+  const bare = NOISE.reduce((rest, noise) => rest.replace(noise, " "), text);
   const [value, ...more] = new Set(secretValues(bare));
   if (more.length > 0) throw refusal(`it holds ${more.length + 1} words. Give the one value alone`);
   const problem = value && problemWith(name, value, mode);

@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
 import type { Mode } from "../../config/types.js";
-import type { SecretName } from "../target.js";
 
 const MIN_TOKEN_LENGTH = 24;
 const MAX_VALUE_LENGTH = 500;
 /** Standard Webhooks' range. */
 const NOTIFY_BYTES = { min: 24, max: 64 };
 const BASE64 = /^(?:[A-Za-z\d+/]{4})*(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
+
+export type SecretName = "webhook" | "stripe-key" | "api-token" | "notify";
 
 export interface Kind {
   /** Completes "the ...". */

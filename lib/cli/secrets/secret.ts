@@ -1,17 +1,16 @@
-import { CliError } from "../exit.js";
-import { stripeWith } from "../find/connect.js";
-import { note, printable, report, table } from "../output.js";
+import { type CliContext, connect, stripeWith } from "../connect.js";
+import type { DeploymentFlags } from "../flags.js";
+import { CliError, note, printable, report, table } from "../output.js";
 import { stripeStatus } from "../stripe-errors.js";
-import { findTarget, type SecretName, type Target, type TargetOptions } from "../target.js";
 import { askFor } from "./input.js";
-import { KINDS, SECRET_NAMES } from "./kinds.js";
+import { KINDS, SECRET_NAMES, type SecretName } from "./kinds.js";
 import { demandRoom, fingerprint, storedValues, storeValues, whenInEffect } from "./store.js";
 
-export interface StoreOptions extends TargetOptions {
+export interface StoreOptions extends DeploymentFlags {
   readonly generate?: boolean;
 }
 
-export interface RevokeOptions extends TargetOptions {
+export interface RevokeOptions extends DeploymentFlags {
   readonly all?: boolean;
   readonly fingerprint?: string;
 }
@@ -21,76 +20,78 @@ function notTheApps(name: SecretName, verb: string): CliError {
   return new CliError("usage", `${why} Only api-token and notify can be ${verb}.`);
 }
 
-export async function listSecrets(options: TargetOptions): Promise<void> {
-  const target = await findTarget(options);
+export async function listSecrets(options: DeploymentFlags): Promise<void> {
+  const context = await connect(options);
   const secrets = await Promise.all(
-    SECRET_NAMES.map(async (name) => ({ name, fingerprints: (await storedValues(target, name)).map(fingerprint) })),
+    SECRET_NAMES.map(async (name) => ({ name, fingerprints: (await storedValues(context, name)).map(fingerprint) })),
   );
   const rows = secrets.map(({ name, fingerprints }) => [name, fingerprints.join(", ") || "not set"]);
   report(options, { secrets }, () => table(rows, ["SECRET", "FINGERPRINTS, NEWEST FIRST"]));
 }
 
-export async function showSecret(name: SecretName, options: TargetOptions): Promise<void> {
+export async function showSecret(name: SecretName, options: DeploymentFlags): Promise<void> {
   if (!KINDS[name].generate) throw notTheApps(name, "shown");
-  const target = await findTarget(options);
-  const [value] = await storedValues(target, name);
+  const context = await connect(options);
+  const [value] = await storedValues(context, name);
   if (value === undefined) {
-    const fix = target.command(`secret set ${name} --generate`);
+    const fix = context.command(`secret set ${name} --generate`);
     throw new CliError("not_found", `The ${KINDS[name].title} is not set. Run: ${fix}`);
   }
   report(options, { name, value, fingerprint: fingerprint(value) }, () => [printable(value)]);
 }
 
-async function newValue(target: Target, name: SecretName, generate = false): Promise<string> {
+async function newValue(context: CliContext, name: SecretName, generate = false): Promise<string> {
   const kind = KINDS[name];
   if (generate && !kind.generate) throw notTheApps(name, "generated");
-  const value = generate ? kind.generate?.() : await askFor(name, target.mode, `The ${kind.title} for ${target.name}:`);
+  const value = generate
+    ? kind.generate?.()
+    : await askFor(name, context.mode, `The ${kind.title} for ${context.name}:`);
   if (value === undefined) {
     const or = kind.generate ? ", or give --generate" : "";
     throw new CliError("usage", `No value was given. Paste it at the prompt, or pipe it in${or}.`);
   }
   // These two look alike, and whoever holds the one could forge messages of the other.
   const twin = name === "webhook" ? "notify" : name === "notify" ? "webhook" : undefined;
-  if (twin && (await storedValues(target, twin)).includes(value)) {
+  if (twin && (await storedValues(context, twin)).includes(value)) {
     throw new CliError("usage", `That value is the ${KINDS[twin].title}. The ${kind.title} must be another.`);
   }
-  if (name === "stripe-key") await tryKey(target, value);
+  if (name === "stripe-key") await tryKey(context, value);
   return value;
 }
 
 /** A mistyped key must not replace one that works. An outage must not stop a leaked one from being replaced. */
-async function tryKey(target: Target, key: string): Promise<void> {
+async function tryKey(context: CliContext, key: string): Promise<void> {
   if (key.startsWith("sk_")) note("This key can do anything in the account. A restricted key (rk_) is safer.");
-  const call = await stripeWith(key, target);
+  const call = await stripeWith(key, context);
   await call("check the key", (stripe) => stripe.events.list({ limit: 1 })).catch((error: Error) => {
     if (stripeStatus(error) === 401) throw new CliError("failed", `${error.message} Nothing was stored.`);
-    note(`${error.message} It is stored all the same. Check it with: ${target.command("doctor")}`);
+    note(`${error.message} It is stored all the same. Check it with: ${context.command("doctor")}`);
   });
 }
 
 /** `set` ends the other values at once, and `rotate` keeps them in force. */
 export async function storeSecret(verb: "set" | "rotate", name: SecretName, options: StoreOptions): Promise<void> {
-  const target = await findTarget(options);
+  const context = await connect(options);
   const { title, handOver } = KINDS[name];
-  const value = await newValue(target, name, options.generate);
+  const value = await newValue(context, name, options.generate);
   // After the prompt, which may have been open while someone else made a change.
-  const before = await storedValues(target, name);
+  const before = await storedValues(context, name);
   const others = before.filter((each) => each !== value);
   const kept = verb === "rotate" && handOver ? others : [];
-  demandRoom(target, name, kept);
+  demandRoom(context, name, kept);
   const after = [value, ...kept];
   const changed = after.join() !== before.join();
-  if (changed) await storeValues(target, name, after);
+  if (changed) await storeValues(context, name, after);
 
   const revoked = others.filter((each) => !kept.includes(each)).map(fingerprint);
   report(options, { name, changed, fingerprints: after.map(fingerprint), revoked }, () => [
     changed
-      ? `Stored the ${title} (${fingerprint(value)}) in ${target.name}. ${whenInEffect(target, before)}`
+      ? `Stored the ${title} (${fingerprint(value)}) in ${context.name}. ${whenInEffect(context, before)}`
       : `That is the ${title} already. Nothing was changed.`,
     ...(revoked.length > 0 && handOver ? [`It replaces ${revoked.join(", ")}, which will be refused.`] : []),
     ...(revoked.length > 0 && !handOver ? ["Let the old key work for that minute, then expire it at Stripe."] : []),
-    ...(options.generate ? ["To read it:", `  ${target.command(`secret show ${name}`)}`] : []),
-    ...(kept.length > 0 ? [`${handOver}:`, `  ${target.command(`secret revoke ${name}`)}`] : []),
+    ...(options.generate ? ["To read it:", `  ${context.command(`secret show ${name}`)}`] : []),
+    ...(kept.length > 0 ? [`${handOver}:`, `  ${context.command(`secret revoke ${name}`)}`] : []),
   ]);
 }
 
@@ -109,16 +110,16 @@ function survivors(name: SecretName, values: readonly string[], options: RevokeO
 }
 
 export async function revokeSecret(name: SecretName, options: RevokeOptions): Promise<void> {
-  const target = await findTarget(options);
+  const context = await connect(options);
   const { title, whileEmpty } = KINDS[name];
-  const before = await storedValues(target, name);
+  const before = await storedValues(context, name);
   const after = survivors(name, before, options);
   const revoked = before.filter((value) => !after.includes(value)).map(fingerprint);
   const changed = revoked.length > 0;
-  if (changed) await storeValues(target, name, after);
+  if (changed) await storeValues(context, name, after);
   report(options, { name, changed, fingerprints: after.map(fingerprint), revoked }, () => [
     changed
-      ? `Revoked ${revoked.join(", ")} in ${target.name}. ${whenInEffect(target, before)}`
+      ? `Revoked ${revoked.join(", ")} in ${context.name}. ${whenInEffect(context, before)}`
       : `Nothing was changed.${after.length > 0 ? " There is no older value, and only --all revokes the last." : ""}`,
     after.length > 0 ? `In force: ${after.map(fingerprint).join(", ")}.` : `There is no ${title}. ${whileEmpty}`,
     ...(changed && name === "stripe-key" ? ["The key itself works until you expire it in Stripe's Dashboard."] : []),

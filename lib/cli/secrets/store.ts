@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { PutSecretValueCommand } from "@aws-sdk/client-secrets-manager";
 import { readSecret } from "../../aws/secrets.js";
-import { CliError } from "../exit.js";
-import type { SecretName, Target } from "../target.js";
-import { KINDS } from "./kinds.js";
+import type { CliContext } from "../connect.js";
+import { CliError } from "../output.js";
+import { KINDS, type SecretName } from "./kinds.js";
 
 /** Each one costs a signature for every delivery or notification. */
 const MAX_VALUES = 5;
@@ -14,24 +14,24 @@ export function fingerprint(value: string): string {
 }
 
 /** Newest first. */
-export function storedValues({ secrets }: Target, name: SecretName): Promise<string[]> {
+export function storedValues({ secrets }: CliContext, name: SecretName): Promise<string[]> {
   return readSecret(secrets.client, secrets.ids[name]);
 }
 
-export async function storeValues({ secrets }: Target, name: SecretName, values: readonly string[]): Promise<void> {
+export async function storeValues({ secrets }: CliContext, name: SecretName, values: readonly string[]): Promise<void> {
   // Secrets Manager refuses an empty string, and a lone separator reads back as no values.
   const SecretString = values.join() || ",";
   await secrets.client.send(new PutSecretValueCommand({ SecretId: secrets.ids[name], SecretString }));
 }
 
-export function demandRoom(target: Target, name: SecretName, values: readonly string[]): void {
+export function demandRoom(context: CliContext, name: SecretName, values: readonly string[]): void {
   if (values.length < MAX_VALUES) return;
-  const revoke = target.command(`secret revoke ${name}`);
+  const revoke = context.command(`secret revoke ${name}`);
   throw new CliError("failed", `The ${KINDS[name].title} has ${values.length} values already. First run: ${revoke}`);
 }
 
 /** When a change reaches the functions, which keep a value for a minute and the lack of one for 5 s. */
-export function whenInEffect({ local }: Target, before: readonly string[]): string {
+export function whenInEffect({ local }: CliContext, before: readonly string[]): string {
   const lasts = local ? " It lasts until the runner stops." : "";
   return `The functions see the change within ${before.length > 0 ? "a minute" : "5 seconds"}.${lasts}`;
 }

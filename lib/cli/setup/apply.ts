@@ -1,11 +1,10 @@
 import Stripe from "stripe";
 import type { CallStripe } from "../../stripe/client.js";
-import { CliError, explained } from "../exit.js";
+import type { CliContext } from "../connect.js";
+import { CliError, explained } from "../output.js";
 import { fingerprint, storedValues, storeValues } from "../secrets/store.js";
 import { stripeStatus } from "../stripe-errors.js";
-import type { Target } from "../target.js";
-import { type Endpoint, isPending, MARK, markOf, PENDING } from "./endpoints.js";
-import type { Plan } from "./plan.js";
+import { type Endpoint, isPending, MARK, markOf, PENDING, type Plan } from "./endpoints.js";
 
 type EventTypes = Stripe.WebhookEndpointCreateParams.EnabledEvent[];
 
@@ -13,8 +12,8 @@ type EventTypes = Stripe.WebhookEndpointCreateParams.EnabledEvent[];
 const FINISHED = { [PENDING]: "" };
 
 /** Gives the id of the endpoint that is now in use. */
-export async function applyPlan(target: Target, call: CallStripe, url: string, plan: Plan): Promise<string> {
-  const id = plan.keep ? await update(call, plan.keep, url, plan) : await create(target, call, url, plan);
+export async function applyPlan(context: CliContext, call: CallStripe, url: string, plan: Plan): Promise<string> {
+  const id = plan.keep ? await update(call, plan.keep, url, plan) : await create(context, call, url, plan);
   // Last, so that there is no moment with no endpoint.
   for (const { id: old } of plan.remove) {
     await call(`delete the endpoint ${old}`, (stripe) => stripe.webhookEndpoints.del(old)).catch((error) => {
@@ -38,14 +37,14 @@ async function update(call: CallStripe, endpoint: Endpoint, url: string, plan: P
   return id;
 }
 
-async function create(target: Target, call: CallStripe, url: string, plan: Plan): Promise<string> {
+async function create(context: CliContext, call: CallStripe, url: string, plan: Plan): Promise<string> {
   const { id, secret } = await call("create the webhook endpoint", (stripe) =>
     stripe.webhookEndpoints.create({
       url,
       enabled_events: plan.types as EventTypes,
       // The shapes that handlers' types describe. The account's own version may be years older.
       api_version: Stripe.API_VERSION,
-      description: `paidonce: ${target.name}`,
+      description: `paidonce: ${context.name}`,
       metadata: { [PENDING]: "true" },
     }),
   );
@@ -55,8 +54,8 @@ async function create(target: Target, call: CallStripe, url: string, plan: Plan)
     if (!secret) throw new Error("Stripe's answer did not hold the signing secret.");
     await tag({ [MARK]: fingerprint(secret) });
     const replaced = new Set(plan.remove.map(markOf));
-    const others = (await storedValues(target, "webhook")).filter((each) => !replaced.has(fingerprint(each)));
-    await storeValues(target, "webhook", [secret, ...others]);
+    const others = (await storedValues(context, "webhook")).filter((each) => !replaced.has(fingerprint(each)));
+    await storeValues(context, "webhook", [secret, ...others]);
     await tag(FINISHED);
   } catch (cause) {
     const problem = `Created the endpoint ${id}, but could not finish. ${explained(cause).message}`;

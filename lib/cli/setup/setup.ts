@@ -1,15 +1,13 @@
-import { CliError } from "../exit.js";
-import { stripeWith } from "../find/connect.js";
-import { note, printable, report } from "../output.js";
+import { type CliContext, connect, stripeWith } from "../connect.js";
+import type { DeploymentFlags } from "../flags.js";
+import { CliError, note, printable, report } from "../output.js";
 import { askFor, valueIn } from "../secrets/input.js";
 import { demandRoom, storedValues, storeValues, whenInEffect } from "../secrets/store.js";
 import { stripeCause } from "../stripe-errors.js";
-import { findTarget, type Target, type TargetOptions } from "../target.js";
 import { applyPlan } from "./apply.js";
-import { markOf, neededTypes, ourEndpoints, secretIsStored } from "./endpoints.js";
-import { type Plan, planFor } from "./plan.js";
+import { markOf, neededTypes, ourEndpoints, type Plan, planFor, secretIsStored } from "./endpoints.js";
 
-export interface SetupOptions extends TargetOptions {
+export interface SetupOptions extends DeploymentFlags {
   readonly url?: string;
   readonly storeKey?: boolean;
   readonly replace?: boolean;
@@ -18,7 +16,7 @@ export interface SetupOptions extends TargetOptions {
 
 const KEY_NEEDED = 'a Stripe key with the permission "Webhook Endpoints: Write"';
 
-async function keyFor({ mode }: Target, stored: string | undefined): Promise<string> {
+async function keyFor({ mode }: CliContext, stored: string | undefined): Promise<string> {
   const inherited = valueIn(process.env.STRIPE_API_KEY ?? "", "stripe-key", mode, "STRIPE_API_KEY");
   if (inherited) note("Using the key in STRIPE_API_KEY.");
   else if (process.stdin.isTTY) note(`This needs ${KEY_NEEDED}, from https://dashboard.stripe.com/apikeys.`);
@@ -28,20 +26,17 @@ async function keyFor({ mode }: Target, stored: string | undefined): Promise<str
   throw new CliError("usage", `This needs ${KEY_NEEDED}. Paste it at the prompt, pipe it in, or set STRIPE_API_KEY.`);
 }
 
-function urlFor({ local, webhookUrl }: Target, given: string | undefined): string {
+function urlFor({ local, webhookUrl }: CliContext, given: string | undefined): string {
   if (given || !local) return given ?? webhookUrl;
-  const forward = `stripe listen --forward-to ${webhookUrl}`;
-  throw new CliError(
-    "usage",
-    `Stripe cannot reach this machine. Give a tunnel's address with --url, or run: ${forward}`,
-  );
+  const fix = `Give a tunnel's address with --url, or run: stripe listen --forward-to ${webhookUrl}`;
+  throw new CliError("usage", `Stripe cannot reach this machine. ${fix}`);
 }
 
-function demandNoStranger(target: Target, { keep, leave: [stranger] }: Plan): void {
+function demandNoStranger(context: CliContext, { keep, leave: [stranger] }: Plan): void {
   if (keep || !stranger) return;
   const lines = [
     `Stripe has the endpoint ${stranger.id} for this address, made by hand, and its secret is not stored.`,
-    `Copy the secret from the Dashboard into: ${target.command("secret set webhook")}`,
+    `Copy the secret from the Dashboard into: ${context.command("secret set webhook")}`,
     "Or run setup again with --replace, which deletes that endpoint.",
   ];
   throw new CliError("failed", lines.join("\n"));
@@ -55,21 +50,21 @@ function inStripesWords(error: Error): never {
 
 export async function setup(options: SetupOptions): Promise<void> {
   const { dryRun = false, replace = false } = options;
-  const target = await findTarget(options);
-  const url = urlFor(target, options.url);
-  const types = neededTypes(target);
-  if (!target.hasConfig) note("There is no configuration here, so its handlers' types are left out. Give --config.");
-  const [storedKey] = await storedValues(target, "stripe-key");
-  const key = await keyFor(target, storedKey);
-  const call = await stripeWith(key, target);
+  const context = await connect(options);
+  const url = urlFor(context, options.url);
+  const types = neededTypes(context);
+  if (!context.hasConfig) note("There is no configuration here, so its handlers' types are left out. Give --config.");
+  const [storedKey] = await storedValues(context, "stripe-key");
+  const key = await keyFor(context, storedKey);
+  const call = await stripeWith(key, context);
 
-  const secrets = await storedValues(target, "webhook");
+  const secrets = await storedValues(context, "webhook");
   const plan = planFor(await ourEndpoints(call, url, secrets), { url, types, secrets, replace });
-  demandNoStranger(target, plan);
-  if (!plan.keep) demandRoom(target, "webhook", secrets);
-  const id = dryRun ? plan.keep?.id : await applyPlan(target, call, url, plan).catch(inStripesWords);
+  demandNoStranger(context, plan);
+  if (!plan.keep) demandRoom(context, "webhook", secrets);
+  const id = dryRun ? plan.keep?.id : await applyPlan(context, call, url, plan).catch(inStripesWords);
   const storesKey = options.storeKey === true && key !== storedKey;
-  if (storesKey && !dryRun) await storeValues(target, "stripe-key", [key]);
+  if (storesKey && !dryRun) await storeValues(context, "stripe-key", [key]);
 
   const updates = plan.enable || plan.move || plan.addedTypes.length > 0;
   const result = {
@@ -85,12 +80,12 @@ export async function setup(options: SetupOptions): Promise<void> {
     ...changeLines(plan, id, url, dryRun),
     ...(storesKey ? [`${dryRun ? "Would store" : "Stored"} the API key.`] : []),
     ...(storesKey && key.startsWith("sk_") ? ["It can do anything in the account. A restricted key is safer."] : []),
-    ...(plan.keep || dryRun ? [] : [whenInEffect(target, secrets)]),
-    ...(!plan.keep && !dryRun && (await storedValues(target, "webhook")).length > 1
-      ? [`Older signing secrets are still in force. To end them: ${target.command("secret revoke webhook")}`]
+    ...(plan.keep || dryRun ? [] : [whenInEffect(context, secrets)]),
+    ...(!plan.keep && !dryRun && (await storedValues(context, "webhook")).length > 1
+      ? [`Older signing secrets are still in force. To end them: ${context.command("secret revoke webhook")}`]
       : []),
-    ...doubtLines(target, plan, secrets),
-    ...(dryRun ? [] : ["", ...nextLines(target, plan, storesKey || storedKey !== undefined)]),
+    ...doubtLines(context, plan, secrets),
+    ...(dryRun ? [] : ["", ...nextLines(context, plan, storesKey || storedKey !== undefined)]),
   ];
   report(options, result, () => lines.map(printable));
 }
@@ -115,18 +110,18 @@ function changeLines(plan: Plan, id: string | undefined, url: string, dryRun: bo
   ];
 }
 
-function doubtLines(target: Target, { keep, leave }: Plan, secrets: readonly string[]): string[] {
+function doubtLines(context: CliContext, { keep, leave }: Plan, secrets: readonly string[]): string[] {
   const lines = leave.map(({ id }) => `${id} has the same address. It was made by hand, so it is left as it is.`);
   if (!keep || markOf(keep) === undefined || secretIsStored(keep, secrets)) return lines;
-  const replace = target.command("setup --replace");
+  const replace = context.command("setup --replace");
   return [...lines, `The secret that ${keep.id} was created with is not stored. Unless you rolled it, run: ${replace}`];
 }
 
-function nextLines(target: Target, { keep, enable, move, addedTypes, remove }: Plan, hasKey: boolean): string[] {
-  const step = (why: string, words: string): string[] => [`${why}:`, `  ${target.command(words)}`];
+function nextLines(context: CliContext, { keep, enable, move, addedTypes, remove }: Plan, hasKey: boolean): string[] {
+  const step = (why: string, args: string): string[] => [`${why}:`, `  ${context.command(args)}`];
   const hadGap = enable || move || (keep && addedTypes.length > 0) || remove.length > 0;
   return [
-    ...(target.mode === "test" ? step("Send a first purchase through it", "smoke") : []),
+    ...(context.mode === "test" ? step("Send a first purchase through it", "smoke") : []),
     ...(hasKey ? [] : step("Store a restricted key, so that missed events are recovered", "secret set stripe-key")),
     ...(hadGap ? step("Fetch what Stripe did not deliver", "backfill --since 3d") : []),
     ...step("Check the whole set-up", "doctor"),

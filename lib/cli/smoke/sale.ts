@@ -1,23 +1,20 @@
 import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { CatalogEntry, Settings } from "../../config/types.js";
-import {
-  charge,
-  checkoutSession,
-  paymentIntent,
-  refund,
-  type StripeEvent,
-  stripeEvent,
-} from "../../testing/stripe-events.js";
-import { CliError } from "../exit.js";
+import * as fake from "../../testing/stripe-events.js";
+import { CliError } from "../output.js";
+
+const TIMEOUT_MS = 30_000;
+const PAUSE_MS = 1000;
 
 /** One made-up sale. Its objects name their product, so nothing about them is asked of Stripe. */
 export interface Sale {
   readonly account: string;
   readonly product: CatalogEntry;
   readonly paymentId: string;
-  readonly completed: StripeEvent;
-  readonly succeeded: StripeEvent;
-  readonly refunded: StripeEvent;
+  readonly completed: fake.StripeEvent;
+  readonly succeeded: fake.StripeEvent;
+  readonly refunded: fake.StripeEvent;
 }
 
 function productFor({ catalog }: Settings, sku: string | undefined): CatalogEntry {
@@ -41,14 +38,58 @@ export function saleFor(settings: Settings, sku: string | undefined): Sale {
     [keys.sku]: product.sku,
     [keys.account]: account,
   };
-  const intent = paymentIntent({ metadata, customer });
-  const session = checkoutSession({ metadata, customer, payment_intent: intent.id });
+  const intent = fake.paymentIntent({ metadata, customer });
+  const session = fake.checkoutSession({ metadata, customer, payment_intent: intent.id });
   return {
     account,
     product,
     paymentId: intent.id,
-    completed: stripeEvent("checkout.session.completed", session),
-    succeeded: stripeEvent("payment_intent.succeeded", intent),
-    refunded: stripeEvent("refund.created", refund(charge(intent))),
+    completed: fake.stripeEvent("checkout.session.completed", session),
+    succeeded: fake.stripeEvent("payment_intent.succeeded", intent),
+    refunded: fake.stripeEvent("refund.created", fake.refund(fake.charge(intent))),
   };
+}
+
+export interface Answer {
+  /** Absent if none came. */
+  readonly status?: number;
+  readonly result?: string;
+  readonly error?: { readonly code?: string; readonly message?: string };
+}
+
+/** With one signature for each secret, as Stripe sends during a roll. The functions may not have the newest yet. */
+export async function post(url: string, secrets: readonly string[], event: object): Promise<Answer> {
+  const body = JSON.stringify(event, undefined, 2);
+  const seconds = Math.floor(Date.now() / 1000);
+  const signatures = secrets.map((secret) => fake.signatureFor(body, secret, seconds).replace(/^t=\d+,/, ""));
+  const headers = {
+    "content-type": "application/json; charset=utf-8",
+    "stripe-signature": [`t=${seconds}`, ...signatures].join(),
+  };
+  const init = { method: "POST", headers, body, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) } as const;
+  const response = await fetch(url, init).catch(() => undefined);
+  const said = (await response?.json().catch(() => undefined)) as Answer | undefined;
+  return { ...said, status: response?.status };
+}
+
+export function described({ status, error }: Answer): string {
+  if (status === undefined) return "The endpoint did not answer.";
+  return `The endpoint answered ${status}.${error?.message ? ` ${error.message}` : ""}`;
+}
+
+/** Tries again as Stripe would: after a throttle or a fault, and while a new secret is on its way to the functions. */
+export async function deliver(
+  url: string,
+  secrets: readonly string[],
+  event: object,
+  deadline: number,
+): Promise<Answer & { readonly retries: number }> {
+  for (let retries = 0, pauseMs = PAUSE_MS; ; retries++, pauseMs *= 2) {
+    const answer = await post(url, secrets, event);
+    const { status = 503, error } = answer;
+    const passing = status === 429 || status >= 500 || error?.code === "bad_signature";
+    if (!passing || Date.now() >= deadline) return { ...answer, retries };
+    // Few tries, since each bad signature counts towards an alarm.
+    await sleep(Math.min(pauseMs, deadline - Date.now()));
+  }
 }

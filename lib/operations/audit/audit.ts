@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Table } from "../../aws/table.js";
 import type { Rules } from "../../billing/changes.js";
 import type { Versioned } from "../../billing/records.js";
+import type { NextStep, OperatorContext, Refusal } from "../context.js";
 import { checkBalances, checkEntries, checkFacts, readTotals } from "./checks.js";
 import {
   type CheckResult,
@@ -20,8 +21,6 @@ import {
 // One scan adds every term into a fixed number of buckets, so memory does not grow with the table. In a sound, quiet
 // table every bucket comes to zero. Otherwise a second scan names the subjects in those that do not, and each gets a
 // close look, since a scan is no snapshot and traffic alone can unbalance a bucket.
-
-export type { Problem };
 
 const BUCKETS = 2 ** 18;
 /** Bounds the subjects that are held at once. More buckets than this take further scans. */
@@ -164,4 +163,51 @@ async function* checkEntitlements(auditor: Auditor, suspects: readonly Sighting[
     if (again.get(subjectKey(subject))?.versions === versions) yield* totals.against(sources);
     else auditor.counts.busy++;
   }
+}
+
+function problemText({ rule, name, found, expected }: Problem): string {
+  switch (rule) {
+    case "balance":
+      return name === undefined
+        ? `the account counts ${found} entries, and ${expected} are stored`
+        : `the balance is ${found} ${name}, and its entries add up to ${expected}`;
+    case "entitlement":
+      return `the account counts ${found} sources of ${name}, and ${expected} give it`;
+    case "entries":
+      return `the purchase's entries add up to ${found} ${name}, and its record says ${expected}`;
+    case "facts":
+      return `it has given ${found} ${name}, and its facts and the catalog say ${expected}`;
+    case "unreadable":
+      return "its record, or one that it depends on, cannot be read";
+  }
+}
+
+export interface AuditReport extends AuditCounts {
+  /** False if there are more problems than the limit. */
+  complete: boolean;
+  readonly problems: (Problem & { readonly message: string })[];
+  readonly next: NextStep[];
+}
+
+export async function auditReport(
+  { table, hasConfig, settings }: OperatorContext,
+  limit: number,
+  onProgress?: (soFar: AuditReport) => void,
+): Promise<AuditReport | Refusal> {
+  if (!hasConfig) return { refusal: "config_needed" };
+  const report: AuditReport = { accounts: 0, entries: 0, records: 0, busy: 0, complete: true, problems: [], next: [] };
+  const { problems, next } = report;
+  const auditor = { table, rules: settings(), counts: report, onProgress: () => onProgress?.(report) };
+  for await (const problem of audit(auditor)) {
+    report.complete = problems.length < limit;
+    if (!report.complete) break;
+    problems.push({ ...problem, message: problemText(problem) });
+  }
+  const stale = problems.find(({ rule }) => rule === "facts")?.id;
+  const damaged = problems.find(({ rule }) => rule !== "facts");
+  const ifStale = "If this machine's configuration is the deployed one, this posts the difference:";
+  const ifDamaged = "Something other than paidonce may have written to the table:";
+  if (stale) next.push({ action: "sync", id: stale, why: ifStale });
+  if (damaged) next.push({ action: "show", id: damaged.id ?? `${damaged.account}`, why: ifDamaged });
+  return report;
 }

@@ -1,0 +1,142 @@
+import { existsSync } from "node:fs";
+import type { SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
+import { dynamoClient, secretsClient, sqsClient } from "../aws/clients.js";
+import { type Deployment, readDeployment } from "../aws/deployment.js";
+import { readSecret, secretValues } from "../aws/secrets.js";
+import type { Telemetry } from "../aws/telemetry.js";
+import { settingsOf } from "../config/settings.js";
+import type { Mode, Settings } from "../config/types.js";
+import { WEBHOOK_PATH } from "../deployment/functions.js";
+import { loadSettings } from "../deployment/load-config.js";
+import { stackName } from "../deployment/outputs.js";
+import { LOOPBACK } from "../local/loopback.js";
+import type { QueuePair } from "../local/resources.js";
+import { RUNNER_FILE_PATH, readRunnerFile } from "../local/runner-file.js";
+import type { OperatorContext } from "../operations/context.js";
+import type { CallStripe } from "../stripe/client.js";
+import { DEFAULT_CONFIG, DEFAULT_PORT, type DeploymentFlags, invocation } from "./flags.js";
+import { CliError, note, type OutputOptions } from "./output.js";
+import type { SecretName } from "./secrets/kinds.js";
+import type { Place } from "./stack.js";
+
+/** The deployment that a command works on, a stack or the local runner, and how the command prints. */
+export interface CliContext extends OperatorContext, OutputOptions, Pick<Place, "webhookUrl" | "apiUrl"> {
+  /** For people: "paidonce-test in eu-west-1", or "the local runner at http://127.0.0.1:4242". */
+  readonly name: string;
+  readonly local: boolean;
+  readonly mode: Mode;
+  /** Nothing on AWS until a function has used the table. */
+  readonly deployment: Deployment | undefined;
+  readonly secrets: { readonly client: SecretsManagerClient; readonly ids: Readonly<Record<SecretName, string>> };
+  /** Where Stripe's API is, if not at Stripe: this shell's STRIPE_API_BASE, or else the runner's. */
+  readonly stripeBase: string | undefined;
+  /** A command for the user to run next, with the flags that find this deployment: `command("show evt_1")`. */
+  command(args: string): string;
+}
+
+const PATIENCE_MS = 10_000;
+const SILENT: Telemetry = { log: () => undefined, measure: () => undefined };
+
+/** Leaves most of Stripe's 25 calls a second in test mode to the functions and the app. */
+const STRIPE_CALLS_PER_SECOND = 10;
+
+async function findRunner({ port = DEFAULT_PORT, config }: DeploymentFlags): Promise<Place> {
+  const url = `http://${LOOPBACK}:${port}`;
+  const answer = await fetch(url + RUNNER_FILE_PATH, { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) })
+    .then((response) => response.json() as Promise<{ file?: unknown } | null>)
+    .catch(() => undefined);
+  if (typeof answer?.file !== "string") {
+    const fix = "Start one with paidonce dev (npm start, in a checkout), or give its --port.";
+    throw new CliError("not_found", `No runner answers at ${url}. ${fix}`);
+  }
+  const found = await readRunnerFile(answer.file);
+  if (!found?.outputs) {
+    throw new CliError("failed", `The runner at ${url} is another user's, or in a container. Run this where it runs.`);
+  }
+  const configFile = config ?? found.configFile;
+  return { ...found, configFile, name: `the local runner at ${url}`, apiUrl: url, webhookUrl: url + WEBHOOK_PATH };
+}
+
+function once<Value>(make: () => Value): () => Value {
+  let made: Value | undefined;
+  return () => (made ??= make());
+}
+
+export async function stripeWith(key: string, { mode, stripeBase }: CliContext): Promise<CallStripe> {
+  const { connectStripe } = await import("../stripe/client.js");
+  return connectStripe(key, { mode, callsPerSecond: STRIPE_CALLS_PER_SECOND, base: stripeBase });
+}
+
+const moveLocally: OperatorContext["moveMessages"] = async (from, to) =>
+  (await import("../local/event-source.js")).redrive(from, to);
+
+async function findPlace(options: DeploymentFlags): Promise<Place> {
+  if (options.local) return findRunner(options);
+  const file = options.config ?? DEFAULT_CONFIG;
+  // As `cdk deploy` does. With --mode or --stack, a broken configuration does not stand in an operator's way.
+  const mode = (): Mode => options.mode ?? (options.config || existsSync(file) ? loadSettings(file).mode : "test");
+  return (await import("./stack.js")).findStack(options, options.stack ?? stackName(mode()), file);
+}
+
+export async function connect(options: DeploymentFlags): Promise<CliContext> {
+  const place = await findPlace(options);
+  const { name, outputs, connections, configFile, webhookUrl, apiUrl } = place;
+  const mode = outputs.Mode as Mode;
+  if (options.mode && options.mode !== mode) {
+    throw new CliError("usage", `--mode is ${options.mode}, but ${name} is in ${mode} mode.`);
+  }
+  const table = { client: dynamoClient(connections.dynamo), name: outputs.TableName };
+  const sqs = sqsClient(connections.sqs);
+  const pair = (url: string, deadUrl: string): QueuePair => ({
+    queue: { client: sqs, url },
+    deadLetters: { client: sqs, url: deadUrl },
+  });
+  const queues = {
+    events: pair(outputs.EventQueueUrl, outputs.EventDeadLetterQueueUrl),
+    outbox: pair(outputs.OutboxQueueUrl, outputs.OutboxDeadLetterQueueUrl),
+  };
+  const ids = {
+    webhook: outputs.WebhookSecretArn,
+    "stripe-key": outputs.StripeKeyArn,
+    "api-token": outputs.ApiTokenArn,
+    notify: outputs.NotifySecretArn,
+  };
+  const secrets = { client: secretsClient(connections.secrets), ids };
+
+  const deployment = await readDeployment(table);
+  const hasConfig = options.config !== undefined || existsSync(configFile);
+  const settings = once(() => loadSettings(configFile, mode));
+  const orDefaults = once((): Settings => (hasConfig ? settings() : settingsOf({ catalog: {} }, mode)));
+  const shared = {
+    mode,
+    get indexShards() {
+      return deployment?.indexShards ?? orDefaults().indexShards;
+    },
+    get metadataKeys() {
+      return orDefaults().metadataKeys;
+    },
+  };
+  const stripeBase = process.env.STRIPE_API_BASE || place.stripeBase;
+  const command = (args: string): string => invocation(args, options);
+  const stripe = async (): Promise<CallStripe> => {
+    const [stored] = await readSecret(secrets.client, secrets.ids["stripe-key"]);
+    const key = stored ?? secretValues(process.env.STRIPE_API_KEY ?? "")[0];
+    if (key === undefined) {
+      const fix = command("secret set stripe-key");
+      throw new CliError("failed", `This reads from Stripe, and ${name} has no API key. Run: ${fix}`);
+    }
+    // The shell's key may be another Stripe account's.
+    if (key !== stored) note("No key is stored, so this uses the one in STRIPE_API_KEY.");
+    return stripeWith(key, context);
+  };
+  const context: CliContext = {
+    ...{ name, mode, deployment, table, queues, secrets, webhookUrl, apiUrl },
+    ...{ stripe, stripeBase, settings, hasConfig, command },
+    json: options.json,
+    local: options.local === true,
+    moveMessages: options.local ? moveLocally : undefined,
+    inbox: { table, queue: queues.events.queue, telemetry: SILENT, settings: shared, now: Date.now },
+    outbox: { table, outboxQueue: queues.outbox.queue, settings: shared, now: Date.now },
+  };
+  return context;
+}

@@ -1,0 +1,101 @@
+import { type AuditCounts, type AuditReport, auditReport } from "../../operations/audit/audit.js";
+import { counted, iso, timeText } from "../../operations/phrases.js";
+import type { Depth } from "../../operations/queues.js";
+import { MAX_EVENTS_READ, readStatus, type Status } from "../../operations/status.js";
+import type { LastBackfill } from "../../sweeper/backfill-position.js";
+import { connect } from "../connect.js";
+import type { DeploymentFlags, TimeFlags } from "../flags.js";
+import { type Cell, exitWith, note, printable, progress, section, table } from "../output.js";
+import { accepted, reportWithSteps } from "./answers.js";
+
+function spanText(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  if (seconds < 120) return `${seconds} s`;
+  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
+}
+
+function sweepFault({ sweep, isSweepOverdue }: Status): string | undefined {
+  if (sweep?.error) return `failed: ${sweep.error.errorMessage}`;
+  return isSweepOverdue ? "overdue: read the sweeper's log, and check its schedule" : undefined;
+}
+
+function lastBackfillText({ result, error, found, new: fresh }: LastBackfill): string {
+  if (result === "no_key") return "did not run: no API key is stored";
+  return error ? `failed: ${error.errorMessage}` : `${result}: ${found} found, ${fresh} new`;
+}
+
+function linesOf(found: Status): string[] {
+  const { unfinished, recent, unmatched, outbox, queues, sweep, backfill } = found;
+  const { states, errors, waitingFor, oldest, complete } = unfinished;
+  const ago = (ms: number | undefined): string =>
+    ms === undefined ? "none" : `${timeText(ms)}, ${spanText(Date.now() - ms)} ago`;
+  const depth = (name: string, { visible, inFlight }: Depth, dead: Depth): Cell[] => {
+    return [name, visible, inFlight, dead.visible + dead.inFlight];
+  };
+  const { open, failing, paused, failed, held } = outbox;
+  const events = [
+    ["Unfinished", `${states}${complete ? "" : ` (counting stopped at ${MAX_EVENTS_READ} of a state)`}`],
+    ...(errors.total > 0 ? [["  by last error", `${errors}`]] : []),
+    ...(waitingFor.total > 0 ? [["  waiting for", `${waitingFor}`]] : []),
+    ...(oldest ? [["  oldest", `${oldest.id}, ${oldest.state}, received ${ago(oldest.receivedAt)}`]] : []),
+    ["Unmatched", `${unmatched || "none"}`],
+    ["Processed", `${recent.outcomes}, of those received since ${ago(recent.sinceMs)}`],
+    ["Last delivery", ago(recent.lastDeliveryAt)],
+    ["Last sweep", [ago(sweep?.at), sweepFault(found)].filter(Boolean).join(", ")],
+    ["Last backfill", [ago(backfill?.at), backfill && lastBackfillText(backfill)].filter(Boolean).join(", ")],
+  ];
+  const depths = [
+    depth("events", queues.events, queues.eventDeadLetters),
+    depth("outbox", queues.outbox, queues.outboxDeadLetters),
+  ];
+  return [
+    ...section("Events", table(events)),
+    ...section("Outbox", [`${open} open (${failing} failing), ${paused} paused, ${failed} failed, ${held} held`]),
+    ...section("Queues", table(depths, ["", "QUEUED", "IN FLIGHT", "DEAD LETTERS"])),
+  ];
+}
+
+function viewOf({ unfinished, recent, unmatched, outbox, queues, sweep, isSweepOverdue, backfill }: Status): object {
+  const { oldest } = unfinished;
+  return {
+    unfinished: {
+      ...unfinished,
+      oldest: oldest ? { id: oldest.id, state: oldest.state, receivedAt: iso(oldest.receivedAt) } : null,
+    },
+    processed: { receivedSince: iso(recent.sinceMs), outcomes: recent.outcomes },
+    ...{ unmatched, outbox, queues },
+    lastDeliveryAt: recent.lastDeliveryAt === undefined ? null : iso(recent.lastDeliveryAt),
+    lastSweep: sweep ? { at: iso(sweep.at), overdue: isSweepOverdue, error: sweep.error } : null,
+    lastBackfill: backfill ? { ...backfill, at: iso(backfill.at) } : null,
+  };
+}
+
+export async function status(flags: DeploymentFlags & TimeFlags): Promise<void> {
+  const context = await connect(flags);
+  const { name, mode } = context;
+  progress("Counting");
+  const found = await readStatus(context, flags.since);
+  const lines = [printable(`Status of ${name}, in ${mode} mode`), ...linesOf(found)];
+  reportWithSteps(context, { target: name, mode, ...viewOf(found) }, found.next, lines);
+  if (found.needsPerson) exitWith("problems");
+}
+
+function readText({ accounts, entries, records }: AuditCounts): string {
+  return `${counted(accounts, "account")}, ${counted(entries, "entry", "entries")} and ${counted(records, "record")}`;
+}
+
+export async function audit(flags: DeploymentFlags & { readonly limit: number }): Promise<void> {
+  const context = await connect(flags);
+  const onProgress = (soFar: AuditReport): void =>
+    progress(`Read ${readText(soFar)}; ${counted(soFar.problems.length, "problem")}`);
+  const found = accepted(context, await auditReport(context, flags.limit, onProgress));
+  const rows = found.problems.map(({ account, id, message }) => [account, id, message]);
+  reportWithSteps(context, found, found.next, [
+    `Checked ${readText(found)}: ${rows.length === 0 ? "no problems" : counted(rows.length, "problem")}.`,
+    ...(rows.length > 0 ? ["", ...table(rows, ["ACCOUNT", "PURCHASE", "PROBLEM"])] : []),
+  ]);
+  if (!found.complete) note("There are more problems. Raise --limit to see them.");
+  if (found.busy > 0) note(`${counted(found.busy, "check")} could not finish, because of traffic. Run it again later.`);
+  if (rows.length > 0) exitWith("problems");
+}

@@ -1,0 +1,39 @@
+import { type Account, readAccount } from "../ledger/accounts.js";
+import { type EntryRequest, postRequest } from "../ledger/requests.js";
+import type { OperatorContext, Refusal } from "./context.js";
+import { hasHistory } from "./trail/trail.js";
+
+export interface Adjustment extends Pick<EntryRequest, "account" | "unit" | "amount" | "reason"> {
+  /** Makes a repeat harmless. */
+  readonly key: string;
+}
+
+function balanceIn({ balances }: Account, unit: string): number | undefined {
+  return new Map(Object.entries(balances)).get(unit);
+}
+
+/** The balance that it would leave. `force` allows an account or a unit that is new. */
+export async function planAdjustment(
+  { table }: OperatorContext,
+  { account, unit, amount }: Adjustment,
+  force = false,
+): Promise<{ balance: number } | Refusal> {
+  const before = await readAccount(table, account);
+  const balance = balanceIn(before, unit);
+  // An entry is for good, and a slip in either name would put it where no app looks.
+  if (balance !== undefined || force) return { balance: (balance ?? 0) + amount };
+  if (!hasHistory(before)) return { refusal: "no_account", account };
+  return { refusal: "no_balance", account, unit, held: Object.keys(before.balances) };
+}
+
+/** Posts what `planAdjustment` has allowed. `repeat` says that the key had posted it already. */
+export async function postAdjustment(
+  { table }: OperatorContext,
+  { account, unit, amount, key, reason }: Adjustment,
+): Promise<{ repeat: boolean; createdAt: number; balance: number | undefined } | Refusal> {
+  const request = { kind: "adjust", account, unit, amount, reason, idempotencyKey: key } as const;
+  const result = await postRequest(table, request, Date.now());
+  if (result.outcome === "key_reused") return { refusal: "key_reused", account, key };
+  const { repeat, createdAt } = result;
+  return { repeat, createdAt, balance: balanceIn(await readAccount(table, account), unit) };
+}

@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+export interface BulkOptions<Progress = number> {
+  /** Says what would happen, and changes nothing. */
+  readonly dryRun?: boolean;
+  /** At most this many changes a second. */
+  readonly rate: number;
+  readonly onProgress?: (soFar: Progress) => void;
+}
+
+/** Await it before each step. Concurrent callers take turns, and a pause earns no burst. */
+export function pacer(perSecond: number): () => Promise<void> {
+  let nextTurnMs = 0;
+  return async () => {
+    const now = performance.now();
+    const waitMs = Math.max(0, nextTurnMs - now);
+    nextTurnMs = now + waitMs + 1000 / perSecond;
+    if (waitMs > 0) await sleep(waitMs);
+  };
+}
+
+/** Counts by name. The names may be users' text. */
+export class Tally {
+  readonly #counts = new Map<string, number>();
+
+  add(name: string): void {
+    this.#counts.set(name, this.of(name) + 1);
+  }
+
+  of(...names: readonly string[]): number {
+    return names.reduce((sum, name) => sum + (this.#counts.get(name) ?? 0), 0);
+  }
+
+  get total(): number {
+    return this.of(...this.#counts.keys());
+  }
+
+  /** The commonest first. */
+  entries(): [string, number][] {
+    return [...this.#counts].sort(([, a], [, b]) => b - a);
+  }
+
+  toJSON(): Record<string, number> {
+    return Object.fromEntries(this.entries());
+  }
+
+  toString(): string {
+    const parts = this.entries().map(([name, count]) => `${count} ${name}`);
+    return parts.join(", ") || "none";
+  }
+}

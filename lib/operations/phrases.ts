@@ -1,0 +1,41 @@
+import type { WaitingFor } from "../billing/records.js";
+import type { EventItem, Failure } from "../inbox/event-item.js";
+
+// How an operator is told of times, counts and events, wherever they are shown.
+
+export const LACKS: Readonly<Record<WaitingFor, string>> = {
+  account: "nothing says whose it is",
+  sku: "its sku is not in the catalog",
+  quantity: "its quantity is not a usable number",
+  api_key: "it must be read from Stripe, and no API key is stored",
+};
+
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}
+
+/** In UTC and to the second, in a form that every time option reads back. */
+export function timeText(ms: number): string {
+  return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
+}
+
+export const iso = (ms: number): string => new Date(ms).toISOString();
+
+export const signed = (amount: number): string => (amount > 0 ? `+${amount}` : `${amount}`);
+
+export function failureText({ errorClass, errorMessage, errorDetail }: Failure): string {
+  return [`${errorClass}: ${errorMessage}`, errorDetail].filter(Boolean).join(" ");
+}
+
+/** Its outcome or, until it has one, its state. */
+export function resultOf({ state, outcome }: EventItem): string {
+  return state === "processed" ? (outcome ?? state) : state;
+}
+
+/** Why an event stands as it does, if its state does not say. */
+export function reasonOf({ state, outcome, waitingFor, failures }: EventItem): string | undefined {
+  if (state === "waiting") return waitingFor && LACKS[waitingFor];
+  if (state === "processed") return outcome === "unmatched" ? "it names nothing in the catalog" : undefined;
+  const failure = failures?.at(-1);
+  return failure && failureText(failure);
+}

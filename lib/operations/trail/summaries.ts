@@ -1,0 +1,110 @@
+import type { Table } from "../../aws/table.js";
+import { Books, type Loaded } from "../../billing/books.js";
+import type { Rules } from "../../billing/changes.js";
+import type { PriceLine } from "../../billing/facts.js";
+import { findPurchase } from "../../billing/lookup.js";
+import { sum, takingsOf } from "../../billing/money.js";
+import { purchaseData } from "../../billing/notices.js";
+import type { Purchase } from "../../billing/purchase.js";
+import type { WaitingFor } from "../../billing/records.js";
+import type { NoticeData } from "../../config/notices.js";
+import { consult } from "../../ledger/records.js";
+import { iso } from "../phrases.js";
+import { idsOfKind } from "./related.js";
+
+// How purchases and subscriptions stand, from their records.
+
+/** A grant holds its own terms, so what is stored can be read without the deployed configuration. */
+const NO_RULES = { accounts: "reference", catalog: { bySku: new Map(), byPrice: new Map() } } as unknown as Rules;
+
+/** A product as the sale gives it, whether or not the catalog has it. */
+export interface NamedProduct {
+  /** A sku, or a price's id. */
+  readonly name: string;
+  readonly quantity: string;
+}
+
+export interface PurchaseSummary extends Omit<NoticeData["purchase.failed"], "version"> {
+  /** The record that holds it. */
+  readonly kind: Purchase["holder"]["kind"];
+  readonly paidAt: string | null;
+  readonly customer: string | null;
+  /** Null while only Stripe knows: a Session's line items, or the lines of an invoice that was cut off. */
+  readonly named: readonly NamedProduct[] | null;
+  readonly isGranted: boolean;
+  readonly precedesCutOver: boolean;
+  /** The buyer is owed one of its payments back. */
+  readonly isPaidTwice: boolean;
+  readonly waitingFor: WaitingFor | null;
+  readonly contradictions: readonly string[];
+}
+
+function namedIn(books: Books, { holder: { kind, id }, sessionId }: Purchase): NamedProduct[] | null {
+  const byPrice = (lines?: readonly PriceLine[]): NamedProduct[] | null =>
+    lines?.map(({ price, quantity }) => ({ name: price, quantity: `${quantity}` })) ?? null;
+  if (kind === "invoice") return byPrice(books.get(kind, id)?.facts.lines);
+  if (kind === "session") return [];
+  const { operator, session, intent, lineItems } = books.get(kind, id)?.facts ?? {};
+  const product = (operator?.product ?? session?.product ?? intent?.product)?.value;
+  if (product) return [{ name: product.sku, quantity: product.quantity ?? "1" }];
+  return sessionId === undefined ? [] : byPrice(lineItems);
+}
+
+function isPaidTwice(books: Books, { holder, paymentIds, priceMinor }: Purchase): boolean {
+  if (holder.kind !== "payment") return false;
+  const kept = paymentIds
+    .map((id) => takingsOf(books.get("payment", id)?.facts ?? {}))
+    .map(({ receivedMinor, refundedMinor, disputedMinor }) => receivedMinor - refundedMinor - disputedMinor)
+    .filter((keptMinor) => keptMinor > 0);
+  return kept.length > 1 && sum(kept) > priceMinor;
+}
+
+/** As stored, and so as the deployed configuration last decided. */
+function summaryOf(books: Books, purchase: Purchase): PurchaseSummary {
+  const { holder, grant, paidAtSeconds, contradictions } = purchase;
+  const { version: _, ...data } = purchaseData(purchase, grant, 0);
+  const waitingFor = books.get(holder.kind, holder.id)?.waitingFor ?? null;
+  return {
+    ...data,
+    kind: holder.kind,
+    account: waitingFor === "account" ? null : data.account,
+    paidAt: paidAtSeconds === undefined ? null : iso(paidAtSeconds * 1000),
+    customer: purchase.customer ?? null,
+    named: namedIn(books, purchase),
+    isGranted: grant?.account !== undefined,
+    precedesCutOver: purchase.precedesCutOver === true,
+    isPaidTwice: isPaidTwice(books, purchase),
+    waitingFor,
+    contradictions,
+  };
+}
+
+/** The purchases that these ids find, each once. */
+export function purchasesOf(table: Table, ids: readonly string[]): Promise<PurchaseSummary[]> {
+  return consult(table, (books) => {
+    const found = ids.flatMap((id) => findPurchase({ rules: NO_RULES, books }, id) ?? []);
+    // A Session's view of an invoice knows its order too.
+    const bySessionLast = found.toSorted((a, b) => Number(Boolean(a.sessionId)) - Number(Boolean(b.sessionId)));
+    return [...new Map(bySessionLast.map((each) => [each.holder.id, summaryOf(books, each)])).values()];
+  });
+}
+
+export interface SubscriptionSummary {
+  readonly id: string;
+  readonly status: string | null;
+  readonly account: string | null;
+  readonly customer: string | null;
+  readonly prices: readonly string[];
+  readonly entitlements: readonly string[];
+  readonly waitingFor: WaitingFor | null;
+}
+
+export function subscriptionsIn(records: Loaded): SubscriptionSummary[] {
+  const books = new Books(records);
+  return idsOfKind(records, "subscription").map((id) => {
+    const { facts, access, waitingFor = null } = books.get("subscription", id) ?? {};
+    const { status = null, prices = [] } = facts?.state?.value ?? {};
+    const { account = null, entitlements = [] } = access ?? {};
+    return { id, status, account, customer: facts?.customer?.value ?? null, prices, entitlements, waitingFor };
+  });
+}
