@@ -1,4 +1,5 @@
 import { describe, it } from "vitest";
+import { factsOf } from "../../lib/stripe/facts.js";
 import { newBookkeeper, rulesOf } from "../billing/bookkeeper.js";
 import { STORIES } from "./all.js";
 import { assertEnding, isLink, ordersOf, shapesOf } from "./story.js";
@@ -14,10 +15,17 @@ async function tell(story, rules, shape, steps) {
   }
 }
 
+function readingOf(steps, { metadataKeys: keys }) {
+  const read = (event) => factsOf(event.data.object, { keys, atSeconds: event.created, event });
+  return JSON.stringify(steps.map((step) => (isLink(step) ? step : [step.id, read(step)])));
+}
+
 describe.each(Object.entries(STORIES))("%s, in any order and either shape", (_, stories) => {
   it.each(stories.map((story) => [story.name, story]))("%s", async (_name, story) => {
     const rules = rulesOf(story.config);
-    for (const [shape, steps] of shapesOf(story)) {
+    // The rules see only facts, so a shape that reads as the same facts would repeat the same runs.
+    const distinct = new Map(shapesOf(story).map((shaped) => [readingOf(shaped[1], rules), shaped]));
+    for (const [shape, steps] of distinct.values()) {
       for (const order of ordersOf(steps)) await tell(story, rules, shape, order);
     }
   });
