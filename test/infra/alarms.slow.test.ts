@@ -24,10 +24,9 @@ beforeAll(() => {
 
 /** The code of the files that publish metrics, less its comments. */
 function measuringCode() {
-  const files = ["api", "inbox", "outbox"].flatMap((each) =>
-    readdirSync(join(ROOT, "lib", each)).map((file) => read(`lib/${each}/${file}`)),
-  );
-  return files
+  return readdirSync(join(ROOT, "lib"), { recursive: true, encoding: "utf8" })
+    .filter((file) => file.endsWith(".ts"))
+    .map((file) => read(`lib/${file}`))
     .filter((code) => code.includes("telemetry.measure("))
     .join("\n")
     .replace(/\/\/.*|\/\*[\s\S]*?\*\//g, "");
