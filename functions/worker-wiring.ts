@@ -1,8 +1,8 @@
 import config from "paidonce-user-config";
+import type { Worker } from "../lib/apply/context.js";
 import { environment } from "../lib/aws/environment.js";
 import { settingsOf } from "../lib/config/settings.js";
 import type { Mode } from "../lib/config/types.js";
-import type { Worker } from "../lib/inbox/context.js";
 import { stripeFor } from "../lib/stripe/client.js";
 import { inboxWith, queueAt, secretAt } from "./wiring.js";
 

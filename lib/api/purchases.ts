@@ -1,7 +1,7 @@
+import type { Worker } from "../apply/context.js";
 import { findPurchase } from "../billing/lookup.js";
 import { purchaseData } from "../billing/notices.js";
 import { type Purchase, waitingFor } from "../billing/purchase.js";
-import type { Worker } from "../inbox/context.js";
 import { consult } from "../ledger/records.js";
 import { HttpError, type HttpResponse, json } from "./http.js";
 import type { Api, Call, Route } from "./route.js";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
+import type { Worker } from "../apply/context.js";
 import type { Secret } from "../aws/secrets.js";
 import { describeIssues } from "../config/checks.js";
-import type { Worker } from "../inbox/context.js";
 import { bodyOf, type HttpRequest, type HttpResponse, invalid } from "./http.js";
 
 export const MAX_BODY_BYTES = 64 * 1024;

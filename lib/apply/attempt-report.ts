@@ -1,7 +1,7 @@
 import type { ErrorFields } from "../aws/telemetry.js";
-import type { Worker } from "../inbox/context.js";
 import type { EventItem, EventState } from "../inbox/event-item.js";
 import type { Applied } from "./commit.js";
+import type { Worker } from "./context.js";
 import type { Settled } from "./process.js";
 
 // One log line and one set of metrics for each attempt.

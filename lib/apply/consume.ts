@@ -1,17 +1,18 @@
 import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
 import { within } from "../aws/deadline.js";
-import { type Disposition, handleBatch, idIn } from "../aws/queue.js";
+import { type Disposition, handleBatch, ticketIn } from "../aws/queue.js";
 import { eventQueue, WORKER_TIMEOUT_SECONDS } from "../aws/schema.js";
 import { errorFields } from "../aws/telemetry.js";
 import { transact } from "../aws/transaction.js";
 import type { Loaded } from "../billing/books.js";
-import type { Worker } from "../inbox/context.js";
+import type { RecordId } from "../billing/records.js";
 import { dead, retrying } from "../inbox/endings.js";
 import { type EventItem, readEvent } from "../inbox/event-item.js";
 import { type Claimed, claim } from "../inbox/lease.js";
+import { loadRecords } from "../ledger/records.js";
 import { reportFailure, reportSettled } from "./attempt-report.js";
+import type { Worker } from "./context.js";
 import { processEvent } from "./process.js";
-import { readAhead } from "./read-ahead.js";
 
 /** Kept back from the function's time, to record a failure in. */
 const RESERVE_MS = 4000;
@@ -49,8 +50,9 @@ export function consume(
     if (receive.timeLeftMs() <= 0) return { retryInSeconds: 0 };
     let eventId: string | undefined;
     try {
-      eventId = idIn(message);
-      const [claiming, loading] = [claim(worker, eventId), readAhead(worker.table, message)];
+      const { id, records } = ticketIn(message);
+      eventId = id;
+      const [claiming, loading] = [claim(worker, id), readAhead(worker, records)];
       const result = await claiming;
       if ("held" in result) return dispositionOf(worker, result.held, receive);
       return await attempt(worker, result.won, loading, receive);
@@ -60,6 +62,15 @@ export function consume(
       return { retryInSeconds: receive.delaySeconds };
     }
   });
+}
+
+/**
+ * Loads the records that a message names, while its event is being claimed. This only saves a round trip, and never
+ * fails: the commit checks the version of each record that it used, and the attempt loads whatever is lacking.
+ */
+function readAhead({ table }: Worker, records: object | undefined): Promise<Loaded> {
+  const ids = Object.entries(records ?? {}).flatMap(([kind, id]) => (typeof id === "string" ? [{ kind, id }] : []));
+  return loadRecords(table, ids as RecordId[]).catch(() => new Map());
 }
 
 /** For an event that this worker does not hold. */

@@ -25,11 +25,14 @@ async function changeLink(
 ): Promise<void> {
   const kind = "customer";
   for (let tries = 1; tries <= MAX_TRIES; tries++) {
-    const [{ version = 0, record } = {}] = (await loadRecords(table, [{ kind, id }])).values();
+    const [{ version = 0, format, record } = {}] = (await loadRecords(table, [{ kind, id }])).values();
     const linked = (record as Records["customer"] | undefined)?.account;
     const account = change(linked);
     if (account === linked) return;
-    if ((await transact(table, [recordWrite({ kind, id, version: version + 1, record: { account } })])).length === 0)
+    if (
+      (await transact(table, [recordWrite({ kind, id, format, version: version + 1, record: { account } })])).length ===
+      0
+    )
       return;
     await pause(tries);
   }

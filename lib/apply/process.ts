@@ -1,17 +1,17 @@
 import { transact } from "../aws/transaction.js";
 import type { Loaded } from "../billing/books.js";
+import type { Fact } from "../billing/facts.js";
 import { planHandler } from "../handlers/plan.js";
-import type { Worker } from "../inbox/context.js";
 import { outcomeOf, processed, waiting } from "../inbox/endings.js";
 import { type Outcome, packed, readEvent, unpacked } from "../inbox/event-item.js";
 import type { Claimed } from "../inbox/lease.js";
-import { operatorFacts } from "../operations/requests.js";
 import type { CallStripe } from "../stripe/client.js";
 import { type Envelope, snapshotType, withObject } from "../stripe/envelope.js";
 import { readEventObject } from "../stripe/event-object.js";
 import { factsOf, isReadable } from "../stripe/facts.js";
 import { readNow } from "../stripe/reads.js";
-import { type Applied, applyFacts, LeaseLostError } from "./commit.js";
+import { type Applied, applyFacts, LeaseLostError, NOTHING_APPLIED } from "./commit.js";
+import type { Worker } from "./context.js";
 
 /** No outcome means that the event is waiting. */
 export interface Settled extends Applied {
@@ -63,7 +63,7 @@ async function pass(worker: Worker, event: Claimed, outcome: Outcome | undefined
   const ending = outcome ? processed(worker, event, outcome, standing) : waiting(worker, event, standing);
   if ((await transact(worker.table, ending)).length > 0)
     throw new LeaseLostError("Another worker has taken the event over.");
-  return { outcome, standing, changed: false, entries: [], notices: [] };
+  return { ...NOTHING_APPLIED, outcome, standing };
 }
 
 async function applyEvent(
@@ -76,14 +76,17 @@ async function applyEvent(
   const { settings } = worker;
   const [eventId, type] = [event.id, snapshotType(envelope)];
   const sighting = { keys: settings.metadataKeys, atSeconds: envelope.createdSeconds, event: { id: eventId, type } };
-  const facts = event.source === "operator" ? operatorFacts(envelope) : factsOf(envelope.object ?? {}, sighting);
+  const { object = {} } = envelope;
+  // Only an operator's event holds facts as they are. Nothing that comes over the network is taken so.
+  const facts = event.source === "operator" ? ((object.facts ?? []) as Fact[]) : factsOf(object, sighting);
   if (facts.length === 0 && !settings.handlers.has(type)) return pass(worker, event, "ignored");
 
   const effects = await planHandler(worker, { type, eventId, objectId: envelope.objectId }, asSnapshot(envelope));
   const applied = await applyFacts(
     worker,
     { facts, knownSinceMs: event.receivedAt },
-    { event, loaded, effects, payload },
+    { event, effects, payload },
+    loaded,
   );
   return { ...applied, outcome: outcomeOf(event, applied.standing, applied.changed) };
 }

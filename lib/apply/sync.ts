@@ -1,9 +1,9 @@
-import type { Worker } from "../inbox/context.js";
 import type { CallStripe } from "../stripe/client.js";
 import type { ObjectKind } from "../stripe/facts.js";
 import { readNow } from "../stripe/reads.js";
 import { countsOf } from "./attempt-report.js";
 import { type Applied, applyFacts } from "./commit.js";
+import type { Worker } from "./context.js";
 
 /** Reads an object from Stripe and applies it now, by the same readers and the same commit as its events. */
 export async function syncObject(

@@ -1,7 +1,7 @@
 import type { Settings } from "../config/types.js";
 import { updateOf } from "./expression.js";
+import { FIRST_FORMAT } from "./formats.js";
 import { itemKey } from "./keys.js";
-import { FORMAT_VERSION } from "./schema.js";
 import { getItem, putNew, type Table, updateItem } from "./table.js";
 
 /** What a table remembers about the deployment that it belongs to. */
@@ -22,13 +22,17 @@ export function readDeployment(table: Table): Promise<Deployment | undefined> {
   return getItem(table, KEY);
 }
 
+export async function shardCount(table: Table, { indexShards }: Pick<Settings, "indexShards">): Promise<number> {
+  return Math.max(indexShards, (await readDeployment(table))?.indexShards ?? 0);
+}
+
 /** Pins the mode at a table's first use, and refuses the other ever after: test money must not buy live credits. */
 export async function pinDeployment(
   table: Table,
   { mode, indexShards }: Pick<Settings, "mode" | "indexShards">,
   now: number,
 ): Promise<Deployment> {
-  const fresh = { ...KEY, v: FORMAT_VERSION, mode, installedAt: now, indexShards };
+  const fresh = { ...KEY, v: FIRST_FORMAT, mode, installedAt: now, indexShards };
   const pinned = (await readDeployment(table)) ?? ((await putNew(table, fresh)) ? fresh : await readDeployment(table));
   if (pinned?.mode !== mode) {
     throw new WrongModeError(

@@ -18,11 +18,6 @@ export interface DueItem {
   readonly receivedAt: number;
 }
 
-/** Of one lane. With many shards, all at once would outnumber the SDK's 50 sockets, and time out waiting for one. */
-const SHARDS_AT_ONCE = 4;
-/** A sweep holds a page of every shard. */
-const ITEMS_PER_PAGE = 100;
-
 export function laneKey(lane: Lane, shard: number): string {
   return `${lane}#${shard}`;
 }
@@ -32,29 +27,12 @@ export function dueItems<Item extends DueItem = DueItem>(
   table: Table,
   lane: Lane,
   shard: number,
+  itemsPerPage?: number,
 ): AsyncGenerator<Item> {
   return queryAll(table, {
     IndexName: DUE_INDEX.name,
     KeyConditionExpression: "lane = :lane",
     ExpressionAttributeValues: { ":lane": laneKey(lane, shard) },
-    Limit: ITEMS_PER_PAGE,
+    Limit: itemsPerPage,
   });
-}
-
-/**
- * Visits one item of each shard in turn, so that none is starved if time runs out. `position` counts from 0 within the
- * shard, and a shard ends early when `visit` returns false.
- */
-export async function visitInTurns<Item>(
-  shards: readonly AsyncGenerator<Item>[],
-  visit: (item: Item, position: number) => Promise<boolean>,
-): Promise<void> {
-  const turns = shards.map((items) => ({ items, position: 0 }));
-  async function takeTurns(): Promise<void> {
-    for (let turn = turns.shift(); turn; turn = turns.shift()) {
-      const { done, value } = await turn.items.next();
-      if (!done && (await visit(value, turn.position++))) turns.push(turn);
-    }
-  }
-  await Promise.all(Array.from({ length: SHARDS_AT_ONCE }, takeTurns));
 }

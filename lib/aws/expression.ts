@@ -4,6 +4,8 @@ import type { Update } from "./table.js";
 export interface ItemUpdate {
   /** Attributes to set. One that is `undefined` is removed. */
   readonly set?: Readonly<Record<string, unknown>>;
+  /** Attributes to set only if the item lacks them. A format version goes here, so that no update lowers it. */
+  readonly initial?: Readonly<Record<string, unknown>>;
   /** Numbers to add. */
   readonly add?: Readonly<Record<string, number>>;
   /** A condition in which `#name` is the attribute `name`, and each `:value` is in `values`. */
@@ -14,7 +16,8 @@ export interface ItemUpdate {
 }
 
 /** Every name and value goes through a placeholder, so that users' text is never part of an expression. */
-export function updateOf(key: Key, { set = {}, add = {}, when, values, names }: ItemUpdate): Update {
+export function updateOf(key: Key, update: ItemUpdate): Update {
+  const { set = {}, initial = {}, add = {}, when, values, names } = update;
   const allNames: Record<string, string> = {};
   const allValues: Record<string, unknown> = { ...values };
   for (const [placeholder, name = ""] of when?.matchAll(/#(\w+)/g) ?? []) {
@@ -23,14 +26,21 @@ export function updateOf(key: Key, { set = {}, add = {}, when, values, names }: 
 
   const clauses = { SET: [] as string[], ADD: [] as string[], REMOVE: [] as string[] };
   let count = 0;
-  const clause = (verb: keyof typeof clauses, name: string, value: unknown): void => {
+  const placed = (name: string, value: unknown): string => {
     const id = `_${count++}`;
     allNames[`#${id}`] = name;
     if (value !== undefined) allValues[`:${id}`] = value;
-    clauses[verb].push({ SET: `#${id} = :${id}`, ADD: `#${id} :${id}`, REMOVE: `#${id}` }[verb]);
+    return id;
   };
-  for (const [name, value] of Object.entries(set)) clause(value === undefined ? "REMOVE" : "SET", name, value);
-  for (const [name, amount] of Object.entries(add)) clause("ADD", name, amount);
+  for (const [name, value] of Object.entries(set)) {
+    const id = placed(name, value);
+    if (value === undefined) clauses.REMOVE.push(`#${id}`);
+    else clauses.SET.push(`#${id} = :${id}`);
+  }
+  for (const id of Object.entries(initial).map((each) => placed(...each))) {
+    clauses.SET.push(`#${id} = if_not_exists(#${id}, :${id})`);
+  }
+  for (const id of Object.entries(add).map((each) => placed(...each))) clauses.ADD.push(`#${id} :${id}`);
 
   return {
     Key: key,

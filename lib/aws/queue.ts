@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { ChangeMessageVisibilityCommand, SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
 import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
+import { FIRST_FORMAT, inKnownFormat } from "./formats.js";
 import { digest } from "./keys.js";
-import { FORMAT_VERSION } from "./schema.js";
-import { inKnownFormat } from "./table.js";
 
 export interface Queue {
   readonly client: SQSClient;
@@ -29,7 +28,7 @@ async function send(queue: Queue, { id, group, records }: Ticket, deduplicationI
   await queue.client.send(
     new SendMessageCommand({
       QueueUrl: queue.url,
-      MessageBody: asciiJson({ v: FORMAT_VERSION, id, records }),
+      MessageBody: asciiJson({ v: FIRST_FORMAT, id, records }),
       MessageGroupId: group,
       MessageDeduplicationId: deduplicationId,
     }),
@@ -51,10 +50,10 @@ export class UnreadableMessageError extends Error {
 }
 
 /** From the body, because a redrive changes the message id and the deduplication id. */
-export function idIn(message: SQSRecord): string {
+export function ticketIn(message: SQSRecord): Omit<Ticket, "group"> {
   try {
-    const { id } = inKnownFormat<{ id: unknown }>(JSON.parse(message.body));
-    if (typeof id === "string" && id !== "") return id;
+    const { id, records } = inKnownFormat<{ id: unknown; records?: object }>(JSON.parse(message.body), "message");
+    if (typeof id === "string" && id !== "") return { id, records };
   } catch (error) {
     if (!(error instanceof SyntaxError || error instanceof TypeError)) throw error;
   }

@@ -2,9 +2,6 @@ import type { Settings } from "../config/types.js";
 
 // The table and the queues as plain data. The stack and the local runner both build theirs from it.
 
-/** On every stored item and queued message, as `v`. */
-export const FORMAT_VERSION = 1;
-
 export interface KeyAttribute {
   readonly name: string;
   readonly type: "S" | "N";

@@ -9,8 +9,8 @@ import {
   type UpdateCommandInput,
 } from "@aws-sdk/lib-dynamodb";
 import { ContentionError, despiteContention, MAX_TRIES, pause } from "./contention.js";
+import { inKnownFormat } from "./formats.js";
 import type { Key } from "./keys.js";
-import { FORMAT_VERSION } from "./schema.js";
 
 export interface Table {
   readonly client: DynamoDBDocumentClient;
@@ -26,23 +26,6 @@ export interface Page<Item> {
 }
 
 const MAX_BATCH_KEYS = 100;
-
-export class NewerFormatError extends Error {
-  override readonly name = "NewerFormatError";
-}
-
-/** Refuses what a later release wrote, so that a rollback cannot misread it and write the mistake back. */
-export function inKnownFormat<Item>(item: Record<string, unknown>): Item {
-  if (typeof item.v === "number" && item.v > FORMAT_VERSION) {
-    throw new NewerFormatError(
-      `Found format ${item.v}, and this release reads up to ${FORMAT_VERSION}. Upgrade paidonce.`,
-    );
-  }
-  return item as Item;
-}
-
-/** The same refusal as a condition, for an update that reads nothing first. */
-export const KNOWN_FORMAT = { when: "#v <= :format", values: { ":format": FORMAT_VERSION } } as const;
 
 function isConditionFailure(error: unknown): boolean {
   return error instanceof Error && error.name === "ConditionalCheckFailedException";
@@ -60,7 +43,7 @@ export async function getItems<Item>(table: Table, keys: readonly Key[]): Promis
   for (let throttles = 0; unread.length > 0; ) {
     const RequestItems = { [table.name]: { Keys: unread.splice(0, MAX_BATCH_KEYS), ConsistentRead: true } };
     const { Responses, UnprocessedKeys } = await table.client.send(new BatchGetCommand({ RequestItems }));
-    items.push(...(Responses?.[table.name] ?? []).map(inKnownFormat<Item>));
+    items.push(...(Responses?.[table.name] ?? []).map((item) => inKnownFormat<Item>(item)));
     // A key that was left out must not pass for an item that does not exist.
     const leftOut = UnprocessedKeys?.[table.name]?.Keys ?? [];
     if (leftOut.length === 0) continue;
@@ -75,7 +58,7 @@ export async function queryPage<Item>(table: Table, query: Query): Promise<Page<
   const { Items = [], LastEvaluatedKey } = await table.client.send(
     new QueryCommand({ ...query, TableName: table.name }),
   );
-  return { items: Items.map(inKnownFormat<Item>), lastKey: LastEvaluatedKey };
+  return { items: Items.map((item) => inKnownFormat<Item>(item)), lastKey: LastEvaluatedKey };
 }
 
 /** Every match, holding one page at a time. */

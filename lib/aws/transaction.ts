@@ -1,6 +1,7 @@
 import { TransactWriteCommand, type TransactWriteCommandInput } from "@aws-sdk/lib-dynamodb";
 import { cancellationReasons, despiteContention } from "./contention.js";
-import { NewerFormatError, type Table, type Update, updateItem } from "./table.js";
+import { NewerFormatError } from "./formats.js";
+import { type Table, type Update, updateItem } from "./table.js";
 
 export const MAX_WRITES = 100;
 

@@ -31,7 +31,8 @@ export class Books {
   /** Writes the record and raises its version, even if it is unchanged. */
   put<K extends Kind>(kind: K, id: string, record: Records[K]): void {
     this.get(kind, id);
-    this.#written.set(nameOf({ kind, id }), { kind, id, record, version: this.nextVersion(kind, id) });
+    const name = nameOf({ kind, id });
+    this.#written.set(name, { ...this.#loaded.get(name), kind, id, record, version: this.nextVersion(kind, id) });
   }
 
   putIfChanged<K extends Kind>(kind: K, id: string, record: Records[K]): void {

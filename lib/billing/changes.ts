@@ -3,16 +3,21 @@ import type { Settings } from "../config/types.js";
 import type { Books } from "./books.js";
 import type { Access, Bonus } from "./records.js";
 
-/** The parts of a business key. One fact has one key, whichever event reports it. */
-export type BusinessKey = readonly string[];
+/** What makes an entry of the billing rules one of a kind. Its business key is spelled from this. */
+export interface Posting {
+  readonly purchaseId: string;
+  readonly revision: number;
+  readonly step: "grant" | "change" | "withdrawal" | "bonus";
+  /** The unit, or the bonus's position. */
+  readonly of: string;
+}
 
 export interface Entry {
-  readonly key: BusinessKey;
+  readonly posting: Posting;
   readonly account: string;
   readonly unit: string;
   readonly amount: number;
   readonly reason: string;
-  readonly purchaseId?: string;
 }
 
 /** An account counts the sources of each entitlement, so that ending one source never has to look at the others. */
@@ -29,7 +34,12 @@ export interface AccessChange {
 }
 
 export type Notice = {
-  [Type in NoticeType]: { readonly type: Type; readonly key: BusinessKey; readonly data: NoticeData[Type] };
+  [Type in NoticeType]: {
+    readonly type: Type;
+    readonly data: NoticeData[Type];
+    /** Tells apart notices whose data may be equal: the grant's revision, or an order's extra payment. */
+    readonly serial?: number | string;
+  };
 }[NoticeType];
 
 /** What a decision does to accounts, and what it tells the user's code. */
@@ -39,6 +49,8 @@ export interface Changes {
   readonly access: AccessChange[];
   readonly notices: Notice[];
 }
+
+export type Cause = NoticeData["purchase.reversed" | "purchase.restored"]["reason"];
 
 export type Rules = Pick<Settings, "accounts" | "catalog" | "grantsFromSeconds">;
 
@@ -56,6 +68,8 @@ export interface Reader {
 export interface DraftDecision extends Reader {
   readonly changes: Changes;
   readonly newBonuses: readonly NewBonus[];
+  /** What its facts say has happened to a payment. */
+  readonly causes: readonly Cause[];
 }
 
 interface Holder {

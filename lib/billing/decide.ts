@@ -1,4 +1,5 @@
 import { Books, type Loaded } from "./books.js";
+import { causesIn } from "./causes.js";
 import type { Changes, DraftDecision, NewBonus, Rules } from "./changes.js";
 import type { Fact, FactOf, FactsByKind } from "./facts.js";
 import { merge, sayTheSame } from "./merge.js";
@@ -34,9 +35,8 @@ export interface Decision extends Changes {
 export function decide(rules: Rules, loaded: Loaded, { facts, knownSinceMs, newBonuses = [] }: Input): Decision {
   const books = new Books(loaded);
   const changes: Changes = { entries: [], entitlements: [], access: [], notices: [] };
-  const draft: DraftDecision = { rules, books, changes, newBonuses };
-
   for (const fact of facts) record(books, fact);
+  const draft: DraftDecision = { rules, books, changes, newBonuses, causes: causesIn(books, facts) };
   const learned = facts.some(
     ({ kind, id }) => !sayTheSame(books.stored(kind, id)?.facts ?? {}, books.get(kind, id)?.facts ?? {}),
   );

@@ -1,9 +1,10 @@
-import { type DraftDecision, type Entry, entitlementChanges } from "./changes.js";
+import { causeOf, isRedone } from "./causes.js";
+import { type DraftDecision, type Entry, entitlementChanges, type Posting } from "./changes.js";
 import { compareText, same } from "./merge.js";
 import { share } from "./money.js";
-import { announce, causeOf, isRedone } from "./notices.js";
+import { announce } from "./notices.js";
 import { isAllLost, type Purchase } from "./purchase.js";
-import type { Bonus, Credit, Grant } from "./records.js";
+import type { Bonus, Grant } from "./records.js";
 import { creditsOf, entitlementsOf } from "./terms.js";
 
 /** Brings what a purchase has given into line with its facts, by posting the difference. Returns the grant to store. */
@@ -14,10 +15,11 @@ export function regrant(draft: DraftDecision, purchase: Purchase): Grant | undef
 
   const redos = isRedone(before, due) ? (due.redos ?? 0) + 1 : due.redos;
   const after = { ...due, revision: due.revision + 1, redos };
-  const entries = [...creditEntries(before, after), ...bonusEntries(before, after)];
-  const purchaseId = purchase.holder.id;
-  for (const { key, ...entry } of entries.filter(({ amount }) => amount !== 0)) {
-    draft.changes.entries.push({ ...entry, purchaseId, key: ["purchase", purchaseId, `${after.revision}`, ...key] });
+  const reason = causeOf(draft.causes, before, after);
+  for (const { step, of, ...entry } of [...creditMoves(before, after), ...bonusMoves(before, after)]) {
+    const posting = { purchaseId: purchase.holder.id, revision: after.revision, step, of };
+    if (entry.amount !== 0)
+      draft.changes.entries.push({ ...entry, posting, reason: step === "grant" ? "purchase" : reason });
   }
   draft.changes.entitlements.push(...entitlementChanges(before, after));
   if (!purchase.precedesCutOver) announce(draft, purchase, before, after);
@@ -73,41 +75,35 @@ function bonusesOf(
   return [...(stored?.grant?.bonuses ?? []), ...added];
 }
 
-function creditEntries(before: Grant | undefined, after: Grant): Entry[] {
-  const reason = causeOf(before, after);
+type Move = Pick<Entry, "account" | "unit" | "amount"> & Pick<Posting, "step" | "of">;
+
+function creditMoves(before: Grant | undefined, after: Grant): Move[] {
   const { account } = after;
   if (!before && account !== undefined) {
     // Two entries even when the refund came first, so that the ledger reads the same in any order.
-    return after.credits.flatMap(({ unit, granted, takenBack }) => [
-      { key: ["grant", unit], account, unit, amount: granted, reason: "purchase" },
-      { key: ["change", unit], account, unit, amount: -takenBack, reason },
+    return after.credits.flatMap(({ unit, granted, takenBack }): Move[] => [
+      { step: "grant", of: unit, account, unit, amount: granted },
+      { step: "change", of: unit, account, unit, amount: -takenBack },
     ]);
   }
 
-  const entries = new Map<string, Entry>();
+  const moves = new Map<string, Move>();
   const post = (grant: Grant | undefined, sign: 1 | -1): void => {
     if (grant?.account === undefined) return;
-    for (const credit of grant.credits) {
-      const key = [grant.account === account ? "change" : "withdrawal", credit.unit];
-      const amount = (entries.get(key.join())?.amount ?? 0) + sign * kept(credit);
-      entries.set(key.join(), { key, account: grant.account, unit: credit.unit, amount, reason });
+    const step = grant.account === account ? "change" : "withdrawal";
+    for (const { unit, granted, takenBack } of grant.credits) {
+      const amount = (moves.get(step + unit)?.amount ?? 0) + sign * (granted - takenBack);
+      moves.set(step + unit, { step, of: unit, account: grant.account, unit, amount });
     }
   };
   post(before, -1);
   post(after, 1);
-  return [...entries.values()];
+  return [...moves.values()];
 }
 
-function bonusEntries(before: Grant | undefined, after: Grant): Entry[] {
-  return (after.bonuses ?? []).map(({ account, unit, takenBack }, position) => ({
-    key: ["bonus", `${position}`],
-    account,
-    unit,
-    amount: (before?.bonuses?.[position]?.takenBack ?? 0) - takenBack,
-    reason: causeOf(before, after),
-  }));
-}
-
-function kept({ granted, takenBack }: Credit): number {
-  return granted - takenBack;
+function bonusMoves(before: Grant | undefined, after: Grant): Move[] {
+  return (after.bonuses ?? []).map(({ account, unit, takenBack }, position) => {
+    const amount = (before?.bonuses?.[position]?.takenBack ?? 0) - takenBack;
+    return { step: "bonus", of: `${position}`, account, unit, amount };
+  });
 }

@@ -1,10 +1,10 @@
 import type { DraftDecision, Reader } from "./changes.js";
 import { regrant } from "./grant.js";
 import { lossOf, scaled, sum, type Takings, takingsOf } from "./money.js";
-import { ownerOf } from "./owner.js";
 import { type Purchase, paidSeconds, paidStatus, precedesCutOver, restsOnTie, waitingFor } from "./purchase.js";
-import type { InvoiceRecord, PaymentRecord, SubscriptionRecord } from "./records.js";
+import type { InvoiceRecord, PaymentRecord } from "./records.js";
 import { type Item, lacking, termsOfPrice } from "./terms.js";
+import { ownerOf, testimonyOf } from "./witnesses.js";
 
 /** A payment that paid several invoices shares its refunds among them. */
 function takingsFor(invoiceId: string, { facts }: PaymentRecord): Takings {
@@ -14,24 +14,6 @@ function takingsFor(invoiceId: string, { facts }: PaymentRecord): Takings {
   if (part === undefined) return takings;
   const linked = sum(links.map(({ amountMinor = 0 }) => amountMinor));
   return scaled({ ...takings, receivedMinor: Math.max(takings.receivedMinor, linked) }, part);
-}
-
-/** The invoice's own copy of the metadata comes before today's, so handing a subscription on leaves past months be. */
-function accountOf(
-  reader: Reader,
-  { facts }: InvoiceRecord,
-  subscription: SubscriptionRecord | undefined,
-): string | undefined {
-  const { operator, session, state, copy, customer } = subscription?.facts ?? {};
-  return ownerOf(reader, {
-    operator: (facts.operator ?? operator)?.account?.value,
-    named:
-      (session?.account ?? facts.copy?.account)?.value ??
-      state?.value.account ??
-      (copy?.account ?? session?.reference)?.value,
-    customer: customer?.value,
-    linked: subscription?.linked,
-  }).account;
 }
 
 export function invoicePurchase(
@@ -58,7 +40,9 @@ export function invoicePurchase(
   const cutOff = subscriptionId !== undefined && !lines;
   // A trial's invoice is no sale. One of prorations alone is, and stays so when its prices leave the catalog.
   const ours = cutOff || grant !== undefined || items.length > 0 || (inCatalog.length > 0 && priceMinor > 0);
-  const account = accountOf(reader, record, subscription);
+  const testimonies = [{ operator: facts.operator, invoice: facts.copy }, testimonyOf(subscription?.facts ?? {})];
+  const customer = subscription?.facts.customer?.value;
+  const { account } = ownerOf(reader, testimonies, customer, subscription?.linked);
   const paidAtSeconds = paid && paidSeconds(paid);
 
   return {
@@ -68,7 +52,7 @@ export function invoicePurchase(
     paymentIds,
     invoiceId: id,
     subscriptionId,
-    customer: subscription?.facts.customer?.value,
+    customer,
     account,
     ours,
     matched: ours || inCatalog.length > 0 || subscriptionId === undefined,

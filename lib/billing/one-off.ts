@@ -3,10 +3,10 @@ import type { Reader, Rules } from "./changes.js";
 import type { PaymentFacts, Witness } from "./facts.js";
 import { compareText, same } from "./merge.js";
 import { type Loss, lossOf, scaled, takingsOf } from "./money.js";
-import { ownerOf } from "./owner.js";
 import { type Purchase, paidSeconds, paidStatus, precedesCutOver, restsOnTie } from "./purchase.js";
 import type { Grant, PaymentRecord, WaitingFor } from "./records.js";
 import { type Item, lacking, termsOfPrice, termsOfSku } from "./terms.js";
+import { claimsOn, ownerOf } from "./witnesses.js";
 
 export interface Sale {
   readonly id: string;
@@ -15,23 +15,12 @@ export interface Sale {
 
 type Product = NonNullable<Witness["product"]>["value"];
 
-/** Witnesses rank by kind, never by arrival. */
-const WITNESSES = ["operator", "session", "intent"] as const;
-
-function said<Field extends keyof Witness>(
-  payments: readonly PaymentFacts[],
-  field: Field,
-  kinds: readonly (typeof WITNESSES)[number][] = WITNESSES,
-): NonNullable<Witness[Field]>["value"][] {
-  return kinds.flatMap((kind) => payments.flatMap((facts) => facts[kind]?.[field]?.value ?? []));
-}
-
 export function orderIdOf(facts: PaymentFacts): string | undefined {
-  return said([facts], "order")[0];
+  return claimsOn([facts], "order")[0];
 }
 
 export function namesSku(facts: PaymentFacts): boolean {
-  return said([facts], "product").length > 0;
+  return claimsOn([facts], "product").length > 0;
 }
 
 export function unpaidStatus({ ended }: PaymentFacts): PurchaseStatus {
@@ -50,7 +39,7 @@ function itemsOf(
   payments: readonly PaymentFacts[],
   grant: Grant | undefined,
 ): { readonly items: Item[]; readonly lacks?: WaitingFor } {
-  const [product] = said(payments, "product");
+  const [product] = claimsOn(payments, "product");
   if (product) {
     const [terms, quantity] = [termsOfSku(catalog, grant, product.sku), quantityOf(product)];
     if (!terms || !quantity) return { items: [], lacks: terms ? "quantity" : "sku" };
@@ -78,7 +67,7 @@ function moneyOf(payments: readonly PaymentFacts[]): Loss & Pick<Purchase, "pric
 
 function contradictionsIn({ catalog }: Rules, payments: readonly PaymentFacts[]): string[] {
   const kinds = ["session", "intent"] as const;
-  const named = said(payments, "product", kinds);
+  const named = claimsOn(payments, "product", kinds);
   const listed = payments
     .flatMap(({ lineItems = [] }) => lineItems)
     .flatMap(({ price, quantity }) => {
@@ -90,8 +79,8 @@ function contradictionsIn({ catalog }: Rules, payments: readonly PaymentFacts[])
   const claims = {
     sku: products.map(({ sku }) => sku),
     quantity: products.map(quantityOf),
-    account: said(payments, "account", kinds),
-    order: said(payments, "order", kinds),
+    account: claimsOn(payments, "account", kinds),
+    order: claimsOn(payments, "order", kinds),
   };
   return Object.entries(claims).flatMap(([field, values]) =>
     values.every((value) => same(value, values[0])) ? [] : field,
@@ -116,13 +105,8 @@ export function oneOffPurchase(
   const { items, lacks } = itemsOf(reader.rules, payments, grant);
   const ours = items.length > 0 || lacks !== undefined;
   const customer = payments.find((each) => each.customer)?.customer?.value;
-  const { account, linked } = ownerOf(reader, {
-    operator: said(payments, "account", ["operator"])[0],
-    named: said(payments, "account")[0] ?? said(payments, "reference")[0],
-    // Another system's payment is nobody's here, and costs no look-up.
-    customer: ours ? customer : undefined,
-    linked: holder.record.linked,
-  });
+  // Another system's payment is nobody's here, and costs no look-up.
+  const { account, linked } = ownerOf(reader, payments, ours ? customer : undefined, holder.record.linked);
   const money = moneyOf(payments);
   const paidAtSeconds = facts.paid && Math.min(...sales.map(time));
 

@@ -54,7 +54,7 @@ function settleUnpaid(draft: DraftDecision, sale: Sale): Purchase {
   }
   if (purchase.status === "failed" && purchase.ours && !record.failureAnnounced) {
     const data = purchaseData(purchase, undefined, books.nextVersion("payment", id));
-    changes.notices.push({ type: "purchase.failed", key: [id], data });
+    changes.notices.push({ type: "purchase.failed", data });
     books.put("payment", id, { ...record, failureAnnounced: true });
   }
   return purchase;
@@ -95,5 +95,5 @@ function reportPaidTwice({ rules, books, changes }: DraftDecision, purchase: Pur
   if (extraIds.length === 0 || precedesCutOver(Math.max(...times), rules)) return;
   books.put("order", orderId, { ...order, reportedIds: [...reportedIds, ...extraIds] });
   const data = purchaseData(purchase, purchase.grant, books.nextVersion("payment", purchase.holder.id));
-  for (const id of extraIds) changes.notices.push({ type: "order.paid_twice", key: [orderId, id], data });
+  for (const id of extraIds) changes.notices.push({ type: "order.paid_twice", serial: id, data });
 }

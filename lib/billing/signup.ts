@@ -33,10 +33,10 @@ export function signupPurchase(reader: Reader, sessionId: string): Purchase | un
 /** Files the Session under its order. Two subscriptions for one order both run, and are reported. */
 export function settleSignup(draft: DraftDecision, id: string): void {
   const { books, changes } = draft;
-  const { signup: status, order: said, createdSeconds = 0 } = books.get("session", id)?.facts ?? {};
-  if (!status || !said) return;
-  const order = orderIn(books, said.value);
-  books.putIfChanged("order", said.value, {
+  const { signup: status, order: orderId, createdSeconds = 0 } = books.get("session", id)?.facts ?? {};
+  if (!status || !orderId) return;
+  const order = orderIn(books, orderId.value);
+  books.putIfChanged("order", orderId.value, {
     ...order,
     signups: withAttempt(order.signups, { id, status, createdSeconds }),
   });
@@ -45,5 +45,5 @@ export function settleSignup(draft: DraftDecision, id: string): void {
   const purchase = status === "paid" && paidIds.length > 0 && !paidIds.includes(id) && signupPurchase(draft, id);
   if (!purchase) return;
   const data = purchaseData(purchase, purchase.grant, books.nextVersion("session", id));
-  changes.notices.push({ type: "order.paid_twice", key: [said.value, id], data });
+  changes.notices.push({ type: "order.paid_twice", serial: id, data });
 }

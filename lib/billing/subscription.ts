@@ -1,9 +1,9 @@
 import { type DraftDecision, entitlementChanges } from "./changes.js";
 import type { SubscriptionFacts } from "./facts.js";
 import { same } from "./merge.js";
-import { ownerOf } from "./owner.js";
 import type { Access, SubscriptionRecord, Terms, WaitingFor } from "./records.js";
 import { termsOf } from "./terms.js";
+import { claimsOn, namedAccount, ownerOf, testimonyOf } from "./witnesses.js";
 
 const ENTITLED = new Set(["trialing", "active", "past_due"]);
 const ENDED = new Set(["canceled", "incomplete_expired"]);
@@ -23,13 +23,10 @@ export interface SettledSubscription {
   readonly unfinished: boolean;
 }
 
-/** The claims on the subscription in the three ranks that an invoice's own copy of the metadata falls between. */
-function claimsOf({ operator, session, state, copy }: SubscriptionFacts): (string | undefined)[] {
-  return [
-    operator?.account?.value,
-    session?.account?.value,
-    state?.value.account ?? (copy?.account ?? session?.reference)?.value,
-  ];
+/** All that the owner of one of its invoices can depend on. */
+function claimsOf(facts: SubscriptionFacts): unknown {
+  const testimonies = [testimonyOf(facts)];
+  return [claimsOn(testimonies, "account", ["operator", "session"]), namedAccount(testimonies)];
 }
 
 /** Today's catalog, so that a plan can gain an entitlement. A price that has left it keeps its last terms. */
@@ -49,13 +46,7 @@ export function settleSubscription(draft: DraftDecision, id: string): SettledSub
   const record = books.get("subscription", id) ?? { facts: {} };
   const { facts } = record;
   const customer = facts.customer?.value;
-  const [operator, fromSession, other] = claimsOf(facts);
-  const { account, linked } = ownerOf(draft, {
-    operator,
-    named: fromSession ?? other,
-    customer,
-    linked: record.linked,
-  });
+  const { account, linked } = ownerOf(draft, [testimonyOf(facts)], customer, record.linked);
 
   const state = facts.state?.value;
   const terms = termsFor(draft, record);
@@ -101,7 +92,7 @@ function changeAccess(
   const version = books.nextVersion("subscription", subscriptionId);
   const tell = ({ account, status, skus, entitlements }: Access, previousStatus: string | null): void => {
     const data = { subscriptionId, account, status, previousStatus, skus, entitlements, version };
-    changes.notices.push({ type: "subscription.changed", key: [subscriptionId, `${version}`, status], data });
+    changes.notices.push({ type: "subscription.changed", data });
   };
   const moved = before !== undefined && before.account !== after.account;
   if (moved) tell({ ...before, status: "moved", entitlements: [] }, before.status);

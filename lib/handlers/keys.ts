@@ -1,32 +1,48 @@
 import * as v from "valibot";
-import { FORMAT_VERSION } from "../aws/schema.js";
-import { putNew } from "../aws/table.js";
-import type { Inbox } from "../inbox/context.js";
-import { usedKeyAt } from "../ledger/business-keys.js";
-import { handlerKey } from "./plan.js";
-import { effectKey } from "./run.js";
+import { FIRST_FORMAT } from "../aws/formats.js";
+import { putNew, type Table } from "../aws/table.js";
+import { text } from "../config/checks.js";
+import { handlerKey, usedKeyAt } from "../ledger/keys.js";
 
 const AT_ONCE = 25;
 
-// With no input to compare with, `welcome:dev_null` must pass as an account's name.
-const MISSING_PART = /(^|[:#/])(null|NaN)($|[:#/])|\bundefined\b|\[object Object\]/;
+export const effectKey: v.GenericSchema<string> = text(1000);
+
+/** What a template makes of a missing field. All such effects would share one key, and only the first would happen. */
+const MISSING_PART = /(?<![A-Za-z\d])(undefined|null|NaN)(?![A-Za-z\d])|\[object Object\]/;
+/** With no input to compare with, only whole parts count: `welcome:dev_null` must pass as an account's name. */
+const MISSING_WHOLE_PART = /(^|[:#/])(null|NaN)($|[:#/])|\bundefined\b|\[object Object\]/;
+
+/** The input's own text is no missing part: an account may well be called `dev_null`. */
+export function hasMissingPart(key: string, input: unknown): boolean {
+  if (!MISSING_PART.test(key)) return false;
+  const account = (input as { data?: { account?: unknown } }).data?.account;
+  // Front ends often send the bare word as metadata, and it would excuse every key.
+  const isOwnText = (each: string): boolean => each === account || each.replace(MISSING_PART, "") !== "";
+  const given = textsIn(input).filter((each) => MISSING_PART.test(each) && isOwnText(each));
+  return MISSING_PART.test(given.reduce((rest, each) => rest.replaceAll(each, "x"), key));
+}
+
+function textsIn(value: unknown): string[] {
+  return typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(textsIn);
+}
 
 /** A script that reads the wrong field would mark one key over and over, and every bonus would be given again. */
 export const keyToMark: v.GenericSchema<string> = v.pipe(
   effectKey,
-  v.check((key) => !MISSING_PART.test(key), "a key with no part missing"),
+  v.check((key) => !MISSING_WHOLE_PART.test(key), "a key with no part missing"),
 );
 
 /** For adopters: handlers' effects with these keys happened in the previous system. Returns how many were new. */
 export async function markKeysUsed(
-  { table, now }: Pick<Inbox, "table" | "now">,
+  { table, now }: { readonly table: Table; now(): number },
   keys: readonly string[],
 ): Promise<number> {
   let marked = 0;
   for (let start = 0; start < keys.length; start += AT_ONCE) {
     const items = keys
       .slice(start, start + AT_ONCE)
-      .map((key) => ({ ...usedKeyAt(handlerKey(key)), v: FORMAT_VERSION, usedAt: now() }));
+      .map((key) => ({ ...usedKeyAt(handlerKey(key)), v: FIRST_FORMAT, usedAt: now() }));
     marked += (await Promise.all(items.map((item) => putNew(table, item)))).filter(Boolean).length;
   }
   return marked;

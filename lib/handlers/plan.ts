@@ -1,11 +1,10 @@
 import { convertToAttr } from "@aws-sdk/util-dynamodb";
-import { joinKey } from "../aws/keys.js";
 import type { Write } from "../aws/transaction.js";
 import type { NewBonus, Notice } from "../billing/changes.js";
 import type { Change, CreditEffect, Effect, JobEffect, WriteEffect } from "../config/handlers.js";
-import type { Worker } from "../inbox/context.js";
-import { claimKey } from "../ledger/business-keys.js";
-import type { LedgerEntry } from "../ledger/entries.js";
+import type { Settings } from "../config/types.js";
+import { claimKey, type LedgerEntry } from "../ledger/entries.js";
+import { handlerKey, noticeKey } from "../ledger/keys.js";
 import { newRow, type OutboxRow, rowWrite } from "../outbox/rows.js";
 import type { ItemChange } from "./item-changes.js";
 import { HandlerError, runHandler } from "./run.js";
@@ -14,6 +13,14 @@ import { HandlerError, runHandler } from "./run.js";
 const MAX_JOB_DATA_BYTES = 64 * 1024;
 /** Keeps the expression inside DynamoDB's 4 KB. */
 const MAX_ATTRIBUTES_UPDATED = 250;
+
+/** What it takes to turn effects into writes. */
+export interface Planner {
+  readonly settings: Settings;
+  /** The real names of the configuration's `tables`. */
+  readonly tableNames: ReadonlyMap<string, string>;
+  now(): number;
+}
 
 /** Something that a commit does beside the billing rules' own changes, unless its key is used. */
 export interface Planned {
@@ -34,20 +41,15 @@ export interface Occasion {
   readonly purchaseId?: string;
 }
 
-/** Apart from paidonce's own keys, so that no handler can use one up. */
-export function handlerKey(key: string): string {
-  return joinKey("handler", key);
-}
-
-export async function planHandler(worker: Worker, occasion: Occasion, input: unknown): Promise<Planned[]> {
-  const effects = await runHandler(worker.settings, occasion.type, input);
+export async function planHandler(planner: Planner, occasion: Occasion, input: unknown): Promise<Planned[]> {
+  const effects = await runHandler(planner.settings, occasion.type, input);
   // A share of a small price can round to nothing. That is no entry, and so it uses no key.
-  return effects.map((effect) => plan(worker, occasion, effect)).filter(({ entry }) => entry?.amount !== 0);
+  return effects.map((effect) => plan(planner, occasion, effect)).filter(({ entry }) => entry?.amount !== 0);
 }
 
 /** The handler's effects and the notifications of one change. */
-export async function planNotice(worker: Worker, notice: Notice, eventId: string | undefined): Promise<Planned[]> {
-  const { settings, now } = worker;
+export async function planNotice(planner: Planner, notice: Notice, eventId: string | undefined): Promise<Planned[]> {
+  const { settings, now } = planner;
   const { type, data } = notice;
   const purchaseId = "purchaseId" in data ? data.purchaseId : undefined;
   const objectId = purchaseId ?? data.subscriptionId ?? undefined;
@@ -56,7 +58,7 @@ export async function planNotice(worker: Worker, notice: Notice, eventId: string
   const notifications = [...settings.notify]
     .filter(([, { types }]) => types.includes(type))
     .map(([target]): Planned => {
-      const key = joinKey("notice", target, type, ...notice.key);
+      const key = noticeKey(target, notice);
       const task = {
         key,
         kind: "notification",
@@ -71,10 +73,10 @@ export async function planNotice(worker: Worker, notice: Notice, eventId: string
       return { key, row, writes: [rowWrite(row)] };
     });
   const occasion = { type, eventId, objectId, purchaseId, account: data.account ?? undefined };
-  return [...notifications, ...(await planHandler(worker, occasion, change))];
+  return [...notifications, ...(await planHandler(planner, occasion, change))];
 }
 
-function plan(worker: Worker, occasion: Occasion, effect: Effect): Planned {
+function plan(planner: Planner, occasion: Occasion, effect: Effect): Planned {
   const key = handlerKey(effect.key);
   const refuse = (problem: string): never => {
     throw new HandlerError(
@@ -83,8 +85,8 @@ function plan(worker: Worker, occasion: Occasion, effect: Effect): Planned {
   };
   if (effect.type === "credit") return { key, writes: [], ...planCredit(occasion, key, effect, refuse) };
   const planned =
-    effect.type === "job" ? planJob(worker, occasion, key, effect, refuse) : planWrite(worker, effect, refuse);
-  return { ...planned, key, writes: [claimKey(key, worker.now(), { eventId: occasion.eventId }), ...planned.writes] };
+    effect.type === "job" ? planJob(planner, occasion, key, effect, refuse) : planWrite(planner, effect, refuse);
+  return { ...planned, key, writes: [claimKey(key, planner.now(), { eventId: occasion.eventId }), ...planned.writes] };
 }
 
 type Refuse = (problem: string) => never;
@@ -107,13 +109,13 @@ function planCredit(
 }
 
 function planJob(
-  worker: Worker,
+  planner: Planner,
   occasion: Occasion,
   key: string,
   effect: JobEffect,
   refuse: Refuse,
 ): Omit<Planned, "key"> {
-  const { settings, now } = worker;
+  const { settings, now } = planner;
   const { type, objectId, eventId } = occasion;
   if (!settings.jobs.has(effect.job))
     refuse(`for ${JSON.stringify(effect.job)}, which is not in the configuration's \`jobs\``);
@@ -128,7 +130,7 @@ function planJob(
   return { row, writes: [rowWrite(row)] };
 }
 
-function planWrite({ settings, tableNames }: Worker, effect: WriteEffect, refuse: Refuse): Omit<Planned, "key"> {
+function planWrite({ settings, tableNames }: Planner, effect: WriteEffect, refuse: Refuse): Omit<Planned, "key"> {
   const [table, tableName] = [settings.tables.get(effect.table), tableNames.get(effect.table)];
   if (!table || !tableName)
     return refuse(`for ${JSON.stringify(effect.table)}, which is not in the configuration's \`tables\``);

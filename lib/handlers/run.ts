@@ -6,31 +6,13 @@ import { fields, isPlain, name, text, userId, wholeNumber } from "../config/chec
 import type { Effect, WriteEffect } from "../config/handlers.js";
 import { MAX_AMOUNT } from "../config/limits.js";
 import type { Settings } from "../config/types.js";
+import { effectKey, hasMissingPart } from "./keys.js";
 
 const HANDLER_TIMEOUT_MS = 5000;
 
 /** A handler threw, hung, or returned something that is no effect. Nothing was committed. */
 export class HandlerError extends Error {
   override readonly name = "HandlerError";
-}
-
-export const effectKey: v.GenericSchema<string> = text(1000);
-
-/** What a template makes of a missing field. All such effects would share one key, and only the first would happen. */
-const MISSING_PART = /(?<![A-Za-z\d])(undefined|null|NaN)(?![A-Za-z\d])|\[object Object\]/;
-
-/** The input's own text is no missing part: an account may well be called `dev_null`. */
-function hasMissingPart(key: string, input: unknown): boolean {
-  if (!MISSING_PART.test(key)) return false;
-  const account = (input as { data?: { account?: unknown } }).data?.account;
-  // Front ends often send the bare word as metadata, and it would excuse every key.
-  const isOwnText = (each: string): boolean => each === account || each.replace(MISSING_PART, "") !== "";
-  const given = textsIn(input).filter((each) => MISSING_PART.test(each) && isOwnText(each));
-  return MISSING_PART.test(given.reduce((rest, each) => rest.replaceAll(each, "x"), key));
-}
-
-function textsIn(value: unknown): string[] {
-  return typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(textsIn);
 }
 
 const onTable = {

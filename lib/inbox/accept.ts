@@ -1,9 +1,9 @@
 import { laneKey } from "../aws/due.js";
 import { updateOf } from "../aws/expression.js";
+import { FIRST_FORMAT, knownFormat } from "../aws/formats.js";
 import { digest, shardOf } from "../aws/keys.js";
 import { enqueue, requeue } from "../aws/queue.js";
-import { FORMAT_VERSION } from "../aws/schema.js";
-import { KNOWN_FORMAT, putNew, updateItem } from "../aws/table.js";
+import { putNew, updateItem } from "../aws/table.js";
 import type { Envelope } from "../stripe/envelope.js";
 import { recordsOf, subjectOf } from "../stripe/subject.js";
 import type { Inbox } from "./context.js";
@@ -44,7 +44,7 @@ function newItem({ settings, now }: Inbox, envelope: Envelope, source: Source): 
   const [shard, receivedAt] = [shardOf(id, settings.indexShards), now()];
   return {
     ...eventKey(id),
-    v: FORMAT_VERSION,
+    v: FIRST_FORMAT,
     id,
     type,
     objectId,
@@ -63,6 +63,6 @@ function newItem({ settings, now }: Inbox, envelope: Envelope, source: Source): 
 
 /** The condition also keeps an event that has just expired from coming back as a stub. */
 function countDelivery({ table }: Inbox, { id, receivedAt }: EventItem): Promise<EventItem | undefined> {
-  const change = { set: { lastDeliveredAt: receivedAt }, add: { deliveries: 1 }, ...KNOWN_FORMAT };
+  const change = { set: { lastDeliveredAt: receivedAt }, add: { deliveries: 1 }, ...knownFormat("event") };
   return updateItem(table, updateOf(eventKey(id), change));
 }

@@ -2,7 +2,6 @@ import type { Queue } from "../aws/queue.js";
 import type { Table } from "../aws/table.js";
 import type { Telemetry } from "../aws/telemetry.js";
 import type { Settings } from "../config/types.js";
-import type { CallStripe } from "../stripe/client.js";
 
 /** What it takes to store and queue events. */
 export interface Inbox {
@@ -12,14 +11,4 @@ export interface Inbox {
   readonly settings: Pick<Settings, "mode" | "indexShards" | "metadataKeys">;
   /** Milliseconds since 1970. */
   now(): number;
-}
-
-/** What it takes to apply them. */
-export interface Worker extends Inbox {
-  readonly settings: Settings;
-  readonly outboxQueue: Queue;
-  /** The real names of the configuration's `tables`. */
-  readonly tableNames: ReadonlyMap<string, string>;
-  /** Nothing while no API key is set. */
-  stripe(): Promise<CallStripe | undefined>;
 }

@@ -2,8 +2,9 @@ import { laneKey } from "../aws/due.js";
 import { errorFields } from "../aws/telemetry.js";
 import type { Write } from "../aws/transaction.js";
 import type { Standing } from "../billing/decide.js";
+import type { Settings } from "../config/types.js";
 import { HandlerError } from "../handlers/run.js";
-import type { Worker } from "./context.js";
+import type { Inbox } from "./context.js";
 import type { Outcome } from "./event-item.js";
 import { type Claimed, leave } from "./lease.js";
 import { GRACE_MS, waitingPauseMs } from "./schedule.js";
@@ -23,7 +24,7 @@ export function outcomeOf(event: Claimed, standing: Standing, changed: boolean):
 }
 
 export function processed(
-  { settings, now }: Worker,
+  { settings, now }: Inbox & { readonly settings: Settings },
   event: Claimed,
   outcome: Outcome,
   { account, orderId }: Standing,
@@ -47,7 +48,7 @@ export function processed(
 }
 
 /** `payload` keeps an object that was read from Stripe, so that the retries need not read it again. */
-export function waiting({ now }: Worker, event: Claimed, standing: Standing, payload?: Uint8Array): Write[] {
+export function waiting({ now }: Inbox, event: Claimed, standing: Standing, payload?: Uint8Array): Write[] {
   const { account, orderId, waitingFor, waitsOn = [] } = standing;
   const ending = leave(event, {
     state: "waiting",
@@ -72,13 +73,13 @@ function withFailure(event: Claimed, error: unknown, at: number): Claimed["failu
   );
 }
 
-export function retrying({ now }: Worker, event: Claimed, error: unknown, delaySeconds: number): Write {
+export function retrying({ now }: Inbox, event: Claimed, error: unknown, delaySeconds: number): Write {
   const due = { lane: laneKey("open", event.shard), dueAt: now() + delaySeconds * 1000 + GRACE_MS };
   return leave(event, { state: "retrying", failures: withFailure(event, error, now()), ...due });
 }
 
 /** The counts are set aside, so that a redrive starts afresh. */
-export function dead({ now }: Worker, event: Claimed, error: unknown): Write {
+export function dead({ now }: Inbox, event: Claimed, error: unknown): Write {
   const due = { lane: laneKey("dead", event.shard), dueAt: now() };
   return leave(event, {
     state: "dead",

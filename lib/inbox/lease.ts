@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { laneKey } from "../aws/due.js";
 import { type ItemUpdate, updateOf } from "../aws/expression.js";
+import { knownFormat } from "../aws/formats.js";
 import { LEASE_MS } from "../aws/schema.js";
-import { KNOWN_FORMAT, updateItem } from "../aws/table.js";
+import { updateItem } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import type { Inbox } from "./context.js";
 import { type EventItem, type EventState, eventKey, readEvent } from "./event-item.js";
@@ -33,8 +34,8 @@ export async function claim(
     const update = updateOf(eventKey(id), {
       set: { ...set, state: "processing", leaseToken, leaseUntil: at + LEASE_MS },
       add: { attempts: 1, openClaims: 1 },
-      when: `${KNOWN_FORMAT.when} AND (${when})`,
-      values: { ...values, ...KNOWN_FORMAT.values },
+      when: `${knownFormat("event").when} AND (${when})`,
+      values: { ...values, ...knownFormat("event").values },
     });
     return (await updateItem<EventItem>(table, update)) ?? readEvent(table, id);
   };

@@ -1,7 +1,8 @@
 import { laneKey } from "../aws/due.js";
 import { updateOf } from "../aws/expression.js";
+import { knownFormat } from "../aws/formats.js";
 import { requeue } from "../aws/queue.js";
-import { KNOWN_FORMAT, updateItem } from "../aws/table.js";
+import { updateItem } from "../aws/table.js";
 import type { Inbox } from "./context.js";
 import { type EventItem, eventKey, readEvent } from "./event-item.js";
 import { GRACE_MS } from "./schedule.js";
@@ -26,8 +27,8 @@ export async function replay({ table, queue, now }: Inbox, eventId: string): Pro
     };
     const change = {
       set: { ...unfinished, ...cleared, replayedAt: now() },
-      when: `#state = :state AND ${KNOWN_FORMAT.when}`,
-      values: { ":state": event.state, ...KNOWN_FORMAT.values },
+      when: `#state = :state AND ${knownFormat("event").when}`,
+      values: { ":state": event.state, ...knownFormat("event").values },
     };
     await updateItem(table, updateOf(eventKey(eventId), change));
   }

@@ -1,17 +1,19 @@
 import { updateOf } from "../aws/expression.js";
+import { FIRST_FORMAT, knownFormat } from "../aws/formats.js";
 import { joinKey, type Key } from "../aws/keys.js";
-import { FORMAT_VERSION } from "../aws/schema.js";
-import { KNOWN_FORMAT, queryPage, type Table } from "../aws/table.js";
+import { queryPage, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import type { AccessChange, EntitlementChange } from "../billing/changes.js";
 import type { Access } from "../billing/records.js";
 import { hasEnded } from "../billing/subscription.js";
 import type { LedgerEntry } from "./entries.js";
+import { totalsKey } from "./keys.js";
 
 // An account is one item of running totals, and one row for each subscription. Neither grows with its entries.
 
 const BALANCE = "balance:";
 const SOURCES = "entitlement:";
+const KNOWN = knownFormat("account");
 const MAX_SUBSCRIPTIONS_LISTED = 100;
 
 export interface Account {
@@ -22,10 +24,6 @@ export interface Account {
   readonly subscriptions: readonly { readonly id: string; readonly status: string }[];
   /** How many entries the balances add up. */
   readonly entryCount: number;
-}
-
-export function totalsKey(account: string): Key {
-  return { pk: joinKey("account", account), sk: "-" };
 }
 
 /** One write for each account, since a transaction may touch an item only once. `ADD` needs no read and loses no race. */
@@ -40,10 +38,10 @@ export function totalsWrites(entries: readonly LedgerEntry[], entitlements: read
     add(account, "entryCount", 1);
   }
   for (const { account, entitlement, by } of entitlements) add(account, SOURCES + entitlement, by);
-  const newOrKnown = { ...KNOWN_FORMAT, when: `attribute_not_exists(#pk) OR ${KNOWN_FORMAT.when}` };
+  const newOrKnown = { ...KNOWN, when: `attribute_not_exists(#pk) OR ${KNOWN.when}` };
   return [...accounts].map(([account, add]) => ({
     guard: { kind: "format" },
-    Update: updateOf(totalsKey(account), { set: { v: FORMAT_VERSION, account }, add, ...newOrKnown }),
+    Update: updateOf(totalsKey(account), { initial: { v: FIRST_FORMAT, account }, add, ...newOrKnown }),
   }));
 }
 
@@ -51,9 +49,9 @@ export function totalsWrites(entries: readonly LedgerEntry[], entitlements: read
 export function withdrawalWrite({ account, unit, amount }: LedgerEntry): Write {
   const change = {
     add: { [BALANCE + unit]: amount, entryCount: 1 },
-    when: `#balance >= :needed AND ${KNOWN_FORMAT.when}`,
+    when: `#balance >= :needed AND ${KNOWN.when}`,
     names: { "#balance": BALANCE + unit },
-    values: { ":needed": -amount, ...KNOWN_FORMAT.values },
+    values: { ":needed": -amount, ...KNOWN.values },
   };
   return { guard: { kind: "funds" }, Update: updateOf(totalsKey(account), change) };
 }
@@ -65,7 +63,7 @@ function subscriptionKey(id: string, { account, status, createdSeconds }: Access
 
 export function subscriptionWrites({ subscriptionId: id, before, after }: AccessChange): Write[] {
   const [from, to] = [before && subscriptionKey(id, before), subscriptionKey(id, after)];
-  const put = { Put: { Item: { ...to, v: FORMAT_VERSION, id, status: after.status } } };
+  const put = { Put: { Item: { ...to, v: FIRST_FORMAT, id, status: after.status } } };
   return from && (from.pk !== to.pk || from.sk !== to.sk) ? [{ Delete: { Key: from } }, put] : [put];
 }
 

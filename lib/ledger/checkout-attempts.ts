@@ -1,7 +1,8 @@
 import { updateOf } from "../aws/expression.js";
-import { digest, itemKey, joinKey } from "../aws/keys.js";
-import { FORMAT_VERSION } from "../aws/schema.js";
+import { FIRST_FORMAT } from "../aws/formats.js";
+import { digest, joinKey } from "../aws/keys.js";
 import { getItem, type Table, updateItem } from "../aws/table.js";
+import { checkoutKey } from "./keys.js";
 
 /**
  * An order's latest try at making a Checkout Session. It holds no parameter that could be personal, no URL and no
@@ -25,7 +26,7 @@ export interface CheckoutAttempt {
 type Contents = Pick<CheckoutAttempt, "orderId" | "contentsDigest" | "sessionExpiresAtSeconds">;
 
 export function readAttempt(table: Table, orderId: string): Promise<CheckoutAttempt | undefined> {
-  return getItem(table, itemKey("checkout", orderId));
+  return getItem(table, checkoutKey(orderId));
 }
 
 /** Nothing if the order's attempt is no longer `last`. */
@@ -54,8 +55,8 @@ function change(
   read: number | undefined,
   fields: Partial<CheckoutAttempt>,
 ): Promise<CheckoutAttempt | undefined> {
-  const set = { ...fields, v: FORMAT_VERSION, version: (read ?? 0) + 1 };
+  const set = { ...fields, version: (read ?? 0) + 1 };
   const unchanged =
     read === undefined ? { when: "attribute_not_exists(pk)" } : { when: "#version = :read", values: { ":read": read } };
-  return updateItem(table, updateOf(itemKey("checkout", orderId), { set, ...unchanged }));
+  return updateItem(table, updateOf(checkoutKey(orderId), { set, initial: { v: FIRST_FORMAT }, ...unchanged }));
 }

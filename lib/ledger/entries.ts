@@ -1,7 +1,8 @@
-import { digest, joinKey } from "../aws/keys.js";
-import { FORMAT_VERSION } from "../aws/schema.js";
+import { FIRST_FORMAT } from "../aws/formats.js";
+import { digest } from "../aws/keys.js";
 import { queryPage, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
+import { entriesKey, usedKeyAt } from "./keys.js";
 
 /** An entry never changes. A correction is a new one. */
 export interface LedgerEntry {
@@ -29,14 +30,16 @@ export interface EntryPage {
 /** What a place looks like: the time, the position within the commit, and a digest of the key. */
 export const PLACE = /^\d{14}-\d{2}-[\w-]{16}$/;
 
-export function entriesKey(account: string): string {
-  return joinKey("entries", account);
+/** Marks that an effect has happened. It never expires. `details` are kept with it, such as a request's first answer. */
+export function claimKey(key: string, usedAt: number, details: object): Write {
+  const Item = { ...details, ...usedKeyAt(key), v: FIRST_FORMAT, usedAt };
+  return { guard: { kind: "key", key }, Put: { Item, ConditionExpression: "attribute_not_exists(pk)" } };
 }
 
 /** The entry's uniqueness is its business key's, claimed beside it in the same transaction. */
 export function entryWrite(entry: LedgerEntry, createdAt: number, position: number): Write {
   const sk = `${`${createdAt}`.padStart(14, "0")}-${`${position}`.padStart(2, "0")}-${digest(entry.key).slice(0, 16)}`;
-  return { Put: { Item: { ...entry, pk: entriesKey(entry.account), sk, v: FORMAT_VERSION, createdAt } } };
+  return { Put: { Item: { ...entry, pk: entriesKey(entry.account), sk, v: FIRST_FORMAT, createdAt } } };
 }
 
 /** Newest first. */

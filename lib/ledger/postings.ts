@@ -1,9 +1,18 @@
 import type { Write } from "../aws/transaction.js";
 import type { Decision } from "../billing/decide.js";
 import { subscriptionWrites, totalsWrites } from "./accounts.js";
-import { claimKey } from "./business-keys.js";
-import { entryWrite, type LedgerEntry } from "./entries.js";
+import { claimKey, entryWrite, type LedgerEntry } from "./entries.js";
+import { postingKey } from "./keys.js";
 import { recordCheck, recordWrite } from "./records.js";
+
+export function entriesOf({ entries }: Decision, eventId: string | undefined): LedgerEntry[] {
+  return entries.map(({ posting, ...entry }) => ({
+    ...entry,
+    key: postingKey(posting),
+    purchaseId: posting.purchaseId,
+    eventId,
+  }));
+}
 
 /** A decision as writes: each record on the version that was read, and each entry on its key being new. */
 export function ledgerWrites(decision: Decision, entries: readonly LedgerEntry[], now: number): Write[] {

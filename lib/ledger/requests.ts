@@ -1,10 +1,9 @@
-import { joinKey } from "../aws/keys.js";
 import { getItem, type Table } from "../aws/table.js";
 import { transact } from "../aws/transaction.js";
 import { same } from "../billing/merge.js";
-import { totalsKey, totalsWrites, withdrawalWrite } from "./accounts.js";
-import { claimKey, type UsedKey, usedKeyAt } from "./business-keys.js";
-import { entryWrite, type LedgerEntry } from "./entries.js";
+import { totalsWrites, withdrawalWrite } from "./accounts.js";
+import { claimKey, entryWrite, type LedgerEntry } from "./entries.js";
+import { requestKey, totalsKey, usedKeyAt } from "./keys.js";
 
 /** An entry that the app or an operator asks for. A spend's amount is negative, and only a spend can be refused. */
 export interface EntryRequest extends Pick<LedgerEntry, "account" | "unit" | "amount" | "reason"> {
@@ -21,7 +20,8 @@ export type RequestResult =
     }
   | { readonly outcome: "key_reused" };
 
-interface FirstAnswer extends UsedKey {
+interface FirstAnswer {
+  readonly usedAt: number;
   readonly request: unknown;
   readonly outcome: "posted" | "not_enough";
 }
@@ -29,7 +29,7 @@ interface FirstAnswer extends UsedKey {
 /** The key keeps the first answer, a refusal included, and is written in the same transaction as the entry. */
 export async function postRequest(table: Table, asked: EntryRequest, now: number): Promise<RequestResult> {
   const { kind, idempotencyKey, account, unit, amount, reason } = asked;
-  const entry = { key: joinKey("request", account, idempotencyKey), account, unit, amount, reason };
+  const entry = { key: requestKey(account, idempotencyKey), account, unit, amount, reason };
   const request = { kind, unit, amount, reason };
   const totals = kind === "spend" ? [withdrawalWrite(entry)] : totalsWrites([entry], []);
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Fact, Witness } from "../billing/facts.js";
 import { accept } from "../inbox/accept.js";
 import type { Inbox } from "../inbox/context.js";
-import { type Envelope, envelopeOf } from "../stripe/envelope.js";
+import { envelopeOf } from "../stripe/envelope.js";
 import type { ObjectKind } from "../stripe/facts.js";
 
 // An operator's change goes through the inbox as an event of its own. So it runs under the deployed configuration and
@@ -41,9 +41,4 @@ async function request(inbox: Inbox, type: string, object: object, known: { fact
     "operator",
   );
   return id;
-}
-
-/** Only for an event whose source is `operator`: nothing that comes over the network is taken as facts. */
-export function operatorFacts({ object }: Envelope): Fact[] {
-  return (object?.facts ?? []) as Fact[];
 }

@@ -1,5 +1,5 @@
 import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
-import { type Disposition, handleBatch, idIn } from "../aws/queue.js";
+import { type Disposition, handleBatch, ticketIn } from "../aws/queue.js";
 import { WORKER_TIMEOUT_SECONDS } from "../aws/schema.js";
 import { errorFields } from "../aws/telemetry.js";
 import { call } from "./call.js";
@@ -35,7 +35,7 @@ export function dispatch(
   return handleBatch(dispatcher.outboxQueue, messages, async (message) => {
     let outboxId: string | undefined;
     try {
-      outboxId = idIn(message);
+      outboxId = ticketIn(message).id;
       const row = await readRow(dispatcher.table, outboxId);
       if (!row) throw new UnknownRowError("The table has no such row. Was it restored from a backup?");
       const waitMs = (row.nextAttemptAt ?? 0) - dispatcher.now();

@@ -1,4 +1,4 @@
-import { readDeployment } from "../aws/deployment.js";
+import { shardCount } from "../aws/deployment.js";
 import { type DueItem, dueItems, type Lane } from "../aws/due.js";
 import { getItems } from "../aws/table.js";
 import type { Outbox } from "./context.js";
@@ -17,7 +17,7 @@ export interface RowFilter extends Partial<Target> {
 
 /** One stream for each shard of a lane. */
 export async function shardsOf({ table, settings }: Outbox, lane: Lane): Promise<AsyncGenerator<Listed>[]> {
-  const length = Math.max(settings.indexShards, (await readDeployment(table))?.indexShards ?? 0);
+  const length = await shardCount(table, settings);
   return Array.from({ length }, (_, shard) => dueItems<Listed>(table, lane, shard));
 }
 

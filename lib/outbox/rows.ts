@@ -1,10 +1,11 @@
 import { type Lane, laneKey } from "../aws/due.js";
-import { digest, itemKey, type Key, shardOf } from "../aws/keys.js";
+import { FIRST_FORMAT } from "../aws/formats.js";
+import { itemKey, type Key, shardOf } from "../aws/keys.js";
 import { enqueue, type Queue, requeue } from "../aws/queue.js";
-import { FORMAT_VERSION } from "../aws/schema.js";
 import { getItem, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import type { Settings } from "../config/types.js";
+import { outboxId } from "../ledger/keys.js";
 import { firstGroup, paceOf, retryGroup, type Target } from "./targets.js";
 
 /** Something to do outside DynamoDB. */
@@ -99,7 +100,7 @@ export function readRow(table: Table, id: string): Promise<OutboxRow | undefined
 }
 
 export function newRow(settings: Settings, task: Task, now: number): OutboxRow {
-  const id = `out_${digest(`${settings.mode}:${task.key}`)}`;
+  const id = outboxId(settings.mode, task.key);
   const laneShard = shardOf(id, settings.indexShards);
   return {
     ...task,
@@ -119,7 +120,7 @@ export function newRow(settings: Settings, task: Task, now: number): OutboxRow {
 
 /** For the commit that causes the row. */
 export function rowWrite(row: OutboxRow): Write {
-  const Put = { Item: { ...row, v: FORMAT_VERSION }, ConditionExpression: "attribute_not_exists(pk)" };
+  const Put = { Item: { ...row, v: FIRST_FORMAT }, ConditionExpression: "attribute_not_exists(pk)" };
   return { guard: { kind: "key", key: row.key }, Put };
 }
 

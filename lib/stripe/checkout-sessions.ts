@@ -1,5 +1,6 @@
 import Stripe from "stripe";
 import type { CallStripe } from "./client.js";
+import { type Lister, listed } from "./paging.js";
 
 export type Session = Stripe.Checkout.Session;
 export type SessionParams = Readonly<Record<string, unknown>>;
@@ -49,14 +50,9 @@ export async function findSession(
   idempotencyKey: string,
   created: { readonly gte: number; readonly lte: number },
 ): Promise<Session | undefined> {
-  let after: string | undefined;
-  for (let pages = 0; pages < MAX_PAGES_SEARCHED; pages++) {
-    const { data, has_more } = await call("list Checkout Sessions", (stripe) =>
-      stripe.checkout.sessions.list({ created, limit: 100, starting_after: after }),
-    );
-    const found = data.find(({ metadata }) => metadata?.[ATTEMPT_MARKER] === idempotencyKey);
-    if (found || !has_more) return found;
-    after = data.at(-1)?.id;
+  const list: Lister<Session> = (stripe, page) => stripe.checkout.sessions.list({ created, ...page });
+  for await (const session of listed(call, "Checkout Sessions", list, MAX_PAGES_SEARCHED)) {
+    if (session.metadata?.[ATTEMPT_MARKER] === idempotencyKey) return session;
   }
   return undefined;
 }

@@ -1,11 +1,35 @@
+import type Stripe from "stripe";
 import { NOTICE_TYPES } from "../config/notices.js";
-import { type CallStripe, StripeUnavailableError } from "./client.js";
-import { EVENT_TYPES } from "./event-types.js";
+import type { CallStripe } from "./client.js";
+import { listed } from "./paging.js";
+
+/** What an endpoint should send. Other types do no harm: they are read if their object is known, and else ignored. */
+export const EVENT_TYPES = [
+  "checkout.session.completed",
+  "checkout.session.async_payment_succeeded",
+  "checkout.session.async_payment_failed",
+  "checkout.session.expired",
+  "payment_intent.succeeded",
+  "payment_intent.processing",
+  "payment_intent.canceled",
+  "charge.refunded",
+  "charge.refund.updated",
+  "refund.created",
+  "refund.updated",
+  "refund.failed",
+  "charge.dispute.created",
+  "charge.dispute.updated",
+  "charge.dispute.closed",
+  "invoice.paid",
+  "invoice_payment.paid",
+  "customer.subscription.created",
+  "customer.subscription.updated",
+  "customer.subscription.deleted",
+] as const satisfies readonly Stripe.Event["type"][];
 
 /** How far back Stripe's list reaches. */
 export const LISTED_DAYS = 30;
 const TYPES_PER_CALL = 20;
-const PAGE_SIZE = 100;
 
 export interface EventFilter {
   /** Both ends are included. */
@@ -34,23 +58,13 @@ async function* listOne(call: CallStripe, filter: EventFilter): AsyncGenerator<L
     created: { gte: filter.fromSeconds, lte: filter.toSeconds },
     types: [...filter.types],
     delivery_success: filter.undeliveredOnly ? false : undefined,
-    limit: PAGE_SIZE,
   };
   let atSeconds = filter.toSeconds;
-  let cursor: string | undefined;
-  for (;;) {
-    const after = cursor;
-    const page = await call("list events", (stripe) => stripe.events.list({ ...params, starting_after: after }));
-    for (const body of page.data) {
-      const id = typeof body?.id === "string" && body.id !== "" ? body.id : undefined;
-      cursor = id ?? cursor;
-      if (Number.isInteger(body?.created) && body.created >= filter.fromSeconds) {
-        atSeconds = Math.min(atSeconds, body.created);
-      }
-      yield { body, id, atSeconds };
+  for await (const body of listed(call, "events", (stripe, page) => stripe.events.list({ ...params, ...page }))) {
+    if (Number.isInteger(body?.created) && body.created >= filter.fromSeconds) {
+      atSeconds = Math.min(atSeconds, body.created);
     }
-    if (!page.has_more) return;
-    if (cursor === after) throw new StripeUnavailableError("Could not list events: a page led to no next page.");
+    yield { body, id: typeof body?.id === "string" && body.id !== "" ? body.id : undefined, atSeconds };
   }
 }
 

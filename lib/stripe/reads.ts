@@ -4,35 +4,10 @@ import type { Question } from "../billing/questions.js";
 import type { MetadataKeys } from "../config/types.js";
 import type { CallStripe } from "./client.js";
 import { factsOf, type ObjectKind } from "./facts.js";
+import { type Lister, listAll } from "./paging.js";
 import { readLineItems } from "./read-checkout.js";
 import { readInvoiceLines } from "./read-subscriptions.js";
 import type { Sighting } from "./sighting.js";
-
-const PAGE_SIZE = 100;
-export const MAX_LIST_ITEMS = 2500;
-
-class ListTooLongError extends Error {
-  override readonly name = "ListTooLongError";
-}
-
-type Lister<Item> = (stripe: Stripe, page: Stripe.PaginationParams) => Promise<Stripe.ApiList<Item>>;
-
-/** Pages by hand, so that each request waits its turn. */
-export async function listAll<Item extends { readonly id: string }>(
-  call: CallStripe,
-  what: string,
-  list: Lister<Item>,
-): Promise<Item[]> {
-  const items: Item[] = [];
-  while (items.length < MAX_LIST_ITEMS) {
-    const page = await call(`list ${what}`, (stripe) =>
-      list(stripe, { limit: PAGE_SIZE, starting_after: items.at(-1)?.id }),
-    );
-    items.push(...page.data);
-    if (!page.has_more || page.data.length === 0) return items;
-  }
-  throw new ListTooLongError(`Could not list ${what}: there are more than ${MAX_LIST_ITEMS}.`);
-}
 
 const RETRIEVERS: Record<ObjectKind, (stripe: Stripe, id: string, params: { expand?: string[] }) => Promise<object>> = {
   "checkout.session": (stripe, id, params) => stripe.checkout.sessions.retrieve(id, params),

@@ -1,6 +1,6 @@
 import { updateOf } from "../aws/expression.js";
+import { FIRST_FORMAT } from "../aws/formats.js";
 import { itemKey } from "../aws/keys.js";
-import { FORMAT_VERSION } from "../aws/schema.js";
 import { getItem, type Table, updateItem } from "../aws/table.js";
 import type { ErrorFields } from "../aws/telemetry.js";
 import type { TimeRange } from "./backfill-range.js";
@@ -49,7 +49,8 @@ export async function savePosition(
   { revision, throughMs, open, nextAt, failures, last }: BackfillPosition,
 ): Promise<BackfillPosition | undefined> {
   const change = {
-    set: { v: FORMAT_VERSION, revision: revision + 1, throughMs, open, nextAt, failures, last },
+    initial: { v: FIRST_FORMAT },
+    set: { revision: revision + 1, throughMs, open, nextAt, failures, last },
     when: "attribute_not_exists(pk) OR #revision = :revision",
     values: { ":revision": revision },
   };

@@ -1,7 +1,7 @@
 import { updateOf } from "../aws/expression.js";
+import { FIRST_FORMAT, knownFormat } from "../aws/formats.js";
 import { itemKey } from "../aws/keys.js";
-import { FORMAT_VERSION } from "../aws/schema.js";
-import { getItem, KNOWN_FORMAT, type Table, updateItem } from "../aws/table.js";
+import { getItem, type Table, updateItem } from "../aws/table.js";
 import type { ErrorFields } from "../aws/telemetry.js";
 import type { Sweep } from "./stalled-events.js";
 import type { OutboxSweep } from "./stalled-rows.js";
@@ -25,9 +25,10 @@ export function readLastSweep(table: Table): Promise<LastSweep | undefined> {
 
 export async function recordSweep(table: Table, { at, events, outbox, error, eventTypes }: LastSweep): Promise<void> {
   const change = {
-    set: { v: FORMAT_VERSION, at, events, outbox, error, eventTypes },
-    when: `attribute_not_exists(pk) OR (${KNOWN_FORMAT.when} AND #at <= :at)`,
-    values: { ...KNOWN_FORMAT.values, ":at": at },
+    initial: { v: FIRST_FORMAT },
+    set: { at, events, outbox, error, eventTypes },
+    when: `attribute_not_exists(pk) OR (${knownFormat("sweeper").when} AND #at <= :at)`,
+    values: { ...knownFormat("sweeper").values, ":at": at },
   };
   await updateItem(table, updateOf(SWEEP_KEY, change));
 }

@@ -1,5 +1,5 @@
+import type { Worker } from "../apply/context.js";
 import { errorFields, type Telemetry } from "../aws/telemetry.js";
-import type { Worker } from "../inbox/context.js";
 import { eventTypesWith } from "../stripe/event-list.js";
 import { backfillWhenDue } from "./backfill-hourly.js";
 import { type LastSweep, recordSweep } from "./last-sweep.js";

@@ -1,7 +1,7 @@
 import { cached } from "../aws/cached.js";
 import { updateOf } from "../aws/expression.js";
+import { FIRST_FORMAT } from "../aws/formats.js";
 import { itemKey } from "../aws/keys.js";
-import { FORMAT_VERSION } from "../aws/schema.js";
 import { getItem, type Table, updateItem } from "../aws/table.js";
 import { type ErrorFields, errorFields } from "../aws/telemetry.js";
 import { addressMatcher } from "../config/addresses.js";
@@ -38,7 +38,8 @@ export async function refreshAddressesWhenDue({ table, telemetry, now }: Inbox, 
   const { addresses, error } = outcome;
   telemetry.log(error ? "warn" : "info", "addresses", { count: addresses?.length, ...error });
   const change = {
-    set: { v: FORMAT_VERSION, triedAt, ...(error ? { error } : outcome) },
+    initial: { v: FIRST_FORMAT },
+    set: { triedAt, ...(error ? { error } : outcome) },
     when: "attribute_not_exists(pk) OR #triedAt = :seen",
     values: { ":seen": stored?.triedAt ?? 0 },
   };

@@ -1,5 +1,5 @@
 import { pinDeployment } from "../aws/deployment.js";
-import { type DueItem, dueItems, visitInTurns } from "../aws/due.js";
+import type { DueItem } from "../aws/due.js";
 import { updateOf } from "../aws/expression.js";
 import { requeue } from "../aws/queue.js";
 import { updateItem } from "../aws/table.js";
@@ -7,6 +7,7 @@ import { errorFields } from "../aws/telemetry.js";
 import type { Inbox } from "../inbox/context.js";
 import { type EventItem, eventKey, readEvent } from "../inbox/event-item.js";
 import { stalledPauseMs, waitingPauseMs } from "../inbox/schedule.js";
+import { visitInTurns } from "./turns.js";
 
 export interface LaneSurvey {
   count: number;
@@ -47,13 +48,11 @@ export async function sweep(inbox: Inbox, remainingMs: () => number = () => Infi
     }
   }
 
-  const sweepLane = (lane: SweptLane): Promise<void> => {
-    const shards = Array.from({ length: indexShards }, (_, shard) => dueItems(table, lane, shard));
-    return visitInTurns(shards, async (item, position) => {
+  const sweepLane = (lane: SweptLane): Promise<void> =>
+    visitInTurns(table, lane, indexShards, async (item, position) => {
       await visit(lane, item);
       return position + 1 < MAX_ITEMS_SURVEYED && remainingMs() >= LAST_RESERVE_MS;
     });
-  };
   await Promise.all(LANES.map(sweepLane));
   telemetry.log("info", "sweep", { ...result });
   telemetry.measure({

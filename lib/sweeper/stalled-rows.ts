@@ -1,12 +1,13 @@
-import { visitInTurns } from "../aws/due.js";
+import { shardCount } from "../aws/deployment.js";
 import { updateOf } from "../aws/expression.js";
 import { updateItem } from "../aws/table.js";
 import { errorFields, type Telemetry } from "../aws/telemetry.js";
 import type { Outbox } from "../outbox/context.js";
-import { type Listed, shardsOf } from "../outbox/list.js";
+import type { Listed } from "../outbox/list.js";
 import { GRACE_MS, LANES, type OutboxRow, type RowState, readRow, requeueRow, rowKey } from "../outbox/rows.js";
 import { isDisabled, resume } from "../outbox/switches.js";
 import { targetId } from "../outbox/targets.js";
+import { visitInTurns } from "./turns.js";
 
 export interface OutboxSweep extends Record<"open" | "paused" | "failed" | "held", number> {
   oldestFailingSeconds: number;
@@ -26,7 +27,7 @@ export async function sweepOutbox(
   const result = { open: 0, paused: 0, failed: 0, held: 0, oldestFailingSeconds: 0, requeued: 0, errors: 0 };
 
   async function survey(state: RowState, visit: (item: Listed) => unknown): Promise<void> {
-    await visitInTurns(await shardsOf(outbox, LANES[state]), async (item) => {
+    await visitInTurns<Listed>(table, LANES[state], await shardCount(table, outbox.settings), async (item) => {
       await visit(item);
       // The soonest due come first, and are moved back, so the rest have their turn in the next pass.
       return remainingMs() >= RESERVE_MS;

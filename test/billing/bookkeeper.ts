@@ -7,6 +7,7 @@ import { purchaseData } from "../../lib/billing/notices.js";
 import { waitingFor } from "../../lib/billing/purchase.js";
 import { nameOf } from "../../lib/billing/records.js";
 import { settingsOf } from "../../lib/config/settings.js";
+import { noticeKey, postingKey } from "../../lib/ledger/keys.js";
 import { factsOf } from "../../lib/stripe/facts.js";
 
 export const CATALOG = {
@@ -42,8 +43,8 @@ export function newBookkeeper(initialRules = rulesOf()) {
   function commit(decision) {
     const { written, onlyRead } = decision;
     assert(written.length + onlyRead.length + 3 * decision.entries.length + decision.notices.length < MAX_WRITES);
-    for (const { type = "entry", key } of [...decision.entries, ...decision.notices]) {
-      const name = JSON.stringify([type, key]);
+    const keys = decision.entries.map(({ posting }) => postingKey(posting));
+    for (const name of [...keys, ...decision.notices.map((notice) => noticeKey("app", notice))]) {
       assert(!usedKeys.has(name), `${name} is used twice`);
       usedKeys.add(name);
     }

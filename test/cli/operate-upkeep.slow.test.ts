@@ -2,7 +2,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { updateOf } from "../../lib/aws/expression.js";
 import { updateItem } from "../../lib/aws/table.js";
 import { readEvent, unpacked } from "../../lib/inbox/event-item.js";
-import { totalsKey } from "../../lib/ledger/accounts.js";
+import { totalsKey } from "../../lib/ledger/keys.js";
 import { postRequest } from "../../lib/ledger/requests.js";
 import { plan, sale } from "../stories/cast.js";
 import { pack, until, useShop } from "./operate-shop.js";

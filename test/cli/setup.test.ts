@@ -1,6 +1,6 @@
 import Stripe from "stripe";
 import { describe, expect, it } from "vitest";
-import { EVENT_TYPES } from "../../lib/stripe/event-types.js";
+import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { stacks } from "./stack.js";
 import { ADMIN_KEY, READ_KEY } from "./stripe-account.js";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { totalsKey } from "../../lib/ledger/accounts.js";
+import { totalsKey } from "../../lib/ledger/keys.js";
 import { postRequest } from "../../lib/ledger/requests.js";
 import { loseFirstReply, loseReply } from "../faults.js";
 import { COMMIT, tamper } from "../inbox/sale.js";

@@ -1,7 +1,7 @@
 import { serve } from "../../lib/api/router.js";
 import { receiveWebhook } from "../../lib/api/webhook.js";
 import { replay } from "../../lib/inbox/replay.js";
-import { EVENT_TYPES } from "../../lib/stripe/event-types.js";
+import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { backfill } from "../../lib/sweeper/backfill.js";
 import { sweepPass } from "../../lib/sweeper/pass.js";
 import { httpRequest, SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/testing/sandbox.js";

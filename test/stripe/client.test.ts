@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { connectStripe, stripeFor } from "../../lib/stripe/client.js";
-import { listAll, MAX_LIST_ITEMS, retrieve } from "../../lib/stripe/reads.js";
+import { listAll, MAX_LIST_ITEMS } from "../../lib/stripe/paging.js";
+import { retrieve } from "../../lib/stripe/reads.js";
 import { sale } from "../stories/cast.js";
 import { startStripeApi } from "../stripe-api.js";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { EVENT_TYPES } from "../../lib/stripe/event-types.js";
+import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { factsOf } from "../../lib/stripe/facts.js";
 import { readInvoiceLines } from "../../lib/stripe/read-subscriptions.js";
 import { invoiceLine } from "../../lib/testing/stripe-subscriptions.js";

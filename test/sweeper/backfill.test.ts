@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { EVENT_TYPES } from "../../lib/stripe/event-types.js";
+import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { backfill } from "../../lib/sweeper/backfill.js";
 import { recordSweep } from "../../lib/sweeper/last-sweep.js";
 import { failCalls, recordCalls } from "../faults.js";

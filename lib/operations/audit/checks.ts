@@ -6,9 +6,9 @@ import { type Decision, decide } from "../../billing/decide.js";
 import type { Fact } from "../../billing/facts.js";
 import { same } from "../../billing/merge.js";
 import { nameOf, type SubscriptionRecord, type Versioned } from "../../billing/records.js";
-import { totalsKey } from "../../ledger/accounts.js";
-import { entriesKey, type LedgerEntry } from "../../ledger/entries.js";
-import { loadRecords } from "../../ledger/records.js";
+import type { LedgerEntry } from "../../ledger/entries.js";
+import { entriesKey, totalsKey } from "../../ledger/keys.js";
+import { loadRecords, loadUntilComplete } from "../../ledger/records.js";
 import { type CheckResult, holdingsOf, type Item, isOf, postingsOf, type Subject, Sums, totalsIn } from "./terms.js";
 
 // Close looks at one account or record. Each can tell a commit that lands between its reads from a fault.
@@ -77,13 +77,9 @@ export function checkEntries(table: Table, subject: Subject): Promise<CheckResul
 }
 
 /** What the billing rules would do to a record now, if an event told them nothing new. */
-async function redecide(table: Table, rules: Rules, start: Versioned): Promise<[Decision, Loaded]> {
+function redecide(table: Table, rules: Rules, start: Versioned): Promise<[Decision, Loaded]> {
   const input = { facts: [{ kind: start.kind, id: start.id, facts: {} } as Fact], knownSinceMs: -Infinity };
-  for (let loaded: Loaded = new Map([[nameOf(start), start]]); ; ) {
-    const decision = decide(rules, loaded, input);
-    if (decision.missing.length === 0) return [decision, loaded];
-    loaded = await loadRecords(table, decision.missing, loaded);
-  }
+  return loadUntilComplete(table, (loaded) => decide(rules, loaded, input), new Map([[nameOf(start), start]]));
 }
 
 /** A waiting record, and the invoices of a subscription that is changing hands, have an event that will finish them. */

@@ -1,5 +1,6 @@
 import { paginateScan } from "@aws-sdk/lib-dynamodb";
-import { inKnownFormat, type Table } from "../../aws/table.js";
+import { inKnownFormat } from "../../aws/formats.js";
+import type { Table } from "../../aws/table.js";
 import type { Access, Grant, Versioned } from "../../billing/records.js";
 import type { LedgerEntry } from "../../ledger/entries.js";
 
@@ -40,7 +41,7 @@ export type CheckResult = readonly Problem[] | "busy";
 export async function* scanPages(table: Table): AsyncGenerator<Item[]> {
   const paging = { client: table.client, pageSize: ITEMS_PER_PAGE };
   for await (const { Items = [] } of paginateScan(paging, { TableName: table.name, ConsistentRead: true })) {
-    yield Items.map(inKnownFormat<Item>);
+    yield Items.map((item) => inKnownFormat<Item>(item));
   }
 }
 

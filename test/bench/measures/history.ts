@@ -1,7 +1,6 @@
 import { transact } from "../../../lib/aws/transaction.js";
 import { totalsWrites } from "../../../lib/ledger/accounts.js";
-import { claimKey } from "../../../lib/ledger/business-keys.js";
-import { entryWrite } from "../../../lib/ledger/entries.js";
+import { claimKey, entryWrite } from "../../../lib/ledger/entries.js";
 import { startMeter } from "../money/meter.js";
 import { added, bill } from "../money/prices.js";
 import { callApi, deliver, deploy, handle, takeAll } from "../rig/deployment.js";

@@ -1,13 +1,12 @@
 import { processPartialResponse, SqsFifoPartialProcessorAsync } from "@aws-lambda-powertools/batch";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { DynamoDBDocumentClient } from "@aws-sdk/lib-dynamodb";
-import { joinKey } from "../../../lib/aws/keys.js";
 import { transact } from "../../../lib/aws/transaction.js";
 import { decide } from "../../../lib/billing/decide.js";
 import { settingsOf } from "../../../lib/config/settings.js";
 import { totalsWrites } from "../../../lib/ledger/accounts.js";
 import { entryWrite } from "../../../lib/ledger/entries.js";
-import { ledgerWrites } from "../../../lib/ledger/postings.js";
+import { entriesOf, ledgerWrites } from "../../../lib/ledger/postings.js";
 import { loadRecords } from "../../../lib/ledger/records.js";
 import { factsOf } from "../../../lib/stripe/facts.js";
 import config from "../rig/shop.config.js";
@@ -27,7 +26,7 @@ async function sameStep({ id, type, created, data }) {
   const input = { facts, knownSinceMs: Date.now() };
   const loaded = await loadRecords(table, decide(settings, new Map(), input).missing);
   const decision = decide(settings, loaded, input);
-  const entries = decision.entries.map((entry) => ({ ...entry, key: joinKey(...entry.key), eventId: id }));
+  const entries = entriesOf(decision, id);
   const refused = await transact(table, ledgerWrites(decision, entries, Date.now()));
   if (refused.length > 0) throw new Error("A record has changed.");
 }

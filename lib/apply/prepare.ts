@@ -1,0 +1,58 @@
+import type { Loaded } from "../billing/books.js";
+import { type Decision, decide, type Input } from "../billing/decide.js";
+import { type Planned, planNotice, withoutRepeats } from "../handlers/plan.js";
+import type { Claimed } from "../inbox/lease.js";
+import type { LedgerEntry } from "../ledger/entries.js";
+import { entriesOf } from "../ledger/postings.js";
+import { loadUntilComplete } from "../ledger/records.js";
+import { answer } from "../stripe/reads.js";
+import type { Worker } from "./context.js";
+
+// From facts to all that one commit holds. Nothing here writes.
+
+/** The event that the facts came in. Its writes go in the same transaction as theirs. */
+export interface Carrier {
+  readonly event: Claimed;
+  /** From the user's handler for its type. */
+  readonly effects: readonly Planned[];
+  /** Its new payload, if its object was read from Stripe. */
+  readonly payload?: Uint8Array;
+}
+
+export interface Commit {
+  readonly decision: Decision;
+  readonly entries: readonly LedgerEntry[];
+  /** Notifications, and what the user's handlers asked for. */
+  readonly effects: readonly Planned[];
+}
+
+/** The commit, less what these business keys stand for. */
+export type Prepared = (usedKeys: ReadonlySet<string>) => Commit;
+
+export async function prepare(worker: Worker, given: Input, readAhead?: Loaded, carrier?: Carrier): Promise<Prepared> {
+  const [decided, loaded, input] = await decideFully(worker, given, readAhead);
+  const eventId = carrier?.event.id;
+  const ofNotices = await Promise.all(decided.notices.map((notice) => planNotice(worker, notice, eventId)));
+  const planned = withoutRepeats([...ofNotices.flat(), ...((!decided.unfinished && carrier?.effects) || [])]);
+
+  return (usedKeys) => {
+    const isNew = ({ key }: { readonly key: string }): boolean => !usedKeys.has(key);
+    const effects = planned.filter(isNew);
+    // A tied bonus is noted on its purchase, which may have been refunded already. A skipped one must not be.
+    const newBonuses = effects.flatMap(({ bonus }) => bonus ?? []);
+    const decision = newBonuses.length === 0 ? decided : decide(worker.settings, loaded, { ...input, newBonuses });
+    const entries = [...entriesOf(decision, eventId).filter(isNew), ...effects.flatMap(({ entry }) => entry ?? [])];
+    return { decision, entries, effects };
+  };
+}
+
+/** Loads records before it asks Stripe about them. That order is what lets a version check catch a slow reader. */
+async function decideFully(worker: Worker, input: Input, known?: Loaded): Promise<[Decision, Loaded, Input]> {
+  const { table, settings, now } = worker;
+  const [decision, loaded] = await loadUntilComplete(table, (records) => decide(settings, records, input), known);
+  const [question] = decision.questions;
+  const stripe = question && (await worker.stripe());
+  if (!stripe) return [decision, loaded, input];
+  const answered = await answer(stripe, question, settings.metadataKeys, now());
+  return decideFully(worker, { ...input, facts: [...input.facts, ...answered] }, loaded);
+}

@@ -1,0 +1,50 @@
+import type { Reader } from "./changes.js";
+import type { SubscriptionFacts, Witness } from "./facts.js";
+
+/**
+ * Who is believed about a sale's account, product and order, best first. Arrival never counts. An invoice's own copy of
+ * the metadata comes before the subscription's, so handing a subscription on leaves past months be.
+ */
+const RANKING = ["operator", "session", "intent", "invoice", "subscription", "formerly"] as const;
+
+type Source = (typeof RANKING)[number];
+
+/** What each source says about one payment, invoice or subscription. */
+export type Testimony = Readonly<Partial<Record<Source, Witness>>>;
+
+export function testimonyOf({ operator, session, state, copy }: SubscriptionFacts): Testimony {
+  const account = state?.value.account;
+  const subscription = account === undefined ? undefined : { account: { value: account, stamp: 0 } };
+  return { operator, session, subscription, formerly: copy };
+}
+
+/** All that is said about one field, best first. Within a source, the earlier testimony is the better. */
+export function claimsOn<Field extends keyof Witness>(
+  testimonies: readonly Testimony[],
+  field: Field,
+  sources: readonly Source[] = RANKING,
+): NonNullable<Witness[Field]>["value"][] {
+  return sources.flatMap((source) => testimonies.flatMap((each) => each[source]?.[field]?.value ?? []));
+}
+
+/** Metadata of any source comes before `client_reference_id`. */
+export function namedAccount(testimonies: readonly Testimony[]): string | undefined {
+  return claimsOn(testimonies, "account")[0] ?? claimsOn(testimonies, "reference")[0];
+}
+
+/**
+ * A link is the last resort, and only one that the app made: one customer can pay for two accounts. `linked` is what
+ * the customer's link gave, to keep on the record.
+ */
+export function ownerOf(
+  { rules, books }: Reader,
+  testimonies: readonly Testimony[],
+  customer: string | undefined,
+  linked: string | undefined,
+): { readonly account?: string; readonly linked?: string } {
+  const [assigned] = claimsOn(testimonies, "account", ["operator"]);
+  const account = assigned ?? (rules.accounts === "customer" ? customer : (namedAccount(testimonies) ?? linked));
+  if (account !== undefined || customer === undefined) return { account, linked };
+  const link = books.get("customer", customer)?.account;
+  return { account: link, linked: link };
+}

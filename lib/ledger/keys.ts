@@ -1,0 +1,69 @@
+import { digest, itemKey, joinKey, type Key } from "../aws/keys.js";
+import type { Notice, Posting } from "../billing/changes.js";
+import type { RecordId } from "../billing/records.js";
+import type { Mode } from "../config/types.js";
+
+// Every permanent key is spelled here. Never change one: what was stored under the old spelling would look new, and
+// its effect would happen again.
+
+// Business keys. One fact has one key, whichever event reports it.
+
+/** A status can recur, so the key holds the grant's revision. */
+export function postingKey({ purchaseId, revision, step, of }: Posting): string {
+  return joinKey("purchase", purchaseId, `${revision}`, step, of);
+}
+
+/** Apart from paidonce's own keys, so that no handler can use one up. */
+export function handlerKey(key: string): string {
+  return joinKey("handler", key);
+}
+
+export function requestKey(account: string, idempotencyKey: string): string {
+  return joinKey("request", account, idempotencyKey);
+}
+
+export function noticeKey(destination: string, notice: Notice): string {
+  return joinKey("notice", destination, notice.type, ...occurrenceOf(notice));
+}
+
+function occurrenceOf(notice: Notice): string[] {
+  switch (notice.type) {
+    case "purchase.paid":
+    case "purchase.failed":
+      return [notice.data.purchaseId];
+    case "purchase.reversed":
+    case "purchase.restored":
+      return [notice.data.purchaseId, `${notice.serial}`];
+    case "order.paid_twice":
+      return [`${notice.data.orderId}`, `${notice.serial}`];
+    case "subscription.changed":
+      return [notice.data.subscriptionId, `${notice.data.version}`, notice.data.status];
+  }
+}
+
+/** Receivers drop repeats by this, as `webhook-id` or as an idempotency key. */
+export function outboxId(mode: Mode, businessKey: string): string {
+  return `out_${digest(`${mode}:${businessKey}`)}`;
+}
+
+// The keys of the items that never expire.
+
+export function usedKeyAt(businessKey: string): Key {
+  return itemKey("key", businessKey);
+}
+
+export function recordKey({ kind, id }: RecordId): Key {
+  return itemKey(kind, id);
+}
+
+export function totalsKey(account: string): Key {
+  return itemKey("account", account);
+}
+
+export function entriesKey(account: string): string {
+  return joinKey("entries", account);
+}
+
+export function checkoutKey(orderId: string): Key {
+  return itemKey("checkout", orderId);
+}
