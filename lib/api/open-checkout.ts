@@ -4,10 +4,12 @@ import { type CheckoutAttempt, endAttempt, readAttempt, startAttempt } from "../
 import { type Creation, createSession, expireSession, findSession, type Session } from "../stripe/checkout-sessions.js";
 import type { CallStripe } from "../stripe/client.js";
 import { stillOpen, unpaidOrder } from "./checkout-guards.js";
-import type { CheckoutRequest } from "./checkout-request.js";
-import { HttpError } from "./http.js";
-import type { Api } from "./route.js";
-import { stripeUnavailable } from "./stripe-access.js";
+import { type CheckoutRequest, checkoutRequest } from "./checkout-request.js";
+import { HttpError, type HttpResponse, json } from "./http.js";
+import type { Api, Call, Route } from "./route.js";
+import { stripeUnavailable, withStripe } from "./stripe-access.js";
+import { syncCheckout } from "./sync.js";
+import type { CheckoutView } from "./views.js";
 
 // One payable Session for each order rests on two rules, and on no clock:
 //   1. A Session is handed out only once it is recorded on the order's attempt, under the attempt's version.
@@ -115,3 +117,15 @@ async function record({ api, stripe }: Job, attempt: CheckoutAttempt, { id }: Se
   );
   return false;
 }
+
+async function postCheckout(api: Api, call: Call): Promise<HttpResponse> {
+  const request = checkoutRequest(api.settings, call);
+  const { id, url, client_secret, expires_at } = await withStripe(api, (stripe) => openCheckout(api, stripe, request));
+  const expiresAt = new Date(expires_at * 1000).toISOString();
+  return json(200, { id, url: url ?? null, clientSecret: client_secret ?? null, expiresAt } satisfies CheckoutView);
+}
+
+export const CHECKOUT_ROUTES: readonly Route[] = [
+  { method: "POST", path: "/v1/checkouts", handle: postCheckout },
+  { method: "POST", path: "/v1/checkouts/{id}/sync", handle: syncCheckout },
+];

@@ -2,10 +2,10 @@ import { errorFields } from "../aws/telemetry.js";
 import { userId } from "../config/checks.js";
 import { ACCOUNT_ROUTES } from "./accounts.js";
 import { authorize } from "./authorize.js";
-import { CHECKOUT_ROUTES } from "./checkouts.js";
 import { EVENT_ROUTES } from "./events.js";
 import { HttpError, type HttpRequest, type HttpResponse, invalid, json, refusal, unavailable } from "./http.js";
 import { KEY_ROUTES } from "./keys.js";
+import { CHECKOUT_ROUTES } from "./open-checkout.js";
 import { PURCHASE_ROUTES } from "./purchases.js";
 import { type Api, type Call, checked, type Route } from "./route.js";
 

@@ -1,16 +1,17 @@
 import { ContentionError, MAX_TRIES, pause } from "../aws/contention.js";
+import { enqueue } from "../aws/queue.js";
 import { errorFields } from "../aws/telemetry.js";
 import { type Guard, transact, type Write } from "../aws/transaction.js";
 import type { Loaded } from "../billing/books.js";
 import type { Notice } from "../billing/changes.js";
-import type { Input, Standing } from "../billing/decide.js";
+import type { Input } from "../billing/decide.js";
+import type { Standing } from "../billing/settle.js";
 import { itemWrites } from "../handlers/item-changes.js";
 import { outcomeOf, processed, waiting } from "../inbox/endings.js";
-import { stillHeld } from "../inbox/lease.js";
+import { leaseLost, stillHeld } from "../inbox/lease.js";
 import { wake } from "../inbox/waiters.js";
 import type { LedgerEntry } from "../ledger/entries.js";
 import { ledgerWrites } from "../ledger/postings.js";
-import { queueRow } from "../outbox/rows.js";
 import type { Worker } from "./context.js";
 import { type Carrier, type Commit, prepare } from "./prepare.js";
 
@@ -22,10 +23,6 @@ export interface Applied {
 }
 
 export const NOTHING_APPLIED: Applied = { standing: {}, changed: false, entries: [], notices: [] };
-
-export class LeaseLostError extends Error {
-  override readonly name = "LeaseLostError";
-}
 
 /** The one way in which facts take effect, whether they come from an event or from a read. */
 export async function applyFacts(
@@ -68,7 +65,7 @@ async function commitOnce(
     const refused = await transact(worker.table, writesOf(worker, commit, soFar, carrier));
     const was = (kind: Guard["kind"]): boolean => refused.some((guard) => guard.kind === kind);
     if (refused.length === 0) return commit;
-    if (was("lease")) throw new LeaseLostError("Another worker has taken the event over, or has finished it.");
+    if (was("lease")) throw leaseLost();
     if (was("version")) {
       // A record has changed. Start over, and discard what Stripe said too: it may be older than that change.
       if (++conflicts === MAX_TRIES)
@@ -103,7 +100,7 @@ function addedUp(soFar: Applied, { decision, entries, effects }: Commit): Applie
 async function afterCommit(worker: Worker, { decision, effects }: Commit): Promise<void> {
   const sends = [
     ...decision.unblocked.map((name) => wake(worker, name)),
-    ...effects.flatMap(({ row }) => (row ? queueRow(worker.outboxQueue, row) : [])),
+    ...effects.flatMap(({ row }) => (row ? enqueue(worker.outboxQueue, row) : [])),
   ];
   for (const result of await Promise.allSettled(sends)) {
     if (result.status === "rejected")

@@ -2,7 +2,7 @@ import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
 import { within } from "../aws/deadline.js";
 import { type Disposition, handleBatch, ticketIn } from "../aws/queue.js";
 import { eventQueue, WORKER_TIMEOUT_SECONDS } from "../aws/schema.js";
-import { errorFields } from "../aws/telemetry.js";
+import { errorFields, fault } from "../aws/telemetry.js";
 import { transact } from "../aws/transaction.js";
 import type { Loaded } from "../billing/books.js";
 import type { RecordId } from "../billing/records.js";
@@ -16,14 +16,6 @@ import { processEvent } from "./process.js";
 
 /** Kept back from the function's time, to record a failure in. */
 const RESERVE_MS = 4000;
-
-export class WorkerStoppedError extends Error {
-  override readonly name = "WorkerStoppedError";
-}
-
-export class UnknownEventError extends Error {
-  override readonly name = "UnknownEventError";
-}
 
 interface Receive {
   readonly isLast: boolean;
@@ -75,7 +67,7 @@ function readAhead({ table }: Worker, records: object | undefined): Promise<Load
 
 /** For an event that this worker does not hold. */
 function dispositionOf({ now }: Worker, event: EventItem | undefined, { delaySeconds }: Receive): Disposition {
-  if (!event) throw new UnknownEventError("The table has no such event. Was it restored from a backup?");
+  if (!event) throw fault("UnknownEventError", "The table has no such event. Was it restored from a backup?");
   if (event.state === "processed" || event.state === "waiting") return "delete";
   return { retryInSeconds: event.leaseUntil ? Math.max(1, (event.leaseUntil - now()) / 1000 + 1) : delaySeconds };
 }
@@ -91,7 +83,7 @@ async function attempt(
     // An event that kills its workers would kill this one too, and reach the DLQ without being marked dead.
     const stopped = (event.openClaims ?? 1) - 1;
     if (receive.isLast && stopped >= Math.max(2, worker.settings.retryDelaysSeconds.length)) {
-      throw new WorkerStoppedError(`${stopped} workers in a row timed out or crashed on this event.`);
+      throw fault("WorkerStoppedError", `${stopped} workers in a row timed out or crashed on this event.`);
     }
     const processing = loading.then((loaded) => processEvent(worker, event, loaded));
     reportSettled(worker, event, startedAt, await within(receive.timeLeftMs(), "The attempt", processing));

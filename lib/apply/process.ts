@@ -4,13 +4,12 @@ import type { Fact } from "../billing/facts.js";
 import { planHandler } from "../handlers/plan.js";
 import { outcomeOf, processed, waiting } from "../inbox/endings.js";
 import { type Outcome, packed, readEvent, unpacked } from "../inbox/event-item.js";
-import type { Claimed } from "../inbox/lease.js";
+import { type Claimed, leaseLost } from "../inbox/lease.js";
 import type { CallStripe } from "../stripe/client.js";
 import { type Envelope, snapshotType, withObject } from "../stripe/envelope.js";
-import { readEventObject } from "../stripe/event-object.js";
 import { factsOf, isReadable } from "../stripe/facts.js";
-import { readNow } from "../stripe/reads.js";
-import { type Applied, applyFacts, LeaseLostError, NOTHING_APPLIED } from "./commit.js";
+import { readEventObject, readNow } from "../stripe/reads.js";
+import { type Applied, applyFacts, NOTHING_APPLIED } from "./commit.js";
 import type { Worker } from "./context.js";
 
 /** No outcome means that the event is waiting. */
@@ -61,8 +60,7 @@ function concernsUs({ settings }: Worker, envelope: Envelope): boolean {
 async function pass(worker: Worker, event: Claimed, outcome: Outcome | undefined): Promise<Settled> {
   const standing = outcome ? {} : ({ waitingFor: "api_key" } as const);
   const ending = outcome ? processed(worker, event, outcome, standing) : waiting(worker, event, standing);
-  if ((await transact(worker.table, ending)).length > 0)
-    throw new LeaseLostError("Another worker has taken the event over.");
+  if ((await transact(worker.table, ending)).length > 0) throw leaseLost();
   return { ...NOTHING_APPLIED, outcome, standing };
 }
 

@@ -3,6 +3,7 @@ import { ChangeMessageVisibilityCommand, SendMessageCommand, type SQSClient } fr
 import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
 import { FIRST_FORMAT, inKnownFormat } from "./formats.js";
 import { digest } from "./keys.js";
+import { fault } from "./telemetry.js";
 
 export interface Queue {
   readonly client: SQSClient;
@@ -45,10 +46,6 @@ export function requeue(queue: Queue, ticket: Ticket): Promise<void> {
   return send(queue, ticket, randomUUID());
 }
 
-export class UnreadableMessageError extends Error {
-  override readonly name = "UnreadableMessageError";
-}
-
 /** From the body, because a redrive changes the message id and the deduplication id. */
 export function ticketIn(message: SQSRecord): Omit<Ticket, "group"> {
   try {
@@ -57,7 +54,7 @@ export function ticketIn(message: SQSRecord): Omit<Ticket, "group"> {
   } catch (error) {
     if (!(error instanceof SyntaxError || error instanceof TypeError)) throw error;
   }
-  throw new UnreadableMessageError('The message is not of the form {"v":1,"id":"..."}.');
+  throw fault("UnreadableMessageError", 'The message is not of the form {"v":1,"id":"..."}.');
 }
 
 /** Whether a message is finished with, or comes back and when. */

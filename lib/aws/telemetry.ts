@@ -25,6 +25,11 @@ export function powertools(name: string): Telemetry {
   };
 }
 
+/** An error that no code catches by its class. Its name is what logs, the command line and the runbook go by. */
+export function fault(name: `${string}Error`, message: string, options?: ErrorOptions): Error {
+  return Object.assign(new Error(message, options), { name });
+}
+
 export interface ErrorFields {
   readonly errorClass: string;
   readonly errorMessage: string;

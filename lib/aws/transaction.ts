@@ -2,6 +2,7 @@ import { TransactWriteCommand, type TransactWriteCommandInput } from "@aws-sdk/l
 import { cancellationReasons, despiteContention } from "./contention.js";
 import { NewerFormatError } from "./formats.js";
 import { type Table, type Update, updateItem } from "./table.js";
+import { fault } from "./telemetry.js";
 
 export const MAX_WRITES = 100;
 
@@ -29,22 +30,14 @@ export type Write = { readonly guard?: Guard } & (
   | { readonly ConditionCheck: OnOurTable<"ConditionCheck"> }
 );
 
-export class TooManyWritesError extends Error {
-  override readonly name = "TooManyWritesError";
-}
-
-export class InvalidWriteError extends Error {
-  override readonly name = "InvalidWriteError";
-}
-
 /** DynamoDB's own message lists only the codes, which does not help to find a handler's bad write. */
-function invalidWriteIn(actions: readonly Action[], cause: unknown): InvalidWriteError | undefined {
+function invalidWriteIn(actions: readonly Action[], cause: unknown): Error | undefined {
   const reasons = cancellationReasons(cause);
   const position = reasons.findIndex(({ Code }) => Code === "ValidationError");
   const [write] = Object.values(actions[position] ?? {});
   if (!write) return undefined;
   const why = reasons[position]?.Message ?? "it is not valid.";
-  return new InvalidWriteError(`DynamoDB refused a write to the table ${write.TableName}: ${why}`, { cause });
+  return fault("InvalidWriteError", `DynamoDB refused a write to the table ${write.TableName}: ${why}`, { cause });
 }
 
 /**
@@ -53,7 +46,8 @@ function invalidWriteIn(actions: readonly Action[], cause: unknown): InvalidWrit
  */
 export async function transact(table: Table, writes: readonly Write[]): Promise<Guard[]> {
   if (writes.length > MAX_WRITES) {
-    throw new TooManyWritesError(
+    throw fault(
+      "TooManyWritesError",
       `This commit needs ${writes.length} writes, and a DynamoDB transaction holds ${MAX_WRITES}. ` +
         "Each effect takes two; return fewer from handlers, or grant fewer units in one purchase.",
     );

@@ -7,8 +7,6 @@ import { type Question, questionsRaised } from "./questions.js";
 import { nameOf, type RecordId, type Records, type Versioned } from "./records.js";
 import { type Standing, settle } from "./settle.js";
 
-export type { Standing };
-
 export interface Input {
   readonly facts: readonly Fact[];
   /** When the facts reached us. */

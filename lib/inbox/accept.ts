@@ -4,20 +4,16 @@ import { FIRST_FORMAT, knownFormat } from "../aws/formats.js";
 import { digest, shardOf } from "../aws/keys.js";
 import { enqueue, requeue } from "../aws/queue.js";
 import { putNew, updateItem } from "../aws/table.js";
+import { fault } from "../aws/telemetry.js";
 import type { Envelope } from "../stripe/envelope.js";
 import { recordsOf, subjectOf } from "../stripe/subject.js";
 import type { Inbox } from "./context.js";
-import { type EventItem, type EventState, eventKey, packed, readEvent, type Source } from "./event-item.js";
-import { GRACE_MS } from "./schedule.js";
+import { type EventItem, type EventState, eventKey, GRACE_MS, packed, readEvent, type Source } from "./event-item.js";
 
 export interface Acceptance {
   readonly result: "accepted" | "duplicate";
   readonly state: EventState;
   readonly deliveries: number;
-}
-
-export class VanishedEventError extends Error {
-  override readonly name = "VanishedEventError";
 }
 
 /** Stores an event, then queues it. If this returns, the event will be processed; if it throws, call it again. */
@@ -31,7 +27,7 @@ export async function accept(inbox: Inbox, envelope: Envelope, source: Source = 
 
   const counted = source === "webhook" ? await countDelivery(inbox, fresh) : undefined;
   const known = counted ?? (await readEvent(table, fresh.id));
-  if (!known) throw new VanishedEventError("The stored event expired at this very moment.");
+  if (!known) throw fault("VanishedEventError", "The stored event expired at this very moment.");
   // The put and the send are not atomic, so an event that nobody has claimed may never have been queued.
   if (known.state === "received") await enqueue(queue, known);
   // Stripe had its 200 for these long ago, so a person has pressed Resend and wants another try.

@@ -1,13 +1,13 @@
 import { laneKey } from "../aws/due.js";
 import { errorFields } from "../aws/telemetry.js";
 import type { Write } from "../aws/transaction.js";
-import type { Standing } from "../billing/decide.js";
+import type { Standing } from "../billing/settle.js";
 import type { Settings } from "../config/types.js";
 import { HandlerError } from "../handlers/run.js";
 import type { Inbox } from "./context.js";
 import type { Outcome } from "./event-item.js";
+import { GRACE_MS, waitingPauseMs } from "./event-item.js";
 import { type Claimed, leave } from "./lease.js";
-import { GRACE_MS, waitingPauseMs } from "./schedule.js";
 import { waiterWrites } from "./waiters.js";
 
 // The four ways in which an attempt ends, as writes.

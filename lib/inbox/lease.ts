@@ -4,6 +4,7 @@ import { type ItemUpdate, updateOf } from "../aws/expression.js";
 import { knownFormat } from "../aws/formats.js";
 import { LEASE_MS } from "../aws/schema.js";
 import { updateItem } from "../aws/table.js";
+import { fault } from "../aws/telemetry.js";
 import type { Write } from "../aws/transaction.js";
 import type { Inbox } from "./context.js";
 import { type EventItem, type EventState, eventKey, readEvent } from "./event-item.js";
@@ -70,3 +71,6 @@ export function stillHeld({ id, leaseToken }: Claimed): Write {
   const check = { ConditionExpression: "leaseToken = :token", ExpressionAttributeValues: { ":token": leaseToken } };
   return { guard: { kind: "lease" }, ConditionCheck: { Key: eventKey(id), ...check } };
 }
+
+export const leaseLost = (): Error =>
+  fault("LeaseLostError", "Another worker has taken the event over, or has finished it.");

@@ -4,8 +4,7 @@ import { knownFormat } from "../aws/formats.js";
 import { requeue } from "../aws/queue.js";
 import { updateItem } from "../aws/table.js";
 import type { Inbox } from "./context.js";
-import { type EventItem, eventKey, readEvent } from "./event-item.js";
-import { GRACE_MS } from "./schedule.js";
+import { type EventItem, eventKey, GRACE_MS, readEvent } from "./event-item.js";
 
 /**
  * Has the consumer run an event again, under today's catalog and handlers. Its facts are known and its keys are used,

@@ -1,6 +1,7 @@
 import { FIRST_FORMAT } from "../aws/formats.js";
 import type { Key } from "../aws/keys.js";
 import { getItems, type Table } from "../aws/table.js";
+import { fault } from "../aws/telemetry.js";
 import type { Write } from "../aws/transaction.js";
 import { Books, type Loaded } from "../billing/books.js";
 import { nameOf, type RecordId, type Versioned } from "../billing/records.js";
@@ -8,10 +9,6 @@ import { recordKey } from "./keys.js";
 
 /** Under DynamoDB's 400 KB. It takes about 2,000 refunds of one payment to reach. */
 const MAX_RECORD_BYTES = 380_000;
-
-export class RecordTooLargeError extends Error {
-  override readonly name = "RecordTooLargeError";
-}
 
 /** The record is JSON text, so that users' names and ids are never attribute names. */
 interface RecordItem extends Key {
@@ -62,7 +59,10 @@ function stillAt(version: number): { ConditionExpression: string; ExpressionAttr
 export function recordWrite({ version, format = FIRST_FORMAT, record, ...id }: Versioned): Write {
   const data = JSON.stringify(record);
   if (Buffer.byteLength(data) > MAX_RECORD_BYTES) {
-    throw new RecordTooLargeError(`The record of the ${id.kind} ${id.id} would be over ${MAX_RECORD_BYTES} bytes.`);
+    throw fault(
+      "RecordTooLargeError",
+      `The record of the ${id.kind} ${id.id} would be over ${MAX_RECORD_BYTES} bytes.`,
+    );
   }
   const Item = { ...recordKey(id), v: format, version, data };
   return { guard: { kind: "version" }, Put: { Item, ...stillAt(version - 1) } };

@@ -1,16 +1,12 @@
 import { within } from "../aws/deadline.js";
+import { fault } from "../aws/telemetry.js";
 import type { DestinationSettings, JobSettings } from "../config/outbox.js";
-import { failureFrom, keptAnswer } from "./answers.js";
 import type { Dispatcher } from "./context.js";
-import { post } from "./notify.js";
+import { failureFrom, keptAnswer, post } from "./notify.js";
 import type { OutboxRow } from "./rows.js";
 import type { Result } from "./schedule.js";
 import { signedHeaders } from "./signature.js";
 import { paceOf } from "./targets.js";
-
-export class UnknownTargetError extends Error {
-  override readonly name = "UnknownTargetError";
-}
 
 /** Makes the call that a claimed row stands for. It never throws, and ends within `timeLeftMs`. */
 export async function call(dispatcher: Dispatcher, row: OutboxRow, timeLeftMs: () => number): Promise<Result> {
@@ -19,7 +15,7 @@ export async function call(dispatcher: Dispatcher, row: OutboxRow, timeLeftMs: (
     // An ordinary failure, because during a deploy the consumer may know a new name before the dispatcher does.
     if (!target) {
       const where = row.kind === "job" ? "jobs" : "notify";
-      throw new UnknownTargetError(`${JSON.stringify(row.target)} is not in the configuration's \`${where}\`.`);
+      throw fault("UnknownTargetError", `${JSON.stringify(row.target)} is not in the configuration's \`${where}\`.`);
     }
     const timeoutMs = (): number => Math.max(0, Math.min(target.timeoutSeconds * 1000, Math.floor(timeLeftMs())));
     return await ("run" in target ? runJob(target, row, timeoutMs()) : notify(dispatcher, target, row, timeoutMs));

@@ -1,7 +1,7 @@
 import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
 import { type Disposition, handleBatch, ticketIn } from "../aws/queue.js";
 import { WORKER_TIMEOUT_SECONDS } from "../aws/schema.js";
-import { errorFields } from "../aws/telemetry.js";
+import { errorFields, fault } from "../aws/telemetry.js";
 import { call } from "./call.js";
 import type { Dispatcher } from "./context.js";
 import { LANES, type OutboxRow, readRow, requeueRow } from "./rows.js";
@@ -23,10 +23,6 @@ export const MAX_CHAINED_RETRIES = 8;
 
 const STOPPED: Result = { outcome: "unknown", errorClass: "DispatcherStopped" };
 
-export class UnknownRowError extends Error {
-  override readonly name = "UnknownRowError";
-}
-
 export function dispatch(
   dispatcher: Dispatcher,
   messages: readonly SQSRecord[],
@@ -37,7 +33,7 @@ export function dispatch(
     try {
       outboxId = ticketIn(message).id;
       const row = await readRow(dispatcher.table, outboxId);
-      if (!row) throw new UnknownRowError("The table has no such row. Was it restored from a backup?");
+      if (!row) throw fault("UnknownRowError", "The table has no such row. Was it restored from a backup?");
       const waitMs = (row.nextAttemptAt ?? 0) - dispatcher.now();
       if (waitMs > 0) return dispositionOfEarly(message, row, waitMs);
       await advance(dispatcher, row, () => remainingMs() - RESERVE_MS);

@@ -1,5 +1,5 @@
 import { DeadlineError } from "../aws/deadline.js";
-import { keptAnswer, MAX_ANSWER_BYTES } from "./answers.js";
+import { errorFields } from "../aws/telemetry.js";
 import type { Result } from "./schedule.js";
 
 // Uncompressed, so that a few bytes of an answer cannot unpack into many.
@@ -39,4 +39,30 @@ async function startOf({ body }: Response): Promise<Buffer> {
     // The status has decided. A body that stalls or breaks off must not send an accepted notification again.
   }
   return Buffer.concat(chunks);
+}
+
+export const MAX_ANSWER_BYTES = 1024;
+
+/** The first bytes, less a character that the limit would cut in two. */
+export function keptAnswer(answer: Buffer | string): string | undefined {
+  const bytes = typeof answer === "string" ? Buffer.from(answer.slice(0, MAX_ANSWER_BYTES)) : answer;
+  return new TextDecoder().decode(bytes.subarray(0, MAX_ANSWER_BYTES), { stream: true }) || undefined;
+}
+
+/** fetch says only "fetch failed". Its cause says why, with one error for each address that it tried. */
+function reasonFor(thrown: unknown): unknown {
+  if (!(thrown instanceof TypeError && thrown.message === "fetch failed" && thrown.cause)) return thrown;
+  return thrown.cause instanceof AggregateError ? thrown.cause.errors[0] : thrown.cause;
+}
+
+export function failureFrom(thrown: unknown): Result {
+  const reason = reasonFor(thrown);
+  const { errorClass } = errorFields(reason);
+  // Some providers' libraries throw text, or a plain object.
+  const message = typeof reason === "string" ? reason : (reason as Partial<Error> | undefined)?.message;
+  return {
+    outcome: errorClass === "DeadlineError" ? "unknown" : "failed",
+    errorClass,
+    answer: typeof message === "string" ? keptAnswer(message) : undefined,
+  };
 }

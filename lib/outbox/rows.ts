@@ -1,7 +1,7 @@
 import { type Lane, laneKey } from "../aws/due.js";
 import { FIRST_FORMAT } from "../aws/formats.js";
 import { itemKey, type Key, shardOf } from "../aws/keys.js";
-import { enqueue, type Queue, requeue } from "../aws/queue.js";
+import { type Queue, requeue } from "../aws/queue.js";
 import { getItem, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import type { Settings } from "../config/types.js";
@@ -122,11 +122,6 @@ export function newRow(settings: Settings, task: Task, now: number): OutboxRow {
 export function rowWrite(row: OutboxRow): Write {
   const Put = { Item: { ...row, v: FIRST_FORMAT }, ConditionExpression: "attribute_not_exists(pk)" };
   return { guard: { kind: "key", key: row.key }, Put };
-}
-
-/** For after that commit. */
-export function queueRow(queue: Queue, row: OutboxRow): Promise<void> {
-  return enqueue(queue, row);
 }
 
 /** A second message for one row is harmless: the row says whether an attempt is due. */

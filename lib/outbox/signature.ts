@@ -1,16 +1,14 @@
 import { Webhook } from "standardwebhooks";
-
-export class NotifySecretError extends Error {
-  override readonly name = "NotifySecretError";
-}
+import { fault } from "../aws/telemetry.js";
 
 export function signersFor(secrets: readonly string[]): Webhook[] {
-  if (secrets.length === 0) throw new NotifySecretError("The notify secret has no value.");
+  if (secrets.length === 0) throw fault("NotifySecretError", "The notify secret has no value.");
   return secrets.map((secret, position) => {
     try {
       return new Webhook(secret);
     } catch {
-      throw new NotifySecretError(
+      throw fault(
+        "NotifySecretError",
         `Value ${position + 1} of the notify secret is not base64, with or without whsec_ before it. ` +
           "`openssl rand -base64 32` makes one.",
       );

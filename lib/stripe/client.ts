@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import Stripe from "stripe";
+import { fault } from "../aws/telemetry.js";
 import type { Mode } from "../config/types.js";
 
 const TIMEOUT_MS = 6000;
@@ -18,10 +19,6 @@ export class StripeUnavailableError extends Error {
 
 export class StripeNotFoundError extends Error {
   override readonly name = "StripeNotFoundError";
-}
-
-class StripeRefusalError extends Error {
-  override readonly name = "StripeRefusalError";
 }
 
 /** Makes one call in its turn. `what` completes "could not ...". The SDK's error is the `cause` of ours. */
@@ -87,7 +84,7 @@ function explained(what: string, cause: InstanceType<typeof Stripe.errors.Stripe
   if (status === undefined) return new StripeUnavailableError(...because("Stripe did not answer."));
   if (status === 409 || status >= 500 || cause instanceof Stripe.errors.StripeRateLimitError)
     return new StripeUnavailableError(...because(`Stripe answered ${status}.`));
-  return new StripeRefusalError(...because(`Stripe answered ${status} ${cause.code ?? cause.rawType}.`));
+  return fault("StripeRefusalError", ...because(`Stripe answered ${status} ${cause.code ?? cause.rawType}.`));
 }
 
 /** Follows the secret: no key means no Stripe, and a new key takes effect without a deploy. */

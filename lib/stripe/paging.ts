@@ -1,12 +1,9 @@
 import type Stripe from "stripe";
+import { fault } from "../aws/telemetry.js";
 import { type CallStripe, StripeUnavailableError } from "./client.js";
 
 export const PAGE_SIZE = 100;
 export const MAX_LIST_ITEMS = 2500;
-
-class ListTooLongError extends Error {
-  override readonly name = "ListTooLongError";
-}
 
 export type Lister<Item> = (stripe: Stripe, page: Stripe.PaginationParams) => Promise<Stripe.ApiList<Item>>;
 
@@ -34,7 +31,7 @@ export async function listAll<Item extends { readonly id: string }>(
   const items: Item[] = [];
   for await (const item of listed(call, what, list)) {
     if (items.push(item) > MAX_LIST_ITEMS) {
-      throw new ListTooLongError(`Could not list ${what}: there are more than ${MAX_LIST_ITEMS}.`);
+      throw fault("ListTooLongError", `Could not list ${what}: there are more than ${MAX_LIST_ITEMS}.`);
     }
   }
   return items;

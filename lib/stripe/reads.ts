@@ -2,8 +2,9 @@ import type Stripe from "stripe";
 import { type Fact, TOPICS } from "../billing/facts.js";
 import type { Question } from "../billing/questions.js";
 import type { MetadataKeys } from "../config/types.js";
-import type { CallStripe } from "./client.js";
-import { factsOf, type ObjectKind } from "./facts.js";
+import { type CallStripe, StripeNotFoundError } from "./client.js";
+import type { Envelope } from "./envelope.js";
+import { factsOf, isReadable, type ObjectKind } from "./facts.js";
 import { type Lister, listAll } from "./paging.js";
 import { readLineItems } from "./read-checkout.js";
 import { readInvoiceLines } from "./read-subscriptions.js";
@@ -98,4 +99,26 @@ export async function answer(
   // Only the record in question had its version taken before the read.
   const facts: Fact[] = [{ kind: TOPICS[topic], id, facts: {} }, ...found.filter((fact) => fact.id === id)];
   return facts.map((fact) => ({ ...fact, answer: { topic, askedAtMs } }));
+}
+
+/** The object of an event that was stored without one: a thin event, or one that is erased or too large. */
+export async function readEventObject(call: CallStripe, envelope: Envelope): Promise<object> {
+  const { type, objectKind, objectId } = envelope;
+  try {
+    return await readObject(call, envelope);
+  } catch (error) {
+    // A "deleted" subscription can still be read, so to miss one means that the key is another account's.
+    const isGone = error instanceof StripeNotFoundError && type.endsWith(".deleted") && objectKind !== "subscription";
+    if (!isGone) throw error;
+    return { id: objectId, object: objectKind, deleted: true };
+  }
+}
+
+async function readObject(call: CallStripe, { id, thin, objectKind, objectId, body }: Envelope): Promise<object> {
+  if (isReadable(objectKind) && objectId !== undefined) return retrieve(call, objectKind, objectId);
+  if (!thin) return (await call(`read the event ${id}`, (stripe) => stripe.events.retrieve(id))).data.object;
+  const path = (body.related_object as { url?: unknown } | null | undefined)?.url;
+  // Some types have no related object. The key is only ever sent to a path of Stripe's own API.
+  if (typeof path !== "string" || !/^\/v[12]\/[\w/.-]+$/.test(path)) return {};
+  return call(`read the object of ${id}`, (stripe) => stripe.rawRequest("GET", path));
 }

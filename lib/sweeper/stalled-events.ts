@@ -5,8 +5,7 @@ import { requeue } from "../aws/queue.js";
 import { updateItem } from "../aws/table.js";
 import { errorFields } from "../aws/telemetry.js";
 import type { Inbox } from "../inbox/context.js";
-import { type EventItem, eventKey, readEvent } from "../inbox/event-item.js";
-import { stalledPauseMs, waitingPauseMs } from "../inbox/schedule.js";
+import { type EventItem, eventKey, readEvent, stalledPauseMs, waitingPauseMs } from "../inbox/event-item.js";
 import { visitInTurns } from "./turns.js";
 
 export interface LaneSurvey {

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { consume } from "../../lib/apply/consume.js";
 import { LEASE_MS } from "../../lib/aws/schema.js";
+import { GRACE_MS } from "../../lib/inbox/event-item.js";
 import { claim } from "../../lib/inbox/lease.js";
-import { GRACE_MS } from "../../lib/inbox/schedule.js";
 import { receiveBatch, redrive } from "../../lib/local/event-source.js";
 import { sweep } from "../../lib/sweeper/stalled-events.js";
 import { failCalls, intercept, loseFirstReply, recordCalls } from "../faults.js";
