@@ -7,7 +7,7 @@ import { stillOpen, unpaidOrder } from "./checkout-guards.js";
 import { type CheckoutRequest, checkoutRequest } from "./checkout-request.js";
 import { HttpError, type HttpResponse, json } from "./http.js";
 import type { Api, Call, Route } from "./route.js";
-import { stripeUnavailable, withStripe } from "./stripe-access.js";
+import { stripeUnavailable, withStripe } from "./route.js";
 import { syncCheckout } from "./sync.js";
 import type { CheckoutView } from "./views.js";
 

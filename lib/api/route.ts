@@ -2,7 +2,8 @@ import * as v from "valibot";
 import type { Worker } from "../apply/context.js";
 import type { Secret } from "../aws/secrets.js";
 import { describeIssues } from "../config/checks.js";
-import { bodyOf, type HttpRequest, type HttpResponse, invalid } from "./http.js";
+import { type CallStripe, StripeKeyError, StripeNotFoundError, StripeUnavailableError } from "../stripe/client.js";
+import { bodyOf, HttpError, type HttpRequest, type HttpResponse, invalid } from "./http.js";
 
 export const MAX_BODY_BYTES = 64 * 1024;
 const MAX_BODY_DEPTH = 12;
@@ -50,4 +51,23 @@ function parsed(bytes: Buffer): unknown {
 function nestsDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => nestsDeeper(inner, levels - 1));
+}
+
+export function stripeUnavailable(reason: string): HttpError {
+  const message = `${reason} It is safe to send the same request again.`;
+  return new HttpError(503, "stripe_unavailable", message, { "retry-after": "1" });
+}
+
+/** Runs a route that needs Stripe. A key's faults are 501, which nothing retries: only the operator can mend them. */
+export async function withStripe<Result>(api: Api, work: (stripe: CallStripe) => Promise<Result>): Promise<Result> {
+  try {
+    const stripe = await api.stripe();
+    if (!stripe) throw new HttpError(501, "no_api_key", "This route calls Stripe, and no Stripe API key is stored.");
+    return await work(stripe);
+  } catch (error) {
+    // An object that we know of and Stripe does not is in another account than the key.
+    if (error instanceof StripeKeyError || error instanceof StripeNotFoundError)
+      throw new HttpError(501, "bad_api_key", error.message);
+    throw error instanceof StripeUnavailableError ? stripeUnavailable(error.message) : error;
+  }
 }

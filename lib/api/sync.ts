@@ -5,8 +5,7 @@ import { type CallStripe, StripeNotFoundError, StripeUnavailableError } from "..
 import { metadataValue } from "../stripe/sighting.js";
 import { HttpError, type HttpResponse, json } from "./http.js";
 import { readPurchase } from "./purchases.js";
-import { type Api, type Call, checked } from "./route.js";
-import { withStripe } from "./stripe-access.js";
+import { type Api, type Call, checked, withStripe } from "./route.js";
 import type { PurchaseView } from "./views.js";
 
 const sessionId = v.pipe(

@@ -1,23 +1,17 @@
 import type { ErrorFields } from "../aws/telemetry.js";
-import type { EventItem, EventState } from "../inbox/event-item.js";
+import type { EventItem, EventState, Outcome } from "../inbox/event-item.js";
 import type { Applied } from "./commit.js";
 import type { Worker } from "./context.js";
-import type { Settled } from "./process.js";
 
 // One log line and one set of metrics for each attempt.
 
+/** No outcome means that the event is waiting. */
+export type Settled = Applied & { readonly outcome: Outcome | undefined };
+
 function about({ now }: Worker, event: EventItem, startedAt: number): Record<string, unknown> {
   const { id: eventId, type, objectId, orderId, account, attempts: attempt, receivedAt } = event;
-  return {
-    eventId,
-    type,
-    objectId,
-    orderId,
-    account,
-    attempt,
-    ageMs: startedAt - receivedAt,
-    durationMs: now() - startedAt,
-  };
+  const times = { ageMs: startedAt - receivedAt, durationMs: now() - startedAt };
+  return { eventId, type, objectId, orderId, account, attempt, ...times };
 }
 
 /** The metrics of a commit, whether an event or a read brought its facts. */
@@ -56,10 +50,7 @@ export function reportFailure(
   state: EventState | undefined,
   error: ErrorFields,
 ): void {
-  worker.telemetry.log(state === "dead" ? "error" : "warn", "attempt", {
-    ...about(worker, event, startedAt),
-    state,
-    ...error,
-  });
+  const level = state === "dead" ? "error" : "warn";
+  worker.telemetry.log(level, "attempt", { ...about(worker, event, startedAt), state, ...error });
   worker.telemetry.measure({ Failures: 1 });
 }

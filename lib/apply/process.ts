@@ -9,13 +9,9 @@ import type { CallStripe } from "../stripe/client.js";
 import { type Envelope, snapshotType, withObject } from "../stripe/envelope.js";
 import { factsOf, isReadable } from "../stripe/facts.js";
 import { readEventObject, readNow } from "../stripe/reads.js";
-import { type Applied, applyFacts, NOTHING_APPLIED } from "./commit.js";
+import type { Settled } from "./attempt-report.js";
+import { applyFacts, NOTHING_APPLIED } from "./commit.js";
 import type { Worker } from "./context.js";
-
-/** No outcome means that the event is waiting. */
-export interface Settled extends Applied {
-  readonly outcome: Outcome | undefined;
-}
 
 /** Takes a claimed event to `processed` or `waiting`, or throws having left it as it was. */
 export async function processEvent(worker: Worker, event: Claimed, loaded: Loaded): Promise<Settled> {

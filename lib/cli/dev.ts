@@ -5,7 +5,7 @@ import { loadSettings } from "../deployment/load-config.js";
 import { checkSecrets } from "../local/local-secrets.js";
 import { type Runner, startRunner } from "../local/runner.js";
 import { styled } from "../local/terminal.js";
-import { EVENT_TYPES } from "../stripe/event-types.js";
+import { EVENT_TYPES } from "../stripe/event-list.js";
 import { interruption } from "./child.js";
 import { printable } from "./output.js";
 

@@ -1,7 +1,6 @@
 import { getItems, type Table } from "../aws/table.js";
-import { dismiss, isDismissible } from "../inbox/dismiss.js";
 import { type EventItem, eventKey } from "../inbox/event-item.js";
-import { replay } from "../inbox/replay.js";
+import { dismiss, isDismissible, replay } from "../inbox/interventions.js";
 import { type BulkOptions, pacer, Tally } from "./bulk.js";
 import { isRefusal, type NextStep, type OperatorContext, type Refusal } from "./context.js";
 import { EventFollower } from "./follower.js";

@@ -1,5 +1,6 @@
 import { type CallStripe, StripeKeyError, StripeNotFoundError } from "../stripe/client.js";
 import type { ObjectKind } from "../stripe/facts.js";
+import { listed } from "../stripe/paging.js";
 import { retrieve } from "../stripe/reads.js";
 import { type Backfill, type BackfillOptions, backfill } from "../sweeper/backfill.js";
 import { type BulkOptions, pacer, Tally } from "./bulk.js";
@@ -8,8 +9,6 @@ import { EventFollower } from "./follower.js";
 import { requestSync } from "./requests.js";
 
 // Catching up with Stripe: from its list of events, or from the objects themselves.
-
-const PAGE_SIZE = 100;
 
 export async function backfillEvents(
   context: OperatorContext,
@@ -64,23 +63,15 @@ export async function planSync(
   return sessionId === undefined ? { kind, id } : { kind: "checkout.session", id: sessionId };
 }
 
-/** With no status given, Stripe lists all that are not canceled. */
-async function* subscriptionsAt(stripe: CallStripe): AsyncGenerator<{ id: string; status: string }> {
-  for (let after: string | undefined, more = true; more; ) {
-    const params = { limit: PAGE_SIZE, starting_after: after };
-    const { data, has_more } = await stripe("list subscriptions", (client) => client.subscriptions.list(params));
-    yield* data;
-    [after, more] = [data.at(-1)?.id, has_more && data.length > 0];
-  }
-}
-
 /** Only the subscriptions themselves are read. Credits come from invoices, so none are granted. */
 export async function adoptSubscriptions(
   context: OperatorContext,
   { dryRun, rate, onProgress }: BulkOptions,
 ): Promise<{ statuses: Tally; after: EventFollower; next: NextStep[] }> {
   const [statuses, after, pace] = [new Tally(), new EventFollower(context.table), pacer(rate)];
-  for await (const { id, status } of subscriptionsAt(await context.stripe())) {
+  // With no status given, Stripe lists all that are not canceled.
+  const running = listed(await context.stripe(), "subscriptions", (stripe, page) => stripe.subscriptions.list(page));
+  for await (const { id, status } of running) {
     statuses.add(status);
     onProgress?.(statuses.total);
     if (dryRun) continue;

@@ -3,7 +3,7 @@ import { FIRST_FORMAT } from "../aws/formats.js";
 import { itemKey } from "../aws/keys.js";
 import { getItem, type Table, updateItem } from "../aws/table.js";
 import type { ErrorFields } from "../aws/telemetry.js";
-import type { TimeRange } from "./backfill-range.js";
+import type { TimeRange } from "./backfill.js";
 
 // How far the sweeper has read Stripe's list of events. `paidonce status` shows it.
 

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect, it } from "vitest";
 import { banner } from "../../lib/cli/dev.js";
-import { EVENT_TYPES } from "../../lib/stripe/event-types.js";
+import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 
 const url = "http://127.0.0.1:4242";
 const shown = (generatedSecrets, mode = "test") =>

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { unpacked } from "../../lib/inbox/event-item.js";
-import { replay } from "../../lib/inbox/replay.js";
+import { replay } from "../../lib/inbox/interventions.js";
 import { eraseEvent, eraseRow } from "../../lib/operations/erase.js";
 import { resendRow } from "../../lib/outbox/resend.js";
 import { hasErasedData } from "../../lib/outbox/rows.js";

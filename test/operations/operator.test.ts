@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { dismiss } from "../../lib/inbox/dismiss.js";
 import { GRACE_MS } from "../../lib/inbox/event-item.js";
-import { replay } from "../../lib/inbox/replay.js";
+import { dismiss, replay } from "../../lib/inbox/interventions.js";
 import { requestAssignment, requestSync } from "../../lib/operations/requests.js";
 import { sweep } from "../../lib/sweeper/stalled-events.js";
 import { charge, checkoutSession, paymentIntent, refund, stripeEvent } from "../../lib/testing/stripe-events.js";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { replay } from "../../lib/inbox/replay.js";
+import { replay } from "../../lib/inbox/interventions.js";
 import { openShop } from "../api/stripe-checkout.js";
 import { sale } from "../outbox/receiver.js";
 import { ask, CHECKOUTS, effectsIn, expectCleanAudit, frozen, pointsOf, TRAFFIC, useShops } from "./frozen.js";

@@ -1,6 +1,6 @@
 import { serve } from "../../lib/api/router.js";
 import { receiveWebhook } from "../../lib/api/webhook.js";
-import { replay } from "../../lib/inbox/replay.js";
+import { replay } from "../../lib/inbox/interventions.js";
 import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { backfill } from "../../lib/sweeper/backfill.js";
 import { sweepPass } from "../../lib/sweeper/pass.js";

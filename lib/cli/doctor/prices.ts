@@ -2,7 +2,7 @@ import type Stripe from "stripe";
 import type { Catalog, Mode } from "../../config/types.js";
 import { counted } from "../../operations/phrases.js";
 import type { CallStripe } from "../../stripe/client.js";
-import { listAll } from "../../stripe/reads.js";
+import { listAll } from "../../stripe/paging.js";
 import type { Finding } from "../output.js";
 import { stripeCause } from "../stripe-errors.js";
 

@@ -2,7 +2,7 @@ import type Stripe from "stripe";
 import { counted } from "../../operations/phrases.js";
 import type { CallStripe } from "../../stripe/client.js";
 import { eventTypesWith } from "../../stripe/event-list.js";
-import { listAll } from "../../stripe/reads.js";
+import { listAll } from "../../stripe/paging.js";
 import type { CliContext } from "../connect.js";
 import { shellWord } from "../flags.js";
 import type { Finding } from "../output.js";

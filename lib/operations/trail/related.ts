@@ -2,7 +2,7 @@ import type { Table } from "../../aws/table.js";
 import { Books, type Loaded } from "../../billing/books.js";
 import { type Kind, nameOf, type RecordId, type Versioned } from "../../billing/records.js";
 import { type EventItem, unpacked } from "../../inbox/event-item.js";
-import { loadRecords } from "../../ledger/records.js";
+import { loadUntilComplete } from "../../ledger/records.js";
 import type { ObjectKind } from "../../stripe/facts.js";
 import { subjectOf } from "../../stripe/subject.js";
 
@@ -74,19 +74,15 @@ function objectsOf(books: Books, { kind, id }: RecordId): string[] {
 
 export async function relatedTo(table: Table, ids: readonly string[], mostInvoices = MAX_INVOICES): Promise<Related> {
   const start = [...new Set(ids)].flatMap((id) => KINDS.map((kind) => ({ kind, id })));
-  for (let loaded = await loadRecords(table, start); ; ) {
+  const [{ books, reached }, loaded] = await loadUntilComplete(table, (loaded) => {
     const books = new Books(loaded);
     const invoices = ids.flatMap((id) => latestInvoices(books, id, mostInvoices));
     const reached = new Map<string, RecordId>([...start, ...invoices].map((each) => [nameOf(each), each]));
     for (const each of reached.values()) for (const link of linksOf(books, each)) reached.set(nameOf(link), link);
-    const missing = [...reached].flatMap(([name, each]) => (loaded.has(name) ? [] : each));
-    if (missing.length === 0) {
-      const records = new Map([...loaded].filter(([name, { record }]) => record && reached.has(name)));
-      const objectIds = new Set([...ids, ...[...reached.values()].flatMap((each) => objectsOf(books, each))]);
-      return { records, objectIds };
-    }
-    loaded = await loadRecords(table, missing, loaded);
-  }
+    return { books, reached, missing: [...reached].flatMap(([name, each]) => (loaded.has(name) ? [] : each)) };
+  });
+  const records = new Map([...loaded].filter(([name, { record }]) => record && reached.has(name)));
+  return { records, objectIds: new Set([...ids, ...[...reached.values()].flatMap((each) => objectsOf(books, each))]) };
 }
 
 export function idsOfKind(records: Loaded, ...kinds: readonly Kind[]): string[] {

@@ -7,6 +7,7 @@ import { sum, takingsOf } from "../../billing/money.js";
 import { purchaseData } from "../../billing/notices.js";
 import type { Purchase } from "../../billing/purchase.js";
 import type { WaitingFor } from "../../billing/records.js";
+import { claimsOn } from "../../billing/witnesses.js";
 import type { NoticeData } from "../../config/notices.js";
 import { consult } from "../../ledger/records.js";
 import { iso } from "../phrases.js";
@@ -44,8 +45,8 @@ function namedIn(books: Books, { holder: { kind, id }, sessionId }: Purchase): N
     lines?.map(({ price, quantity }) => ({ name: price, quantity: `${quantity}` })) ?? null;
   if (kind === "invoice") return byPrice(books.get(kind, id)?.facts.lines);
   if (kind === "session") return [];
-  const { operator, session, intent, lineItems } = books.get(kind, id)?.facts ?? {};
-  const product = (operator?.product ?? session?.product ?? intent?.product)?.value;
+  const { lineItems, ...testimony } = books.get(kind, id)?.facts ?? {};
+  const [product] = claimsOn([testimony], "product");
   if (product) return [{ name: product.sku, quantity: product.quantity ?? "1" }];
   return sessionId === undefined ? [] : byPrice(lineItems);
 }
