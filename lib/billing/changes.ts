@@ -12,11 +12,27 @@ export interface Posting {
   readonly of: string;
 }
 
+/** The part of an amount that expires, or that becomes usable later. Shares with one subscription and expiry are one lot. */
+export interface LotShare {
+  readonly amount: number;
+  /** Absent: at once. */
+  readonly usableAtSeconds?: number;
+  /** Without the grace. Absent: never. */
+  readonly expiresAtSeconds?: number;
+  /** Set if the lot waits for this subscription's renewal. */
+  readonly subscriptionId?: string;
+  /** When its period begins. Once it is usable and positive, it ends the subscription's lots that expire by then. */
+  readonly renewsAtSeconds?: number;
+}
+
 export interface Entry {
   readonly posting: Posting;
   readonly account: string;
   readonly unit: string;
+  /** All of it, months still to come included. It may be zero if credits only move between lots. */
   readonly amount: number;
+  /** What these leave of the amount is usable at once, and never expires. */
+  readonly lots?: readonly LotShare[];
   readonly reason: string;
 }
 

@@ -26,6 +26,17 @@ export const userId: v.GenericSchema<string> = text(MAX_ID_LENGTH);
 /** A `sku`, a unit or an entitlement. Space around it is a slip of the paste, never part of it. */
 export const name: v.GenericSchema<string> = v.pipe(v.string("a name"), v.trim(), text(MAX_NAME_LENGTH));
 
+export function oneOf<const Options extends readonly string[]>(
+  options: Options,
+): v.GenericSchema<string, Options[number]> {
+  const allowed = options.map((option) => `"${option}"`).join(" or ");
+  return v.pipe(v.string(allowed), v.trim(), v.toLowerCase(), v.picklist(options, allowed));
+}
+
+export function flag(byDefault: boolean): v.OptionalSchema<v.BooleanSchema<string>, boolean> {
+  return v.optional(v.boolean("true or false"), byDefault);
+}
+
 /** By its tag, since a promise or a set has no fields and would pass for an empty object. */
 export function isPlain(value: unknown): value is object {
   return Object.prototype.toString.call(value) === "[object Object]";

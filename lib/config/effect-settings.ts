@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { fields, named, text, wholeNumber } from "./checks.js";
 import type { Handler } from "./handlers.js";
-import { NOTICE_TYPES } from "./notices.js";
+import { DEFAULT_NOTICE_TYPES, NOTICE_TYPES } from "./notices.js";
 import type { JobFunction } from "./outbox.js";
 
 // The checks of the configuration's handlers, tables, jobs and destinations.
@@ -38,7 +38,7 @@ const destination = fields({
   ),
   types: v.optional(
     v.array(v.pipe(v.string(OUR_TYPES), v.trim(), v.picklist(NOTICE_TYPES, `one of ${OUR_TYPES}`)), "a list of types"),
-    NOTICE_TYPES,
+    DEFAULT_NOTICE_TYPES,
   ),
 });
 

@@ -38,6 +38,19 @@ export interface SubscriptionData {
   readonly version: number;
 }
 
+/** What a billing page shows of a subscription. Times are ISO 8601 in UTC, or null. */
+export interface SubscriptionDetails {
+  readonly customer: string | null;
+  /** `sku` is null for a price that is not in the catalog. */
+  readonly items: readonly { readonly sku: string | null; readonly price: string; readonly quantity: number }[];
+  readonly periodEnd: string | null;
+  /** When it is set to end. */
+  readonly cancelAt: string | null;
+  readonly trialEnd: string | null;
+  /** Stripe collects no payments for now. */
+  readonly paused: boolean;
+}
+
 type Unowned<Data> = Omit<Data, "account"> & { readonly account: string | null };
 
 export interface NoticeData {
@@ -48,11 +61,13 @@ export interface NoticeData {
   "purchase.restored": PurchaseData & { readonly reason: "refund_failed" | "dispute_won" | "correction" };
   "order.paid_twice": Unowned<PurchaseData>;
   "subscription.changed": SubscriptionData;
+  "subscription.updated": Omit<SubscriptionData, "previousStatus"> & SubscriptionDetails;
 }
 
 export type NoticeType = keyof NoticeData;
 
-export const NOTICE_TYPES = [
+/** What a destination gets if it names no `types`. A receiver must never meet a type that it did not ask for. */
+export const DEFAULT_NOTICE_TYPES = [
   "purchase.paid",
   "purchase.failed",
   "purchase.reversed",
@@ -60,3 +75,5 @@ export const NOTICE_TYPES = [
   "order.paid_twice",
   "subscription.changed",
 ] as const satisfies readonly NoticeType[];
+
+export const NOTICE_TYPES = [...DEFAULT_NOTICE_TYPES, "subscription.updated"] as const satisfies readonly NoticeType[];

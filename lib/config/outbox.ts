@@ -4,7 +4,7 @@ import type { NoticeType } from "./notices.js";
 export interface Destination {
   /** `https`, or `http` on loopback. */
   readonly url: string;
-  /** @default - every type */
+  /** @default - every `purchase.` type, `order.paid_twice` and `subscription.changed` */
   readonly types?: readonly NoticeType[];
   /**
    * At most 20.

@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import { addressRange } from "./addresses.js";
-import { describeIssues, fields, name, named, text, wholeNumber } from "./checks.js";
+import { catalogOf, catalogProblems, products } from "./catalog.js";
+import { describeIssues, fields, flag, name, named, oneOf, text, wholeNumber } from "./checks.js";
 import { effectSettings } from "./effect-settings.js";
 import { parseInstant } from "./instant.js";
-import { MAX_AMOUNT, MAX_ENTITLEMENTS_PER_PRODUCT, MAX_UNITS_PER_PRODUCT } from "./limits.js";
-import type { Catalog, CatalogEntry, Settings } from "./types.js";
+import { MAX_AMOUNT } from "./limits.js";
+import type { Settings } from "./types.js";
 
 export class ConfigError extends Error {
   override readonly name = "ConfigError";
@@ -14,38 +15,23 @@ export class ConfigError extends Error {
   }
 }
 
-function oneOf<const Options extends readonly string[]>(options: Options): v.GenericSchema<string, Options[number]> {
-  const allowed = options.map((option) => `"${option}"`).join(" or ");
-  return v.pipe(v.string(allowed), v.trim(), v.toLowerCase(), v.picklist(options, allowed));
-}
+const ZONE = 'an IANA time zone, such as "Asia/Tokyo" or "America/New_York"';
 
-const priceId = v.pipe(
-  v.string("a Stripe price id"),
+const timeZone = v.pipe(
+  v.string(ZONE),
   v.trim(),
-  text(255),
-  v.check((id) => !id.startsWith("prod_"), "a price id, not a product id"),
-  // It would match no line, and every buyer of the price would go unserved.
-  v.check((id) => !/[\p{Cc}\p{Cf}]/u.test(id), "a price id with no invisible character; type or copy it again"),
+  v.rawTransform(({ dataset: { value }, addIssue, NEVER }) => {
+    try {
+      // An abbreviation such as "CST" or "BST" names several zones, and Intl would pick one in silence.
+      if (/\/|^(UTC|GMT)$/i.test(value))
+        return new Intl.DateTimeFormat("en", { timeZone: value }).resolvedOptions().timeZone;
+    } catch {
+      // Intl's own message does not say what is expected.
+    }
+    addIssue({ message: ZONE });
+    return NEVER;
+  }),
 );
-
-const product = fields({
-  prices: v.optional(v.array(priceId, "a list of Stripe price ids"), []),
-  credits: v.optional(
-    v.pipe(
-      named(wholeNumber(1, MAX_AMOUNT), "amounts by unit, such as { points: 100 }"),
-      v.maxSize(MAX_UNITS_PER_PRODUCT, `at most ${MAX_UNITS_PER_PRODUCT} units`),
-    ),
-    {},
-  ),
-  entitlements: v.optional(
-    v.pipe(
-      v.array(name, "a list of names"),
-      v.maxLength(MAX_ENTITLEMENTS_PER_PRODUCT, `at most ${MAX_ENTITLEMENTS_PER_PRODUCT} names`),
-    ),
-    [],
-  ),
-  grantsWhenFree: v.optional(v.boolean("true or false"), false),
-});
 
 const instantSeconds = v.pipe(
   v.union([v.string(), v.date()], "a date and time with a zone"),
@@ -84,7 +70,12 @@ const config = fields({
   mode: v.optional(oneOf(["test", "live"]), "test"),
   accounts: v.optional(oneOf(["reference", "customer"]), "reference"),
   grantsFrom: v.optional(instantSeconds),
-  catalog: named(product, "products by sku"),
+  catalog: products,
+  access: v.optional(fields({ pastDue: flag(true), paused: flag(true) }), {}),
+  renewalGraceHours: v.optional(wholeNumber(0, 24 * 28), 24),
+  timeZone: v.optional(timeZone),
+  lowBalance: v.optional(named(wholeNumber(1, MAX_AMOUNT), "amounts by unit, such as { points: 50 }"), {}),
+  units: v.optional(v.pipe(v.array(name, 'a list of units, such as ["points"]'), v.minLength(1, "at least one unit"))),
   metadataKeys: v.optional(
     v.pipe(
       fields({
@@ -120,25 +111,8 @@ export function settingsOf(input: unknown, mode?: string): Settings {
   const result = v.safeParse(config, overridden);
   if (!result.success) throw new ConfigError(describeIssues(result.issues, "the default export"));
   const { grantsFrom, catalog, ...rest } = result.output;
+  const problems = catalogProblems(catalog, rest);
+  if (problems.length > 0) throw new ConfigError(problems);
   const { check = rest.mode === "live", allow } = rest.sourceAddresses;
   return { ...rest, grantsFromSeconds: grantsFrom, catalog: catalogOf(catalog), sourceAddresses: { check, allow } };
-}
-
-function catalogOf(products: ReadonlyMap<string, v.InferOutput<typeof product>>): Catalog {
-  const bySku = new Map<string, CatalogEntry>();
-  const byPrice = new Map<string, CatalogEntry>();
-  for (const [sku, { credits, ...rest }] of products) {
-    const entry = { ...rest, sku, credits: [...credits].map(([unit, amount]) => ({ unit, amount })) };
-    bySku.set(sku, entry);
-    for (const price of new Set(entry.prices)) {
-      const other = byPrice.get(price)?.sku;
-      if (other !== undefined) {
-        throw new ConfigError([
-          `catalog.${sku}.prices: received '${price}', expected a price that ${other} does not have too`,
-        ]);
-      }
-      byPrice.set(price, entry);
-    }
-  }
-  return { bySku, byPrice };
 }

@@ -7,6 +7,8 @@ export type Mode = "test" | "live";
 export interface Product {
   /** Stripe price ids that stand for this product in subscriptions and line items. */
   readonly prices?: readonly string[];
+  /** Stripe product ids, each standing for all of its prices. A price that some product lists in `prices` wins. */
+  readonly products?: readonly string[];
   /** Whole numbers by unit, such as `{ points: 100 }`. */
   readonly credits?: Readonly<Record<string, number>>;
   readonly entitlements?: readonly string[];
@@ -15,6 +17,38 @@ export interface Product {
    * @default false
    */
   readonly grantsWhenFree?: boolean;
+  /**
+   * `month`: `credits` are for one month, so a yearly price gives them in each of its twelve.
+   * @default - `credits` are for one billing period
+   */
+  readonly every?: "month";
+  /**
+   * `days`: at the first midnight in `timeZone` that is at least so many days after they became usable.
+   * `periods`: with 1, at the end of their own month or billing period; with 2, at the end of the next.
+   * @default - never
+   */
+  readonly expires?: Expiry;
+  /** Given once to each subscription that has a trial. They expire when the trial ends. */
+  readonly trialCredits?: Readonly<Record<string, number>>;
+  /**
+   * With `false`, a change of plan within a period neither gives nor takes credits. A buyer can then keep the credits
+   * of a period that Stripe has given back as money.
+   * @default true
+   */
+  readonly prorate?: boolean;
+}
+
+export type Expiry = { readonly days: number } | { readonly periods: number };
+
+/** Whether a subscription gives its entitlements in these states. */
+export interface AccessRules {
+  /** @default true */
+  readonly pastDue?: boolean;
+  /**
+   * While Stripe's `pause_collection` is set.
+   * @default true
+   */
+  readonly paused?: boolean;
 }
 
 /** The metadata keys that the app puts on Stripe's objects. */
@@ -54,6 +88,24 @@ export interface Config {
   readonly grantsFrom?: string | Date;
   /** Products by `sku`. */
   readonly catalog: Readonly<Record<string, Product>>;
+  readonly access?: AccessRules;
+  /**
+   * How long a subscription's expiring credits wait for its renewal to be paid.
+   * @default 24
+   */
+  readonly renewalGraceHours?: number;
+  /**
+   * An IANA name such as `Asia/Tokyo`. It sets the midnight at which credits expire, and the days of reports.
+   * @default - UTC, and a date that is typed with no zone is refused
+   */
+  readonly timeZone?: string;
+  /** By unit: `balance.low` is sent each time that a spend or a hold takes a balance below this. */
+  readonly lowBalance?: Readonly<Record<string, number>>;
+  /**
+   * The only units that the API accepts.
+   * @default - any
+   */
+  readonly units?: readonly string[];
   readonly metadataKeys?: Partial<MetadataKeys>;
   /**
    * How long a processed event is kept. At least 33, because Stripe can resend an event for 30 days.
@@ -86,15 +138,21 @@ export interface Config {
   readonly outboxRetryDelaysSeconds?: readonly number[];
 }
 
-export interface CatalogEntry extends Required<Omit<Product, "credits">> {
+export type Amounts = readonly { readonly unit: string; readonly amount: number }[];
+
+export interface CatalogEntry
+  extends Required<Omit<Product, "credits" | "trialCredits" | "every" | "expires">>,
+    Pick<Product, "every" | "expires"> {
   readonly sku: string;
-  readonly credits: readonly { readonly unit: string; readonly amount: number }[];
+  readonly credits: Amounts;
+  readonly trialCredits: Amounts;
 }
 
 /** Maps, because a `sku` comes from outside and may be `constructor`. */
 export interface Catalog {
   readonly bySku: ReadonlyMap<string, CatalogEntry>;
   readonly byPrice: ReadonlyMap<string, CatalogEntry>;
+  readonly byProduct: ReadonlyMap<string, CatalogEntry>;
 }
 
 export interface TableSettings extends UserTable {
@@ -103,12 +161,27 @@ export interface TableSettings extends UserTable {
 }
 
 type Reshaped =
-  "grantsFrom" | "catalog" | "metadataKeys" | "sourceAddresses" | "handlers" | "tables" | "jobs" | "notify";
+  | "grantsFrom"
+  | "catalog"
+  | "access"
+  | "timeZone"
+  | "lowBalance"
+  | "units"
+  | "metadataKeys"
+  | "sourceAddresses"
+  | "handlers"
+  | "tables"
+  | "jobs"
+  | "notify";
 
 /** A checked configuration, with every default filled in. */
 export interface Settings extends Required<Omit<Config, Reshaped>> {
   readonly grantsFromSeconds: number | undefined;
   readonly catalog: Catalog;
+  readonly access: Required<AccessRules>;
+  readonly timeZone?: string;
+  readonly lowBalance: ReadonlyMap<string, number>;
+  readonly units?: readonly string[];
   readonly metadataKeys: MetadataKeys;
   readonly sourceAddresses: Required<SourceAddresses>;
   readonly handlers: ReadonlyMap<string, Handler<unknown>>;

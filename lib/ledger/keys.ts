@@ -38,6 +38,8 @@ function occurrenceOf(notice: Notice): string[] {
       return [`${notice.data.orderId}`, `${notice.serial}`];
     case "subscription.changed":
       return [notice.data.subscriptionId, `${notice.data.version}`, notice.data.status];
+    case "subscription.updated":
+      return [notice.data.subscriptionId, `${notice.data.version}`];
   }
 }
 
