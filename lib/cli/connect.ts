@@ -4,6 +4,7 @@ import { dynamoClient, secretsClient, sqsClient } from "../aws/clients.js";
 import { type Deployment, readDeployment } from "../aws/deployment.js";
 import { readSecret, secretValues } from "../aws/secrets.js";
 import type { Telemetry } from "../aws/telemetry.js";
+import { type Conventions, conventionsOf } from "../config/conventions.js";
 import { settingsOf } from "../config/settings.js";
 import type { Mode, Settings } from "../config/types.js";
 import { WEBHOOK_PATH } from "../deployment/functions.js";
@@ -14,6 +15,7 @@ import type { QueuePair } from "../local/resources.js";
 import { RUNNER_FILE_PATH, readRunnerFile } from "../local/runner-file.js";
 import type { OperatorContext } from "../operations/context.js";
 import type { CallStripe } from "../stripe/client.js";
+import { readLastSweep } from "../sweeper/last-sweep.js";
 import { DEFAULT_CONFIG, DEFAULT_PORT, type DeploymentFlags, invocation } from "./flags.js";
 import { CliError, note, type OutputOptions } from "./output.js";
 import type { SecretName } from "./secrets/kinds.js";
@@ -78,6 +80,16 @@ async function findPlace(options: DeploymentFlags): Promise<Place> {
   return (await import("./stack.js")).findStack(options, options.stack ?? stackName(mode()), file);
 }
 
+/** Nothing if the file is broken, which must not stop a command that can do without it. */
+function conventionsIn(settings: () => Settings): Conventions | undefined {
+  try {
+    return conventionsOf(settings());
+  } catch {
+    note("The configuration does not load, so its timeZone and units are not used.");
+    return undefined;
+  }
+}
+
 export async function connect(options: DeploymentFlags): Promise<CliContext> {
   const place = await findPlace(options);
   const { name, outputs, connections, configFile, webhookUrl, apiUrl } = place;
@@ -103,9 +115,14 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
   };
   const secrets = { client: secretsClient(connections.secrets), ids };
 
-  const deployment = await readDeployment(table);
+  const [deployment, deployed] = await Promise.all([
+    readDeployment(table),
+    place.conventions ?? readLastSweep(table).then((sweep) => sweep?.conventions),
+  ]);
   const hasConfig = options.config !== undefined || existsSync(configFile);
   const settings = once(() => loadSettings(configFile, mode));
+  const prefersFile = options.config !== undefined || (hasConfig && !deployed);
+  const conventions = (prefersFile ? conventionsIn(settings) : undefined) ?? deployed ?? { namedUnits: [] };
   const orDefaults = once((): Settings => (hasConfig ? settings() : settingsOf({ catalog: {} }, mode)));
   const shared = {
     mode,
@@ -132,6 +149,8 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
   const context: CliContext = {
     ...{ name, mode, deployment, table, queues, secrets, webhookUrl, apiUrl },
     ...{ stripe, stripeBase, settings, hasConfig, command },
+    ...conventions,
+    timeZone: options.timeZone ?? conventions.timeZone,
     json: options.json,
     local: options.local === true,
     moveMessages: options.local ? moveLocally : undefined,

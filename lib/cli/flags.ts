@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseInstant } from "../config/instant.js";
+import { parseInstant, parseTimeZone, TIME_ZONE_RULE } from "../config/instant.js";
 import type { Mode } from "../config/types.js";
 import type { BulkOptions } from "../operations/bulk.js";
 import type { EventFilter, SearchState } from "../operations/search.js";
@@ -39,8 +39,21 @@ function spanMs(text: string): number | undefined {
   return Number.isNaN(total) ? undefined : Math.round(total);
 }
 
-/** Milliseconds since 1970, from a time with its zone, a span before now (`2h`, `1h30m`, `3 days ago`), or Unix time. */
-export function timeOption(input: string): number {
+/** A time that was typed with no zone. `settleTimes` reads it before the command's action sees it. */
+class ZonelessTime {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+function timeProblem(problem: string): string {
+  return `Cannot read the time: ${problem}. A span before now works too: 30m, 2h, 7d.`;
+}
+
+/** Milliseconds since 1970, from a date and time, a span before now (`2h`, `1h30m`, `3 days ago`), or Unix time. */
+export function timeOption(input: string): number | ZonelessTime {
   const text = typed(input);
   const agoMs = /^now$/i.test(text) ? 0 : spanMs(text);
   if (agoMs !== undefined) return Date.now() - agoMs;
@@ -49,7 +62,30 @@ export function timeOption(input: string): number {
   if (SPELLED_OUT.test(text) && Date.parse(text) > 0) return Date.parse(text);
   const instant = parseInstant(text);
   if ("ms" in instant) return instant.ms;
-  throw new InvalidArgumentError(`Cannot read the time: ${instant.problem}. A span before now works too: 30m, 2h, 7d.`);
+  if (instant.needsZone) return new ZonelessTime(text);
+  throw new InvalidArgumentError(timeProblem(instant.problem));
+}
+
+/** Flags are parsed before the deployment is found, and only the deployment knows its zone. */
+export async function settleTimes(
+  command: Command,
+  zoneOf: (flags: DeploymentFlags) => Promise<string | undefined>,
+): Promise<void> {
+  const flags = command.opts<DeploymentFlags>();
+  const open = Object.entries<unknown>({ ...flags }).filter(([, value]) => value instanceof ZonelessTime);
+  if (open.length === 0) return;
+  const timeZone = flags.timeZone ?? (await zoneOf(flags));
+  for (const [name, { text }] of open as [string, ZonelessTime][]) {
+    const instant = parseInstant(text, timeZone);
+    if ("problem" in instant) throw new CliError("usage", `--${name} ${text}: ${timeProblem(instant.problem)}`);
+    command.setOptionValue(name, instant.ms);
+  }
+}
+
+function timeZoneOption(text: string): string {
+  const timeZone = parseTimeZone(typed(text));
+  if (timeZone) return timeZone;
+  throw new InvalidArgumentError(`Give ${TIME_ZONE_RULE}.`);
 }
 
 /** A parser for a count from 1 to `max`. */
@@ -82,6 +118,7 @@ export interface DeploymentFlags extends OutputOptions {
   readonly local?: boolean;
   readonly port?: number;
   readonly config?: string;
+  readonly timeZone?: string;
 }
 
 function modeOption(text: string): Mode {
@@ -107,6 +144,7 @@ export function withDeploymentFlags(command: Command): Command {
     new Option("--config <file>", `the configuration module (default: ${DEFAULT_CONFIG})`),
   ];
   command.option("--json", "print JSON, for scripts");
+  command.option("--time-zone <zone>", "read and write times in this zone (default: timeZone)", timeZoneOption);
   for (const option of options) command.addOption(option.helpGroup("Finding the deployment:"));
   return command;
 }

@@ -6,6 +6,7 @@ import {
   type DeploymentFlags,
   DRY_RUN,
   portNumber,
+  settleTimes,
   withDeploymentFlags,
 } from "./flags.js";
 import { addOperatorCommands } from "./operate/commands.js";
@@ -94,6 +95,9 @@ export function program(): Command {
     .description("Makes each Stripe payment take effect exactly once.")
     .exitOverride()
     .showHelpAfterError("--help lists the arguments and the flags.");
+  paidonce.hook("preAction", (_, command) =>
+    settleTimes(command, async (flags) => (await (await import("./connect.js")).connect(flags)).timeZone),
+  );
   paidonce.commandsGroup("On this machine:");
   paidonce
     .command("init")

@@ -68,7 +68,7 @@ export function named<Value>(
   );
 }
 
-const show = (value: unknown): string =>
+export const show = (value: unknown): string =>
   inspect(value, { depth: 0, maxStringLength: MAX_NAME_LENGTH, maxArrayLength: 5, breakLength: Infinity });
 
 /** One line per mistake: the field, the value received and what is allowed. */

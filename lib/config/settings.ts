@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import { addressRange } from "./addresses.js";
 import { catalogOf, catalogProblems, products } from "./catalog.js";
-import { describeIssues, fields, flag, name, named, oneOf, text, wholeNumber } from "./checks.js";
+import { describeIssues, fields, flag, name, named, oneOf, show, text, wholeNumber } from "./checks.js";
 import { effectSettings } from "./effect-settings.js";
-import { parseInstant } from "./instant.js";
+import { parseInstant, parseTimeZone, TIME_ZONE_RULE } from "./instant.js";
 import { MAX_AMOUNT } from "./limits.js";
 import type { Settings } from "./types.js";
 
@@ -15,33 +15,20 @@ export class ConfigError extends Error {
   }
 }
 
-const ZONE = 'an IANA time zone, such as "Asia/Tokyo" or "America/New_York"';
-
 const timeZone = v.pipe(
-  v.string(ZONE),
+  v.string(TIME_ZONE_RULE),
   v.trim(),
-  v.rawTransform(({ dataset: { value }, addIssue, NEVER }) => {
-    try {
-      // An abbreviation such as "CST" or "BST" names several zones, and Intl would pick one in silence.
-      if (/\/|^(UTC|GMT)$/i.test(value))
-        return new Intl.DateTimeFormat("en", { timeZone: value }).resolvedOptions().timeZone;
-    } catch {
-      // Intl's own message does not say what is expected.
-    }
-    addIssue({ message: ZONE });
-    return NEVER;
-  }),
+  v.check((name) => parseTimeZone(name) !== undefined, TIME_ZONE_RULE),
+  v.transform(parseTimeZone),
 );
 
-const instantSeconds = v.pipe(
-  v.union([v.string(), v.date()], "a date and time with a zone"),
-  v.rawTransform(({ dataset: { value }, addIssue, NEVER }) => {
-    const instant = typeof value === "string" ? parseInstant(value) : { ms: value.getTime() };
-    if ("ms" in instant) return instant.ms / 1000;
-    addIssue({ message: `a date and time with a zone: ${instant.problem}` });
-    return NEVER;
-  }),
-);
+/** It waits for `timeZone`, so it is read after the other fields. */
+function cutOverSeconds(grantsFrom: string | Date | undefined, zone: string | undefined): number | undefined {
+  if (grantsFrom === undefined) return undefined;
+  const instant = typeof grantsFrom === "string" ? parseInstant(grantsFrom, zone) : { ms: grantsFrom.getTime() };
+  if ("ms" in instant) return instant.ms / 1000;
+  throw new ConfigError([`grantsFrom: received ${show(grantsFrom)}, expected a date and time: ${instant.problem}`]);
+}
 
 const metadataKey = v.pipe(v.string("a metadata key"), v.trim(), text(40));
 
@@ -69,7 +56,7 @@ const sourceAddresses = fields({
 const config = fields({
   mode: v.optional(oneOf(["test", "live"]), "test"),
   accounts: v.optional(oneOf(["reference", "customer"]), "reference"),
-  grantsFrom: v.optional(instantSeconds),
+  grantsFrom: v.optional(v.union([v.string(), v.date()], "a date and time")),
   catalog: products,
   access: v.optional(fields({ pastDue: flag(true), paused: flag(true) }), {}),
   renewalGraceHours: v.optional(wholeNumber(0, 24 * 28), 24),
@@ -113,6 +100,7 @@ export function settingsOf(input: unknown, mode?: string): Settings {
   const { grantsFrom, catalog, ...rest } = result.output;
   const problems = catalogProblems(catalog, rest);
   if (problems.length > 0) throw new ConfigError(problems);
+  const grantsFromSeconds = cutOverSeconds(grantsFrom, rest.timeZone);
   const { check = rest.mode === "live", allow } = rest.sourceAddresses;
-  return { ...rest, grantsFromSeconds: grantsFrom, catalog: catalogOf(catalog), sourceAddresses: { check, allow } };
+  return { ...rest, grantsFromSeconds, catalog: catalogOf(catalog), sourceAddresses: { check, allow } };
 }

@@ -81,7 +81,7 @@ export interface Config {
    */
   readonly accounts?: "reference" | "customer";
   /**
-   * The cut-over from a previous system, with a time zone. Purchases paid earlier grant no credits.
+   * The cut-over from a previous system, with a zone unless `timeZone` is set. Purchases paid earlier grant no credits.
    * A `Date` needs a zone too: Lambda builds it again, in UTC.
    * @default - every purchase grants
    */

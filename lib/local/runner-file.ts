@@ -2,6 +2,7 @@ import { open, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Connection } from "../aws/clients.js";
 import { FIRST_FORMAT } from "../aws/formats.js";
+import type { Conventions } from "../config/conventions.js";
 import type { OutputKey } from "../deployment/outputs.js";
 
 // The secrets' ids open the secrets, and anything on this machine can reach the runner's port. So the port answers
@@ -30,6 +31,8 @@ export interface RunnerFile {
   readonly outputs: Outputs;
   readonly connections: Readonly<Record<"dynamo" | "sqs" | "secrets", Connection>>;
   readonly configFile: string;
+  /** A stack publishes these with each sweep. A runner's are needed before its first. */
+  readonly conventions?: Conventions;
   /** Where the runner sends its Stripe key, if not to Stripe. */
   readonly stripeBase?: string;
 }

@@ -7,6 +7,7 @@ import { secretsClient } from "../aws/clients.js";
 import { pinDeployment, WrongModeError } from "../aws/deployment.js";
 import type { Variable } from "../aws/environment.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
+import { conventionsOf } from "../config/conventions.js";
 import type { Settings } from "../config/types.js";
 import { bundleFunctions } from "../deployment/bundle.js";
 import {
@@ -99,6 +100,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
     outputs: outputsOf(variables, events, outbox),
     connections: engines.connections,
     configFile: resolve(options.configFile),
+    conventions: conventionsOf(settings),
     stripeBase: options.env.STRIPE_API_BASE,
   });
 

@@ -1,5 +1,6 @@
 import type { Queue } from "../aws/queue.js";
 import type { Table } from "../aws/table.js";
+import type { Conventions } from "../config/conventions.js";
 import type { Settings } from "../config/types.js";
 import type { Inbox } from "../inbox/context.js";
 import type { EventState } from "../inbox/event-item.js";
@@ -15,7 +16,7 @@ import type { SearchState } from "./search.js";
 type Queues = Readonly<Record<"queue" | "deadLetters", Queue>>;
 
 /** The deployment that an operator works on. */
-export interface OperatorContext {
+export interface OperatorContext extends Conventions {
   readonly table: Table;
   readonly inbox: Inbox;
   readonly outbox: Outbox;

@@ -1,4 +1,5 @@
 import type { WaitingFor } from "../billing/records.js";
+import { offsetMs } from "../config/instant.js";
 import type { EventItem, Failure } from "../inbox/event-item.js";
 
 // How an operator is told of times, counts and events, wherever they are shown.
@@ -14,9 +15,11 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count} ${count === 1 ? noun : plural}`;
 }
 
-/** In UTC and to the second, in a form that every time option reads back. */
-export function timeText(ms: number): string {
-  return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
+/** To the second and with its offset, in a form that every time option reads back. */
+export function timeText(ms: number, timeZone?: string): string {
+  const minutes = timeZone === undefined ? 0 : Math.round(offsetMs(timeZone, ms) / 60_000);
+  const offset = (minutes < 0 ? "-" : "+") + iso(Math.abs(minutes) * 60_000).slice(11, 16);
+  return iso(ms + minutes * 60_000).replace(/\.\d+Z$/, minutes === 0 ? "Z" : offset);
 }
 
 export const iso = (ms: number): string => new Date(ms).toISOString();

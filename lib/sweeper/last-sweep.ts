@@ -3,6 +3,7 @@ import { FIRST_FORMAT, knownFormat } from "../aws/formats.js";
 import { itemKey } from "../aws/keys.js";
 import { getItem, type Table, updateItem } from "../aws/table.js";
 import type { ErrorFields } from "../aws/telemetry.js";
+import type { Conventions } from "../config/conventions.js";
 import type { Sweep } from "./stalled-events.js";
 import type { OutboxSweep } from "./stalled-rows.js";
 
@@ -15,6 +16,8 @@ export interface LastSweep {
   readonly error?: ErrorFields;
   /** The Stripe event types that the deployed configuration needs. */
   readonly eventTypes: readonly string[];
+  /** The first release did not record them. */
+  readonly conventions?: Conventions;
 }
 
 const SWEEP_KEY = itemKey("sweeper", "sweep");
@@ -23,10 +26,11 @@ export function readLastSweep(table: Table): Promise<LastSweep | undefined> {
   return getItem(table, SWEEP_KEY);
 }
 
-export async function recordSweep(table: Table, { at, events, outbox, error, eventTypes }: LastSweep): Promise<void> {
+export async function recordSweep(table: Table, sweep: LastSweep): Promise<void> {
+  const { at, events, outbox, error, eventTypes, conventions } = sweep;
   const change = {
     initial: { v: FIRST_FORMAT },
-    set: { at, events, outbox, error, eventTypes },
+    set: { at, events, outbox, error, eventTypes, conventions },
     when: `attribute_not_exists(pk) OR (${knownFormat("sweeper").when} AND #at <= :at)`,
     values: { ...knownFormat("sweeper").values, ":at": at },
   };

@@ -1,5 +1,6 @@
 import type { Worker } from "../apply/context.js";
 import { errorFields, type Telemetry } from "../aws/telemetry.js";
+import { conventionsOf } from "../config/conventions.js";
 import { eventTypesWith } from "../stripe/event-list.js";
 import { backfillWhenDue } from "./backfill-hourly.js";
 import { type LastSweep, recordSweep } from "./last-sweep.js";
@@ -40,6 +41,7 @@ async function sweepAndRecord(sweeper: Sweeper, remainingMs?: () => number): Pro
     outbox: outbox.status === "fulfilled" ? outbox.value : undefined,
     error: failure && errorFields(failure.reason),
     eventTypes: eventTypesWith(sweeper.settings.handlers.keys()),
+    conventions: conventionsOf(sweeper.settings),
   };
   const [recording] = await Promise.allSettled([recordSweep(sweeper.table, last)]);
   if (failure) throw failure.reason;

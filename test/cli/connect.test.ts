@@ -1,6 +1,7 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { pinDeployment } from "../../lib/aws/deployment.js";
 import { connect } from "../../lib/cli/connect.js";
+import { recordSweep } from "../../lib/sweeper/last-sweep.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { stacks } from "./stack.js";
 import { ADMIN_KEY, READ_KEY } from "./stripe-account.js";
@@ -116,6 +117,21 @@ describe("a connected deployment", () => {
       outputs.EventDeadLetterQueueUrl,
       outputs.OutboxQueueUrl,
     ]);
+  });
+
+  it("reads a bare date in the zone of --time-zone, else --config, else the deployment, else not at all", async () => {
+    const { run, table } = await deploy();
+    const search = (until, flags) =>
+      run(["events", "--mode", "test", "--since", "2026-03-01", "--until", until, ...flags]);
+    // A range must not be empty, so these two codes show the very instant at which it begins.
+    const beginsAt = async (time, ...flags) =>
+      expect([(await search(`${time}:00Z`, flags)).code, (await search(`${time}:01Z`, flags)).code]).toEqual([2, 0]);
+    expect((await search("now", [])).stderr).toContain("it has no time zone");
+    await recordSweep(table, { at: 1, eventTypes: [], conventions: { timeZone: "Asia/Tokyo", namedUnits: [] } });
+    const config = write("paris.ts", 'export default { timeZone: "Europe/Paris", catalog: {} };');
+    await beginsAt("2026-02-28T15:00");
+    await beginsAt("2026-02-28T23:00", "--config", config);
+    await beginsAt("2026-03-01T00:00", "--config", config, "--time-zone", "utc");
   });
 
   it("calls Stripe with the stored key, else with STRIPE_API_KEY, else not at all", async () => {

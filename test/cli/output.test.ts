@@ -76,8 +76,6 @@ describe("options", () => {
   });
 
   it.each([
-    ["2026-03-01", "no time zone"],
-    ["2026-03-01 09:00", "no time zone"],
     ["01/03/2026", "the year first"],
     ["Mar 1, 2026, 9:00 AM", "the zone"],
     ["Mar 1 09:00 UTC", "the year"],

@@ -33,6 +33,25 @@ describe("parseInstant", () => {
     ["2026-03-01T25:00:00Z", "no such time"],
     ["2026-03-01T00:00:00+25:00", "no such time"],
   ])("refuses %j: %s", (text, problem) => {
-    expect(parseInstant(text)).toEqual({ problem: expect.stringContaining(problem) });
+    expect(parseInstant(text)).toMatchObject({ problem: expect.stringContaining(problem) });
+  });
+
+  it.each([
+    ["2026-03-01", "Asia/Tokyo", "2026-02-28T15:00:00Z"],
+    ["2026/7/1 9:30", "America/New_York", "2026-07-01T13:30:00Z"],
+    ["2026-03-08 03:00", "America/New_York", "2026-03-08T07:00:00Z"],
+    ["2026-03-01T00:00Z", "Asia/Tokyo", "2026-03-01T00:00:00Z"],
+    // Havana skips midnight in March, and has it twice in November.
+    ["2026-03-08", "America/Havana", "2026-03-08T05:00:00Z"],
+    ["2026-11-01", "America/Havana", "2026-11-01T04:00:00Z"],
+  ])("reads %j in %s", (text, zone, time) => {
+    expect(parseInstant(text, zone)).toEqual({ ms: Date.parse(time) });
+  });
+
+  it.each([
+    ["2026-03-08 02:30", "skip that time"],
+    ["2026-11-01 01:30", "show that time twice"],
+  ])("refuses %j where the clocks %s", (text, problem) => {
+    expect(parseInstant(text, "America/New_York")).toEqual({ problem: expect.stringContaining(problem) });
   });
 });

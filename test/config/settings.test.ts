@@ -34,6 +34,11 @@ describe("settingsOf", () => {
     expect(settingsOf({ mode: "test", catalog: {} }, " Live").mode).toBe("live");
   });
 
+  it("reads a cut-over with no zone in timeZone", () => {
+    const { grantsFromSeconds } = settingsOf({ grantsFrom: "2026-01-01", timeZone: "Asia/Tokyo", catalog: {} });
+    expect(grantsFromSeconds).toBe(Date.parse("2025-12-31T15:00:00Z") / 1000);
+  });
+
   it.each(["2026-01-01T09:00:00+09:00", new Date("2026-01-01T00:00:00Z")])("reads the cut-over %o", (grantsFrom) => {
     expect(settingsOf({ grantsFrom, catalog: {} }).grantsFromSeconds).toBe(1_767_225_600);
   });

@@ -1,0 +1,17 @@
+import type { Settings } from "./types.js";
+
+/** What an operator's tools need of the deployed configuration, as data that a deployment can publish. */
+export interface Conventions {
+  /** Absent if it is not set. Times are then written in UTC, and one that is typed with no zone is refused. */
+  readonly timeZone?: string;
+  /** If set, no other unit is allowed. */
+  readonly units?: readonly string[];
+  /** Every unit that the configuration names anywhere. */
+  readonly namedUnits: readonly string[];
+}
+
+export function conventionsOf({ timeZone, units, catalog, lowBalance }: Settings): Conventions {
+  const granted = [...catalog.bySku.values()].flatMap(({ credits, trialCredits }) => [...credits, ...trialCredits]);
+  const named = [...(units ?? []), ...lowBalance.keys(), ...granted.map(({ unit }) => unit)];
+  return { timeZone, units, namedUnits: [...new Set(named)] };
+}
