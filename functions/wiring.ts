@@ -2,6 +2,7 @@ import type { MiddlewareObj } from "@middy/core";
 import { type HttpRequest, type HttpResponse, refusal, unavailable } from "../lib/api/http.js";
 import { cached } from "../lib/aws/cached.js";
 import { dynamoClient, secretsClient, sqsClient } from "../lib/aws/clients.js";
+import { functionClock } from "../lib/aws/clock.js";
 import { pinDeployment } from "../lib/aws/deployment.js";
 import { environment, type Variable } from "../lib/aws/environment.js";
 import type { Queue } from "../lib/aws/queue.js";
@@ -19,7 +20,7 @@ export function baseWith<Settings extends Base["settings"]>(
     settings,
     table: { client: dynamoClient(), name: environment("PAIDONCE_TABLE") },
     telemetry: powertools(environment("PAIDONCE_NAME")),
-    now: Date.now,
+    ...functionClock(),
   };
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { realTime } from "../aws/clock.js";
 import { errorFields } from "../aws/telemetry.js";
 import { type CheckoutAttempt, endAttempt, readAttempt, startAttempt } from "../ledger/checkout-attempts.js";
 import { type Creation, createSession, expireSession, findSession, type Session } from "../stripe/checkout-sessions.js";
@@ -51,7 +52,7 @@ export async function openCheckout(api: Api, stripe: CallStripe, request: Checko
     // An outage must not use up one generation after another.
     if (started) throw stripeUnavailable("Stripe failed to create the Checkout Session.");
 
-    const attempt = await startAttempt(api.table, last, request, api.now());
+    const attempt = await startAttempt(api.table, last, request, realTime(api));
     if (!attempt) continue;
     started = true;
     const session = await create(job, attempt);
@@ -87,7 +88,7 @@ async function create(job: Job, attempt: CheckoutAttempt): Promise<Session | und
 /** Works towards ending an attempt whose outcome is unknown. It hands nothing out: a replayed answer may be stale. */
 async function resolve(job: Job, attempt: CheckoutAttempt): Promise<void> {
   const { api, request } = job;
-  if (api.now() - attempt.startedAt >= RESEND_WINDOW_MS) return void (await search(job, attempt));
+  if (realTime(api) - attempt.startedAt >= RESEND_WINDOW_MS) return void (await search(job, attempt));
   if (attempt.contentsDigest !== request.contentsDigest) return sleep(WAIT_MS);
 
   const creation = await send(job, attempt);

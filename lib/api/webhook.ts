@@ -1,3 +1,4 @@
+import { realTime } from "../aws/clock.js";
 import type { Secret } from "../aws/secrets.js";
 import { errorFields } from "../aws/telemetry.js";
 import { accept } from "../inbox/accept.js";
@@ -70,10 +71,10 @@ export async function receiveWebhook(ingest: Ingest, request: HttpRequest): Prom
 }
 
 /** The signature is checked on the bytes as they came, before anything parses them. */
-async function verified({ signingSecrets, now }: Ingest, request: HttpRequest): Promise<Envelope> {
+async function verified(ingest: Ingest, request: HttpRequest): Promise<Envelope> {
   const body = bodyOf(request, MAX_EVENT_BYTES);
   // A placeholder or a stray word would be a secret that anyone could guess.
-  const secrets = (await signingSecrets()).filter((secret) => /^whsec_./.test(secret));
+  const secrets = (await ingest.signingSecrets()).filter((secret) => /^whsec_./.test(secret));
   if (secrets.length === 0) {
     throw new HttpError(
       503,
@@ -81,7 +82,7 @@ async function verified({ signingSecrets, now }: Ingest, request: HttpRequest): 
       "No signing secret is set yet. Store the endpoint's, which starts with whsec_.",
     );
   }
-  const problem = signatureProblem(body, request.headers["stripe-signature"], secrets, now());
+  const problem = signatureProblem(body, request.headers["stripe-signature"], secrets, realTime(ingest));
   if (problem) throw new HttpError(400, "bad_signature", problem);
   try {
     return parseEnvelope(body);

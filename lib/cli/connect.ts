@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { dynamoClient, secretsClient, sqsClient } from "../aws/clients.js";
+import { clockAhead } from "../aws/clock.js";
 import { type Deployment, readDeployment } from "../aws/deployment.js";
 import { readSecret, secretValues } from "../aws/secrets.js";
 import type { Telemetry } from "../aws/telemetry.js";
@@ -10,6 +11,7 @@ import type { Mode, Settings } from "../config/types.js";
 import { WEBHOOK_PATH } from "../deployment/functions.js";
 import { loadSettings } from "../deployment/load-config.js";
 import { stackName } from "../deployment/outputs.js";
+import { savedAheadMs } from "../local/clock.js";
 import { LOOPBACK } from "../local/loopback.js";
 import type { QueuePair } from "../local/resources.js";
 import { RUNNER_FILE_PATH, readRunnerFile } from "../local/runner-file.js";
@@ -42,7 +44,7 @@ const SILENT: Telemetry = { log: () => undefined, measure: () => undefined };
 /** Leaves most of Stripe's 25 calls a second in test mode to the functions and the app. */
 const STRIPE_CALLS_PER_SECOND = 10;
 
-async function findRunner({ port = DEFAULT_PORT, config }: DeploymentFlags): Promise<Place> {
+export async function findRunner({ port = DEFAULT_PORT, config }: DeploymentFlags): Promise<Place> {
   const url = `http://${LOOPBACK}:${port}`;
   const answer = await fetch(url + RUNNER_FILE_PATH, { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) })
     .then((response) => response.json() as Promise<{ file?: unknown } | null>)
@@ -133,6 +135,8 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
       return orDefaults().metadataKeys;
     },
   };
+  // Read each time, since the runner's clock may move while a command runs.
+  const clock = clockAhead(() => (place.clockFile ? savedAheadMs(place.clockFile) : 0));
   const stripeBase = process.env.STRIPE_API_BASE || place.stripeBase;
   const command = (args: string): string => invocation(args, options);
   const stripe = async (): Promise<CallStripe> => {
@@ -154,8 +158,8 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
     json: options.json,
     local: options.local === true,
     moveMessages: options.local ? moveLocally : undefined,
-    inbox: { table, queue: queues.events.queue, telemetry: SILENT, settings: shared, now: Date.now },
-    outbox: { table, outboxQueue: queues.outbox.queue, settings: shared, now: Date.now },
+    inbox: { table, queue: queues.events.queue, telemetry: SILENT, settings: shared, ...clock },
+    outbox: { table, outboxQueue: queues.outbox.queue, settings: shared, ...clock },
   };
   return context;
 }

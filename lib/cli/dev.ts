@@ -9,7 +9,7 @@ import { EVENT_TYPES } from "../stripe/event-list.js";
 import { interruption } from "./child.js";
 import { printable } from "./output.js";
 
-export interface Started extends Pick<Runner, "url" | "generatedSecrets"> {
+export interface Started extends Pick<Runner, "url" | "generatedSecrets" | "movedNow"> {
   readonly settings: Pick<Settings, "mode">;
   readonly dataDir: string | undefined;
 }
@@ -17,7 +17,7 @@ export interface Started extends Pick<Runner, "url" | "generatedSecrets"> {
 const command = (text: string): string => `  ${styled("cyan", text)}`;
 
 /** What `paidonce dev` prints once it is ready. It never holds a secret that the user gave. */
-export function banner({ url, generatedSecrets, settings: { mode }, dataDir }: Started): string {
+export function banner({ url, generatedSecrets, movedNow, settings: { mode }, dataDir }: Started): string {
   const secrets = Object.entries(generatedSecrets).map(([name, value]) => `  ${name}=${value}`);
   const token = generatedSecrets.PAIDONCE_API_TOKEN ?? "$PAIDONCE_API_TOKEN";
   const live = mode === "live" ? " --live" : "";
@@ -27,6 +27,7 @@ export function banner({ url, generatedSecrets, settings: { mode }, dataDir }: S
       dataDir
         ? `The table is kept in ${printable(dataDir)}.`
         : "The table is thrown away at exit. --data DIR keeps it.",
+      ...(movedNow ? [`Its clock was moved ahead, and shows ${new Date(movedNow).toISOString()}.`] : []),
     ],
     secrets.length > 0 ? ["Generated, since they were not set:", ...secrets] : [],
     [

@@ -29,7 +29,7 @@ export function portNumber(text: string): number {
   throw new InvalidArgumentError("A port is a whole number from 1 to 65535, or 0 for any free one.");
 }
 
-function spanMs(text: string): number | undefined {
+export function spanMs(text: string): number | undefined {
   const span = /^-?((?:\d{1,4}(?:\.\d+)?\s*[a-z]+\s*)+?)(?:\sago)?$/i.exec(text)?.[1];
   if (!span) return undefined;
   let total = 0;

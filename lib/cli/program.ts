@@ -9,6 +9,7 @@ import {
   settleTimes,
   withDeploymentFlags,
 } from "./flags.js";
+import { followLocalClock } from "./local-time.js";
 import { addOperatorCommands } from "./operate/commands.js";
 import { CliError, EXIT, reportError } from "./output.js";
 import { SECRET_NAMES, type SecretName } from "./secrets/kinds.js";
@@ -117,8 +118,13 @@ export function program(): Command {
     .command("demo")
     .description("play a purchase, duplicates, an early refund and a crash, and print the ledger")
     .action(async () => (await import("./demo/demo.js")).demo());
+  withDeploymentFlags(paidonce.command("advance"))
+    .description("move the local runner's clock forward")
+    .argument("<span...>", "such as 12h, 31d, 1mo or 1y, or a time: 2030-01-31T09:00Z")
+    .action(async (span, flags) => (await import("./advance.js")).advance(span, flags));
   addSetupCommands(paidonce.commandsGroup("Setting up:"));
   addOperatorCommands(paidonce);
+  followLocalClock(paidonce);
   return paidonce;
 }
 

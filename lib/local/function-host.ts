@@ -2,12 +2,15 @@ import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
+import { AHEAD_SYMBOL } from "../aws/clock.js";
 
 export interface HostOptions {
   readonly name: string;
   readonly file: string;
   readonly timeoutSeconds: number;
   readonly env: Readonly<Record<string, string>>;
+  /** How far the function's clock is ahead, in shared memory. */
+  readonly aheadMs?: BigInt64Array;
   readonly onLine: (line: string) => void;
 }
 
@@ -18,7 +21,8 @@ export interface FunctionHost {
 
 // Plain JavaScript, so that a thread starts without the TypeScript loader.
 const RUNTIME = `
-const { parentPort, workerData: { url, name } } = require("node:worker_threads");
+const { parentPort, workerData: { url, name, aheadMs } } = require("node:worker_threads");
+if (aheadMs) globalThis[Symbol.for("${AHEAD_SYMBOL}")] = () => Number(Atomics.load(aheadMs, 0));
 import(url).then(({ handler }) => {
   parentPort.on("message", async ({ id, event, deadline }) => {
     const context = { functionName: name, awsRequestId: id, getRemainingTimeInMillis: () => deadline - Date.now() };
@@ -58,8 +62,8 @@ interface Thread {
   end(why: string): Promise<void>;
 }
 
-function startThread({ name, file, timeoutSeconds, env, onLine }: HostOptions): Thread {
-  const workerData = { url: pathToFileURL(file).href, name };
+function startThread({ name, file, timeoutSeconds, env, aheadMs, onLine }: HostOptions): Thread {
+  const workerData = { url: pathToFileURL(file).href, name, aheadMs };
   const worker = new Worker(RUNTIME, { eval: true, execArgv: [], env, workerData, stdout: true, stderr: true });
   for (const output of [worker.stdout, worker.stderr]) createInterface(output).on("line", onLine);
   const running = new Map<string | undefined, (reply: Reply) => void>();

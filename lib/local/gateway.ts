@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
 import { type FunctionName, ROUTES, type Route } from "../deployment/functions.js";
+import { CLOCK_PATH, type ClockControl, serveClock } from "./clock-route.js";
 import { type Listener, LOOPBACK, listen, readBody } from "./loopback.js";
 import { RUNNER_FILE_PATH } from "./runner-file.js";
 import { LocalError } from "./terminal.js";
@@ -13,11 +14,20 @@ const MAX_BODY_BYTES = 6 * 1024 * 1024;
 type Answer = APIGatewayProxyStructuredResultV2;
 export type Invoke = (name: FunctionName, event: APIGatewayProxyEventV2) => Promise<Answer>;
 
-/** The stack's HTTP API, on loopback, and the route by which the command line finds `runnerFile`. */
-export async function startGateway(port: number, invoke: Invoke, runnerFile?: string): Promise<Listener> {
+/** What the routes under /local serve. A stack has none of them. */
+export interface LocalRoutes extends ClockControl {
+  readonly runnerFile: string;
+}
+
+/** The stack's HTTP API, on loopback, and the runner's own routes. */
+export async function startGateway(port: number, invoke: Invoke, local?: LocalRoutes): Promise<Listener> {
+  const respond = (request: IncomingMessage): Promise<Answer> => {
+    if (local && request.url === RUNNER_FILE_PATH) return nameRunnerFile(request, local.runnerFile);
+    if (local && request.url === CLOCK_PATH) return serveClock(local, request);
+    return answer(request, invoke);
+  };
   const server = createServer((request, response) => {
-    const asksWhere = runnerFile && request.url === RUNNER_FILE_PATH;
-    (asksWhere ? nameRunnerFile(request, runnerFile) : answer(request, invoke))
+    respond(request)
       .catch(() => problem(500, "internal", "The function failed. The runner's output says why."))
       .then(({ statusCode = 200, headers, body = "", isBase64Encoded }) => {
         for (const [name, value] of Object.entries(headers ?? {})) response.setHeader(name, String(value));

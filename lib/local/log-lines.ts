@@ -87,6 +87,10 @@ function format(log: Fields, [headline = "failed", ...details]: Row): string {
   return [styled("dim", time), styled(style, printable(`${headline}`).padEnd(9)), ...texts.map(printable)].join("  ");
 }
 
+export function clockLine(ms: number): string {
+  return format({}, ["clock", `moved to ${new Date(ms).toISOString()}`]);
+}
+
 function parse(line: string): Fields | undefined {
   try {
     return line.startsWith("{") ? JSON.parse(line) : undefined;

@@ -33,6 +33,8 @@ export interface RunnerFile {
   readonly configFile: string;
   /** A stack publishes these with each sweep. A runner's are needed before its first. */
   readonly conventions?: Conventions;
+  /** Holds how far the runner's clock is ahead. */
+  readonly clockFile?: string;
   /** Where the runner sends its Stripe key, if not to Stripe. */
   readonly stripeBase?: string;
 }

@@ -7,6 +7,7 @@ import { secretsClient } from "../aws/clients.js";
 import { pinDeployment, WrongModeError } from "../aws/deployment.js";
 import type { Variable } from "../aws/environment.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
+import { readSecret } from "../aws/secrets.js";
 import { conventionsOf } from "../config/conventions.js";
 import type { Settings } from "../config/types.js";
 import { bundleFunctions } from "../deployment/bundle.js";
@@ -17,12 +18,14 @@ import {
   ingestSettings,
   stripeCallsPerSecond,
 } from "../deployment/functions.js";
+import { openClock } from "./clock.js";
 import { type Connections, loopbackEnvironment, startEngines } from "./engines.js";
 import { poll } from "./event-source.js";
 import { type FunctionHost, hostFunction } from "./function-host.js";
 import { type Invoke, startGateway } from "./gateway.js";
 import { type LocalSecrets, localSecrets } from "./local-secrets.js";
-import { printable, readableLine } from "./log-lines.js";
+import { clockLine, printable, readableLine } from "./log-lines.js";
+import { pausable } from "./pause.js";
 import { recoverEvents, recoverOutbox } from "./recover.js";
 import { createUserTables, type QueuePair } from "./resources.js";
 import { type Outputs, saveRunnerFile } from "./runner-file.js";
@@ -43,6 +46,8 @@ export interface RunnerOptions {
 export interface Runner {
   readonly url: string;
   readonly generatedSecrets: LocalSecrets["generated"];
+  /** The clock at the start, if an earlier run on this data folder moved it. */
+  readonly movedNow?: number;
   close(): Promise<void>;
 }
 
@@ -67,13 +72,16 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
   const { settings, dataDir, print } = options;
   const engines = await startEngines({ dataDir });
   onClose(() => engines.close());
+  const outDir = await mkdtemp(join(tmpdir(), "paidonce-bundles-"));
+  onClose(() => rm(outDir, { recursive: true, force: true }));
+  const clock = openClock(resolve(dataDir ?? outDir));
   const secrets = localSecrets(options.env, dataDir);
   const table = await engines.createTable(NAME);
   await pinDeployment(table, settings, Date.now());
   const events = await engines.createQueue(`${NAME}-events`, eventQueue(settings));
   await recoverEvents(table, events);
   const outbox = await engines.createQueue(`${NAME}-outbox`, OUTBOX_QUEUE);
-  await recoverOutbox({ table, outboxQueue: outbox.queue, settings, now: Date.now });
+  await recoverOutbox({ table, outboxQueue: outbox.queue, settings, now: clock.now });
   const tableNames = await createUserTables(table.client, settings.tables, NAME);
 
   const store = (value: string): Promise<string> => storeSecret(engines.connections, value);
@@ -93,14 +101,13 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
     PAIDONCE_API_TOKEN_ID: await store(secrets.values.PAIDONCE_API_TOKEN),
     PAIDONCE_API_AUTHORIZATION: "token",
   };
-  const outDir = await mkdtemp(join(tmpdir(), "paidonce-bundles-"));
-  onClose(() => rm(outDir, { recursive: true, force: true }));
-  const hosts = await hostAll({ ...options, outDir }, engines.connections, variables, onClose);
+  const hosts = await hostAll({ ...options, outDir, aheadMs: clock.aheadMs }, engines.connections, variables, onClose);
   const runnerFile = await saveRunnerFile(outDir, {
     outputs: outputsOf(variables, events, outbox),
     connections: engines.connections,
     configFile: resolve(options.configFile),
     conventions: conventionsOf(settings),
+    clockFile: clock.file,
     stripeBase: options.env.STRIPE_API_BASE,
   });
 
@@ -114,13 +121,32 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
     answer.catch(report);
     return answer;
   };
-  const gateway = await startGateway(options.port, invoke, runnerFile);
+  // Requests go on during a move, since a job or a receiver that is being waited for may make one.
+  const workers = pausable();
+  const work =
+    (name: FunctionName): FunctionHost["invoke"] =>
+    (event) =>
+      workers.run(() => hosts[name].invoke(event));
+  const sweep = (): Promise<unknown> => work("sweeper")({}).catch(report);
+  const moveTo = async (ms: number): Promise<void> => {
+    await workers.pauseFor(() => clock.reach(ms));
+    print(clockLine(ms));
+    await sweep();
+  };
+  const vault = secretsClient(engines.connections.secrets);
+  onClose(() => vault.destroy());
+  const tokens = (): Promise<readonly string[]> => readSecret(vault, variables.PAIDONCE_API_TOKEN_ID);
+  const gateway = await startGateway(options.port, invoke, { runnerFile, clock, tokens, moveTo });
   onClose(() => gateway.close());
-  poll(events.queue, hosts.consumer.invoke, report, stopping.signal).catch(report);
-  poll(outbox.queue, hosts.dispatcher.invoke, report, stopping.signal).catch(report);
-  const sweeps = setInterval(() => void hosts.sweeper.invoke({}).catch(report), SWEEP_INTERVAL_MS);
+  poll(events.queue, work("consumer"), report, stopping.signal).catch(report);
+  poll(outbox.queue, work("dispatcher"), report, stopping.signal).catch(report);
+  const sweeps = setInterval(sweep, SWEEP_INTERVAL_MS);
   onClose(() => clearInterval(sweeps));
-  return { url: gateway.url, generatedSecrets: secrets.generated };
+  return {
+    url: gateway.url,
+    generatedSecrets: secrets.generated,
+    movedNow: clock.aheadMs[0] ? clock.now() : undefined,
+  };
 }
 
 function outputsOf(variables: Record<Variable, string>, events: QueuePair, outbox: QueuePair): Outputs {
@@ -148,7 +174,13 @@ async function storeSecret(connections: Connections, value: string): Promise<str
 }
 
 async function hostAll(
-  { configFile, env, print, outDir }: RunnerOptions & { readonly outDir: string },
+  {
+    configFile,
+    env,
+    print,
+    outDir,
+    aheadMs,
+  }: RunnerOptions & { readonly outDir: string; readonly aheadMs: BigInt64Array },
   connections: Connections,
   variables: Record<Variable, string>,
   onClose: OnClose,
@@ -164,7 +196,7 @@ async function hostAll(
     const { timeoutSeconds, variables: names } = FUNCTIONS[name];
     const own = Object.fromEntries(names.map((variable) => [variable, variables[variable]]));
     const all = { ...(name === "dispatcher" && jobEnvironment(env)), ...shared, ...own };
-    const host = await hostFunction({ name, file: files[name], timeoutSeconds, env: all, onLine });
+    const host = await hostFunction({ name, file: files[name], timeoutSeconds, env: all, aheadMs, onLine });
     onClose(() => host.close());
     return [name, host];
   });

@@ -28,11 +28,11 @@ export async function planAdjustment(
 
 /** Posts what `planAdjustment` has allowed. `repeat` says that the key had posted it already. */
 export async function postAdjustment(
-  { table }: OperatorContext,
+  { table, inbox }: OperatorContext,
   { account, unit, amount, key, reason }: Adjustment,
 ): Promise<{ repeat: boolean; createdAt: number; balance: number | undefined } | Refusal> {
   const request = { kind: "adjust", account, unit, amount, reason, idempotencyKey: key } as const;
-  const result = await postRequest(table, request, Date.now());
+  const result = await postRequest(table, request, inbox.now());
   if (result.outcome === "key_reused") return { refusal: "key_reused", account, key };
   const { repeat, createdAt } = result;
   return { repeat, createdAt, balance: balanceIn(await readAccount(table, account), unit) };

@@ -71,7 +71,7 @@ export async function replayEvents(
 
 /** By id alone: each may be somebody's payment, so each deserves a look first. */
 export async function dismissEvents(
-  { table }: OperatorContext,
+  { table, inbox }: OperatorContext,
   ids: readonly string[],
 ): Promise<{ dismissed: number; movedOn: string[]; next: NextStep[] } | Refusal> {
   const events = await eventsWith(table, ids);
@@ -79,7 +79,7 @@ export async function dismissEvents(
   const other = events.find((event) => !isDismissible(event));
   if (other) return { refusal: "not_dismissible", id: other.id, state: other.state };
   const movedOn: string[] = [];
-  for (const event of events) if (!(await dismiss(table, event, Date.now()))) movedOn.push(event.id);
+  for (const event of events) if (!(await dismiss(table, event, inbox.now()))) movedOn.push(event.id);
   const clear: NextStep = { action: "redrive", queue: "events", why: "To clear the dead-letter queue, run:" };
   const next = events.some(({ state }) => state === "dead") ? [clear] : [];
   return { dismissed: events.length - movedOn.length, movedOn, next };

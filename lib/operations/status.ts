@@ -103,7 +103,7 @@ async function disabledIn(table: Table): Promise<Receiver[]> {
   return disabled;
 }
 
-export async function readStatus(context: OperatorContext, sinceMs = Date.now() - DAY_MS): Promise<Status> {
+export async function readStatus(context: OperatorContext, sinceMs = context.inbox.now() - DAY_MS): Promise<Status> {
   const { table } = context;
   const count = countLane.bind(undefined, context.outbox);
   const depth = (queue: Queue): Promise<Depth> => depthOf(queue).then(({ arn: _, ...rest }) => rest);
@@ -149,7 +149,7 @@ export async function readStatus(context: OperatorContext, sinceMs = Date.now() 
     ...when(unmatched, "event", "named nothing in the catalog:", events("unmatched")),
     ...outbox.disabled.map(enableStep),
   ];
-  const isSweepOverdue = sweep !== undefined && Date.now() - sweep.at > SWEEP_OVERDUE_MS;
+  const isSweepOverdue = sweep !== undefined && context.inbox.now() - sweep.at > SWEEP_OVERDUE_MS;
   const needsPerson = faults.length > 0 || isSweepOverdue || Boolean(sweep?.error);
   return { ...found, isSweepOverdue, needsPerson, next: [...faults, ...perhapsIntended] };
 }

@@ -1,3 +1,4 @@
+import { realTime } from "../aws/clock.js";
 import { within } from "../aws/deadline.js";
 import { fault } from "../aws/telemetry.js";
 import type { DestinationSettings, JobSettings } from "../config/outbox.js";
@@ -27,13 +28,13 @@ export async function call(dispatcher: Dispatcher, row: OutboxRow, timeLeftMs: (
 }
 
 async function notify(
-  { notifySecrets, now }: Dispatcher,
+  dispatcher: Dispatcher,
   { url }: DestinationSettings,
   { id, body }: OutboxRow,
   timeoutMs: () => number,
 ): Promise<Result> {
-  const secrets = await within(timeoutMs(), "Reading the notify secret", notifySecrets());
-  return post({ url, body, headers: signedHeaders(secrets, id, body, now()) }, timeoutMs());
+  const secrets = await within(timeoutMs(), "Reading the notify secret", dispatcher.notifySecrets());
+  return post({ url, body, headers: signedHeaders(secrets, id, body, realTime(dispatcher)) }, timeoutMs());
 }
 
 async function runJob({ run }: JobSettings, { id, body, attempts }: OutboxRow, timeoutMs: number): Promise<Result> {

@@ -1,3 +1,4 @@
+import type { Clock } from "../aws/clock.js";
 import type { Queue } from "../aws/queue.js";
 import type { Secret } from "../aws/secrets.js";
 import type { Table } from "../aws/table.js";
@@ -5,12 +6,10 @@ import type { Telemetry } from "../aws/telemetry.js";
 import type { Settings } from "../config/types.js";
 
 /** What it takes to list rows and to queue them again. It needs none of the user's code. */
-export interface Outbox {
+export interface Outbox extends Clock {
   readonly table: Table;
   readonly outboxQueue: Queue;
   readonly settings: Pick<Settings, "indexShards">;
-  /** Milliseconds since 1970. */
-  now(): number;
 }
 
 /** What it takes to send them. */

@@ -1,3 +1,4 @@
+import { realTime } from "../aws/clock.js";
 import { DeadlineError } from "../aws/deadline.js";
 import { pinDeployment } from "../aws/deployment.js";
 import { errorFields } from "../aws/telemetry.js";
@@ -35,7 +36,8 @@ type Window = NonNullable<BackfillPosition["open"]>;
 
 /** One pass: lists the next window if it is due, or goes on with one that is open. Stripe's failures are recorded. */
 export async function backfillWhenDue(inbox: Recoverer, remainingMs: () => number = () => Infinity): Promise<void> {
-  const { table, settings, telemetry, now } = inbox;
+  const { table, settings, telemetry } = inbox;
+  const now = (): number => realTime(inbox);
   const first = async (): Promise<BackfillPosition> => {
     const { installedAt } = await pinDeployment(table, settings, now());
     const last = { ...NO_COUNTS, at: installedAt, result: "no_key" } as const;
@@ -53,8 +55,8 @@ async function runOnce(
   before: BackfillPosition,
   remainingMs: () => number,
 ): Promise<BackfillPosition | undefined> {
-  const { table, telemetry, now } = inbox;
-  const at = now();
+  const { table, telemetry } = inbox;
+  const at = realTime(inbox);
   const settledMs = at - SETTLE_MS;
   const window = before.open ?? { fromMs: before.throughMs - OVERLAP_MS, toMs: settledMs, throughMs: settledMs };
   const last: LastBackfill = { ...NO_COUNTS, at, result: "unfinished" };

@@ -1,3 +1,4 @@
+import { realTime } from "../aws/clock.js";
 import { readDeployment } from "../aws/deployment.js";
 import { errorFields } from "../aws/telemetry.js";
 import type { Settings } from "../config/types.js";
@@ -43,7 +44,7 @@ export async function backfill(
   stripe: CallStripe,
   options: BackfillOptions = {},
 ): Promise<Backfill> {
-  const now = inbox.now();
+  const now = realTime(inbox);
   const { range, warnings } = rangeOf(options, (await readDeployment(inbox.table))?.installedAt ?? now, now);
   const counts = { ...NO_COUNTS };
   const progress = (resume?: TimeRange): Backfill => ({ ...counts, range, warnings, resume });

@@ -25,11 +25,11 @@ function lastBackfillText({ result, error, found, new: fresh }: LastBackfill): s
   return error ? `failed: ${error.errorMessage}` : `${result}: ${found} found, ${fresh} new`;
 }
 
-function linesOf(found: Status): string[] {
+function linesOf(found: Status, nowMs: number): string[] {
   const { unfinished, recent, unmatched, outbox, queues, sweep, backfill } = found;
   const { states, errors, waitingFor, oldest, complete } = unfinished;
-  const ago = (ms: number | undefined): string =>
-    ms === undefined ? "none" : `${timeText(ms)}, ${spanText(Date.now() - ms)} ago`;
+  const ago = (ms: number | undefined, fromMs = nowMs): string =>
+    ms === undefined ? "none" : `${timeText(ms)}, ${spanText(fromMs - ms)} ago`;
   const depth = (name: string, { visible, inFlight }: Depth, dead: Depth): Cell[] => {
     return [name, visible, inFlight, dead.visible + dead.inFlight];
   };
@@ -43,7 +43,10 @@ function linesOf(found: Status): string[] {
     ["Processed", `${recent.outcomes}, of those received since ${ago(recent.sinceMs)}`],
     ["Last delivery", ago(recent.lastDeliveryAt)],
     ["Last sweep", [ago(sweep?.at), sweepFault(found)].filter(Boolean).join(", ")],
-    ["Last backfill", [ago(backfill?.at), backfill && lastBackfillText(backfill)].filter(Boolean).join(", ")],
+    [
+      "Last backfill",
+      [ago(backfill?.at, Date.now()), backfill && lastBackfillText(backfill)].filter(Boolean).join(", "),
+    ],
   ];
   const depths = [
     depth("events", queues.events, queues.eventDeadLetters),
@@ -76,7 +79,7 @@ export async function status(flags: DeploymentFlags & TimeFlags): Promise<void> 
   const { name, mode } = context;
   progress("Counting");
   const found = await readStatus(context, flags.since);
-  const lines = [printable(`Status of ${name}, in ${mode} mode`), ...linesOf(found)];
+  const lines = [printable(`Status of ${name}, in ${mode} mode`), ...linesOf(found, context.inbox.now())];
   reportWithSteps(context, { target: name, mode, ...viewOf(found) }, found.next, lines);
   if (found.needsPerson) exitWith("problems");
 }

@@ -1,0 +1,64 @@
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Clock, clockAhead } from "../aws/clock.js";
+import { FIRST_FORMAT } from "../aws/formats.js";
+import { LocalError } from "./terminal.js";
+
+const MAX_YEARS_AHEAD = 100;
+const YEAR_MS = 365.25 * 86_400_000;
+
+/** The runner's time: the real time, plus a lead that only grows. */
+export interface LocalClock extends Required<Clock> {
+  /** Where the lead is kept, for the next start and for the command line. */
+  readonly file: string;
+  /** The lead in milliseconds, in memory that the functions' threads share. */
+  readonly aheadMs: BigInt64Array;
+  /** Runs on from `ms`, unless it has passed that. */
+  reach(ms: number): void;
+}
+
+export function savedAheadMs(file: string): number {
+  if (!existsSync(file)) return 0;
+  try {
+    const { aheadMs } = JSON.parse(readFileSync(file, "utf8"));
+    if (Number.isSafeInteger(aheadMs) && aheadMs >= 0) return aheadMs;
+    throw new RangeError("aheadMs is no whole number of milliseconds.");
+  } catch (cause) {
+    const fix = "Delete it to return to the real time, or the whole folder if the table holds later times.";
+    throw new LocalError(`Cannot read the clock in ${file}. ${fix}`, { cause });
+  }
+}
+
+export function openClock(folder: string): LocalClock {
+  const file = join(folder, "clock.json");
+  const aheadMs = new BigInt64Array(new SharedArrayBuffer(BigInt64Array.BYTES_PER_ELEMENT));
+  Atomics.store(aheadMs, 0, BigInt(savedAheadMs(file)));
+  const lead = (): number => Number(Atomics.load(aheadMs, 0));
+  return {
+    ...clockAhead(lead),
+    file,
+    aheadMs,
+    reach(ms) {
+      const next = Math.max(lead(), ms - Date.now());
+      // Saved before any function sees it, so that a kill cannot leave the table with times that are still to come.
+      writeFileSync(`${file}.new`, JSON.stringify({ v: FIRST_FORMAT, aheadMs: next }));
+      renameSync(`${file}.new`, file);
+      Atomics.store(aheadMs, 0, BigInt(next));
+    },
+  };
+}
+
+/** Why a clock cannot be moved to `ms`, if it cannot. */
+export function moveProblem({ now, realNow }: Required<Clock>, ms: number): string | undefined {
+  if (ms < now()) return `The clock never goes back, and it is ${new Date(now()).toISOString()} already.`;
+  if (ms - realNow() > MAX_YEARS_AHEAD * YEAR_MS) return `The clock goes at most ${MAX_YEARS_AHEAD} years ahead.`;
+  return undefined;
+}
+
+/** By the calendar in UTC, as Stripe bills: a month after 31 January is the last day of February. */
+export function monthsLater(ms: number, months: number): number {
+  const date = new Date(ms);
+  const day = date.getUTCDate();
+  date.setUTCMonth(date.getUTCMonth() + months);
+  return date.getUTCDate() === day ? date.getTime() : date.setUTCDate(0);
+}

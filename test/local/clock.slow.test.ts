@@ -1,0 +1,64 @@
+import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { listen } from "../../lib/local/loopback.js";
+import { paymentIntent, stripeEvent } from "../../lib/testing/stripe-events.js";
+import { commandLine, paidonce } from "../runner.js";
+
+const DAY_MS = 86_400_000;
+const cli = commandLine();
+const daysAhead = (time) => Math.round((new Date(time).getTime() - Date.now()) / DAY_MS) + 0;
+
+it("lives through a jump of 400 days and a restart, with signatures on the real time", {
+  timeout: 180_000,
+}, async () => {
+  const signedAt = [];
+  const receiver = await listen(
+    createServer((request, response) => {
+      signedAt.push(Number(request.headers["webhook-timestamp"]) * 1000);
+      response.end();
+    }),
+  );
+  onTestFinished(() => receiver.close());
+  const config = join(cli.temp, "config.mjs");
+  const shop = { catalog: { pack: { credits: { points: 100 } } }, notify: { app: { url: receiver.url } } };
+  writeFileSync(config, `export default ${JSON.stringify(shop)}`);
+  const flags = ["--config", config, "--data", join(cli.temp, "data")];
+  const sell = async (runner) => {
+    const event = stripeEvent(
+      "payment_intent.succeeded",
+      paymentIntent({ metadata: { sku: "pack", account_id: "ann" } }),
+    );
+    await runner.deliver(event);
+    return (await runner.settled(event.id)).id;
+  };
+
+  const runner = await cli.startRunner(flags);
+  await sell(runner);
+  expect(daysAhead((await runner.paidonce(["advance", "400d", "--json"])).json.now)).toBe(400);
+  const status = await runner.paidonce(["status", "--json"]);
+  expect([status.code, daysAhead(status.json.lastSweep.at)]).toEqual([0, 400]);
+
+  const later = await sell(runner);
+  await expect.poll(() => signedAt.map(daysAhead), { timeout: 20_000 }).toEqual([0, 0]);
+  const recent = await runner.paidonce(["events", "--since", "1h", "--json"]);
+  expect(recent.json.events.map(({ id }) => id)).toEqual([later]);
+  await runner.paidonce(["adjust", "ann", "--unit", "points", "--amount", "5", "--key", "k", "--reason", "goodwill"]);
+  expect((await runner.paidonce(["smoke"])).code).toBe(0);
+  expect(await runner.paidonce(["advance", new Date().toISOString()])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("never goes back"),
+  });
+
+  await runner.kill("SIGKILL");
+  const again = await cli.startRunner(flags);
+  await sell(again);
+  expect((await again.entries("ann")).map(({ createdAt }) => daysAhead(createdAt))).toEqual([0, 400, 400, 400]);
+  expect(again.output()).toContain("Its clock was moved ahead");
+});
+
+it("refuses to move the clock of a stack", async () => {
+  const { code, stderr } = await paidonce(["advance", "31d"]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("Only the local runner's clock")]);
+});
