@@ -3,6 +3,7 @@ import { transact } from "../aws/transaction.js";
 import { nameOf, type Records } from "../billing/records.js";
 import type { Inbox } from "../inbox/context.js";
 import { wake } from "../inbox/waiters.js";
+import { hasLinkRow, linkRowWrites } from "../ledger/links.js";
 import { loadRecords, recordWrite } from "../ledger/records.js";
 
 /** Links a customer to an account, in place of any earlier link, and queues the purchases that waited for it. */
@@ -28,12 +29,13 @@ async function changeLink(
     const [{ version = 0, format, record } = {}] = (await loadRecords(table, [{ kind, id }])).values();
     const linked = (record as Records["customer"] | undefined)?.account;
     const account = change(linked);
-    if (account === linked) return;
-    if (
-      (await transact(table, [recordWrite({ kind, id, format, version: version + 1, record: { account } })])).length ===
-      0
-    )
-      return;
+    // A link of the first release has no row under its account, and gets one when it is made again.
+    if (account === linked && (account === undefined || (await hasLinkRow(table, account, id)))) return;
+    const writes = [
+      recordWrite({ kind, id, format, version: version + 1, record: { account } }),
+      ...linkRowWrites(id, linked, account),
+    ];
+    if ((await transact(table, writes)).length === 0) return;
     await pause(tries);
   }
   throw new ContentionError(`The link was changed by others ${MAX_TRIES} times in a row.`);

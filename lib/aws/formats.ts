@@ -15,6 +15,7 @@ const NEWEST = {
   event: 1,
   invoice: 1,
   key: 1,
+  links: 1,
   message: 1,
   order: 1,
   outbox: 1,

@@ -66,6 +66,15 @@ export function entriesKey(account: string): string {
   return joinKey("entries", account);
 }
 
+/** Apart from the account's own partition, where the first release takes every other row for a subscription. */
+export function linksKey(account: string): string {
+  return joinKey("links", account);
+}
+
+export function linkKey(account: string, customer: string): Key {
+  return { pk: linksKey(account), sk: joinKey(customer) };
+}
+
 export function checkoutKey(orderId: string): Key {
   return itemKey("checkout", orderId);
 }
