@@ -22,11 +22,13 @@ export async function readPurchase(
   return purchase && purchaseView(purchase);
 }
 
-async function getPurchase(api: Api, { id }: Call): Promise<HttpResponse> {
+async function getPurchase(api: Api, { id, query }: Call): Promise<HttpResponse> {
   const purchase = await readPurchase(api, id);
-  if (!purchase)
-    throw new HttpError(404, "not_found", "No order, Session, payment or invoice with this id is known yet.");
-  return json(200, purchase);
+  if (purchase) return json(200, purchase);
+  const message = "No order, Session, payment or invoice with this id is known yet.";
+  const mayBeGuess = id.includes("/") && !query.has("id");
+  const advice = " A purchase has no routes below it. Send an id that has slashes as /v1/purchases/-?id=...";
+  throw new HttpError(404, "not_found", mayBeGuess ? message + advice : message);
 }
 
 export const PURCHASE_ROUTES: readonly Route[] = [{ method: "GET", path: "/v1/purchases/{id}", handle: getPurchase }];

@@ -16,9 +16,10 @@ export interface Api extends Worker {
 export interface Call {
   readonly request: HttpRequest;
   readonly query: URLSearchParams;
-  /** The decoded `{id}` of the path, and its `{customer}`. Empty if the route has none. */
+  /** The path's `{id}`, `{customer}` and `{name}`, decoded. Each is empty if the route has none. */
   readonly id: string;
   readonly customer: string;
+  readonly name: string;
 }
 
 export interface Route {

@@ -6,7 +6,7 @@ import { outcomeOf, processed, waiting } from "../inbox/endings.js";
 import { type Outcome, packed, readEvent, unpacked } from "../inbox/event-item.js";
 import { type Claimed, leaseLost } from "../inbox/lease.js";
 import type { CallStripe } from "../stripe/client.js";
-import { type Envelope, snapshotType, withObject } from "../stripe/envelope.js";
+import { type Envelope, isOwnEvent, snapshotType, withObject } from "../stripe/envelope.js";
 import { factsOf, isReadable } from "../stripe/facts.js";
 import { readEventObject, readNow } from "../stripe/reads.js";
 import type { Settled } from "./attempt-report.js";
@@ -44,8 +44,8 @@ async function fetchObject(
 }
 
 function concernsUs({ settings }: Worker, envelope: Envelope): boolean {
-  const { livemode, account, objectKind, objectId } = envelope;
-  if (livemode !== (settings.mode === "live") || account !== undefined) return false;
+  const { livemode, objectKind, objectId } = envelope;
+  if (livemode !== (settings.mode === "live") || !isOwnEvent(envelope, settings.stripeAccount)) return false;
   return (
     (isReadable(objectKind) && (envelope.object ?? objectId) !== undefined) ||
     settings.handlers.has(snapshotType(envelope))

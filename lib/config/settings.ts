@@ -32,6 +32,9 @@ function cutOverSeconds(grantsFrom: string | Date | undefined, zone: string | un
 
 const metadataKey = v.pipe(v.string("a metadata key"), v.trim(), text(40));
 
+const STRIPE_ACCOUNT = "the id of your own Stripe account, such as acct_123";
+const stripeAccount = v.pipe(v.string(STRIPE_ACCOUNT), v.trim(), v.regex(/^acct_\w{1,250}$/, STRIPE_ACCOUNT));
+
 const ADDRESS = "an IP address, or a range such as 203.0.113.0/24";
 /** They reach ingest in a variable, and Lambda allows 4 KB of those. */
 const MAX_ALLOWED_ADDRESSES = 50;
@@ -57,6 +60,8 @@ const config = fields({
   mode: v.optional(oneOf(["test", "live"]), "test"),
   accounts: v.optional(oneOf(["reference", "customer"]), "reference"),
   grantsFrom: v.optional(v.union([v.string(), v.date()], "a date and time")),
+  stripeAccount: v.optional(stripeAccount),
+  idsInPath: flag(true),
   catalog: products,
   access: v.optional(fields({ pastDue: flag(true), paused: flag(true) }), {}),
   renewalGraceHours: v.optional(wholeNumber(0, 24 * 28), 24),

@@ -81,6 +81,16 @@ export interface Config {
    */
   readonly accounts?: "reference" | "customer";
   /**
+   * Your Stripe account's id, for events that come from an organization's destination. Its other accounts are ignored.
+   * @default - a thin event with a `context` is ignored
+   */
+  readonly stripeAccount?: string;
+  /**
+   * Set it to false to refuse account and order ids in a path, where API Gateway can change them, and take `?id=` only.
+   * @default true
+   */
+  readonly idsInPath?: boolean;
+  /**
    * The cut-over from a previous system, with a zone unless `timeZone` is set. Purchases paid earlier grant no credits.
    * A `Date` needs a zone too: Lambda builds it again, in UTC.
    * @default - every purchase grants
@@ -161,6 +171,7 @@ export interface TableSettings extends UserTable {
 }
 
 type Reshaped =
+  | "stripeAccount"
   | "grantsFrom"
   | "catalog"
   | "access"
@@ -176,6 +187,7 @@ type Reshaped =
 
 /** A checked configuration, with every default filled in. */
 export interface Settings extends Required<Omit<Config, Reshaped>> {
+  readonly stripeAccount?: string;
   readonly grantsFromSeconds: number | undefined;
   readonly catalog: Catalog;
   readonly access: Required<AccessRules>;

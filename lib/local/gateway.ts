@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
 import { type FunctionName, ROUTES, type Route } from "../deployment/functions.js";
 import { CLOCK_PATH, type ClockControl, serveClock } from "./clock-route.js";
+import { delivered } from "./delivered-path.js";
 import { type Listener, LOOPBACK, listen, readBody } from "./loopback.js";
 import { RUNNER_FILE_PATH } from "./runner-file.js";
 import { LocalError } from "./terminal.js";
@@ -62,14 +63,20 @@ function matches({ method, path }: Route, request: IncomingMessage, rawPath: str
 }
 
 async function answer(request: IncomingMessage, invoke: Invoke): Promise<Answer> {
-  // Not `new URL`, which would resolve an id of ".." as a step up the path.
-  const [rawPath = "", ...query] = (request.url ?? "").split("?");
+  const { rawPath, rawQueryString, wasCut } = delivered(request.url ?? "");
   const body = await readBody(request, MAX_BODY_BYTES);
   const route = ROUTES.find((each) => matches(each, request, rawPath));
   const known = ROUTES.map(({ method, path }) => `${method} ${path}`).join(", ");
   if (!route) return problem(404, "not_found", `No such route. The routes are ${known}.`);
   if (!body) return problem(413, "too_large", `The body is over ${MAX_BODY_BYTES} bytes.`);
-  return invoke(route.function, eventOf(request, route, rawPath, query.join("?"), body));
+  // No function can tell such a write from an honest one, so this is the only place where a developer can be told.
+  if (wasCut && request.method !== "GET") {
+    const message =
+      `API Gateway cuts a path at %3F, so on AWS this would be carried out as ${request.method} ${rawPath}. ` +
+      "Put `-` in the id's place, and send the id as `?id=...`.";
+    return problem(400, "invalid_request", message);
+  }
+  return invoke(route.function, eventOf(request, route, rawPath, rawQueryString, body));
 }
 
 function eventOf(

@@ -10,8 +10,10 @@ export interface Envelope {
   readonly type: string;
   readonly createdSeconds: number;
   readonly livemode: boolean;
-  /** The connected account that it happened in. */
+  /** The connected account that it happened in. A thin event has only `context` to say so. */
   readonly account?: string;
+  /** Whose it is, as the destination's owner sees it: `acct_1`, or `acct_1/acct_2` for an account connected to that. */
+  readonly context?: string;
   readonly objectKind?: string;
   readonly objectId?: string;
   /** Absent until it is read from Stripe, if the event is thin, erased or too large to store. */
@@ -47,6 +49,7 @@ const event = v.variant("object", [
     object: v.literal("event"),
     created: unixSeconds,
     account: v.nullish(v.string()),
+    context: maybeId,
     // The oldest pings have no object.
     data: v.nullish(v.object({ object: v.nullish(anObject) })),
   }),
@@ -86,6 +89,7 @@ export function envelopeOf(body: unknown): Envelope {
       thin: false,
       createdSeconds: output.created,
       account: output.account || undefined,
+      context: output.context,
       objectKind: v.parse(maybeId, object.object),
       objectId: v.parse(maybeId, object.id),
     };
@@ -94,7 +98,7 @@ export function envelopeOf(body: unknown): Envelope {
     ...base,
     thin: true,
     createdSeconds: Math.floor(output.created / 1000),
-    account: output.context || undefined,
+    context: output.context || undefined,
     objectKind: output.related_object?.type,
     objectId: output.related_object?.id,
     twinId: output.snapshot_event,
@@ -129,6 +133,14 @@ export function withoutObject({ body, thin, objectId, objectKind }: Envelope): E
   ];
   const data = thin ? undefined : { object: { id: objectId, object: objectKind } };
   return envelopeOf({ ...Object.fromEntries(kept.map((field) => [field, body[field]])), data, paidonce_object: null });
+}
+
+/** An organization's destination gives every event a context. A platform's own gives one only to connected accounts'. */
+export function isOwnEvent({ account, context, thin }: Envelope, stripeAccount: string | undefined): boolean {
+  if (account !== undefined) return false;
+  if (context === undefined) return true;
+  // A snapshot event with no `account` is at least no connected account's.
+  return stripeAccount === undefined ? !thin : context === stripeAccount;
 }
 
 /** The type that a snapshot event of the same change has. */

@@ -40,8 +40,8 @@ export function runnerClient({ url, webhookSecret, apiToken }: RunnerAccess): Ru
     if (response.status !== 200) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
     return (await response.json()) as Body;
   };
-  const read = <Body>(kind: string, id: string, rest = ""): Promise<Body> =>
-    call(`/v1/${kind}/${encodeURIComponent(id)}${rest}`, { headers: { authorization: `Bearer ${apiToken}` } });
+  const read = <Body>(path: string, id: string, query = ""): Promise<Body> =>
+    call(`/v1/${path}?id=${encodeURIComponent(id)}${query}`, { headers: { authorization: `Bearer ${apiToken}` } });
   return {
     async deliver(event) {
       const body = JSON.stringify(event);
@@ -50,13 +50,13 @@ export function runnerClient({ url, webhookSecret, apiToken }: RunnerAccess): Ru
     },
     async settled(eventId) {
       for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(POLL_MS)) {
-        const event = await read<EventView>("events", eventId);
+        const event = await read<EventView>("events/-", eventId);
         if (["processed", "waiting", "dead"].includes(event.state)) return event;
         if (Date.now() > deadline) throw new Error(`${eventId} is still ${event.state} after ${PATIENCE_MS / 1000} s.`);
       }
     },
-    account: (id) => read("accounts", id),
-    purchase: (id) => read("purchases", id),
-    entries: (account) => allEntries((cursor) => read("accounts", account, `/entries?cursor=${cursor}`)),
+    account: (id) => read("accounts/-", id),
+    purchase: (id) => read("purchases/-", id),
+    entries: (account) => allEntries((cursor) => read("accounts/-/entries", account, `&cursor=${cursor}`)),
   };
 }

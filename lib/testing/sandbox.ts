@@ -9,6 +9,7 @@ import { dynamoClient, sqsClient } from "../aws/clients.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
 import type { Table } from "../aws/table.js";
 import type { Settings } from "../config/types.js";
+import { delivered } from "../local/delivered-path.js";
 import type { Engines } from "../local/engines.js";
 import { receiveBatch, settleBatch } from "../local/event-source.js";
 import { createUserTables, type QueuePair } from "../local/resources.js";
@@ -54,7 +55,7 @@ export function httpRequest(
   target: string,
   { body, headers = {}, isBase64Encoded = false }: RequestParts = {},
 ): HttpRequest {
-  const [rawPath, rawQueryString = ""] = target.split("?");
+  const { rawPath, rawQueryString } = delivered(target);
   const requestContext = { domainName: "localhost", requestId: randomUUID(), http: { method, sourceIp: "127.0.0.1" } };
   const text = typeof body === "string" || body === undefined ? body : JSON.stringify(body);
   return {

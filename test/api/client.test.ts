@@ -18,7 +18,6 @@ async function served(options) {
   const [mishaps, seen] = [[], []];
   async function handle(request, response) {
     const event = httpRequest(request.method, request.url, { headers: request.headers, body: await text(request) });
-    [event.rawPath] = decodeURIComponent(event.rawPath).split("?");
     seen.push(event);
     const mishap = mishaps.shift();
     const { statusCode, headers, body } = await serve(shop.world.app, event);

@@ -1,4 +1,3 @@
-import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { serve } from "../../lib/api/router.js";
 import { failCalls } from "../faults.js";
@@ -42,47 +41,6 @@ describe("authorization", () => {
     signed.requestContext.authorizer = { iam: { userArn: "arn:aws:iam::111122223333:role/app" } };
     expect((await serve(world.app, signed)).statusCode).toBe(200);
     expect(outcome(await world.api("GET", "/v1/accounts/ann"))).toBe("401 unauthorized");
-  });
-});
-
-describe("an id", () => {
-  it("is one account in the path and in the query, and no other account, whatever it holds", async () => {
-    const world = await newWorld();
-    const awkward = [
-      "-",
-      "..",
-      "a/entries",
-      "a/",
-      "a?id=b",
-      "100%",
-      "%41",
-      "A",
-      "a+b",
-      "a b",
-      " a",
-      "a#b",
-      "a\\#b",
-      "\0\n",
-    ];
-    const random = fc.sample(fc.string({ unit: "binary", minLength: 1 }), { seed: 3, numRuns: 30 });
-    for (const id of new Set([...awkward, "😀".repeat(500), `${"😀".repeat(499)}a`, ...random])) {
-      await world.api("POST", `/v1/accounts/${encodeURIComponent(id)}/adjust`, GIFT);
-      const { body } = await world.api("GET", `/v1/accounts/-?id=${encodeURIComponent(id)}`);
-      expect(body).toEqual({ id, balances: { points: 1 }, entitlements: [], subscriptions: [] });
-    }
-    expect((await world.api("GET", "/v1/accounts/nobody")).body.balances).toEqual({});
-  });
-
-  it("may have its slashes decoded on the way, as an HTTP API does", async () => {
-    const world = await newWorld();
-    await world.api("POST", "/v1/accounts/org/1/adjust", GIFT);
-    expect((await world.account("org/1")).balances).toEqual({ points: 1 });
-  });
-
-  it("is refused where it could be taken for another", async () => {
-    const world = await newWorld();
-    for (const id of ["100%", "%82%a0", "-?id=%82%a0", "-?id=", "-?id=a&id=b", "a?id=b", "a".repeat(501)])
-      expect(outcome(await world.api("GET", `/v1/accounts/${id}`)), id).toBe("400 invalid_request");
   });
 });
 

@@ -8,8 +8,12 @@ describe("settingsOf", () => {
     expect(settingsOf({ catalog: {} })).toEqual({
       mode: "test",
       accounts: "reference",
+      idsInPath: true,
       grantsFromSeconds: undefined,
-      catalog: { bySku: new Map(), byPrice: new Map() },
+      catalog: { bySku: new Map(), byPrice: new Map(), byProduct: new Map() },
+      access: { pastDue: true, paused: true },
+      renewalGraceHours: 24,
+      lowBalance: new Map(),
       metadataKeys: { sku: "sku", quantity: "quantity", account: "account_id", order: "order_id" },
       eventRetentionDays: 45,
       retryDelaysSeconds: [2, 10, 30, 120, 300, 600],
@@ -26,7 +30,8 @@ describe("settingsOf", () => {
   it("finds a product by its sku and its price, however they were pasted", () => {
     const { catalog } = settingsOf({ catalog: { " pro ": { prices: ["price_1\n"], credits: { "points ": 5 } } } });
     const credits = [{ unit: "points", amount: 5 }];
-    const pro = { sku: "pro", prices: ["price_1"], credits, entitlements: [], grantsWhenFree: false };
+    const defaults = { products: [], entitlements: [], trialCredits: [], grantsWhenFree: false, prorate: true };
+    const pro = { sku: "pro", prices: ["price_1"], credits, ...defaults };
     expect([catalog.bySku.get("pro"), catalog.byPrice.get("price_1")]).toEqual([pro, pro]);
   });
 

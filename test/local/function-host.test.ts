@@ -32,13 +32,13 @@ test("a function that overruns is stopped", async () => {
   await expect((await host(0.1)).invoke("spin")).rejects.toThrow("timed out");
 });
 
-test("the gateway passes on the raw path and bytes, and refuses what has no route or is too large", async () => {
+test("the gateway passes on the decoded path and the raw bytes, and refuses what has no route or is too large", async () => {
   const { invoke } = await host();
   const gateway = await startGateway(0, (_, event) => invoke(event));
   onTestFinished(() => gateway.close());
   const post = (path, body) => fetch(gateway.url + path, { method: "POST", body });
   const { event } = await (await post("/v1/accounts/a%2Fb?cursor=c%20d", Buffer.from([255]))).json();
-  expect(event).toMatchObject({ rawPath: "/v1/accounts/a%2Fb", body: "/w==", isBase64Encoded: true });
+  expect(event).toMatchObject({ rawPath: "/v1/accounts/a/b", body: "/w==", isBase64Encoded: true });
   expect(event.queryStringParameters).toEqual({ cursor: "c d" });
   expect((await post("/webhook", "x".repeat(1_100_000))).status).toBe(200);
   expect((await post("/webhook", "x".repeat(7_000_000))).status).toBe(413);

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import {
   envelopeOf,
+  isOwnEvent,
   MAX_DEPTH,
   parseEnvelope,
   snapshotType,
@@ -45,13 +46,18 @@ describe("an envelope", () => {
     expect(snapshotType(envelope)).toBe("payment_intent.succeeded");
   });
 
-  it("names the connected account, in either form", () => {
-    const events = [
-      { ...snapshot, account: "acct_1" },
-      { ...thin, context: "acct_1" },
-      { ...snapshot, account: null },
-    ];
-    expect(events.map((event) => envelopeOf(event).account)).toEqual(["acct_1", "acct_1", undefined]);
+  it.each([
+    // The event, whether it is ours with no `stripeAccount`, and with acct_own.
+    ["a plain snapshot", { ...snapshot, account: null, context: null }, true, true],
+    ["a plain thin event", { ...thin, context: null }, true, true],
+    ["our thin event, from an organization", { ...thin, context: "acct_own" }, false, true],
+    ["our snapshot, from an organization", { ...snapshot, context: "acct_own" }, true, true],
+    ["a sister account's snapshot", { ...snapshot, context: "acct_sister" }, true, false],
+    ["a sister or connected account's thin event", { ...thin, context: "acct_1" }, false, false],
+    ["a connected account's thin event, from an organization", { ...thin, context: "acct_own/acct_1" }, false, false],
+    ["a connected account's snapshot", { ...snapshot, account: "acct_1", context: "acct_own" }, false, false],
+  ])("knows whose %s is", (_, event, ...expected) => {
+    expect([undefined, "acct_own"].map((id) => isOwnEvent(envelopeOf(event), id))).toEqual(expected);
   });
 
   it.each([
