@@ -2,17 +2,22 @@ import { defineConfig } from "./lib/config/index.js";
 
 export default defineConfig({
   catalog: {
-    "pack-100": { prices: ["price_pack"], credits: { points: 100 } },
+    // A top-up that lasts 180 days.
+    "pack-100": { prices: ["price_pack"], credits: { points: 100 }, expires: { days: 180 } },
     ebook: { entitlements: ["ebook"] },
-    pro: { prices: ["price_pro"], credits: { points: 500 }, entitlements: ["pro"] },
+    // 500 points in each month, on either price. What is left of a month does not roll over.
+    pro: {
+      prices: ["price_pro", "price_pro_year"],
+      credits: { points: 500 },
+      every: "month",
+      expires: { periods: 1 },
+      entitlements: ["pro"],
+    },
   },
 
   handlers: {
-    // A key takes effect once, ever. So the bonus is once per account, and the receipt once per purchase.
-    "purchase.paid": ({ data }) => [
-      { type: "credit", key: `welcome:${data.account}`, unit: "points", amount: 20, tiedToPurchase: true },
-      { type: "job", key: `receipt:${data.purchaseId}`, job: "receipt", data },
-    ],
+    // A key takes effect once, ever. So there is one receipt for each purchase.
+    "purchase.paid": ({ data }) => ({ type: "job", key: `receipt:${data.purchaseId}`, job: "receipt", data }),
   },
 
   jobs: {

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { buildSync } from "esbuild";
+import { build } from "esbuild";
 
 const TSC = "node_modules/typescript/bin/tsc";
 
@@ -20,16 +20,24 @@ chmodSync(bin.paidonce, 0o755);
 const isTypes = (path) => path.endsWith(".d.ts") || statSync(path).isDirectory();
 cpSync("dist/lib", "dist/cjs/lib", { recursive: true, filter: isTypes });
 writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
+// Jest can neither require nor import fauxqs. Node's own `require` can, and is found outside Jest's sandbox.
+const NODES_MODULE = 'require("node:vm").runInThisContext("process").getBuiltinModule("node:module")';
+const contents = `export const { startSqs } = ${NODES_MODULE}.createRequire(import.meta.url)("../local/sqs.js");`;
+const sqsByNode = {
+  name: "sqs-by-node",
+  setup: ({ onLoad }) => onLoad({ filter: /[\\/]local[\\/]sqs\.js$/ }, () => ({ contents })),
+};
 for (const entry of Object.values(exports).filter((target) => target.require)) {
   // The twin poses as the ES module, so that the functions are always bundled from the same files.
   const original = JSON.stringify(posix.relative(posix.dirname(entry.require), entry.default));
-  const { outputFiles } = buildSync({
+  const { outputFiles } = await build({
     entryPoints: [entry.default],
     bundle: true,
     packages: "external",
     platform: "node",
     format: "cjs",
     define: { "import.meta.url": "moduleUrl" },
+    plugins: [sqsByNode],
     write: false,
   });
   const [{ text }] = outputFiles;

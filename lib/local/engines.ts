@@ -6,7 +6,7 @@ import type { QueueDefinition } from "../aws/schema.js";
 import type { Table } from "../aws/table.js";
 import { refusal, serveAwsJson } from "./aws-json.js";
 import { startDynamo } from "./dynamo/server.js";
-import { type Listener, LOOPBACK } from "./loopback.js";
+import type { Listener } from "./loopback.js";
 import { createQueuePair, ensureTable, type QueuePair } from "./resources.js";
 import { LocalError } from "./terminal.js";
 
@@ -30,6 +30,8 @@ export interface Engines {
 
 /** Only tables are kept in `dataDir`. Queues and secrets are always in memory. */
 export async function startEngines({ dataDir }: { readonly dataDir?: string } = {}): Promise<Engines> {
+  // Before anything listens: if it cannot be loaded, no open port keeps the process alive.
+  const { startSqs } = await import("./sqs.js");
   const dynamo = await (dataDir === undefined ? startDynamo() : startDynamoIn(dataDir));
   const [sqs, secrets] = await Promise.all([startSqs(), startSecretsManager()]);
   const connections = { dynamo: connectionTo(dynamo), sqs: connectionTo(sqs), secrets: connectionTo(secrets) };
@@ -88,14 +90,6 @@ function folderFault(dataDir: string, { code, path, message }: NodeJS.ErrnoExcep
   if (code === "EEXIST") return `--data takes a folder, and ${path} is a file.`;
   if (code === "ENOTDIR") return `--data takes a folder, and ${path} is inside a file.`;
   return `Cannot use "${dataDir}" as the data folder: ${message}`;
-}
-
-async function startSqs(): Promise<Listener> {
-  // Not a static import: the package's CommonJS build would `require` it, and it answers only to `import`.
-  const { buildApp } = await import("fauxqs");
-  // fauxqs's own `startFauxqs` would listen on every interface.
-  const app = buildApp({ logger: false });
-  return { url: await app.listen({ host: LOOPBACK, port: 0 }), close: () => app.close() };
 }
 
 /** As much of Secrets Manager as the functions use. Any id names a secret, which has no value until one is put. */

@@ -1,40 +1,32 @@
-import type { AccountView, EntryView, PurchaseView } from "../api/views.js";
-import type { Change } from "../config/handlers.js";
-import { settingsOf } from "../config/settings.js";
+import { isNativeError } from "node:util/types";
 import type { Config } from "../config/types.js";
-import { readEvent } from "../inbox/event-item.js";
 import { type Engines, startEngines } from "../local/engines.js";
-import type { OutboxRow } from "../outbox/rows.js";
 import { ordersOf } from "./arrivals.js";
-import { allEntries } from "./runner-client.js";
-import { type Answer, allItems, createSandbox, type RequestParts, type Sandbox } from "./sandbox.js";
+import type { RunningDeployment, TestEvent } from "./deployment.js";
+import { deliverAtOnce, deploymentIn, sandboxFor, type TestDeployment } from "./in-process.js";
+import { deploymentAt } from "./on-runner.js";
+import type { RunnerAccess } from "./runner-client.js";
+import type { Sandbox } from "./sandbox.js";
+import { onClock } from "./time.js";
 
 // The test kit: a user's configuration on the real pipeline and the embedded engines, in any test runner.
 
-export { charge, checkoutSession, dispute, paymentIntent, refund, signatureFor, stripeEvent } from "./stripe-events.js";
+export { planChange, renewal, scheduledCancellation, trial } from "./stripe-changes.js";
+export {
+  bouncedDebit,
+  charge,
+  checkoutSession,
+  dispute,
+  paymentIntent,
+  refund,
+  signatureFor,
+  stripeEvent,
+} from "./stripe-events.js";
+export { price } from "./stripe-prices.js";
 export { invoice, invoiceLine, invoicePayment, subscription, subscriptionSession } from "./stripe-subscriptions.js";
-
-export interface TestEvent {
-  readonly id: string;
-  readonly type: string;
-}
-
-/** Jobs and notifications are recorded, and never run or sent. */
-export interface TestDeployment {
-  /** Signs and delivers each event in turn, and waits for it. Throws if one is refused or fails. */
-  deliver(...events: readonly TestEvent[]): Promise<void>;
-  account(id: string): Promise<AccountView>;
-  /** Oldest first. */
-  entries(account: string): Promise<EntryView[]>;
-  purchase(id: string): Promise<PurchaseView | undefined>;
-  /** Oldest first. */
-  jobs(): Promise<{ readonly job: string; readonly data: unknown }[]>;
-  notifications(): Promise<(Change & { readonly destination: string })[]>;
-  /** The items of one of the configuration's `tables`. */
-  items(table: string): Promise<Record<string, unknown>[]>;
-  /** Calls any route under /v1, with the token. */
-  api(method: string, path: string, parts?: RequestParts): Promise<Answer>;
-}
+export { creditNote, voidInvoice } from "./stripe-write-offs.js";
+export type { Span } from "./time.js";
+export type { RunnerAccess, RunningDeployment, TestDeployment, TestEvent };
 
 export type Check = (paidonce: TestDeployment) => unknown;
 
@@ -50,7 +42,7 @@ export interface OrderOptions {
 
 /** Runs `test` on an empty deployment of the configuration. */
 export function withPaidOnce(config: Config, test: Check): Promise<void> {
-  return withEngines(async (engines) => void (await test(deploymentOn(await sandboxFor(engines, config)))));
+  return withEngines(async (engines) => runOn(deploymentIn(await sandboxFor(engines, config)), test));
 }
 
 /**
@@ -68,25 +60,45 @@ export function inEveryOrder(
     list.flatMap((event) => (twins ? [event, { ...event, id: `${event.id}_twin` }] : [event]));
 
   return withEngines(async (engines) => {
-    const play = async (name: string, arrive: (sandbox: Sandbox) => Promise<void>): Promise<void> => {
+    const play = async (
+      name: string,
+      arrive: (paidonce: TestDeployment, sandbox: Sandbox) => Promise<void>,
+    ): Promise<void> => {
       const sandbox = await sandboxFor(engines, config);
       try {
-        await before?.(deploymentOn(sandbox));
-        await arrive(sandbox);
-        await check(deploymentOn(sandbox));
+        await runOn(deploymentIn(sandbox), async (paidonce) => {
+          await before?.(paidonce);
+          await arrive(paidonce, sandbox);
+          await check(paidonce);
+        });
       } catch (error) {
         // The same error, so that the test runner still shows its diff.
-        if (error instanceof Error) error.message += `\nThe events arrived ${name}.`;
+        if (isNativeError(error)) error.message += `\nThe events arrived ${name}.`;
         throw error;
       }
     };
     for (const order of ordersOf(events.length)) {
       const list = order.flatMap((position) => events[position] ?? []);
       const name = `in the order ${order.map((position) => `${position + 1} (${events[position]?.type})`).join(", ")}, and then again`;
-      await play(name, (sandbox) => deploymentOn(sandbox).deliver(...list, ...repeats(list)));
+      await play(name, (paidonce) => paidonce.deliver(...list, ...repeats(list)));
     }
-    await play("all at once", (sandbox) => settle(sandbox, [...events, ...repeats(events)]));
+    await play("all at once", (_, sandbox) => deliverAtOnce(sandbox, [...events, ...repeats(events)]));
   });
+}
+
+/** Runs `test` against a runner that `paidonce dev` has started. Its data and its clock outlast the test. */
+export async function withRunner(access: RunnerAccess, test: (paidonce: RunningDeployment) => unknown): Promise<void> {
+  await runOn(await deploymentAt(access), test);
+}
+
+async function runOn<Deployment extends RunningDeployment>(
+  paidonce: Deployment,
+  test: (paidonce: Deployment) => unknown,
+): Promise<void> {
+  await onClock(
+    () => paidonce.now().getTime(),
+    () => test(paidonce),
+  );
 }
 
 async function withEngines(use: (engines: Engines) => Promise<void>): Promise<void> {
@@ -96,56 +108,4 @@ async function withEngines(use: (engines: Engines) => Promise<void>): Promise<vo
   } finally {
     await engines.close();
   }
-}
-
-/** The builders make test-mode events, and a test has no time for pauses. */
-function sandboxFor(engines: Engines, config: Config): Promise<Sandbox> {
-  return createSandbox(engines, { ...settingsOf(config, "test"), retryDelaysSeconds: [0] });
-}
-
-async function settle(sandbox: Sandbox, events: readonly TestEvent[]): Promise<void> {
-  await Promise.all(events.map(async (event) => bodyOf(await sandbox.deliver(event))));
-  await Promise.all(events.map(() => sandbox.drain()));
-  // An event that was woken can fail too, so look at every event that has had an attempt.
-  for (const { eventId } of sandbox.logs.splice(0).filter(({ state }) => state === "dead")) {
-    const { id, type, failures = [] } = (await readEvent(sandbox.table, `${eventId}`)) ?? {};
-    const { errorMessage, errorDetail = "" } = failures.at(-1) ?? {};
-    throw new Error(`The ${type} event ${id} failed. ${errorMessage} ${errorDetail}`.trim());
-  }
-}
-
-function bodyOf<Body>({ status, body }: Answer): Body {
-  if (status !== 200) throw new Error(`paidonce answered ${status}: ${JSON.stringify(body)}`);
-  return body as Body;
-}
-
-function deploymentOn(sandbox: Sandbox): TestDeployment {
-  const get = (path: string, id: string, query = ""): Promise<Answer> =>
-    sandbox.api("GET", `/v1/${path}?id=${encodeURIComponent(id)}${query}`);
-  const outbox = async (kind: OutboxRow["kind"]): Promise<OutboxRow[]> => {
-    const items = (await allItems(sandbox.table)) as unknown as OutboxRow[];
-    return items
-      .filter((item) => item.pk.startsWith("outbox#") && item.kind === kind)
-      .sort((a, b) => a.receivedAt - b.receivedAt);
-  };
-  return {
-    api: sandbox.api,
-    async deliver(...events) {
-      for (const event of events) await settle(sandbox, [event]);
-    },
-    account: async (id) => bodyOf(await get("accounts/-", id)),
-    entries: (id) => allEntries(async (cursor) => bodyOf(await get("accounts/-/entries", id, `&cursor=${cursor}`))),
-    async purchase(id) {
-      const answer = await get("purchases/-", id);
-      return answer.status === 404 ? undefined : bodyOf<PurchaseView>(answer);
-    },
-    jobs: async () => (await outbox("job")).map(({ target, body }) => ({ job: target, data: JSON.parse(body) })),
-    notifications: async () =>
-      (await outbox("notification")).map(({ target, body }) => ({ ...JSON.parse(body), destination: target })),
-    async items(table) {
-      const name = sandbox.app.tableNames.get(table);
-      if (name === undefined) throw new Error(`The configuration's \`tables\` has no ${JSON.stringify(table)}.`);
-      return allItems({ ...sandbox.table, name });
-    },
-  };
 }

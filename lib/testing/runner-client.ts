@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AccountView, EntriesView, EntryView, EventView, PurchaseView } from "../api/views.js";
 import { WEBHOOK_PATH } from "../deployment/functions.js";
+import { CLOCK_PATH } from "../local/clock-route.js";
+import type { Answer, RequestParts } from "./sandbox.js";
 import { signatureFor } from "./stripe-events.js";
 
 const PATIENCE_MS = 30_000;
@@ -21,6 +23,11 @@ export interface RunnerClient {
   purchase(id: string): Promise<PurchaseView>;
   /** All of them, oldest first. */
   entries(account: string): Promise<EntryView[]>;
+  /** Any route, with the token. It alone returns a refusal. */
+  api(method: string, target: string, parts?: RequestParts): Promise<Answer>;
+  /** The runner's clock, in milliseconds since 1970. */
+  now(): Promise<number>;
+  moveClock(toMs: number): Promise<void>;
 }
 
 /** Follows the cursors of an account's pages, and returns its entries oldest first. */
@@ -34,14 +41,15 @@ export async function allEntries(pageAt: (cursor: string) => Promise<EntriesView
   return entries.reverse();
 }
 
-export function runnerClient({ url, webhookSecret, apiToken }: RunnerAccess): RunnerClient {
+export function runnerClient({ url: given, webhookSecret, apiToken }: RunnerAccess): RunnerClient {
+  const [url, authorization] = [new URL(given).origin, `Bearer ${apiToken}`];
   const call = async <Body>(path: string, init: RequestInit): Promise<Body> => {
     const response = await fetch(url + path, { ...init, signal: AbortSignal.timeout(PATIENCE_MS) });
     if (response.status !== 200) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
     return (await response.json()) as Body;
   };
   const read = <Body>(path: string, id: string, query = ""): Promise<Body> =>
-    call(`/v1/${path}?id=${encodeURIComponent(id)}${query}`, { headers: { authorization: `Bearer ${apiToken}` } });
+    call(`/v1/${path}?id=${encodeURIComponent(id)}${query}`, { headers: { authorization } });
   return {
     async deliver(event) {
       const body = JSON.stringify(event);
@@ -54,6 +62,25 @@ export function runnerClient({ url, webhookSecret, apiToken }: RunnerAccess): Ru
         if (["processed", "waiting", "dead"].includes(event.state)) return event;
         if (Date.now() > deadline) throw new Error(`${eventId} is still ${event.state} after ${PATIENCE_MS / 1000} s.`);
       }
+    },
+    async api(method, target, { body, headers } = {}) {
+      const text = typeof body === "string" ? body : JSON.stringify(body);
+      const init = {
+        method,
+        body: text,
+        headers: { authorization, ...headers },
+        signal: AbortSignal.timeout(PATIENCE_MS),
+      };
+      const response = await fetch(url + target, init);
+      return { status: response.status, headers: Object.fromEntries(response.headers), body: await response.json() };
+    },
+    now: async () => Date.parse((await call<{ now: string }>(CLOCK_PATH, { headers: { authorization } })).now),
+    async moveClock(toMs) {
+      await call(CLOCK_PATH, {
+        method: "POST",
+        headers: { authorization },
+        body: JSON.stringify({ now: new Date(toMs) }),
+      });
     },
     account: (id) => read("accounts/-", id),
     purchase: (id) => read("purchases/-", id),

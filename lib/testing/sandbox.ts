@@ -6,6 +6,7 @@ import { serve } from "../api/router.js";
 import { type Ingest, receiveWebhook } from "../api/webhook.js";
 import { consume } from "../apply/consume.js";
 import { dynamoClient, sqsClient } from "../aws/clients.js";
+import { realTime } from "../aws/clock.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
 import type { Table } from "../aws/table.js";
 import type { Settings } from "../config/types.js";
@@ -117,7 +118,7 @@ export async function createSandbox(engines: Engines, settings: Settings): Promi
     deliver(event) {
       const body = JSON.stringify(event, null, 2);
       return sandbox.post(body, {
-        "stripe-signature": signatureFor(body, SANDBOX_SECRET, Math.floor(app.now() / 1000)),
+        "stripe-signature": signatureFor(body, SANDBOX_SECRET, Math.floor(realTime(app) / 1000)),
       });
     },
     async step(batchSize = 1) {

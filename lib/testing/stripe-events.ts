@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import Stripe from "stripe";
+import { nowSeconds } from "./time.js";
 
 // Snapshot events and the objects in them, in today's shapes. Every builder makes a fresh id, fills in a paid sale of
 // 10.00 USD, and takes any field to set instead. Field names are Stripe's.
@@ -67,7 +68,8 @@ export interface StripeEvent<Subject = StripeObject> {
   [field: string]: unknown;
 }
 
-const nowSeconds = (): number => Math.floor(Date.now() / 1000);
+/** Some of the fields of one of Stripe's types. With `satisfies`, the compiler checks a builder's names and values. */
+export type Some<Whole> = Whole extends object ? { [Field in keyof Whole]?: Some<Whole[Field]> } : Whole;
 
 export function stripeId(prefix: string): string {
   return `${prefix}_${randomBytes(12).toString("hex")}`;
@@ -117,6 +119,17 @@ export function paymentIntent(fields: Partial<PaymentIntent> = {}): PaymentInten
     payment_method_types: ["card"],
     ...fields,
   };
+}
+
+/** A bank debit that came back unpaid, days after it began: the object of `payment_intent.payment_failed`. */
+export function bouncedDebit(fields: Partial<PaymentIntent> = {}): PaymentIntent {
+  const bounce = {
+    status: "requires_payment_method",
+    payment_method_types: ["us_bank_account"],
+    latest_charge: stripeId("py"),
+    last_payment_error: { type: "card_error", code: "insufficient_funds", payment_method_type: "us_bank_account" },
+  } satisfies Some<Stripe.PaymentIntent>;
+  return paymentIntent({ ...bounce, ...fields });
 }
 
 export function charge(intent: PaymentIntent, fields: Partial<Charge> = {}): Charge {
@@ -174,14 +187,14 @@ export function dispute(of: Charge, fields: Partial<Dispute> = {}): Dispute {
 export function stripeEvent<Subject extends object>(
   type: string,
   subject: Subject,
-  fields: Partial<StripeEvent<Subject>> = {},
+  { previous_attributes, ...fields }: Partial<StripeEvent<Subject>> & { previous_attributes?: object } = {},
 ): StripeEvent<Subject> {
   return {
     id: stripeId("evt"),
     object: "event",
     api_version: API_VERSION,
     created: nowSeconds(),
-    data: { object: structuredClone(subject) },
+    data: structuredClone({ object: subject, ...(previous_attributes && { previous_attributes }) }),
     livemode: false,
     pending_webhooks: 1,
     request: { id: null, idempotency_key: null },
@@ -190,8 +203,8 @@ export function stripeEvent<Subject extends object>(
   };
 }
 
-/** The `Stripe-Signature` header for a body. */
-export function signatureFor(body: string, secret: string, timeSeconds = nowSeconds()): string {
+/** The `Stripe-Signature` header for a body. It keeps the real time, wherever a clock has been moved. */
+export function signatureFor(body: string, secret: string, timeSeconds = Math.floor(Date.now() / 1000)): string {
   return Stripe.webhooks.generateTestHeaderString({ payload: body, secret, timestamp: timeSeconds });
 }
 

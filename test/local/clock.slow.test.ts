@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { listen } from "../../lib/local/loopback.js";
-import { paymentIntent, stripeEvent } from "../../lib/testing/stripe-events.js";
+import { paymentIntent, stripeEvent, withRunner } from "../../lib/testing/index.js";
 import { commandLine, paidonce } from "../runner.js";
 
 const DAY_MS = 86_400_000;
@@ -56,6 +56,14 @@ it("lives through a jump of 400 days and a restart, with signatures on the real 
   await sell(again);
   expect((await again.entries("ann")).map(({ createdAt }) => daysAhead(createdAt))).toEqual([0, 400, 400, 400]);
   expect(again.output()).toContain("Its clock was moved ahead");
+  await withRunner(again, async (kit) => {
+    await kit.advance({ days: 10 });
+    const intent = paymentIntent({ metadata: { sku: "pack", account_id: "bo" } });
+    await kit.deliver(stripeEvent("payment_intent.succeeded", intent));
+    expect((await kit.client.spend("bo", { unit: "points", amount: 1, idempotencyKey: "k" })).ok).toBe(true);
+    const times = [intent.created * 1000, ...(await kit.entries("bo")).map(({ createdAt }) => createdAt)];
+    expect(times.map(daysAhead)).toEqual([410, 410, 410]);
+  });
 });
 
 it("refuses to move the clock of a stack", async () => {

@@ -1,6 +1,14 @@
 import { expect, test } from "vitest";
 import { ordersOf } from "../../lib/testing/arrivals.js";
-import { checkoutSession, inEveryOrder, paymentIntent, stripeEvent, withPaidOnce } from "../../lib/testing/index.js";
+import {
+  charge,
+  checkoutSession,
+  inEveryOrder,
+  paymentIntent,
+  refund,
+  stripeEvent,
+  withPaidOnce,
+} from "../../lib/testing/index.js";
 import shipped from "../../paidonce.config.js";
 
 const catalog = { "pack-100": { credits: { points: 100 } } };
@@ -12,10 +20,45 @@ const sale = (fields) =>
 const hasPoints = (points) => async (paidonce) =>
   expect((await paidonce.account("a/b?c")).balances).toEqual({ points });
 
-test("the shipped configuration gives one bonus an account and one receipt a purchase", async () => {
-  await inEveryOrder(shipped, [sale(), sale()], async (paidonce) => {
-    await hasPoints(220)(paidonce);
-    expect((await paidonce.jobs()).map(({ job }) => job)).toEqual(["receipt", "receipt"]);
+test("the shipped configuration ends the same in every order, with a refund and a better witness", async () => {
+  const intent = paymentIntent({ metadata: { sku: "pack-100", account_id: "first named" } });
+  const moved = sale({ payment_intent: intent.id, metadata: { sku: "pack-100", account_id: "a/b?c" } });
+  const refunded = stripeEvent("refund.created", refund(charge(intent)));
+  const events = [stripeEvent("payment_intent.succeeded", intent), moved, refunded, sale()];
+  await inEveryOrder(
+    shipped,
+    events,
+    async (paidonce) => {
+      await hasPoints(100)(paidonce);
+      expect((await paidonce.account("first named")).balances.points ?? 0).toBe(0);
+      expect((await paidonce.jobs()).map(({ job }) => job)).toEqual(["receipt", "receipt"]);
+    },
+    { twins: false },
+  );
+}, 60_000);
+
+test("each deployment has a clock of its own, which the builders follow", async () => {
+  const daysAhead = (time) => Math.round((new Date(time).getTime() - Date.now()) / 86_400_000) + 0;
+  const after = (days) =>
+    withPaidOnce({ catalog }, async (paidonce) => {
+      await paidonce.advance({ days });
+      const event = sale();
+      await paidonce.deliver(event);
+      const [{ createdAt }] = await paidonce.entries("a/b?c");
+      expect([paidonce.now(), event.created * 1000, createdAt].map(daysAhead)).toEqual([days, days, days]);
+    });
+  await Promise.all([after(31), after(400)]);
+  expect(daysAhead(sale().created * 1000)).toBe(0);
+});
+
+test("the clock refuses to go back, and a span that it cannot read", async () => {
+  await withPaidOnce({ catalog }, async ({ advance }) => {
+    await expect(advance(new Date(0))).rejects.toThrow("never goes back");
+    await expect(advance(new Date("soon"))).rejects.toThrow("no such time");
+    await expect(advance({ years: 101 })).rejects.toThrow("at most 100 years");
+    for (const span of [{ day: 1 }, { days: -1 }, { months: 0.5 }, {}, 31, "31d"]) {
+      await expect(advance(span)).rejects.toThrow("such as { days: 31 }");
+    }
   });
 });
 

@@ -8,6 +8,7 @@ import { readEvent } from "../../inbox/event-item.js";
 import { readAccount } from "../../ledger/accounts.js";
 import { readEntries } from "../../ledger/entries.js";
 import type { StripeEvent } from "../../testing/stripe-events.js";
+import { onClock } from "../../testing/time.js";
 import { type CliContext, connect } from "../connect.js";
 import type { DeploymentFlags } from "../flags.js";
 import { CliError, type Finding, note, progress, reportFindings } from "../output.js";
@@ -168,7 +169,7 @@ export async function smoke(options: SmokeOptions): Promise<void> {
   if (secrets.length === 0)
     throw new CliError("failed", `No signing secret is stored. Run: ${context.command("setup")}`);
   const settings = context.settings();
-  const sale = saleFor(settings, options.sku);
+  const sale = onClock(context.inbox.now, () => saleFor(settings, options.sku));
   if (settings.handlers.size + settings.notify.size > 0) {
     note("Your handlers, jobs and notifications will run for a made-up account.");
   }
