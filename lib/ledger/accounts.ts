@@ -1,13 +1,12 @@
 import { updateOf } from "../aws/expression.js";
 import { FIRST_FORMAT, knownFormat } from "../aws/formats.js";
-import { joinKey, type Key } from "../aws/keys.js";
+import type { Key } from "../aws/keys.js";
 import { queryPage, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
-import type { AccessChange, EntitlementChange } from "../billing/changes.js";
-import type { Access } from "../billing/records.js";
-import { hasEnded } from "../billing/subscription.js";
+import type { EntitlementChange } from "../billing/changes.js";
 import type { LedgerEntry } from "./entries.js";
 import { totalsKey } from "./keys.js";
+import { type AccountSubscription, subscriptionIn } from "./subscriptions.js";
 
 // An account is one item of running totals, and one row for each subscription. Neither grows with its entries.
 
@@ -21,7 +20,7 @@ export interface Account {
   readonly balances: Readonly<Record<string, number>>;
   readonly entitlements: readonly string[];
   /** The running ones, then those that have ended, each newest first. */
-  readonly subscriptions: readonly { readonly id: string; readonly status: string }[];
+  readonly subscriptions: readonly AccountSubscription[];
   /** How many entries the balances add up. */
   readonly entryCount: number;
 }
@@ -56,20 +55,9 @@ export function withdrawalWrite({ account, unit, amount }: LedgerEntry): Write {
   return { guard: { kind: "funds" }, Update: updateOf(totalsKey(account), change) };
 }
 
-function subscriptionKey(id: string, { account, status, createdSeconds }: Access): Key {
-  const newestFirst = `${Math.max(0, 1e11 - createdSeconds)}`.padStart(12, "0");
-  return { ...totalsKey(account), sk: joinKey("subscription", hasEnded(status) ? "1" : "0", newestFirst, id) };
-}
-
-export function subscriptionWrites({ subscriptionId: id, before, after }: AccessChange): Write[] {
-  const [from, to] = [before && subscriptionKey(id, before), subscriptionKey(id, after)];
-  const put = { Put: { Item: { ...to, v: FIRST_FORMAT, id, status: after.status } } };
-  return from && (from.pk !== to.pk || from.sk !== to.sk) ? [{ Delete: { Key: from } }, put] : [put];
-}
-
 export async function readAccount(table: Table, id: string): Promise<Account> {
   const { pk, sk } = totalsKey(id);
-  const { items } = await queryPage<Key & Account["subscriptions"][number] & { entryCount?: number }>(table, {
+  const { items } = await queryPage<Key & AccountSubscription & { entryCount?: number }>(table, {
     KeyConditionExpression: "pk = :pk",
     ExpressionAttributeValues: { ":pk": pk },
     ConsistentRead: true,
@@ -86,7 +74,7 @@ export async function readAccount(table: Table, id: string): Promise<Account> {
     entitlements: under(SOURCES)
       .flatMap(([name, sources]) => (sources > 0 ? name : []))
       .sort(),
-    subscriptions: items.filter((item) => item !== totals).map(({ id, status }) => ({ id, status })),
+    subscriptions: items.filter((item) => item !== totals).map(subscriptionIn),
     entryCount: totals?.entryCount ?? 0,
   };
 }

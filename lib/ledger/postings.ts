@@ -1,9 +1,10 @@
 import type { Write } from "../aws/transaction.js";
 import type { Decision } from "../billing/decide.js";
-import { subscriptionWrites, totalsWrites } from "./accounts.js";
+import { totalsWrites } from "./accounts.js";
 import { claimKey, entryWrite, type LedgerEntry } from "./entries.js";
 import { postingKey } from "./keys.js";
 import { recordCheck, recordWrite } from "./records.js";
+import { subscriptionWrites } from "./subscriptions.js";
 
 export function entriesOf({ entries }: Decision, eventId: string | undefined): LedgerEntry[] {
   return entries.map(({ posting, ...entry }) => ({
