@@ -89,7 +89,8 @@ describe("the layout", () => {
   });
 
   it("keeps SDKs and Node's modules out of the rules for billing and credits", () => {
-    expect(edges(pureSources()).filter(({ target }) => !isOurs(target) && target !== "valibot")).toEqual([]);
+    const pure = ["valibot", "@date-fns/tz"];
+    expect(edges(pureSources()).filter(({ target }) => !isOurs(target) && !pure.includes(target))).toEqual([]);
   });
 
   it("keeps the clock, randomness and the environment out of the rules for billing and credits", () => {

@@ -15,6 +15,8 @@ const KINDS = {
   subscriptions: "subscription",
   subscription_items: "subscription_item",
   events: "event",
+  prices: "price",
+  credit_notes: "credit_note",
 };
 
 /** The filters that each list takes. Any other is refused, as Stripe does. */
@@ -26,6 +28,7 @@ const FILTERS = {
   invoice: ["subscription", "customer", "status"],
   invoice_payment: ["invoice", "payment[type]", "payment[payment_intent]", "status"],
   subscription_item: ["subscription"],
+  credit_note: ["invoice"],
 };
 
 const refusal = (status, message, more) => ({

@@ -8,7 +8,7 @@ const API_VERSION = "2025-02-24.acacia";
 function legacyLine({ pricing, parent, subtotal: _, ...line }: InvoiceLine): object {
   return {
     ...line,
-    price: { id: pricing.price_details.price, object: "price" },
+    price: { id: pricing.price_details.price, object: "price", product: pricing.price_details.product },
     proration: (parent.subscription_item_details ?? parent.invoice_item_details)?.proration,
     type: parent.subscription_item_details ? "subscription" : "invoiceitem",
   };

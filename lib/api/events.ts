@@ -9,6 +9,10 @@ const ADVICE: Readonly<Record<WaitingFor, string>> = {
   account: "Nothing says whose this is. Link its Stripe customer to an account, or run `paidonce assign`.",
   sku: "The catalog has no product with its sku. Add the product and deploy.",
   quantity: "Its quantity is not a positive whole number, or is too large. Give the right one with `paidonce assign`.",
+  interval:
+    "It has a proration, and no event has shown that price's billing interval yet. Send the subscription's events, or let the API key read prices.",
+  payment:
+    "It is an invoice of no subscription, and its payment is not known yet. Send `invoice_payment.paid`, or store an API key.",
   api_key:
     "It is thin, too large, or has a list that Stripe cut off, so it must be read from Stripe. Store an API key.",
 };

@@ -8,10 +8,10 @@ import type { Api, Call, Route } from "./route.js";
 import type { PurchaseView } from "./views.js";
 
 function purchaseView(purchase: Purchase): PurchaseView {
-  const { grant, paidAtSeconds, contradictions, unconfirmed } = purchase;
+  const { grant, paidAtSeconds, contradictions, unconfirmed, voided } = purchase;
   const { version: _, ...data } = purchaseData(purchase, grant, 0);
   const paidAt = paidAtSeconds === undefined ? null : new Date(paidAtSeconds * 1000).toISOString();
-  return { ...data, paidAt, waitingFor: waitingFor(purchase) ?? null, contradictions, unconfirmed };
+  return { ...data, paidAt, waitingFor: waitingFor(purchase) ?? null, contradictions, unconfirmed, voided };
 }
 
 export async function readPurchase(

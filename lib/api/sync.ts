@@ -19,14 +19,14 @@ const idOf = (field: string | { readonly id: string } | null | undefined): strin
 
 /** Reads a Session and applies what it shows. An open Session shows nothing yet, and comes back unexpanded. */
 export async function syncSession(api: Api, stripe: CallStripe, id: string): Promise<Session> {
-  const vetted = (async (what, call) => {
-    const session = (await stripe(what, call)) as Session;
+  const vet = (object: object): object => {
+    const session = object as Session;
     if (session.livemode !== (api.settings.mode === "live"))
       throw new StripeNotFoundError(`The Checkout Session ${id} is not of this deployment's mode.`);
     if (session.status !== "open") return session;
     return { ...session, payment_intent: idOf(session.payment_intent), subscription: null, invoice: null };
-  }) as CallStripe;
-  return (await syncObject(api, vetted, "checkout.session", id)).object as Session;
+  };
+  return (await syncObject(api, stripe, "checkout.session", id, vet)).object as Session;
 }
 
 function unpaidView({ settings }: Api, session: Session): PurchaseView {
@@ -35,7 +35,7 @@ function unpaidView({ settings }: Api, session: Session): PurchaseView {
   return {
     purchaseId: session.id,
     status: "pending",
-    account: (settings.accounts === "customer" ? (idOf(session.customer) ?? session.customer_account) : named) ?? null,
+    account: (settings.accounts === "customer" ? idOf(session.customer) : named) ?? null,
     orderId: label(settings.metadataKeys.order) ?? null,
     paymentIds: [],
     sessionId: session.id,
@@ -52,6 +52,7 @@ function unpaidView({ settings }: Api, session: Session): PurchaseView {
     waitingFor: null,
     contradictions: [],
     unconfirmed: false,
+    voided: false,
   };
 }
 

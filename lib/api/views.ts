@@ -1,4 +1,4 @@
-import type { PurchaseData } from "../config/notices.js";
+import type { PurchaseData, SubscriptionDetails } from "../config/notices.js";
 
 // What the routes answer. Types only, so that the client can share them and import nothing.
 
@@ -6,7 +6,7 @@ export interface AccountView {
   readonly id: string;
   readonly balances: Readonly<Record<string, number>>;
   readonly entitlements: readonly string[];
-  readonly subscriptions: readonly { readonly id: string; readonly status: string }[];
+  readonly subscriptions: readonly ({ readonly id: string; readonly status: string } & SubscriptionDetails)[];
 }
 
 export interface EntryView {
@@ -25,7 +25,7 @@ export interface EntriesView {
   readonly next: string | null;
 }
 
-export type WaitingForView = "account" | "sku" | "quantity" | "api_key" | null;
+export type WaitingForView = "account" | "sku" | "quantity" | "api_key" | "interval" | "payment" | null;
 
 export interface PurchaseView extends Omit<PurchaseData, "account" | "version"> {
   readonly account: string | null;
@@ -35,6 +35,8 @@ export interface PurchaseView extends Omit<PurchaseData, "account" | "version"> 
   readonly contradictions: readonly string[];
   /** A refund's or a dispute's state rests on a tie between two events, and there was no API key to ask Stripe with. */
   readonly unconfirmed: boolean;
+  /** An operator has withdrawn it, so it gives nothing whatever its `status`. */
+  readonly voided: boolean;
 }
 
 export interface EventView {

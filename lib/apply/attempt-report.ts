@@ -18,6 +18,7 @@ function about({ now }: Worker, event: EventItem, startedAt: number): Record<str
 export function countsOf({ notices, standing, changed }: Applied): Record<string, number | undefined> {
   return {
     OrdersPaidTwice: notices.filter(({ type }) => type === "order.paid_twice").length || undefined,
+    UnmatchedSubscriptions: standing.unmatchedPayer ? 1 : undefined,
     Contradictions: changed && standing.contradictions?.length ? 1 : undefined,
   };
 }

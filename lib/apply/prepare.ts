@@ -5,7 +5,7 @@ import type { Claimed } from "../inbox/lease.js";
 import type { LedgerEntry } from "../ledger/entries.js";
 import { entriesOf } from "../ledger/postings.js";
 import { loadUntilComplete } from "../ledger/records.js";
-import { answer } from "../stripe/reads.js";
+import { answer } from "../stripe/answers.js";
 import type { Worker } from "./context.js";
 
 // From facts to all that one commit holds. Nothing here writes.

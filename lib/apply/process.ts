@@ -8,7 +8,8 @@ import { type Claimed, leaseLost } from "../inbox/lease.js";
 import type { CallStripe } from "../stripe/client.js";
 import { type Envelope, isOwnEvent, snapshotType, withObject } from "../stripe/envelope.js";
 import { factsOf, isReadable } from "../stripe/facts.js";
-import { readEventObject, readNow } from "../stripe/reads.js";
+import { readNow } from "../stripe/read-now.js";
+import { readEventObject } from "../stripe/reads.js";
 import type { Settled } from "./attempt-report.js";
 import { applyFacts, NOTHING_APPLIED } from "./commit.js";
 import type { Worker } from "./context.js";
@@ -69,16 +70,24 @@ async function applyEvent(
 ): Promise<Settled> {
   const { settings } = worker;
   const [eventId, type] = [event.id, snapshotType(envelope)];
-  const sighting = { keys: settings.metadataKeys, atSeconds: envelope.createdSeconds, event: { id: eventId, type } };
+  const previous = (envelope.body.data as { previous_attributes?: unknown } | null | undefined)?.previous_attributes;
+  const sighting = {
+    keys: settings.metadataKeys,
+    atSeconds: envelope.createdSeconds,
+    event: { id: eventId, type },
+    previous,
+  };
   const { object = {} } = envelope;
   // Only an operator's event holds facts as they are. Nothing that comes over the network is taken so.
   const facts = event.source === "operator" ? ((object.facts ?? []) as Fact[]) : factsOf(object, sighting);
   if (facts.length === 0 && !settings.handlers.has(type)) return pass(worker, event, "ignored");
 
   const effects = await planHandler(worker, { type, eventId, objectId: envelope.objectId }, asSnapshot(envelope));
+  const isSync = event.source === "operator" && type === "paidonce.sync";
+  const occasion = isSync ? "sync" : event.replayedAt === undefined ? undefined : "replay";
   const applied = await applyFacts(
     worker,
-    { facts, knownSinceMs: event.receivedAt },
+    { facts, knownSinceMs: event.receivedAt, occasion },
     { event, effects, payload },
     loaded,
   );

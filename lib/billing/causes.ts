@@ -1,29 +1,41 @@
 import type { Books } from "./books.js";
-import type { Cause } from "./changes.js";
+import type { Cause, Requests } from "./changes.js";
 import type { Fact } from "./facts.js";
 import { same } from "./merge.js";
-import { takingsOf } from "./money.js";
+import { creditedMinor, takingsOf } from "./money.js";
 import type { Grant } from "./records.js";
 
 // Why a grant changed, for its entries and its notices.
 
-/** What these facts have newly told about their payments. */
-export function causesIn(books: Books, facts: readonly Fact[]): Cause[] {
+const LOSSES: readonly Cause[] = ["dispute", "refund", "credit_note"];
+const RETURNS: readonly Cause[] = ["dispute_won", "refund_failed", "credit_note_void"];
+const RULINGS: readonly Cause[] = ["void", "unvoid", "reprice"];
+
+/** What these facts have newly told. */
+export function causesIn(books: Books, facts: readonly Fact[], { repriced }: Requests): Cause[] {
+  const moved = (was: number, is: number, up: Cause, down: Cause): Cause[] =>
+    is === was ? [] : [is > was ? up : down];
   return facts.flatMap(({ kind, id }): Cause[] => {
-    if (kind !== "payment") return [];
-    const [was, is] = [takingsOf(books.stored(kind, id)?.facts ?? {}), takingsOf(books.get(kind, id)?.facts ?? {})];
-    const causes: Cause[] = [];
-    if (is.disputedMinor !== was.disputedMinor)
-      causes.push(is.disputedMinor > was.disputedMinor ? "dispute" : "dispute_won");
-    if (is.refundedMinor !== was.refundedMinor)
-      causes.push(is.refundedMinor > was.refundedMinor ? "refund" : "refund_failed");
-    return causes;
+    if (kind === "session") return [];
+    const [was, is] = [books.stored(kind, id)?.facts ?? {}, books.get(kind, id)?.facts ?? {}];
+    const [had, has] = [takingsOf(kind === "payment" ? was : {}), takingsOf(kind === "payment" ? is : {})];
+    return [
+      ...moved(Number(!!was.voided?.value), Number(!!is.voided?.value), "void", "unvoid"),
+      ...(repriced.has(id) ? (["reprice"] as const) : []),
+      ...moved(had.disputedMinor, has.disputedMinor, "dispute", "dispute_won"),
+      ...moved(had.refundedMinor, has.refundedMinor, "refund", "refund_failed"),
+      ...(kind === "invoice" ? moved(creditedMinor(was), creditedMinor(is), "credit_note", "credit_note_void") : []),
+    ];
   });
 }
 
 /** Whether it now gives something else, or to someone else. */
 export function isRedone(before: Grant | undefined, after: Grant): boolean {
-  const deal = ({ account, items, credits }: Grant): unknown => [account, items, credits.map(({ granted }) => granted)];
+  const deal = ({ account, items, credits }: Grant): unknown => [
+    account,
+    items,
+    credits.map(({ unit, granted }) => [unit, granted]),
+  ];
   return before !== undefined && !same(deal(before), deal(after));
 }
 
@@ -34,11 +46,12 @@ export function lossTrend(before: Grant | undefined, after: Grant): number {
 }
 
 export function causeOf(causes: readonly Cause[], before: Grant | undefined, after: Grant): Cause {
-  if (isRedone(before, after) || (before && before.paymentCount !== after.paymentCount)) return "correction";
-  if (lossTrend(before, after) < 0)
-    return causes.find((each) => each === "dispute_won" || each === "refund_failed") ?? "correction";
+  const among = (kinds: readonly Cause[]): Cause | undefined => causes.find((each) => kinds.includes(each));
+  const trend = lossTrend(before, after);
+  if (trend === 0 || isRedone(before, after) || (before && before.paymentCount !== after.paymentCount)) {
+    return among(RULINGS) ?? "correction";
+  }
+  if (trend < 0) return among(RETURNS) ?? "correction";
   // With no news of a loss, it came before the sale did, or before the payment's link to its invoice.
-  return (
-    causes.find((each) => each === "dispute" || each === "refund") ?? (after.disputedMinor > 0 ? "dispute" : "refund")
-  );
+  return among(LOSSES) ?? (after.disputedMinor > 0 ? "dispute" : "refund");
 }

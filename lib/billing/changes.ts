@@ -1,29 +1,18 @@
 import type { NoticeData, NoticeType } from "../config/notices.js";
 import type { Settings } from "../config/types.js";
 import type { Books } from "./books.js";
-import type { Access, Bonus } from "./records.js";
+import type { Access, Bonus, LotShare } from "./records.js";
 
 /** What makes an entry of the billing rules one of a kind. Its business key is spelled from this. */
 export interface Posting {
   readonly purchaseId: string;
   readonly revision: number;
-  readonly step: "grant" | "change" | "withdrawal" | "bonus";
+  readonly step: "grant" | "change" | "withdrawal" | "bonus" | "trial";
   /** The unit, or the bonus's position. */
   readonly of: string;
 }
 
-/** The part of an amount that expires, or that becomes usable later. Shares with one subscription and expiry are one lot. */
-export interface LotShare {
-  readonly amount: number;
-  /** Absent: at once. */
-  readonly usableAtSeconds?: number;
-  /** Without the grace. Absent: never. */
-  readonly expiresAtSeconds?: number;
-  /** Set if the lot waits for this subscription's renewal. */
-  readonly subscriptionId?: string;
-  /** When its period begins. Once it is usable and positive, it ends the subscription's lots that expire by then. */
-  readonly renewsAtSeconds?: number;
-}
+export type { LotShare };
 
 export interface Entry {
   readonly posting: Posting;
@@ -66,25 +55,41 @@ export interface Changes {
   readonly notices: Notice[];
 }
 
-export type Cause = NoticeData["purchase.reversed" | "purchase.restored"]["reason"];
+/** Why a grant changed. It is the `reason` of its entries. */
+export type Cause =
+  | NoticeData["purchase.reversed" | "purchase.restored"]["reason"]
+  | "credit_note"
+  | "credit_note_void"
+  | "void"
+  | "unvoid"
+  | "reprice";
 
-export type Rules = Pick<Settings, "accounts" | "catalog" | "grantsFromSeconds">;
+export type Rules = Pick<Settings, "accounts" | "catalog" | "grantsFromSeconds" | "access" | "timeZone">;
 
 export interface NewBonus extends Pick<Bonus, "account" | "unit" | "granted"> {
   readonly purchaseId: string;
+}
+
+/** What a person asks for with these facts, by the id of the payment or invoice. */
+export interface Requests {
+  /** To be matched against today's catalog again, though settled. */
+  readonly reopened: ReadonlySet<string>;
+  /** The skus whose fixed terms are to be replaced. */
+  readonly repriced: ReadonlyMap<string, readonly string[]>;
 }
 
 /** All that it takes to say how things stand. */
 export interface Reader {
   readonly rules: Rules;
   readonly books: Books;
+  readonly requests?: Requests;
 }
 
 /** All that one decision reads, and adds to as it goes. */
 export interface DraftDecision extends Reader {
   readonly changes: Changes;
   readonly newBonuses: readonly NewBonus[];
-  /** What its facts say has happened to a payment. */
+  /** What its facts say has happened. */
   readonly causes: readonly Cause[];
 }
 

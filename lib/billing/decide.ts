@@ -1,18 +1,13 @@
 import { Books, type Loaded } from "./books.js";
 import { causesIn } from "./causes.js";
-import type { Changes, DraftDecision, NewBonus, Rules } from "./changes.js";
-import type { Fact, FactOf, FactsByKind } from "./facts.js";
-import { merge, sayTheSame } from "./merge.js";
+import type { Changes, DraftDecision, Rules } from "./changes.js";
+import { type Input, record, requestsIn } from "./intake.js";
+import { sayTheSame } from "./merge.js";
 import { type Question, questionsRaised } from "./questions.js";
-import { nameOf, type RecordId, type Records, type Versioned } from "./records.js";
+import { nameOf, type RecordId, type SubscriptionRecord, type Versioned } from "./records.js";
 import { type Standing, settle } from "./settle.js";
 
-export interface Input {
-  readonly facts: readonly Fact[];
-  /** When the facts reached us. */
-  readonly knownSinceMs: number;
-  readonly newBonuses?: readonly NewBonus[];
-}
+export type { Input };
 
 export interface Decision extends Changes {
   /** Records to load before deciding again. While there are any, the rest of the decision is void. */
@@ -30,22 +25,30 @@ export interface Decision extends Changes {
 }
 
 /** Merges facts into the records, and works out the difference between what accounts hold and what they should. */
-export function decide(rules: Rules, loaded: Loaded, { facts, knownSinceMs, newBonuses = [] }: Input): Decision {
+export function decide(rules: Rules, loaded: Loaded, input: Input): Decision {
+  const { facts, newBonuses = [] } = input;
   const books = new Books(loaded);
   const changes: Changes = { entries: [], entitlements: [], access: [], notices: [] };
-  for (const fact of facts) record(books, fact);
-  const draft: DraftDecision = { rules, books, changes, newBonuses, causes: causesIn(books, facts) };
+  const requests = requestsIn(books, input);
+  for (const fact of facts) record(books, fact, input, requests);
+  const draft: DraftDecision = {
+    rules,
+    books,
+    requests,
+    changes,
+    newBonuses,
+    causes: causesIn(books, facts, requests),
+  };
   const learned = facts.some(
     ({ kind, id }) => !sayTheSame(books.stored(kind, id)?.facts ?? {}, books.get(kind, id)?.facts ?? {}),
   );
   const { standing, unfinished } = settle(draft, facts);
-  const questions = questionsRaised(draft, facts, knownSinceMs);
+  const questions = questionsRaised(draft, input);
 
   const written = books.written();
-  const waitOf = (each: Records[keyof Records] | undefined): unknown => each && "waitingFor" in each && each.waitingFor;
   const unblocked = written.filter(({ kind, id, record }) => {
-    const before = waitOf(books.stored(kind, id));
-    return before && before !== waitOf(record);
+    const [before, after] = [books.stored(kind, id), record] as (Partial<SubscriptionRecord> | undefined)[];
+    return (["waitingFor", "isAwaited"] as const).some((wait) => before?.[wait] && before[wait] !== after?.[wait]);
   });
   return {
     ...changes,
@@ -58,12 +61,4 @@ export function decide(rules: Rules, loaded: Loaded, { facts, knownSinceMs, newB
     unblocked: unblocked.map(nameOf),
     unfinished,
   };
-}
-
-/** Every event raises the version, even one that changes nothing. Otherwise a slow reader could overwrite it. */
-function record<Kind extends keyof FactsByKind>(books: Books, { kind, id, facts, answer }: FactOf<Kind>): void {
-  const known = books.get(kind, id);
-  const merged = merge(kind, (known?.facts ?? {}) as FactsByKind[Kind], facts, answer !== undefined);
-  const askedAtMs = answer ? { ...known?.askedAtMs, [answer.topic]: answer.askedAtMs } : known?.askedAtMs;
-  books.put(kind, id, { ...known, facts: merged, askedAtMs } as Records[Kind]);
 }

@@ -1,3 +1,5 @@
+import type { Interval, Period } from "./calendar.js";
+
 // What events and reads from Stripe say. Each set of facts is partial, and merge.ts joins two of them.
 
 /** Something that people can edit, such as metadata. The higher stamp is the later word. */
@@ -36,13 +38,33 @@ export interface Witness {
 
 export interface PriceLine {
   readonly price: string;
+  /** The price's Stripe product. */
+  readonly product?: string;
   readonly quantity: number;
+}
+
+/** What never changes about a price. */
+export interface PriceRow {
+  readonly id: string;
+  readonly product?: string;
+  readonly interval?: Interval;
+  /** When it was last seen. */
+  readonly stamp: number;
+}
+
+/** What only an operator can say of a purchase or a subscription. */
+export interface Rulings {
+  readonly operator?: Witness;
+  readonly voided?: Stamped<boolean>;
+  /** When each `sku` was last repriced. */
+  readonly repriced?: readonly { readonly id: string; readonly stamp: number }[];
 }
 
 /** A refund or a dispute. `holds` is whether the money is with the buyer. */
 export interface Reversal {
   readonly id: string;
   readonly state: Observed<{ readonly status: string; readonly amountMinor: number; readonly holds: boolean }>;
+  readonly createdSeconds?: number;
 }
 
 export interface InvoiceLink {
@@ -55,7 +77,7 @@ export interface InvoiceLink {
 export const ENDINGS = ["canceled", "expired", "failed"] as const;
 export type Ending = (typeof ENDINGS)[number];
 
-export interface PaymentFacts {
+export interface PaymentFacts extends Rulings {
   readonly currency?: string;
   readonly customer?: Stamped<string>;
   readonly createdSeconds?: number;
@@ -65,11 +87,17 @@ export interface PaymentFacts {
   readonly receivedMinor?: number;
   /** What the Session asked for. It stands in until the amount received is known. */
   readonly quotedMinor?: number;
-  /** Only before API version 2025-03-31, which reports the uncollected part of this as refunded. */
+  /** What was held, if less was captured. */
+  readonly heldMinor?: number;
+  /** When a Charge first showed exactly the uncaptured part as refunded. */
+  readonly restRefundedSeconds?: number;
+  /** What was held. Only the first release wrote this, and it took the uncaptured part to be reported as refunded. */
   readonly authorizedMinor?: number;
+  /** When a debit was last seen on its way, and when an attempt was last seen to have failed. */
+  readonly processingSeconds?: number;
+  readonly declinedSeconds?: number;
   readonly sessionId?: string;
   readonly chargeId?: string;
-  readonly operator?: Witness;
   readonly session?: Witness;
   readonly intent?: Witness;
   readonly lineItems?: readonly PriceLine[];
@@ -87,19 +115,47 @@ export interface InvoiceLine extends PriceLine {
   readonly free: boolean;
   /** Bills a subscription item, and not something sold beside it. */
   readonly recurring: boolean;
+  /** Of its amount. The first release kept neither this nor the period. */
+  readonly sign?: -1 | 0 | 1;
+  /** Only of a subscription item or a proration. */
+  readonly period?: Period;
 }
 
-/** Only a paid invoice gives facts. */
-export interface InvoiceFacts {
+export interface CreditNote {
+  readonly id: string;
+  /** What it took off the invoice before payment, and what it gave back after. */
+  readonly beforeMinor: number;
+  readonly afterMinor: number;
+  /** The most of it that can be a refund, which its payment reports too. */
+  readonly refundMinor: number;
+  readonly isVoid?: true;
+}
+
+/** Of a paid invoice, or of a subscription's first one that is void. Its credit notes may come before either. */
+export interface InvoiceFacts extends Rulings {
   readonly currency?: string;
+  readonly createdSeconds?: number;
   readonly paid?: PaidTime;
+  readonly isVoid?: true;
   readonly amountPaidMinor?: number;
+  /** Absent on an invoice that is as the first release settled it. */
+  readonly totalMinor?: number;
+  /** It was paid, and by no PaymentIntent or Charge. */
+  readonly paidOffStripe?: true;
+  /** The highest running totals of its credit notes that the invoice has shown. */
+  readonly creditedBeforeMinor?: number;
+  readonly creditedAfterMinor?: number;
+  readonly creditNotes?: readonly CreditNote[];
   readonly subscriptionId?: string;
   /** Absent while only a cut-off list has been seen. */
   readonly lines?: readonly InvoiceLine[];
-  readonly operator?: Witness;
+  /** Of its prorations, where the invoice or a read from Stripe shows them. */
+  readonly prices?: readonly PriceRow[];
   /** The subscription's metadata, as the invoice copied it. */
   readonly copy?: Witness;
+  /** Its own metadata, if it is of no subscription and names a `sku`. */
+  readonly sale?: Witness;
+  readonly customer?: Stamped<string>;
 }
 
 export interface SubscriptionState {
@@ -109,11 +165,37 @@ export interface SubscriptionState {
   readonly account?: string;
 }
 
-export interface SubscriptionFacts {
+/** Times are in seconds. */
+export interface Schedule {
+  readonly periodEnd?: number;
+  /** Stripe tells of a planned end by either of these, or by both. */
+  readonly cancelAt?: number;
+  readonly endsWithPeriod?: true;
+  readonly trialStart?: number;
+  readonly trialEnd?: number;
+  readonly paused?: true;
+}
+
+export interface Trial {
+  readonly start?: number;
+  readonly end: number;
+  readonly prices: readonly string[];
+}
+
+export interface SubscriptionFacts extends Omit<Rulings, "repriced"> {
   readonly customer?: Stamped<string>;
   readonly createdSeconds?: number;
   readonly state?: Observed<SubscriptionState>;
-  readonly operator?: Witness;
+  /** The latest list that was not cut off. */
+  readonly items?: Observed<readonly Omit<PriceLine, "product">[]>;
+  readonly schedule?: Observed<Schedule>;
+  /** As it was first seen in a trial. */
+  readonly trial?: Observed<Trial>;
+  /** Those that it has had, since an invoice's lines do not say how long a price's interval is. */
+  readonly prices?: readonly PriceRow[];
+  /** Its cycles that are anchored past the 28th, each known by the second of the day at which its periods end. */
+  readonly cycles?: readonly { readonly id: string; readonly day: number }[];
+  readonly firstInvoiceVoid?: true;
   readonly session?: Witness;
   /** The last account that its metadata was seen to name, on itself or on an invoice. It outlives the metadata. */
   readonly copy?: Witness;
@@ -146,6 +228,10 @@ export const TOPICS = {
   disputes: "payment",
   invoices: "payment",
   lines: "invoice",
+  invoice: "invoice",
+  intervals: "invoice",
+  payments: "invoice",
+  creditNotes: "invoice",
   state: "subscription",
 } as const;
 export type Topic = keyof typeof TOPICS;
@@ -154,6 +240,8 @@ export type Topic = keyof typeof TOPICS;
 export interface Answer {
   readonly topic: Topic;
   readonly askedAtMs: number;
+  /** Whatever is stored on the topic, and is not in Stripe's list, is false. */
+  readonly isWholeTruth?: boolean;
 }
 
 export type FactOf<Kind extends keyof FactsByKind> = {

@@ -1,11 +1,12 @@
 import { causeOf, isRedone } from "./causes.js";
-import { type DraftDecision, type Entry, entitlementChanges, type Posting } from "./changes.js";
-import { compareText, same } from "./merge.js";
+import { type DraftDecision, entitlementChanges } from "./changes.js";
+import { same } from "./merge.js";
 import { share } from "./money.js";
+import { afterLoss, changesAnything, firstMoves, type Move, movesBetween } from "./moves.js";
 import { announce } from "./notices.js";
 import { isAllLost, type Purchase } from "./purchase.js";
 import type { Bonus, Grant } from "./records.js";
-import { creditsOf, entitlementsOf } from "./terms.js";
+import { entitlementsOf, listed } from "./terms.js";
 
 /** Brings what a purchase has given into line with its facts, by posting the difference. Returns the grant to store. */
 export function regrant(draft: DraftDecision, purchase: Purchase): Grant | undefined {
@@ -16,10 +17,11 @@ export function regrant(draft: DraftDecision, purchase: Purchase): Grant | undef
   const redos = isRedone(before, due) ? (due.redos ?? 0) + 1 : due.redos;
   const after = { ...due, revision: due.revision + 1, redos };
   const reason = causeOf(draft.causes, before, after);
-  for (const { step, of, ...entry } of [...creditMoves(before, after), ...bonusMoves(before, after)]) {
+  const { account, credits } = after;
+  const moves = !before && account !== undefined ? firstMoves(account, credits) : movesBetween(before, after);
+  for (const { step, of, ...entry } of [...moves, ...bonusMoves(before, after)].filter(changesAnything)) {
     const posting = { purchaseId: purchase.holder.id, revision: after.revision, step, of };
-    if (entry.amount !== 0)
-      draft.changes.entries.push({ ...entry, posting, reason: step === "grant" ? "purchase" : reason });
+    draft.changes.entries.push({ ...entry, posting, reason: step === "grant" ? "purchase" : reason });
   }
   draft.changes.entitlements.push(...entitlementChanges(before, after));
   if (!purchase.precedesCutOver) announce(draft, purchase, before, after);
@@ -29,7 +31,10 @@ export function regrant(draft: DraftDecision, purchase: Purchase): Grant | undef
 /** What the purchase should have given by now. It depends on the facts and the fixed terms, and on no history. */
 function grantDue(draft: DraftDecision, purchase: Purchase): Grant | undefined {
   const { grant: before, priceMinor, lostMinor, disputedMinor } = purchase;
-  const stands = purchase.ours && purchase.paidAtSeconds !== undefined && !purchase.lacks;
+  // A replay that cannot work out the prorations yet must not withdraw what the other lines gave.
+  const isHeldUp =
+    purchase.lacks !== undefined && !(purchase.lacks === "interval" && before && purchase.account !== undefined);
+  const stands = purchase.ours && purchase.paidAtSeconds !== undefined && !purchase.voided && !isHeldUp;
   if (!stands && !before) return undefined;
 
   const account = stands ? purchase.account : undefined;
@@ -45,17 +50,15 @@ function grantDue(draft: DraftDecision, purchase: Purchase): Grant | undefined {
   return {
     revision: before?.revision ?? 0,
     account,
-    items: items.map(({ terms: { sku }, quantity }) => ({ sku, quantity })),
-    credits: [...creditsOf(earns ? items : [])]
-      .sort(([a], [b]) => compareText(a, b))
-      .map(([unit, granted]) => ({ unit, granted, takenBack: takenBack(granted) })),
+    items: listed(items),
+    credits: earns ? purchase.worth.map((worth) => afterLoss(worth, lostMinor, priceMinor)) : [],
     entitlements: isAllLost(purchase) ? [] : entitlementsOf(items),
     priceMinor,
     lostMinor,
     disputedMinor,
     paymentCount: purchase.holder.kind === "payment" ? purchase.paymentIds.length : 1,
     grantsFromSeconds: (before ?? draft.rules).grantsFromSeconds,
-    terms: [...new Map(terms.map((each) => [JSON.stringify([each.sku, each.price]), each])).values()],
+    terms: [...new Map(terms.map((each) => [JSON.stringify([each.price, each.price ? "" : each.sku]), each])).values()],
     bonuses: bonuses.length > 0 ? bonuses : undefined,
     redos: before?.redos,
     announced: before?.announced ?? (earns || undefined),
@@ -73,32 +76,6 @@ function bonusesOf(
     purchaseId === holder.id && buyer !== undefined ? [{ ...bonus, buyer }] : [],
   );
   return [...(stored?.grant?.bonuses ?? []), ...added];
-}
-
-type Move = Pick<Entry, "account" | "unit" | "amount"> & Pick<Posting, "step" | "of">;
-
-function creditMoves(before: Grant | undefined, after: Grant): Move[] {
-  const { account } = after;
-  if (!before && account !== undefined) {
-    // Two entries even when the refund came first, so that the ledger reads the same in any order.
-    return after.credits.flatMap(({ unit, granted, takenBack }): Move[] => [
-      { step: "grant", of: unit, account, unit, amount: granted },
-      { step: "change", of: unit, account, unit, amount: -takenBack },
-    ]);
-  }
-
-  const moves = new Map<string, Move>();
-  const post = (grant: Grant | undefined, sign: 1 | -1): void => {
-    if (grant?.account === undefined) return;
-    const step = grant.account === account ? "change" : "withdrawal";
-    for (const { unit, granted, takenBack } of grant.credits) {
-      const amount = (moves.get(step + unit)?.amount ?? 0) + sign * (granted - takenBack);
-      moves.set(step + unit, { step, of: unit, account: grant.account, unit, amount });
-    }
-  };
-  post(before, -1);
-  post(after, 1);
-  return [...moves.values()];
 }
 
 function bonusMoves(before: Grant | undefined, after: Grant): Move[] {

@@ -1,10 +1,37 @@
 import type { DraftDecision, Reader } from "./changes.js";
 import { regrant } from "./grant.js";
-import { lossOf, scaled, sum, type Takings, takingsOf } from "./money.js";
-import { type Purchase, paidSeconds, paidStatus, precedesCutOver, restsOnTie, waitingFor } from "./purchase.js";
-import type { InvoiceRecord, PaymentRecord } from "./records.js";
-import { type Item, lacking, termsOfPrice } from "./terms.js";
-import { ownerOf, testimonyOf } from "./witnesses.js";
+import { claimFreePeriods, type MatchedLines, matchLines } from "./lines.js";
+import { lossOf, priceOf, scaled, sum, type Takings, takingsOf, takingsOfInvoice } from "./money.js";
+import { announceFailure } from "./notices.js";
+import { itemsNamed } from "./one-off.js";
+import { soleInvoiceOf } from "./paid-by.js";
+import {
+  isSettled,
+  isVoided,
+  type Purchase,
+  paidSeconds,
+  paidStatus,
+  precedesCutOver,
+  restsOnTie,
+  resultOf,
+} from "./purchase.js";
+import type { InvoiceRecord, PaymentRecord, WaitingFor } from "./records.js";
+import { entryOf, lacking, pricingOf } from "./terms.js";
+import { claimsOn, ownerOf, testimonyOf } from "./witnesses.js";
+import { worthOf } from "./worth.js";
+
+/** What an invoice sells, whoever it is for and whatever has been refunded. */
+interface Contents extends Omit<MatchedLines, "anyMatches"> {
+  readonly ours: boolean;
+  /** False if it is of the kind that a person should look at, and replay once the catalog has it. */
+  readonly matched: boolean;
+  readonly lacks?: WaitingFor;
+}
+
+export type InvoicePurchase = Purchase &
+  Pick<Contents, "matched" | "unknownPrices" | "freePeriods"> & { readonly linked?: string };
+
+const NOTHING = { items: [], unknownPrices: [], freePeriods: [], ours: false };
 
 /** A payment that paid several invoices shares its refunds among them. */
 function takingsFor(invoiceId: string, { facts }: PaymentRecord): Takings {
@@ -16,63 +43,109 @@ function takingsFor(invoiceId: string, { facts }: PaymentRecord): Takings {
   return scaled({ ...takings, receivedMinor: Math.max(takings.receivedMinor, linked) }, part);
 }
 
-export function invoicePurchase(
+function ofSubscription(reader: Reader, id: string, { facts, grant }: InvoiceRecord, subscriptionId: string): Contents {
+  if (!facts.lines) return { ...NOTHING, ours: true, matched: true, lacks: "api_key" };
+  const stored = reader.books.stored("invoice", id);
+  const subscription = reader.books.get("subscription", subscriptionId)?.facts ?? {};
+  const settled = isSettled(stored, stored?.facts.lines !== undefined);
+  // With no grant, today's catalog is asked even of a settled invoice, to tell a trial's from an unmatched one.
+  const pricing = pricingOf(reader, [id], grant ? [grant] : [], settled && grant !== undefined);
+  const { anyMatches, ...lines } = matchLines(reader, id, facts, subscription, pricing);
+  // A trial's invoice is no sale. One of prorations alone is, and stays so when its prices leave the catalog.
+  const sells = lines.items.length + lines.unknownPrices.length > 0 || (anyMatches && (facts.amountPaidMinor ?? 0) > 0);
+  if (sells && settled && !grant && !reader.requests?.reopened.has(id)) return { ...NOTHING, matched: false };
+  const ours = sells || grant !== undefined;
+  return {
+    ...lines,
+    ours,
+    matched: ours || anyMatches,
+    lacks: lines.unknownPrices.length > 0 ? "interval" : undefined,
+  };
+}
+
+/** Its one payment holds the grant if it has one, so that the sale is granted once whichever of them names the `sku`. */
+function ofNoSubscription(
   reader: Reader,
   id: string,
   record: InvoiceRecord,
-): Purchase & { readonly matched: boolean } {
+  payments: readonly PaymentRecord[],
+): Contents {
+  const { facts, grant } = record;
+  const product = facts.sale && claimsOn([{ operator: facts.operator, invoice: facts.sale }], "product")[0];
+  if (!product) return { ...NOTHING, matched: !facts.lines?.some((line) => entryOf(reader.rules.catalog, line)) };
+  if (payments.some((payment) => soleInvoiceOf(reader.books, payment))) return { ...NOTHING, matched: true };
+  const named = itemsNamed(pricingOf(reader, [id], grant ? [grant] : [], false), product);
+  const awaitsPayment = payments.length === 0 && (facts.amountPaidMinor ?? 0) > 0 && !facts.paidOffStripe;
+  return { ...NOTHING, ...named, ours: true, matched: true, ...(awaitsPayment && { lacks: "payment" }) };
+}
+
+export function invoicePurchase(reader: Reader, id: string, record: InvoiceRecord): InvoicePurchase {
   const { facts, grant, paymentIds = [] } = record;
-  const { subscriptionId, paid, lines, amountPaidMinor: priceMinor = 0 } = facts;
+  const { subscriptionId, paid, createdSeconds } = facts;
   const subscription = subscriptionId === undefined ? undefined : reader.books.get("subscription", subscriptionId);
   const payments = paymentIds.flatMap((paymentId) => reader.books.get("payment", paymentId) ?? []);
-  const loss = lossOf(
+  const priceMinor = priceOf(facts);
+  const takings = takingsOfInvoice(
+    facts,
     payments.map((payment) => takingsFor(id, payment)),
-    priceMinor,
   );
+  const loss = lossOf(paid ? [takings] : [], priceMinor);
+  const contents =
+    subscriptionId === undefined
+      ? ofNoSubscription(reader, id, record, payments)
+      : ofSubscription(reader, id, record, subscriptionId);
 
-  const inCatalog = (subscriptionId === undefined ? [] : (lines ?? [])).flatMap((line) => {
-    const terms = termsOfPrice(reader.rules.catalog, grant, line.price);
-    return terms ? [{ ...line, terms }] : [];
-  });
-  const items = inCatalog
-    .filter(({ proration, free, terms, quantity }) => !proration && (!free || terms.grantsWhenFree) && quantity > 0)
-    .map(({ terms, quantity, recurring }): Item => ({ terms, quantity, entitles: !recurring }));
-  const cutOff = subscriptionId !== undefined && !lines;
-  // A trial's invoice is no sale. One of prorations alone is, and stays so when its prices leave the catalog.
-  const ours = cutOff || grant !== undefined || items.length > 0 || (inCatalog.length > 0 && priceMinor > 0);
-  const testimonies = [{ operator: facts.operator, invoice: facts.copy }, testimonyOf(subscription?.facts ?? {})];
-  const customer = subscription?.facts.customer?.value;
-  const { account } = ownerOf(reader, testimonies, customer, subscription?.linked);
+  const own = { operator: facts.operator, invoice: facts.copy ?? facts.sale };
+  const customer = (subscription?.facts ?? facts).customer?.value;
+  const testimonies = [own, testimonyOf(subscription?.facts ?? {})];
+  const asksLink = subscription || contents.ours;
+  const { account, linked } = ownerOf(
+    reader,
+    testimonies,
+    asksLink ? customer : undefined,
+    (subscription ?? record).linked,
+  );
   const paidAtSeconds = paid && paidSeconds(paid);
+  const worth = worthOf(contents.items, { paidAtSeconds: paidAtSeconds ?? 0, createdSeconds, subscriptionId });
 
   return {
     ...loss,
+    ...contents,
     holder: { kind: "invoice", id },
-    status: paid ? paidStatus(loss, priceMinor) : "pending",
+    status: paid ? paidStatus(loss, priceMinor) : facts.isVoid ? "failed" : "pending",
+    orderId: claimsOn([own], "order")[0],
     paymentIds,
     invoiceId: id,
     subscriptionId,
     customer,
     account,
-    ours,
-    matched: ours || inCatalog.length > 0 || subscriptionId === undefined,
-    items,
+    linked: subscription ? undefined : linked,
+    worth,
+    voided: isVoided([facts, ...payments.map((payment) => payment.facts)]),
     currency: facts.currency,
     priceMinor,
     paidAtSeconds,
     precedesCutOver: precedesCutOver(paidAtSeconds, grant ?? reader.rules),
-    lacks: cutOff ? "api_key" : ours ? lacking(items, account) : undefined,
+    lacks: contents.lacks ?? (contents.ours ? lacking(worth, account) : undefined),
     contradictions: [],
     unconfirmed: restsOnTie(payments.map((payment) => payment.facts)),
     grant,
   };
 }
 
-export function settleInvoice(draft: DraftDecision, id: string): ReturnType<typeof invoicePurchase> | undefined {
-  const record = draft.books.get("invoice", id);
+export function settleInvoice(draft: DraftDecision, id: string): InvoicePurchase | undefined {
+  const { books } = draft;
+  const record = books.get("invoice", id);
   if (!record) return undefined;
   const purchase = invoicePurchase(draft, id, record);
-  const grant = regrant(draft, purchase);
-  draft.books.putIfChanged("invoice", id, { ...record, grant, waitingFor: waitingFor(purchase) });
-  return { ...purchase, grant };
+  const result = resultOf(purchase, regrant(draft, purchase));
+  const failureAnnounced = announceFailure(draft, purchase, record.failureAnnounced);
+  books.putIfChanged("invoice", id, { ...record, ...result, linked: purchase.linked, failureAnnounced });
+
+  const { subscriptionId = "" } = purchase;
+  const subscription = result.waitingFor === "interval" && books.get("subscription", subscriptionId);
+  if (subscription) books.putIfChanged("subscription", subscriptionId, { ...subscription, isAwaited: true });
+  const displaced = result.grant ? claimFreePeriods(draft, id, record.facts, purchase.freePeriods) : [];
+  for (const other of new Set(displaced)) settleInvoice(draft, other);
+  return { ...purchase, grant: result.grant };
 }

@@ -2,7 +2,7 @@ import type { Reader } from "./changes.js";
 import { invoicePurchase } from "./invoice.js";
 import { oneOffPurchase } from "./one-off.js";
 import { orderIn, salesIn } from "./order.js";
-import { subscriptionInvoiceOf } from "./payment.js";
+import { grantingInvoiceOf } from "./paid-by.js";
 import type { Purchase } from "./purchase.js";
 import { signupPurchase } from "./signup.js";
 
@@ -28,7 +28,7 @@ function byPayment(reader: Reader, id: string): Purchase | undefined {
   const { books } = reader;
   const record = books.get("payment", id);
   if (!record) return undefined;
-  const invoiceId = subscriptionInvoiceOf(books, record);
+  const invoiceId = grantingInvoiceOf(books, record);
   if (invoiceId !== undefined) return byInvoice(reader, invoiceId);
   const paidIds = record.facts.paid && record.orderId !== undefined ? orderIn(books, record.orderId).paidIds : [];
   return oneOffPurchase(reader, salesIn(books, paidIds) ?? [{ id, record }]);
@@ -40,5 +40,7 @@ function byInvoice(reader: Reader, id: string): Purchase | undefined {
   // The invoice that Checkout makes for a one-off sale is another name for that sale.
   const [paymentId] = record.facts.subscriptionId === undefined ? (record.paymentIds ?? []) : [];
   const sale = paymentId === undefined ? undefined : byPayment(reader, paymentId);
-  return sale?.ours ? { ...sale, invoiceId: id } : invoicePurchase(reader, id, record);
+  return sale?.ours && sale.holder.kind === "payment"
+    ? { ...sale, invoiceId: id }
+    : invoicePurchase(reader, id, record);
 }

@@ -1,9 +1,12 @@
 import {
+  type CreditNote,
   ENDINGS,
   type FactsByKind,
+  type InvoiceLine,
   type InvoiceLink,
   type Observed,
   type PaidTime,
+  type PriceRow,
   type Reversal,
   SIGNUP_STATUSES,
   type Stamped,
@@ -17,7 +20,7 @@ type Join<Value> = (a: Value, b: Value) => Value;
 
 /** Equal as stored: the order of fields, and fields that are `undefined`, make no difference. */
 export function same(a: unknown, b: unknown): boolean {
-  return canonical(a) === canonical(b);
+  return a === b || canonical(a) === canonical(b);
 }
 
 function canonical(value: unknown): string {
@@ -34,7 +37,7 @@ export function compareText(a: string, b: string): number {
 
 /** For what every witness agrees on. Should two differ all the same, the choice does not depend on their order. */
 function either<Value>(a: Value, b: Value): Value {
-  return canonical(a) >= canonical(b) ? a : b;
+  return a === b || canonical(a) >= canonical(b) ? a : b;
 }
 
 function heavier<Value>(rising: readonly Value[]): Join<Value> {
@@ -78,15 +81,51 @@ function latestObserved<Value>(a: Observed<Value>, b: Observed<Value>): Observed
   return a.unconfirmed || b.unconfirmed || !same(a.value, b.value) ? { ...winner, unconfirmed: true } : winner;
 }
 
+function earliestObserved<Value>(a: Observed<Value>, b: Observed<Value>): Observed<Value> {
+  const lead = a.atSeconds - b.atSeconds || a.rank - b.rank;
+  return lead === 0 ? either(a, b) : lead < 0 ? a : b;
+}
+
+/** The first release kept less of each line, and its list must not win over a full one. */
+function fullerLines(a: readonly InvoiceLine[], b: readonly InvoiceLine[]): readonly InvoiceLine[] {
+  if (areBare(a) === areBare(b)) return either(a, b);
+  return areBare(a) ? b : a;
+}
+
+export function areBare(lines: readonly InvoiceLine[]): boolean {
+  return lines.some(({ sign }) => sign === undefined);
+}
+
+const MAX_PRICES_KEPT = 200;
+const everyPrice = byId(fieldwise<PriceRow>({ id: either, product: either, interval: either, stamp: Math.max }));
+
+/** A subscription that gets a new inline price each month must not grow for ever. */
+const latestPrices: typeof everyPrice = (a, b) =>
+  everyPrice(a, b)
+    .toSorted((left, right) => right.stamp - left.stamp)
+    .slice(0, MAX_PRICES_KEPT)
+    .sort((left, right) => compareText(left.id, right.id));
+
 function overruled<Value>(stored: Observed<Value>, answer: Observed<Value>): Observed<Value> {
   return { ...answer, atSeconds: Math.max(stored.atSeconds, answer.atSeconds) };
 }
 
 const witness = fieldwise<Witness>({ product: later, account: later, order: later, reference: later });
 const paid = fieldwise<PaidTime>({ bySeconds: Math.min, afterSeconds: Math.max });
+const rulings = { operator: witness, voided: later<boolean> };
+const repriced = byId(fieldwise<{ id: string; stamp: number }>({ id: either, stamp: Math.max }));
+const creditNotes = byId(
+  fieldwise<CreditNote>({
+    id: either,
+    beforeMinor: Math.max,
+    afterMinor: Math.min,
+    refundMinor: Math.min,
+    isVoid: either,
+  }),
+);
 
 function joinsWith(observed: typeof latestObserved): { [Kind in keyof FactsByKind]: Join<FactsByKind[Kind]> } {
-  const reversals = byId(fieldwise<Reversal>({ id: either, state: observed }));
+  const reversals = byId(fieldwise<Reversal>({ id: either, state: observed, createdSeconds: Math.min }));
   return {
     payment: fieldwise<FactsByKind["payment"]>({
       currency: either,
@@ -96,10 +135,15 @@ function joinsWith(observed: typeof latestObserved): { [Kind in keyof FactsByKin
       ended: heavier(ENDINGS),
       receivedMinor: Math.max,
       quotedMinor: Math.max,
+      heldMinor: Math.max,
+      restRefundedSeconds: Math.min,
       authorizedMinor: Math.max,
+      processingSeconds: Math.max,
+      declinedSeconds: Math.max,
       sessionId: either,
       chargeId: either,
-      operator: witness,
+      ...rulings,
+      repriced,
       session: witness,
       intent: witness,
       lineItems: either,
@@ -111,18 +155,35 @@ function joinsWith(observed: typeof latestObserved): { [Kind in keyof FactsByKin
     }),
     invoice: fieldwise<FactsByKind["invoice"]>({
       currency: either,
+      createdSeconds: Math.min,
       paid,
+      isVoid: either,
       amountPaidMinor: Math.max,
+      totalMinor: Math.max,
+      paidOffStripe: either,
+      creditedBeforeMinor: Math.max,
+      creditedAfterMinor: Math.max,
+      creditNotes,
       subscriptionId: either,
-      lines: either,
-      operator: witness,
+      lines: fullerLines,
+      prices: everyPrice,
+      ...rulings,
+      repriced,
       copy: witness,
+      sale: witness,
+      customer: later,
     }),
     subscription: fieldwise<FactsByKind["subscription"]>({
       customer: later,
       createdSeconds: Math.min,
       state: observed,
-      operator: witness,
+      items: observed,
+      schedule: observed,
+      trial: earliestObserved,
+      prices: latestPrices,
+      cycles: byId(fieldwise<{ id: string; day: number }>({ id: either, day: Math.max })),
+      firstInvoiceVoid: either,
+      ...rulings,
       session: witness,
       copy: witness,
     }),
@@ -149,7 +210,16 @@ export function merge<Kind extends keyof FactsByKind>(
   return (isAnswer ? FROM_ANSWER : FROM_EVENT)[kind](stored, incoming);
 }
 
-const BOOKKEEPING = new Set(["stamp", "atSeconds", "rank", "eventId", "bySeconds", "afterSeconds"]);
+const BOOKKEEPING = new Set([
+  "stamp",
+  "atSeconds",
+  "rank",
+  "eventId",
+  "bySeconds",
+  "afterSeconds",
+  "processingSeconds",
+  "declinedSeconds",
+]);
 
 /** Whether two sets of facts say the same, leaving aside which event said it and when. */
 export function sayTheSame(a: object, b: object): boolean {

@@ -1,4 +1,4 @@
-import type { PaymentFacts, Reversal } from "./facts.js";
+import type { InvoiceFacts, PaymentFacts, Reversal } from "./facts.js";
 
 /** What one payment brought in, and what has gone back. */
 export interface Takings {
@@ -18,7 +18,7 @@ export function sum(amounts: readonly number[]): number {
   return amounts.reduce((total, amount) => total + amount, 0);
 }
 
-/** floor(amount × part ÷ whole), exactly. Nothing when the whole is zero. */
+/** amount × part ÷ whole, exactly, rounded toward zero. Nothing when the whole is zero. */
 export function share(amount: number, part: number, whole: number): number {
   return whole === 0 ? 0 : Number((BigInt(amount) * BigInt(part)) / BigInt(whole));
 }
@@ -31,11 +31,56 @@ export function takingsOf(facts: PaymentFacts): Takings {
   const receivedMinor = facts.receivedMinor ?? facts.quotedMinor ?? 0;
   // A running total may be the only report of a refund, and may still count one that has failed since.
   const reported = Math.max(totalOf(facts.refunds), (facts.refundedTotalMinor ?? 0) - totalOf(facts.refunds, false));
-  const neverCollected = Math.max(0, (facts.authorizedMinor ?? 0) - receivedMinor);
+  const refundedMinor = Math.max(0, reported - releasedMinor(facts, receivedMinor, reported));
+  const [leftMinor, disputedMinor] = [receivedMinor - refundedMinor, totalOf(facts.disputes)];
+  // Exchange rates move a disputed amount, so one within a tenth of what is left is all of it.
+  const isAll = Math.abs(leftMinor - disputedMinor) * 10 <= leftMinor;
+  return { receivedMinor, refundedMinor, disputedMinor: isAll ? leftMinor : disputedMinor };
+}
+
+/** The events of one request can be this far apart. */
+const WITH_CAPTURE_SECONDS = 60;
+
+/**
+ * An app that captures part of a hold with an API version before 2025-03-31 makes Stripe report the rest as refunded.
+ * No event says which version that was. So the rest is known by its amount, and by coming with the capture.
+ */
+function releasedMinor(facts: PaymentFacts, receivedMinor: number, reportedMinor: number): number {
+  const restMinor = Math.max(0, (facts.heldMinor ?? facts.authorizedMinor ?? 0) - receivedMinor);
+  if (restMinor === 0 || facts.authorizedMinor !== undefined || reportedMinor > receivedMinor) return restMinor;
+  const rows = (facts.refunds ?? []).filter(({ state }) => state.value.holds && state.value.amountMinor === restMinor);
+  const times = [
+    facts.restRefundedSeconds,
+    ...rows.map(({ createdSeconds, state }) => createdSeconds ?? state.atSeconds),
+  ];
+  const latest = (facts.paid?.bySeconds ?? Infinity) + WITH_CAPTURE_SECONDS;
+  return times.some((seconds) => seconds !== undefined && seconds <= latest) ? restMinor : 0;
+}
+
+/** The customer's balance is money too. */
+export function priceOf({ totalMinor = 0, amountPaidMinor = 0 }: InvoiceFacts): number {
+  return Math.max(totalMinor, amountPaidMinor);
+}
+
+/** What an invoice's credit notes have given back, beyond the `refundedMinor` that its payments report. */
+export function creditedMinor(facts: InvoiceFacts, refundedMinor = 0): number {
+  const { creditNotes = [], creditedBeforeMinor = 0, creditedAfterMinor = 0 } = facts;
+  const live = creditNotes.filter(({ isVoid }) => !isVoid);
+  const total = (field: "beforeMinor" | "afterMinor" | "refundMinor", notes = live): number =>
+    sum(notes.map((note) => note[field]));
+  // A running total may be the only report of a note, and does not say whether that was a refund.
+  const unlisted = Math.max(0, creditedAfterMinor - total("afterMinor", [...creditNotes]));
+  const countedTwice = Math.min(refundedMinor, total("refundMinor") + unlisted);
+  return Math.max(creditedBeforeMinor, total("beforeMinor")) + total("afterMinor") + unlisted - countedTwice;
+}
+
+/** An invoice's takings: its payments', with what the balance paid and what credit notes gave back. */
+export function takingsOfInvoice(facts: InvoiceFacts, payments: readonly Takings[]): Takings {
+  const total = (field: keyof Takings): number => sum(payments.map((payment) => payment[field]));
   return {
-    receivedMinor,
-    refundedMinor: Math.max(0, reported - neverCollected),
-    disputedMinor: totalOf(facts.disputes),
+    receivedMinor: total("receivedMinor") + priceOf(facts) - (facts.amountPaidMinor ?? 0),
+    refundedMinor: total("refundedMinor") + creditedMinor(facts, total("refundedMinor")),
+    disputedMinor: total("disputedMinor"),
   };
 }
 

@@ -1,8 +1,9 @@
 import type { NoticeData, PurchaseData } from "../config/notices.js";
 import { causeOf, isRedone, lossTrend } from "./causes.js";
-import type { DraftDecision } from "./changes.js";
+import type { Cause, DraftDecision } from "./changes.js";
 import type { Purchase } from "./purchase.js";
 import type { Grant } from "./records.js";
+import { listed } from "./terms.js";
 
 export function purchaseData(
   purchase: Purchase,
@@ -20,7 +21,7 @@ export function purchaseData(
     sessionId: purchase.sessionId ?? null,
     invoiceId: purchase.invoiceId ?? null,
     subscriptionId: purchase.subscriptionId ?? null,
-    items: grant?.items ?? purchase.items.map(({ terms: { sku }, quantity }) => ({ sku, quantity })),
+    items: grant?.items ?? listed(purchase.items),
     amountMinor: purchase.priceMinor,
     lostMinor: purchase.lostMinor,
     currency: purchase.currency ?? null,
@@ -29,6 +30,29 @@ export function purchaseData(
     entitlements: grant?.entitlements ?? [],
     version: version + (grant?.redos ?? 0),
   };
+}
+
+/** Receivers know only these reasons. */
+function reasonOf(cause: Cause): NoticeData["purchase.reversed" | "purchase.restored"]["reason"] {
+  if (cause === "credit_note") return "refund";
+  return cause === "refund" || cause === "dispute" || cause === "refund_failed" || cause === "dispute_won"
+    ? cause
+    : "correction";
+}
+
+/** Returns whether the failure has been told, now or before. */
+export function announceFailure(
+  { books, changes }: DraftDecision,
+  purchase: Purchase,
+  told: true | undefined,
+): true | undefined {
+  if (told || purchase.status !== "failed" || !purchase.ours) return told;
+  const { kind, id } = purchase.holder;
+  changes.notices.push({
+    type: "purchase.failed",
+    data: purchaseData(purchase, undefined, books.nextVersion(kind, id)),
+  });
+  return true;
 }
 
 export function announce(
@@ -44,7 +68,11 @@ export function announce(
   });
   const serial = after.revision;
   const told = before?.announced ? before : undefined;
-  const [reason, redone, trend] = [causeOf(causes, told, after), isRedone(told, after), lossTrend(told, after)];
+  const [reason, redone, trend] = [
+    reasonOf(causeOf(causes, told, after)),
+    isRedone(told, after),
+    lossTrend(told, after),
+  ];
 
   // A grant that is redone is reversed in full and then restored, so that each account's side can be undone alone.
   if (redone && told?.account !== undefined) {

@@ -1,12 +1,23 @@
 import type { PurchaseStatus } from "../config/notices.js";
+import type { Books } from "./books.js";
 import type { Reader, Rules } from "./changes.js";
-import type { PaymentFacts, Witness } from "./facts.js";
+import type { InvoiceFacts, PaymentFacts, Witness } from "./facts.js";
 import { compareText, same } from "./merge.js";
-import { type Loss, lossOf, scaled, takingsOf } from "./money.js";
-import { type Purchase, paidSeconds, paidStatus, precedesCutOver, restsOnTie } from "./purchase.js";
-import type { Grant, PaymentRecord, WaitingFor } from "./records.js";
-import { type Item, lacking, termsOfPrice, termsOfSku } from "./terms.js";
+import { type Loss, lossOf, scaled, type Takings, takingsOf, takingsOfInvoice } from "./money.js";
+import { soleInvoiceOf } from "./paid-by.js";
+import {
+  isSettled,
+  isVoided,
+  type Purchase,
+  paidSeconds,
+  paidStatus,
+  precedesCutOver,
+  restsOnTie,
+} from "./purchase.js";
+import type { PaymentRecord, WaitingFor } from "./records.js";
+import { entryOf, type Item, lacking, type Pricing, pricingOf } from "./terms.js";
 import { claimsOn, ownerOf } from "./witnesses.js";
+import { worthOf } from "./worth.js";
 
 export interface Sale {
   readonly id: string;
@@ -15,17 +26,35 @@ export interface Sale {
 
 type Product = NonNullable<Witness["product"]>["value"];
 
-export function orderIdOf(facts: PaymentFacts): string | undefined {
-  return claimsOn([facts], "order")[0];
+/** A payment's facts, with those of the invoice that it alone paid. */
+interface Evidence extends PaymentFacts {
+  readonly id: string;
+  readonly bill?: InvoiceFacts & { readonly id: string };
+  readonly invoice?: Witness;
+}
+
+function evidenceOf(books: Books, { id, record }: Sale): Evidence {
+  const bill = soleInvoiceOf(books, record);
+  const { operator = bill?.operator, customer = bill?.customer } = record.facts;
+  return { ...record.facts, id, bill, invoice: bill?.sale, operator, customer };
+}
+
+export function orderIdOf(books: Books, sale: Sale): string | undefined {
+  return claimsOn([evidenceOf(books, sale)], "order")[0];
 }
 
 export function namesSku(facts: PaymentFacts): boolean {
   return claimsOn([facts], "product").length > 0;
 }
 
-export function unpaidStatus({ ended }: PaymentFacts): PurchaseStatus {
-  if (!ended) return "pending";
-  return ended === "expired" ? "expired" : "failed";
+/** A declined card ends only an attempt, with the buyer there to try again. A debit that bounces ends the payment. */
+export function unpaidStatus({
+  ended,
+  processingSeconds = Infinity,
+  declinedSeconds = 0,
+}: PaymentFacts): PurchaseStatus {
+  if (ended) return ended === "expired" ? "expired" : "failed";
+  return declinedSeconds >= processingSeconds ? "failed" : "pending";
 }
 
 /** Takes " 3", "３" and "3.0". Not "1.000" or "1,000", which mean one or a thousand depending on who typed them. */
@@ -34,45 +63,56 @@ function quantityOf({ quantity = "1" }: Product): number | undefined {
   return count > 0 ? count : undefined;
 }
 
-function itemsOf(
-  { catalog }: Rules,
-  payments: readonly PaymentFacts[],
-  grant: Grant | undefined,
-): { readonly items: Item[]; readonly lacks?: WaitingFor } {
+type Named = { readonly items: Item[]; readonly lacks?: WaitingFor };
+
+export function itemsNamed(pricing: Pricing, product: Product): Named {
+  const [terms, quantity] = [pricing.ofSku(product.sku), quantityOf(product)];
+  if (!terms || !quantity) return { items: [], lacks: terms ? "quantity" : "sku" };
+  return { items: [{ terms, quantity, entitles: true }] };
+}
+
+function itemsOf(reader: Reader, payments: readonly Evidence[], granted: readonly Sale[]): Named {
   const [product] = claimsOn(payments, "product");
-  if (product) {
-    const [terms, quantity] = [termsOfSku(catalog, grant, product.sku), quantityOf(product)];
-    if (!terms || !quantity) return { items: [], lacks: terms ? "quantity" : "sku" };
-    return { items: [{ terms, quantity, entitles: true }] };
-  }
-  const lines = payments.find(({ lineItems }) => lineItems)?.lineItems ?? [];
-  const items = lines.flatMap(({ price, quantity }) => {
-    const terms = termsOfPrice(catalog, grant, price);
-    return terms && quantity > 0 ? [{ terms, quantity, entitles: true }] : [];
+  const listing = payments.find(({ lineItems }) => lineItems);
+  const stored = listing && reader.books.stored("payment", listing.id);
+  const pricing = pricingOf(
+    reader,
+    payments.flatMap(({ id, bill }) => (bill?.sale ? [id, bill.id] : id)),
+    granted.flatMap(({ record }) => record.grant ?? []),
+    isSettled(stored, stored?.facts.lineItems !== undefined),
+  );
+  if (product) return itemsNamed(pricing, product);
+  const items = (listing?.lineItems ?? []).flatMap((line) => {
+    const terms = pricing.ofPrice(line);
+    return terms && line.quantity > 0 ? [{ terms, quantity: line.quantity, entitles: true }] : [];
   });
   return { items };
 }
 
-function moneyOf(payments: readonly PaymentFacts[]): Loss & Pick<Purchase, "priceMinor" | "currency"> {
+function takingsIn({ bill, ...facts }: Evidence): Takings {
+  return bill ? takingsOfInvoice(bill, [takingsOf(facts)]) : takingsOf(facts);
+}
+
+function moneyOf(payments: readonly Evidence[]): Loss & Pick<Purchase, "priceMinor" | "currency"> {
   const currency = payments[0]?.currency;
   const comparable = payments.filter((facts) => facts.currency === currency);
-  const priceMinor = Math.min(...comparable.map((facts) => takingsOf(facts).receivedMinor));
+  const priceMinor = Math.min(...comparable.map((facts) => takingsIn(facts).receivedMinor));
   // A payment in another currency counts as the price, paid once more.
   const takings = payments.map((facts) =>
-    facts.currency === currency ? takingsOf(facts) : scaled(takingsOf(facts), priceMinor),
+    facts.currency === currency ? takingsIn(facts) : scaled(takingsIn(facts), priceMinor),
   );
   // Older API versions report a cancelled hold as a refund, though nothing was collected.
   return { currency, priceMinor, ...lossOf(payments[0]?.paid ? takings : [], priceMinor) };
 }
 
-function contradictionsIn({ catalog }: Rules, payments: readonly PaymentFacts[]): string[] {
-  const kinds = ["session", "intent"] as const;
+function contradictionsIn({ catalog }: Rules, payments: readonly Evidence[]): string[] {
+  const kinds = ["session", "intent", "invoice"] as const;
   const named = claimsOn(payments, "product", kinds);
   const listed = payments
     .flatMap(({ lineItems = [] }) => lineItems)
-    .flatMap(({ price, quantity }) => {
-      const sku = catalog.byPrice.get(price)?.sku;
-      return sku === undefined ? [] : [{ sku, quantity: `${quantity}` }];
+    .flatMap((line) => {
+      const sku = entryOf(catalog, line)?.sku;
+      return sku === undefined ? [] : [{ sku, quantity: `${line.quantity}` }];
     });
   // Several line items do not contradict each other.
   const products = named.length > 0 ? [...named, ...listed] : [];
@@ -94,37 +134,46 @@ function contradictionsIn({ catalog }: Rules, payments: readonly PaymentFacts[])
 export function oneOffPurchase(
   reader: Reader,
   sales: readonly [Sale, ...Sale[]],
-): Purchase & { readonly linked?: string } {
+): Purchase & { readonly link?: { readonly paymentId: string; readonly account?: string } } {
   const granted = sales.filter(({ record }) => record.grant);
   const holder = granted.find(({ record }) => record.grant?.account !== undefined) ?? granted[0] ?? sales[0];
   const time = ({ record }: Sale): number => paidSeconds(record.facts.paid ?? {});
   const inOrder = sales.toSorted((a, b) => time(a) - time(b) || compareText(a.id, b.id));
-  const payments = inOrder.map(({ record }) => record.facts);
+  const payments = inOrder.map((sale) => evidenceOf(reader.books, sale));
   const { facts, grant, orderId } = holder.record;
 
-  const { items, lacks } = itemsOf(reader.rules, payments, grant);
+  const { items, lacks } = itemsOf(reader, payments, [...granted.filter((sale) => sale !== holder), holder]);
   const ours = items.length > 0 || lacks !== undefined;
-  const customer = payments.find((each) => each.customer)?.customer?.value;
+  // An order that two customers paid is the first payer's, so only what that customer's link gave counts.
+  const payer = payments.find((each) => each.customer);
+  const customer = payer?.customer?.value;
+  const linkedBefore = inOrder.find(
+    ({ record }, position) => record.linked !== undefined && payments[position]?.customer?.value === customer,
+  );
   // Another system's payment is nobody's here, and costs no look-up.
-  const { account, linked } = ownerOf(reader, payments, ours ? customer : undefined, holder.record.linked);
+  const { account, linked } = ownerOf(reader, payments, ours ? customer : undefined, linkedBefore?.record.linked);
   const money = moneyOf(payments);
   const paidAtSeconds = facts.paid && Math.min(...sales.map(time));
+  const worth = worthOf(items, { paidAtSeconds: paidAtSeconds ?? 0 });
 
   return {
     ...money,
     holder: { kind: "payment", id: holder.id },
     status: facts.paid ? paidStatus(money, money.priceMinor) : unpaidStatus(facts),
     orderId,
-    paymentIds: inOrder.filter(({ id, record }) => id !== record.facts.sessionId).map(({ id }) => id),
+    paymentIds: payments.filter(({ id, sessionId }) => id !== sessionId).map(({ id }) => id),
     sessionId: facts.sessionId,
+    invoiceId: payments.find(({ bill }) => bill?.sale)?.bill?.id,
     customer,
     account,
-    linked,
+    link: payer && { paymentId: payer.id, account: linked },
     ours,
     items,
+    worth,
+    voided: isVoided(payments.flatMap((each) => [each, each.bill ?? {}])),
     paidAtSeconds,
     precedesCutOver: precedesCutOver(paidAtSeconds, grant ?? reader.rules),
-    lacks: ours ? (lacks ?? lacking(items, account)) : undefined,
+    lacks: ours ? (lacks ?? lacking(worth, account)) : undefined,
     contradictions: contradictionsIn(reader.rules, payments),
     unconfirmed: restsOnTie(payments),
     grant,

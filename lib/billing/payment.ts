@@ -1,24 +1,18 @@
-import type { Books } from "./books.js";
 import type { DraftDecision } from "./changes.js";
 import { regrant } from "./grant.js";
-import { purchaseData } from "./notices.js";
+import { announceFailure, purchaseData } from "./notices.js";
 import { oneOffPurchase, orderIdOf, type Sale, unpaidStatus } from "./one-off.js";
 import { orderIn, salesIn, withAttempt, without, withPaid } from "./order.js";
-import { type Purchase, paidSeconds, precedesCutOver, waitingFor } from "./purchase.js";
-import type { PaymentRecord } from "./records.js";
-
-/** The subscription invoice that a payment paid. Such a payment is no one-off sale, whatever its metadata says. */
-export function subscriptionInvoiceOf(books: Books, payment: PaymentRecord | undefined): string | undefined {
-  return payment?.facts.invoices?.find(({ id }) => books.get("invoice", id)?.facts.subscriptionId !== undefined)?.id;
-}
+import { grantingInvoiceOf } from "./paid-by.js";
+import { type Purchase, paidSeconds, precedesCutOver, resultOf } from "./purchase.js";
 
 /** Files a payment under its order, and brings the grants of all that this touches up to date. */
 export function settlePayment(draft: DraftDecision, id: string): Purchase | undefined {
   const { books } = draft;
   const filed = books.get("payment", id);
   if (!filed) return undefined;
-  const oneOff = subscriptionInvoiceOf(books, filed) === undefined;
-  const orderId = oneOff ? orderIdOf(filed.facts) : undefined;
+  const oneOff = grantingInvoiceOf(books, filed) === undefined;
+  const orderId = oneOff ? orderIdOf(books, { id, record: filed }) : undefined;
   const sale = { id, record: { ...filed, orderId } };
   books.putIfChanged("payment", id, sale.record);
 
@@ -43,7 +37,7 @@ export function settlePayment(draft: DraftDecision, id: string): Purchase | unde
 }
 
 function settleUnpaid(draft: DraftDecision, sale: Sale): Purchase {
-  const { books, changes } = draft;
+  const { books } = draft;
   const { id, record } = sale;
   const purchase = oneOffPurchase(draft, [sale]);
   if (record.orderId !== undefined) {
@@ -52,11 +46,8 @@ function settleUnpaid(draft: DraftDecision, sale: Sale): Purchase {
     books.putIfChanged("order", record.orderId, { ...order, attempts: withAttempt(order.attempts, attempt) });
     if (order.paidIds.length > 0) return purchase;
   }
-  if (purchase.status === "failed" && purchase.ours && !record.failureAnnounced) {
-    const data = purchaseData(purchase, undefined, books.nextVersion("payment", id));
-    changes.notices.push({ type: "purchase.failed", data });
-    books.put("payment", id, { ...record, failureAnnounced: true });
-  }
+  const failureAnnounced = announceFailure(draft, purchase, record.failureAnnounced);
+  books.putIfChanged("payment", id, { ...record, failureAnnounced });
   return purchase;
 }
 
@@ -65,24 +56,24 @@ function settlePaid(draft: DraftDecision, ids: readonly string[]): Purchase | un
   if (!sales) return undefined;
   const purchase = oneOffPurchase(draft, sales);
   const grant = regrant(draft, purchase);
-  for (const sale of sales) {
-    if (sale.id !== purchase.holder.id) withdraw(draft, sale);
-    else
-      draft.books.putIfChanged("payment", sale.id, {
-        ...sale.record,
-        grant,
-        linked: purchase.linked,
-        waitingFor: waitingFor(purchase),
-      });
+  for (const { id, record } of sales) {
+    const linked = id === purchase.link?.paymentId ? purchase.link.account : record.linked;
+    if (id !== purchase.holder.id) withdraw(draft, { id, record: { ...record, linked } }, purchase.ours);
+    else draft.books.putIfChanged("payment", id, { ...record, ...resultOf(purchase, grant), linked });
   }
   return { ...purchase, grant };
 }
 
 /** Takes back what a payment was given before it was known to be part of another purchase. */
-function withdraw(draft: DraftDecision, sale: Sale): void {
+function withdraw(draft: DraftDecision, sale: Sale, isOurs = false): void {
   const { id, record } = sale;
   const grant = record.grant && regrant(draft, { ...oneOffPurchase(draft, [sale]), ours: false });
-  draft.books.putIfChanged("payment", id, { ...record, grant, waitingFor: undefined });
+  draft.books.putIfChanged("payment", id, {
+    ...record,
+    grant,
+    waitingFor: undefined,
+    isOurs: (isOurs && !grant) || undefined,
+  });
 }
 
 /** Once for each payment after the first, as soon as the order is known to be for something in the catalog. */

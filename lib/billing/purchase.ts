@@ -1,7 +1,7 @@
 import type { PurchaseStatus } from "../config/notices.js";
-import type { PaidTime, PaymentFacts } from "./facts.js";
+import type { PaidTime, PaymentFacts, Rulings } from "./facts.js";
 import type { Loss } from "./money.js";
-import type { Grant, WaitingFor } from "./records.js";
+import type { Grant, PaymentRecord, WaitingFor, Worth } from "./records.js";
 import { entitlementsOf, type Item } from "./terms.js";
 
 /** What was bought, and for whom, according to all the facts. It is worked out each time and never stored. */
@@ -19,6 +19,9 @@ export interface Purchase extends Loss {
   /** Whether it names something that is, or is meant to be, in the catalog. */
   readonly ours: boolean;
   readonly items: readonly Item[];
+  readonly worth: readonly Worth[];
+  /** An operator has withdrawn it. */
+  readonly voided: boolean;
   readonly currency?: string;
   readonly priceMinor: number;
   /** Absent until it is paid. */
@@ -54,13 +57,36 @@ export function restsOnTie(payments: readonly PaymentFacts[]): boolean {
   );
 }
 
+/** The operator's latest word on any of its records counts. */
+export function isVoided(records: readonly Pick<Rulings, "voided">[]): boolean {
+  return records.flatMap(({ voided }) => voided ?? []).sort((a, b) => b.stamp - a.stamp)[0]?.value ?? false;
+}
+
+/** Paid, and matched against the catalog of its day. What did not match then stays unmatched until a person asks. */
+export function isSettled(
+  stored: (Pick<PaymentRecord, "waitingFor" | "isOurs"> & { readonly facts: Pick<PaymentFacts, "paid"> }) | undefined,
+  knewItsItems: boolean,
+): boolean {
+  return knewItsItems && stored?.facts.paid !== undefined && !stored.waitingFor && !stored.isOurs;
+}
+
+/** What the record of a purchase keeps, beside its facts. */
+export function resultOf(
+  purchase: Purchase,
+  grant: Grant | undefined,
+): Pick<PaymentRecord, "grant" | "waitingFor" | "isOurs"> {
+  const waits = waitingFor(purchase);
+  const isOurs = purchase.ours && purchase.paidAtSeconds !== undefined && !grant && !waits;
+  return { grant, waitingFor: waits, isOurs: isOurs || undefined };
+}
+
 export function isAllLost({ lostMinor, priceMinor }: Purchase): boolean {
   return priceMinor > 0 && lostMinor >= priceMinor;
 }
 
-/** A purchase that is owed nothing waits for nothing: unpaid, wholly returned, or of credits from before the cut-over. */
+/** A purchase that is owed nothing waits for nothing: unpaid, voided, all returned, or of credits from before the cut-over. */
 export function waitingFor(purchase: Purchase): WaitingFor | undefined {
   const { paidAtSeconds, lacks, items } = purchase;
-  if (paidAtSeconds === undefined || isAllLost(purchase)) return undefined;
+  if (paidAtSeconds === undefined || purchase.voided || isAllLost(purchase)) return undefined;
   return lacks === "account" && purchase.precedesCutOver && entitlementsOf(items).length === 0 ? undefined : lacks;
 }

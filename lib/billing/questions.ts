@@ -1,7 +1,9 @@
 import type { DraftDecision } from "./changes.js";
 import type { Fact, FactOf, Observed, Reversal, Topic } from "./facts.js";
-import { same } from "./merge.js";
-import { takingsOf, totalOf } from "./money.js";
+import { type Input, isReflected } from "./intake.js";
+import { invoicePurchase } from "./invoice.js";
+import { areBare, same } from "./merge.js";
+import { sum, takingsOf, totalOf } from "./money.js";
 import { namesSku } from "./one-off.js";
 
 /** Something that only Stripe can say. An ordinary sale raises none. */
@@ -13,10 +15,13 @@ export interface Question {
   readonly objectId: string;
   /** The payment is a Charge with no PaymentIntent. */
   readonly byCharge?: boolean;
+  /** The prices whose intervals are asked for. */
+  readonly prices?: readonly string[];
+  /** A person has asked, so what Stripe does not list is to be removed. */
+  readonly wholeTruth?: boolean;
 }
 
-/** Allows for the clocks of two functions. */
-const CLOCK_SKEW_MS = 2000;
+type Doubts = Partial<Record<Topic, boolean>>;
 
 function disagrees<Value>(stored: Observed<Value> | undefined, incoming: Observed<Value> | undefined): boolean {
   return stored !== undefined && incoming !== undefined && (stored.unconfirmed || !same(stored.value, incoming.value));
@@ -29,7 +34,8 @@ function anyDisagrees(stored: readonly Reversal[] = [], incoming: readonly Rever
 function paymentDoubts(
   { rules, books }: DraftDecision,
   { id, facts: incoming }: FactOf<"payment">,
-): Partial<Record<Topic, boolean>> {
+  isSync: boolean,
+): Doubts {
   const stored = books.stored("payment", id)?.facts ?? {};
   const merged = books.get("payment", id)?.facts ?? {};
   const { refundedMinor, disputedMinor } = takingsOf(merged);
@@ -37,29 +43,66 @@ function paymentDoubts(
   const abandoned = merged.ended === "expired" && !merged.paid;
   return {
     lineItems:
-      unnamed && merged.sessionId !== undefined && !merged.lineItems && !abandoned && rules.catalog.byPrice.size > 0,
+      unnamed &&
+      merged.sessionId !== undefined &&
+      !merged.lineItems &&
+      !abandoned &&
+      rules.catalog.byPrice.size + rules.catalog.byProduct.size > 0,
     refunds:
+      (isSync && !!(merged.refunds ?? merged.refundedTotalMinor)) ||
       anyDisagrees(stored.refunds, incoming.refunds) ||
       (incoming.refundedTotalMinor !== undefined && incoming.refundedTotalMinor !== totalOf(merged.refunds)),
-    disputes: anyDisagrees(stored.disputes, incoming.disputes) || (incoming.disputed === true && !merged.disputes),
+    disputes:
+      (isSync && !!(merged.disputes ?? merged.disputed)) ||
+      anyDisagrees(stored.disputes, incoming.disputes) ||
+      (incoming.disputed === true && !merged.disputes),
     invoices:
       refundedMinor + disputedMinor > 0 && unnamed && !merged.sessionId && !merged.invoices && merged.chargeId !== id,
   };
 }
 
-function doubts(draft: DraftDecision, fact: Fact): Partial<Record<Topic, boolean>> {
-  const { books } = draft;
+function invoiceDoubts(
+  { books, requests }: DraftDecision,
+  { id, facts: incoming }: FactOf<"invoice">,
+  isSync: boolean,
+): Doubts {
+  const { facts = {}, waitingFor } = books.get("invoice", id) ?? {};
+  const { paid, lines, totalMinor, creditNotes = [], creditedAfterMinor = 0 } = facts;
+  const listedMinor = sum(creditNotes.map(({ afterMinor, isVoid }) => (isVoid ? 0 : afterMinor)));
+  const isFromFirstRelease = paid !== undefined && (totalMinor === undefined || areBare(lines ?? []));
+  return {
+    lines: incoming.paid && incoming.subscriptionId !== undefined && !lines,
+    invoice: isFromFirstRelease && (requests?.reopened.has(id) || (incoming.creditNotes && totalMinor === undefined)),
+    intervals: waitingFor === "interval",
+    payments: waitingFor === "payment",
+    creditNotes:
+      (incoming.creditedAfterMinor ?? 0) > listedMinor || (isSync && creditNotes.length + creditedAfterMinor > 0),
+  };
+}
+
+function subscriptionDoubts({ books }: DraftDecision, { id, facts: incoming }: FactOf<"subscription">): Doubts {
+  const stored = books.stored("subscription", id)?.facts ?? {};
+  // A renewal moves only the period's end, and its time says well enough which is later.
+  const isTie = stored.schedule?.atSeconds === incoming.schedule?.atSeconds;
+  const [was, is] = [stored, incoming].map(({ schedule }) =>
+    schedule && !isTie ? { ...schedule, value: { ...schedule.value, periodEnd: undefined } } : schedule,
+  );
+  const { state, items } = incoming;
+  return {
+    state:
+      state &&
+      (!state.value.prices || disagrees(stored.state, state) || disagrees(stored.items, items) || disagrees(was, is)),
+  };
+}
+
+function doubts(draft: DraftDecision, fact: Fact, isSync: boolean): Doubts {
   switch (fact.kind) {
     case "payment":
-      return paymentDoubts(draft, fact);
+      return paymentDoubts(draft, fact, isSync);
     case "invoice":
-      return { lines: fact.facts.subscriptionId !== undefined && !books.get("invoice", fact.id)?.facts.lines };
-    case "subscription": {
-      const { state } = fact.facts;
-      return {
-        state: state && (!state.value.prices || disagrees(books.stored("subscription", fact.id)?.facts.state, state)),
-      };
-    }
+      return invoiceDoubts(draft, fact, isSync);
+    case "subscription":
+      return subscriptionDoubts(draft, fact);
     case "session":
       return {};
   }
@@ -69,22 +112,26 @@ function doubts(draft: DraftDecision, fact: Fact): Partial<Record<Topic, boolean
  * What these facts leave in doubt. A read that began after they reached us already reflects them, so the retries of a
  * waiting event, and replays, do not use up Stripe's monthly allowance of reads.
  */
-export function questionsRaised(draft: DraftDecision, facts: readonly Fact[], knownSinceMs: number): Question[] {
+export function questionsRaised(draft: DraftDecision, input: Input): Question[] {
   const { books } = draft;
-  return facts.flatMap((fact) => {
+  const isSync = input.occasion === "sync";
+  return input.facts.flatMap((fact) => {
     if (fact.answer) return [];
     const { kind, id } = fact;
     const answered = (topic: Topic): boolean =>
-      facts.some((each) => each.id === id && each.answer?.topic === topic) ||
-      (books.stored(kind, id)?.askedAtMs?.[topic] ?? -Infinity) > knownSinceMs + CLOCK_SKEW_MS;
+      input.facts.some((each) => each.id === id && each.answer?.topic === topic) ||
+      isReflected(books.stored(kind, id)?.askedAtMs?.[topic], input);
     const payment = kind === "payment" ? books.get("payment", id)?.facts : undefined;
-    return (Object.entries(doubts(draft, fact)) as [Topic, boolean | undefined][])
+    const invoice = kind === "invoice" ? books.get("invoice", id) : undefined;
+    return (Object.entries(doubts(draft, fact, isSync)) as [Topic, boolean | undefined][])
       .filter(([topic, inDoubt]) => inDoubt && !answered(topic))
       .map(([topic]) => ({
         topic,
         id,
         objectId: (topic === "lineItems" && payment?.sessionId) || id,
         byCharge: payment?.chargeId === id,
+        prices: topic === "intervals" && invoice ? invoicePurchase(draft, id, invoice).unknownPrices : undefined,
+        wholeTruth: isSync || undefined,
       }));
   });
 }

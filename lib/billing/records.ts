@@ -1,25 +1,58 @@
-import type { PurchaseStatus } from "../config/notices.js";
+import type { PurchaseStatus, SubscriptionDetails } from "../config/notices.js";
+import type { Amounts } from "../config/types.js";
+import type { Interval } from "./calendar.js";
 import type { InvoiceFacts, PaymentFacts, SessionFacts, SubscriptionFacts, Topic } from "./facts.js";
 
 // What is stored: the facts so far, and what has been given for them.
 
-/** The fact that is missing. `api_key`: only a read from Stripe can bring it. */
-export type WaitingFor = "account" | "sku" | "quantity" | "api_key";
+/**
+ * The fact that is missing. `api_key`: only a read from Stripe can bring it. `interval`: how long a prorated price's
+ * period is. `payment`: which payment paid an invoice of no subscription.
+ */
+export type WaitingFor = "account" | "sku" | "quantity" | "api_key" | "interval" | "payment";
 
 /** What one unit of a product grants. */
 export interface Terms {
   readonly sku: string;
   /** Set if the product was matched by this price and not by its `sku`. */
   readonly price?: string;
-  readonly credits: readonly { readonly unit: string; readonly amount: number }[];
+  readonly credits: Amounts;
   readonly entitlements: readonly string[];
   readonly grantsWhenFree?: true;
+  readonly every?: "month";
+  readonly expires?: { readonly days: number; readonly timeZone: string } | { readonly periods: number };
+  /** What its prorations are shares of. Without it they count for nothing. */
+  readonly interval?: Interval;
+}
+
+/** The part of an amount that expires, or that becomes usable later. Shares with one subscription and expiry are one lot. */
+export interface LotShare {
+  readonly amount: number;
+  /** Absent: at once. */
+  readonly usableAtSeconds?: number;
+  /** Without the grace. Absent: never. */
+  readonly expiresAtSeconds?: number;
+  /** Set if the lot waits for this subscription's renewal. */
+  readonly subscriptionId?: string;
+  /** When its period begins. Once it is usable and positive, it ends the subscription's lots that expire by then. */
+  readonly renewsAtSeconds?: number;
+}
+
+/** The credits of one unit that a purchase is worth. */
+export interface Worth {
+  readonly unit: string;
+  /** Below zero if the invoice hands back more than it buys. */
+  readonly granted: number;
+  /** All of `granted`, earliest first. Absent if all of it is usable at once and for ever. */
+  readonly lots?: readonly LotShare[];
 }
 
 export interface Credit {
   readonly unit: string;
   readonly granted: number;
   readonly takenBack: number;
+  /** How both fall on months and expiries, if any has one. */
+  readonly lots?: readonly (LotShare & { readonly takenBack: number })[];
 }
 
 /** Credits from a handler that stand or fall with a purchase. */
@@ -58,23 +91,29 @@ interface Tracked<Facts> {
   readonly waitingFor?: WaitingFor;
   /** When Stripe was last asked, by topic. */
   readonly askedAtMs?: Readonly<Partial<Record<Topic, number>>>;
+  /** When an operator's sync made Stripe's list the whole truth, by topic. */
+  readonly verifiedAtMs?: Readonly<Partial<Record<Topic, number>>>;
 }
 
-/** A payment, or the Session of a free order. One payment of each one-off purchase holds its grant. */
-export interface PaymentRecord extends Tracked<PaymentFacts> {
-  /** The order that lists this payment. */
-  readonly orderId?: string;
+interface Sold {
   /** The account that a customer link gave it. Changing the link later moves nothing. */
   readonly linked?: string;
   readonly grant?: Grant;
+  /** It is in the catalog, though it has no grant and waits for nothing. So it is not settled as unmatched. */
+  readonly isOurs?: true;
   readonly failureAnnounced?: true;
 }
 
-export interface InvoiceRecord extends Tracked<InvoiceFacts> {
+/** A payment, or the Session of a free order. One payment of each one-off purchase holds its grant. */
+export interface PaymentRecord extends Tracked<PaymentFacts>, Sold {
+  /** The order that lists this payment. */
+  readonly orderId?: string;
+}
+
+export interface InvoiceRecord extends Tracked<InvoiceFacts>, Sold {
   readonly paymentIds?: readonly string[];
   /** Chains a subscription's invoices, so that no item has to list them all. Null ends the chain. */
   readonly previousId?: string | null;
-  readonly grant?: Grant;
 }
 
 /** What a subscription gives now. */
@@ -85,11 +124,22 @@ export interface Access {
   readonly entitlements: readonly string[];
   readonly terms: readonly Terms[];
   readonly createdSeconds: number;
+  readonly details?: SubscriptionDetails;
+}
+
+/** What a subscription's trial has given so far. */
+export interface TrialGrant extends Pick<Grant, "revision" | "account" | "credits"> {
+  /** Those that it was given for. Its amounts are fixed while these stay the same. */
+  readonly prices: readonly string[];
 }
 
 export interface SubscriptionRecord extends Tracked<SubscriptionFacts> {
   readonly linked?: string;
   readonly access?: Access;
+  readonly trialGrant?: TrialGrant;
+  /** An invoice waits for one of its prices' intervals. */
+  readonly isAwaited?: true;
+  /** Of the paid ones. */
   readonly lastInvoiceId?: string;
   /** After a change of owner, the next invoice whose grant has to follow. */
   readonly movingInvoiceId?: string;
@@ -118,6 +168,8 @@ export interface Records {
   session: Tracked<SessionFacts>;
   order: OrderRecord;
   customer: { readonly account?: string };
+  /** The invoice whose line of zero grants for one subscription, price and period end. */
+  period: { readonly invoiceId: string; readonly createdSeconds: number };
 }
 
 export type Kind = keyof Records;

@@ -2,7 +2,8 @@ import type { Books } from "./books.js";
 import type { DraftDecision } from "./changes.js";
 import type { Fact } from "./facts.js";
 import { settleInvoice } from "./invoice.js";
-import { settlePayment, subscriptionInvoiceOf } from "./payment.js";
+import { grantingInvoiceOf, soleInvoiceOf } from "./paid-by.js";
+import { settlePayment } from "./payment.js";
 import { type Purchase, waitingFor } from "./purchase.js";
 import { nameOf, type RecordId, type WaitingFor } from "./records.js";
 import { settleSignup } from "./signup.js";
@@ -14,6 +15,8 @@ export interface Standing {
   readonly orderId?: string;
   readonly contradictions?: readonly string[];
   readonly unmatched?: boolean;
+  /** A subscription that is being paid for matches nothing in the catalog. */
+  readonly unmatchedPayer?: boolean;
   readonly waitingFor?: WaitingFor;
   /** The names of the records in which the missing fact can arrive. */
   readonly waitsOn?: readonly string[];
@@ -32,10 +35,18 @@ export function settle(
   const standings = new Map<string, Standing>();
   let unfinished = false;
   for (const id of ids.subscription) {
-    const settled = settleSubscription(draft, id);
+    const settled = settleSubscription(
+      draft,
+      id,
+      facts.some((fact) => fact.kind === "subscription" && fact.id === id && fact.facts.trial),
+    );
     if (settled.movedInvoiceId !== undefined) ids.invoice.add(settled.movedInvoiceId);
     unfinished ||= settled.unfinished;
-    standings.set(id, { ...waits({ kind: "subscription", id }, settled), unmatched: !settled.matched });
+    standings.set(id, {
+      ...waits({ kind: "subscription", id }, settled),
+      unmatched: !settled.matched,
+      unmatchedPayer: settled.unmatchedPayer,
+    });
   }
   for (const id of ids.invoice) {
     const purchase = settleInvoice(draft, id);
@@ -43,11 +54,12 @@ export function settle(
   }
   for (const id of ids.payment) {
     const purchase = settlePayment(draft, id);
-    const standing = purchase
-      ? standingOf(purchase)
-      : standings.get(subscriptionInvoiceOf(books, books.get("payment", id)) ?? "");
+    const record = books.get("payment", id);
+    const standing = purchase ? standingOf(purchase) : standings.get(grantingInvoiceOf(books, record) ?? "");
     // Only a Session can be unmatched. A payment's other events say too little to tell.
     standings.set(id, { ...standing, unmatched: ids.session.size > 0 && purchase?.ours === false });
+    const invoice = record && purchase?.ours ? soleInvoiceOf(books, record) : undefined;
+    if (invoice) standings.set(invoice.id, invoice.sale ? { ...standing } : {});
   }
   for (const id of ids.session) settleSignup(draft, id);
   return { standing: standings.get(facts[0]?.id ?? "") ?? {}, unfinished };
@@ -58,7 +70,10 @@ function touched(books: Books, facts: readonly Fact[]): Record<Fact["kind"], Set
   const named = (kind: Fact["kind"]): string[] => facts.filter((fact) => fact.kind === kind).map(({ id }) => id);
   for (const id of named("invoice")) chainInvoice(books, id);
   const invoicesPaid = named("payment").flatMap((id) => linkInvoices(books, id));
-  const paidBy = named("invoice").flatMap((id) => books.get("invoice", id)?.paymentIds ?? []);
+  // A second payment, or a second invoice, changes which of them holds a one-off sale's grant.
+  const paidBy = [...named("invoice"), ...invoicesPaid.filter((id) => books.get("invoice", id)?.facts.sale)].flatMap(
+    (id) => books.get("invoice", id)?.paymentIds ?? [],
+  );
   return {
     subscription: new Set(named("subscription")),
     invoice: new Set([...named("invoice"), ...invoicesPaid]),
@@ -74,19 +89,21 @@ function standingOf(purchase: Purchase): Standing {
 
 function waits(
   holder: RecordId,
-  of: Pick<Standing, "account" | "waitingFor"> & { readonly customer?: string },
+  of: Pick<Standing, "account" | "waitingFor"> & Pick<Purchase, "customer" | "subscriptionId">,
 ): Standing {
-  const { account, waitingFor, customer } = of;
+  const { account, waitingFor, customer, subscriptionId } = of;
   if (!waitingFor) return { account };
-  const link: RecordId[] = waitingFor === "account" && customer ? [{ kind: "customer", id: customer }] : [];
-  return { account, waitingFor, waitsOn: [holder, ...link].map(nameOf) };
+  const records = [holder];
+  if (waitingFor === "account" && customer) records.push({ kind: "customer", id: customer });
+  if (waitingFor === "interval" && subscriptionId) records.push({ kind: "subscription", id: subscriptionId });
+  return { account, waitingFor, waitsOn: records.map(nameOf) };
 }
 
-/** Adds an invoice to its subscription's chain, the first time that it is seen. */
+/** Adds a paid invoice to its subscription's chain, the first time that it is seen. */
 function chainInvoice(books: Books, id: string): void {
   const invoice = books.get("invoice", id);
   const subscriptionId = invoice?.facts.subscriptionId;
-  if (!invoice || subscriptionId === undefined || invoice.previousId !== undefined) return;
+  if (!invoice?.facts.paid || subscriptionId === undefined || invoice.previousId !== undefined) return;
   const subscription = books.get("subscription", subscriptionId) ?? { facts: {} };
   books.put("invoice", id, { ...invoice, previousId: subscription.lastInvoiceId ?? null });
   books.put("subscription", subscriptionId, { ...subscription, lastInvoiceId: id });

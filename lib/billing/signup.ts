@@ -11,7 +11,7 @@ export function signupPurchase(reader: Reader, sessionId: string): Purchase | un
   if (!signup) return undefined;
   const invoice = invoiceId === undefined ? undefined : reader.books.get("invoice", invoiceId);
   const known = { orderId: order?.value, sessionId, subscriptionId, invoiceId };
-  if (invoiceId !== undefined && invoice?.facts.paid)
+  if (invoiceId !== undefined && (invoice?.facts.paid || invoice?.facts.isVoid))
     return { ...invoicePurchase(reader, invoiceId, invoice), ...known };
   return {
     ...known,
@@ -22,6 +22,8 @@ export function signupPurchase(reader: Reader, sessionId: string): Purchase | un
     account: subscriptionId && reader.books.get("subscription", subscriptionId)?.access?.account,
     ours: false,
     items: [],
+    worth: [],
+    voided: false,
     priceMinor: 0,
     lostMinor: 0,
     disputedMinor: 0,

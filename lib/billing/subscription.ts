@@ -1,11 +1,11 @@
-import { type DraftDecision, entitlementChanges } from "./changes.js";
+import { changeAccess, detailsOf, entryOfPrice, isEntitled, termsNow } from "./access.js";
+import type { DraftDecision } from "./changes.js";
 import type { SubscriptionFacts } from "./facts.js";
 import { same } from "./merge.js";
-import type { Access, SubscriptionRecord, Terms, WaitingFor } from "./records.js";
-import { termsOf } from "./terms.js";
+import type { WaitingFor } from "./records.js";
+import { regrantTrial } from "./trial.js";
 import { claimsOn, namedAccount, ownerOf, testimonyOf } from "./witnesses.js";
 
-const ENTITLED = new Set(["trialing", "active", "past_due"]);
 const ENDED = new Set(["canceled", "incomplete_expired"]);
 
 export function hasEnded(status: string): boolean {
@@ -16,6 +16,7 @@ export interface SettledSubscription {
   readonly account?: string;
   readonly customer?: string;
   readonly matched: boolean;
+  readonly unmatchedPayer: boolean;
   readonly waitingFor?: WaitingFor;
   /** An invoice whose grant has to follow a new owner in this commit. */
   readonly movedInvoiceId?: string;
@@ -29,32 +30,22 @@ function claimsOf(facts: SubscriptionFacts): unknown {
   return [claimsOn(testimonies, "account", ["operator", "session"]), namedAccount(testimonies)];
 }
 
-/** Today's catalog, so that a plan can gain an entitlement. A price that has left it keeps its last terms. */
-function termsFor({ rules }: DraftDecision, { facts, access }: SubscriptionRecord): readonly Terms[] {
-  const prices = facts.state?.value.prices;
-  // A cut-off list neither grants nor revokes.
-  if (!prices) return access?.terms ?? [];
-  return prices.flatMap((price) => {
-    const terms =
-      termsOf(rules.catalog.byPrice.get(price), price) ?? access?.terms.find((each) => each.price === price);
-    return terms ? [{ ...terms, credits: [] }] : [];
-  });
-}
-
-export function settleSubscription(draft: DraftDecision, id: string): SettledSubscription {
-  const { books } = draft;
+export function settleSubscription(draft: DraftDecision, id: string, tellsOfTrial: boolean): SettledSubscription {
+  const { rules, books } = draft;
   const record = books.get("subscription", id) ?? { facts: {} };
   const { facts } = record;
   const customer = facts.customer?.value;
   const { account, linked } = ownerOf(draft, [testimonyOf(facts)], customer, record.linked);
 
   const state = facts.state?.value;
-  const terms = termsFor(draft, record);
-  const entitled = state !== undefined && ENTITLED.has(state.status);
+  const terms = termsNow(rules, record);
+  const entitled = state !== undefined && isEntitled(rules, record);
   // Even if a change of `accounts` leaves it with no owner, its end must reach the account that has it.
   const holder = account ?? record.access?.account;
+  // One that has left the catalog stays listed, whether or not its earlier events came first.
+  const wasOurs = (state?.prices ?? facts.items) && facts.prices?.some((price) => entryOfPrice(rules, facts, price.id));
   let { access } = record;
-  if (state && holder !== undefined && (terms.length > 0 || access)) {
+  if (state && holder !== undefined && (terms.length > 0 || access || wasOurs)) {
     access = {
       account: holder,
       status: state.status,
@@ -62,9 +53,11 @@ export function settleSubscription(draft: DraftDecision, id: string): SettledSub
       entitlements: entitled ? [...new Set(terms.flatMap(({ entitlements }) => entitlements))].sort() : [],
       terms,
       createdSeconds: facts.createdSeconds ?? 0,
+      details: detailsOf(facts, terms),
     };
     changeAccess(draft, id, record.access, access);
   }
+  const trialGrant = regrantTrial(draft, id, record, holder, tellsOfTrial || state?.status === "trialing");
 
   const ownerless = terms.length > 0 && holder === undefined ? "account" : undefined;
   const waitingFor = entitled ? (state.prices ? ownerless : "api_key") : undefined;
@@ -73,28 +66,28 @@ export function settleSubscription(draft: DraftDecision, id: string): SettledSub
   // One invoice a commit, so that a long history can never overfill a transaction.
   const movedInvoiceId = ownerChanged ? record.lastInvoiceId : record.movingInvoiceId;
   const movingInvoiceId = (movedInvoiceId && books.get("invoice", movedInvoiceId)?.previousId) ?? undefined;
-  books.putIfChanged("subscription", id, { ...record, linked, access, waitingFor, movingInvoiceId });
+  const priceIds = (of: SubscriptionFacts | undefined): unknown =>
+    of?.prices?.map(({ id, interval }) => [id, interval]);
+  const isAwaited = same(priceIds(stored?.facts), priceIds(facts)) ? record.isAwaited : undefined;
+  books.putIfChanged("subscription", id, {
+    ...record,
+    linked,
+    access,
+    trialGrant,
+    waitingFor,
+    isAwaited,
+    movingInvoiceId,
+  });
 
   const matched = terms.length > 0 || !state?.prices;
-  return { account: holder, customer, matched, waitingFor, movedInvoiceId, unfinished: movingInvoiceId !== undefined };
-}
-
-function changeAccess(
-  { books, changes }: DraftDecision,
-  subscriptionId: string,
-  before: Access | undefined,
-  after: Access,
-): void {
-  if (same({ ...before, terms: [] }, { ...after, terms: [] })) return;
-  changes.entitlements.push(...entitlementChanges(before, after));
-  changes.access.push({ subscriptionId, before, after });
-
-  const version = books.nextVersion("subscription", subscriptionId);
-  const tell = ({ account, status, skus, entitlements }: Access, previousStatus: string | null): void => {
-    const data = { subscriptionId, account, status, previousStatus, skus, entitlements, version };
-    changes.notices.push({ type: "subscription.changed", data });
+  const unmatchedPayer = !matched && (state?.status === "active" || state?.status === "past_due");
+  return {
+    account: holder,
+    customer,
+    matched,
+    unmatchedPayer,
+    waitingFor,
+    movedInvoiceId,
+    unfinished: movingInvoiceId !== undefined,
   };
-  const moved = before !== undefined && before.account !== after.account;
-  if (moved) tell({ ...before, status: "moved", entitlements: [] }, before.status);
-  tell(after, moved ? null : (before?.status ?? null));
 }

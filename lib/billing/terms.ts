@@ -1,6 +1,9 @@
 import { MAX_AMOUNT } from "../config/limits.js";
 import type { Catalog, CatalogEntry } from "../config/types.js";
-import type { Grant, Terms, WaitingFor } from "./records.js";
+import type { Period } from "./calendar.js";
+import type { Reader, Rules } from "./changes.js";
+import type { PriceLine } from "./facts.js";
+import type { Grant, Terms, WaitingFor, Worth } from "./records.js";
 
 // From a `sku` or a price to what it grants.
 
@@ -9,37 +12,75 @@ export interface Item {
   readonly quantity: number;
   /** False for a subscription's own lines: their entitlements follow its status. */
   readonly entitles: boolean;
+  /** The time that a subscription's line pays for. */
+  readonly period?: Period;
+  /** Set for a proration: 1 if it buys time, and -1 if it hands time back. */
+  readonly proration?: 1 | -1;
 }
 
-export function termsOf(entry: CatalogEntry | undefined, price?: string): Terms | undefined {
+type Priced = Pick<PriceLine, "price" | "product">;
+
+export function entryOf({ byPrice, byProduct }: Catalog, { price, product }: Priced): CatalogEntry | undefined {
+  return byPrice.get(price) ?? byProduct.get(product ?? "");
+}
+
+export function termsOf(
+  { timeZone = "UTC" }: Rules,
+  entry: CatalogEntry | undefined,
+  price?: string,
+): Terms | undefined {
   if (!entry) return undefined;
-  const { sku, credits, entitlements } = entry;
-  return { sku, price, credits, entitlements, grantsWhenFree: entry.grantsWhenFree || undefined };
+  const { sku, credits, entitlements, every } = entry;
+  const expires = entry.expires && "days" in entry.expires ? { ...entry.expires, timeZone } : entry.expires;
+  return { sku, price, credits, entitlements, grantsWhenFree: entry.grantsWhenFree || undefined, every, expires };
 }
 
-/** The terms fixed on the purchase come before today's catalog. */
-export function termsOfSku(catalog: Catalog, grant: Grant | undefined, sku: string): Terms | undefined {
-  return grant?.terms.find((terms) => terms.sku === sku) ?? termsOf(catalog.bySku.get(sku));
+/** The terms of one purchase. Those fixed on its grant come before today's catalog, unless a person reprices them. */
+export interface Pricing {
+  /** Whether today's catalog may still add to it. */
+  readonly isOpen: boolean;
+  ofSku(sku: string): Terms | undefined;
+  ofPrice(line: Priced): Terms | undefined;
 }
 
-export function termsOfPrice(catalog: Catalog, grant: Grant | undefined, price: string): Terms | undefined {
-  return grant?.terms.find((terms) => terms.price === price) ?? termsOf(catalog.byPrice.get(price), price);
+export function pricingOf(
+  { rules, requests }: Reader,
+  ids: readonly string[],
+  grants: readonly Grant[],
+  isSettled: boolean,
+): Pricing {
+  const fixed = grants.flatMap(({ terms }) => terms);
+  const repriced = ids.flatMap((id) => requests?.repriced.get(id) ?? []);
+  const isOpen = !isSettled || ids.some((id) => requests?.reopened.has(id));
+  const choose = (kept: Terms | undefined, today: Terms | undefined): Terms | undefined =>
+    today && (!kept || repriced.includes(kept.sku) || repriced.includes(today.sku)) ? today : kept;
+  return {
+    isOpen,
+    ofSku: (sku) =>
+      choose(
+        fixed.findLast((terms) => terms.sku === sku),
+        termsOf(rules, rules.catalog.bySku.get(sku)),
+      ),
+    ofPrice: (line) =>
+      choose(
+        fixed.find(({ price }) => price === line.price),
+        isOpen ? termsOf(rules, entryOf(rules.catalog, line), line.price) : undefined,
+      ),
+  };
 }
 
 export function entitlementsOf(items: readonly Item[]): string[] {
   return [...new Set(items.flatMap(({ entitles, terms }) => (entitles ? terms.entitlements : [])))].sort();
 }
 
-export function creditsOf(items: readonly Item[]): Map<string, number> {
-  const credits = new Map<string, number>();
-  for (const { terms, quantity } of items) {
-    for (const { unit, amount } of terms.credits) credits.set(unit, (credits.get(unit) ?? 0) + amount * quantity);
-  }
-  return credits;
+/** What was bought, as users see it. A proration corrects an earlier item, and is none itself. */
+export function listed(items: readonly Item[]): Grant["items"] {
+  return items.flatMap(({ terms: { sku }, quantity, proration }) => (proration ? [] : { sku, quantity }));
 }
 
-/** What a purchase of these items still lacks, once its product is known. */
-export function lacking(items: readonly Item[], account: string | undefined): WaitingFor | undefined {
-  if ([...creditsOf(items).values()].some((amount) => amount > MAX_AMOUNT)) return "quantity";
+/** What a purchase still lacks, once its product is known. */
+export function lacking(worth: readonly Worth[], account: string | undefined): WaitingFor | undefined {
+  const amounts = worth.flatMap(({ granted, lots = [] }) => [granted, ...lots.map(({ amount }) => amount)]);
+  if (amounts.some((amount) => Math.abs(amount) > MAX_AMOUNT)) return "quantity";
   return account === undefined ? "account" : undefined;
 }

@@ -4,6 +4,7 @@ import { getItems, type Table } from "../aws/table.js";
 import { fault } from "../aws/telemetry.js";
 import type { Write } from "../aws/transaction.js";
 import { Books, type Loaded } from "../billing/books.js";
+import { formatOf } from "../billing/format.js";
 import { nameOf, type RecordId, type Versioned } from "../billing/records.js";
 import { recordKey } from "./keys.js";
 
@@ -64,7 +65,7 @@ export function recordWrite({ version, format = FIRST_FORMAT, record, ...id }: V
       `The record of the ${id.kind} ${id.id} would be over ${MAX_RECORD_BYTES} bytes.`,
     );
   }
-  const Item = { ...recordKey(id), v: format, version, data };
+  const Item = { ...recordKey(id), v: Math.max(format, formatOf(record)), version, data };
   return { guard: { kind: "version" }, Put: { Item, ...stillAt(version - 1) } };
 }
 

@@ -11,6 +11,8 @@ const LACKS: Readonly<Record<WaitingFor, string>> = {
   account: "names no account",
   sku: "its sku is not in the catalog",
   quantity: "its quantity is not a usable number",
+  interval: "a prorated price's interval is not known yet",
+  payment: "its payment is not known yet",
   api_key: "must be read from Stripe: set STRIPE_API_KEY",
 };
 

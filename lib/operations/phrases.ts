@@ -8,6 +8,8 @@ export const LACKS: Readonly<Record<WaitingFor, string>> = {
   account: "nothing says whose it is",
   sku: "its sku is not in the catalog",
   quantity: "its quantity is not a usable number",
+  interval: "a prorated price's interval is not known yet",
+  payment: "its payment is not known yet",
   api_key: "it must be read from Stripe, and no API key is stored",
 };
 

@@ -1,7 +1,8 @@
 import type { Fact } from "../billing/facts.js";
 import { readCheckoutSession } from "./read-checkout.js";
-import { readCharge, readDispute, readInvoicePayment, readPaymentIntent, readRefund } from "./read-payments.js";
-import { readInvoice, readSubscription } from "./read-subscriptions.js";
+import { readCreditNote, readInvoice, readInvoicePayment } from "./read-invoices.js";
+import { readCharge, readDispute, readPaymentIntent, readRefund } from "./read-payments.js";
+import { readSubscription } from "./read-subscriptions.js";
 import type { Sighting } from "./sighting.js";
 
 /** By the object's own kind, which an event's type does not always give: `charge.dispute.*` holds a Dispute. */
@@ -13,6 +14,7 @@ const READERS = {
   dispute: readDispute,
   invoice: readInvoice,
   invoice_payment: readInvoicePayment,
+  credit_note: readCreditNote,
   subscription: readSubscription,
 } as const satisfies Record<string, (object: object, sighting: Sighting) => Fact[]>;
 

@@ -1,6 +1,6 @@
 import type Stripe from "stripe";
 import * as v from "valibot";
-import { userId } from "../config/checks.js";
+import { userId, wholeNumber } from "../config/checks.js";
 import { stripeId, unixSeconds } from "./envelope.js";
 
 // The fields that paidonce reads, in every shape that they have had. Unknown fields and statuses are normal.
@@ -62,6 +62,32 @@ function list<Item>(
   return maybe(shape({ data: v.array(item), has_more: flag }));
 }
 
+const seconds = maybe(unixSeconds);
+
+/** For what can be learned elsewhere, and so is no reason to refuse an event. */
+const lenient = <Output>(schema: v.GenericSchema<unknown, Output | undefined>): typeof schema =>
+  v.fallback(schema, undefined);
+const cadence = { interval: lenient(word), interval_count: lenient(maybe(wholeNumber(1, 1100))) };
+export const price = shape({
+  id: stripeId,
+  product: lenient(ref),
+  recurring: lenient(maybe(shape(cadence))),
+  ...cadence,
+});
+/** An id, or the whole price or plan. */
+const priceRef = maybe(
+  v.union([
+    price,
+    v.pipe(
+      ref,
+      v.transform((id) => (id === undefined ? undefined : v.parse(price, { id }))),
+    ),
+  ]),
+);
+
+/** With Accounts v2, the customer is an Account. */
+const customers = { customer: ref, customer_account: ref };
+
 const common = { id: stripeId, created: maybe(unixSeconds), currency: word, status: word };
 
 export const checkoutSession = shape({
@@ -70,22 +96,24 @@ export const checkoutSession = shape({
   payment_status: word,
   amount_total: maybe(count),
   client_reference_id: maybe(label),
-  customer: ref,
+  ...customers,
   invoice: ref,
   metadata,
   payment_intent: ref,
   subscription: ref,
 } satisfies FieldsOf<Stripe.Checkout.Session>);
 
-export const lineItem = shape({ price: ref, quantity: maybe(count) } satisfies FieldsOf<Stripe.LineItem>);
+export const lineItem = shape({ price: priceRef, quantity: maybe(count) } satisfies FieldsOf<Stripe.LineItem>);
 
 export const paymentIntent = shape({
   ...common,
   amount: count,
   amount_received: maybe(count),
   cancellation_reason: word,
-  customer: ref,
+  ...customers,
   invoice: ref,
+  last_payment_error: maybe(shape({ payment_method: lenient(maybe(shape({ type: word }))) })),
+  latest_charge: ref,
   metadata,
 } satisfies FieldsOf<Stripe.PaymentIntent, "invoice">);
 
@@ -125,13 +153,13 @@ export const invoiceLine = shape({
   amount: integer,
   subtotal: maybe(integer),
   quantity: maybe(count),
-  period: maybe(shape({ start: maybe(integer) })),
+  period: maybe(shape({ start: maybe(integer), end: maybe(integer) })),
   // Since API version 2025-03-31.
-  pricing: maybe(shape({ price_details: maybe(shape({ price: ref })) })),
+  pricing: maybe(shape({ price_details: maybe(shape({ price: priceRef, product: ref })) })),
   parent: maybe(shape({ subscription_item_details: lineParent, invoice_item_details: lineParent })),
   // Before it.
-  price: ref,
-  plan: ref,
+  price: priceRef,
+  plan: priceRef,
   proration: flag,
   type: word,
 } satisfies FieldsOf<Stripe.InvoiceLineItem, "price" | "plan" | "proration" | "type">);
@@ -139,8 +167,14 @@ export const invoiceLine = shape({
 export const invoice = shape({
   ...common,
   amount_paid: maybe(integer),
+  amount_paid_off_stripe: maybe(integer),
   amount_due: maybe(integer),
-  customer: ref,
+  billing_reason: word,
+  metadata,
+  total: maybe(integer),
+  pre_payment_credit_notes_amount: maybe(count),
+  post_payment_credit_notes_amount: maybe(count),
+  ...customers,
   lines: list(invoiceLine),
   status_transitions: maybe(shape({ paid_at: maybe(unixSeconds) })),
   // Since API version 2025-03-31.
@@ -150,7 +184,11 @@ export const invoice = shape({
   subscription_details: maybe(shape({ metadata })),
   payment_intent: ref,
   charge: ref,
-} satisfies FieldsOf<Stripe.Invoice, "subscription" | "subscription_details" | "payment_intent" | "charge">);
+  paid_out_of_band: flag,
+} satisfies FieldsOf<
+  Stripe.Invoice,
+  "paid_out_of_band" | "subscription" | "subscription_details" | "payment_intent" | "charge"
+>);
 
 export const invoicePayment = shape({
   ...common,
@@ -159,11 +197,35 @@ export const invoicePayment = shape({
   payment: shape({ payment_intent: ref, charge: ref }),
 } satisfies FieldsOf<Stripe.InvoicePayment>);
 
+export const creditNote = shape({
+  ...common,
+  amount: count,
+  invoice: ref,
+  out_of_band_amount: maybe(count),
+  type: word,
+  // Since API version 2025-03-31.
+  pre_payment_amount: maybe(count),
+  post_payment_amount: maybe(count),
+  refunds: maybe(v.array(shape({ amount_refunded: count }))),
+  // Before it.
+  refund: ref,
+} satisfies FieldsOf<Stripe.CreditNote, "refund">);
+
+/** On each item since API version 2025-03-31, and on the subscription before it. */
+const currentPeriod = { current_period_start: seconds, current_period_end: seconds };
+const plan = { plan: priceRef, quantity: maybe(count), ...currentPeriod };
+
+/** All that `previous_attributes` can tell of a former plan. */
+export const subscribed = shape({ items: list(shape({ price: priceRef, ...plan })), ...plan });
+
 export const subscription = shape({
   ...common,
+  ...customers,
   status: v.string(),
-  customer: ref,
-  items: list(shape({ price: ref, plan: ref })),
-  plan: ref,
+  cancel_at: seconds,
+  cancel_at_period_end: flag,
+  pause_collection: maybe(shape({})),
+  trial_start: seconds,
+  trial_end: seconds,
   metadata,
-} satisfies FieldsOf<Stripe.Subscription, "plan">);
+} satisfies FieldsOf<Stripe.Subscription>);

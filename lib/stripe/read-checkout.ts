@@ -1,6 +1,6 @@
 import type { Fact, PaymentFacts, PriceLine } from "../billing/facts.js";
 import * as objects from "./objects.js";
-import { paidTime, type Sighting, stamped, witnessOf } from "./sighting.js";
+import { customerOf, paidTime, type Sighting, witnessOf } from "./sighting.js";
 
 export function readCheckoutSession(object: object, sighting: Sighting): Fact[] {
   const session = objects.readAs("Checkout Session", objects.checkoutSession, object);
@@ -15,7 +15,7 @@ export function readCheckoutSession(object: object, sighting: Sighting): Fact[] 
   const failed = type === "checkout.session.async_payment_failed" ? "failed" : undefined;
   const ended = expired ? "expired" : failed;
   const witness = witnessOf(sighting, session.metadata, paid, session.client_reference_id);
-  const customer = stamped(sighting, session.customer, paid);
+  const customer = customerOf(sighting, session, paid);
 
   if (mode === "subscription") {
     const signup = paid ? "paid" : (ended ?? "pending");
@@ -53,6 +53,6 @@ export function readCheckoutSession(object: object, sighting: Sighting): Fact[] 
 export function readLineItems(items: readonly object[]): PriceLine[] {
   return items.flatMap((item) => {
     const { price, quantity = 1 } = objects.readAs("line item", objects.lineItem, item);
-    return price === undefined ? [] : [{ price, quantity }];
+    return price === undefined ? [] : [{ price: price.id, product: price.product, quantity }];
   });
 }

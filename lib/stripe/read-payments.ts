@@ -1,10 +1,12 @@
 import type { Fact, PaymentFacts, Reversal } from "../billing/facts.js";
 import { sum } from "../billing/money.js";
 import * as objects from "./objects.js";
-import { observed, paidTime, type Sighting, stamped, witnessOf } from "./sighting.js";
+import { customerOf, observed, paidTime, type Sighting, witnessOf } from "./sighting.js";
 
 /** Why Stripe itself cancels a PaymentIntent whose Session or hold has run out. */
 const RAN_OUT = new Set(["expired", "automatic"]);
+/** Methods that fail days later, when the buyer has long left. */
+const DELAYED = /^(.+_debit|us_bank_account|nz_bank_account|konbini|boleto|oxxo|multibanco)$/;
 const RETURNED_TO_US = new Set(["failed", "canceled"]);
 const CHARGEBACK = new Set(["needs_response", "under_review", "lost", "appeal_needs_response", "appeal_under_review"]);
 const NO_CHARGEBACK = /^(warning_.*|won|charge_refunded)$/;
@@ -14,23 +16,35 @@ function payment(id: string | undefined, facts: PaymentFacts): Fact[] {
   return id === undefined ? [] : [{ kind: "payment", id, facts }];
 }
 
-/** Only payloads from before API version 2025-03-31 have an `invoice` field, be it null. */
-function legacyFacts(object: object, invoiceId: string | undefined, authorizedMinor: number | undefined): PaymentFacts {
-  if (!("invoice" in object)) return {};
-  return { authorizedMinor, invoices: invoiceId === undefined ? undefined : [{ id: invoiceId }] };
+/** Only payloads from before API version 2025-03-31 name their invoice. */
+function linkTo(invoiceId: string | undefined): PaymentFacts["invoices"] {
+  return invoiceId === undefined ? undefined : [{ id: invoiceId }];
+}
+
+function collected(askedMinor: number, receivedMinor = askedMinor): PaymentFacts {
+  return { receivedMinor, heldMinor: askedMinor > receivedMinor ? askedMinor : undefined };
 }
 
 export function readPaymentIntent(object: object, sighting: Sighting): Fact[] {
   const intent = objects.readAs("PaymentIntent", objects.paymentIntent, object);
   const paid = intent.status === "succeeded";
   const ending = RAN_OUT.has(intent.cancellation_reason ?? "") ? "expired" : "canceled";
+  const error = intent.status === "requires_payment_method" ? intent.last_payment_error : undefined;
   return payment(intent.id, {
-    ...legacyFacts(object, intent.invoice, paid ? intent.amount : undefined),
-    ...(paid && { paid: paidTime(sighting, intent.created), receivedMinor: intent.amount_received ?? intent.amount }),
-    // A failed attempt ends nothing: the buyer can try another card.
+    invoices: linkTo(intent.invoice),
+    ...(paid && {
+      ...collected(intent.amount, intent.amount_received),
+      paid: paidTime(sighting, intent.created),
+      chargeId: intent.latest_charge,
+    }),
+    processingSeconds:
+      intent.status === "processing" || (error && DELAYED.test(error.payment_method?.type ?? ""))
+        ? sighting.atSeconds
+        : undefined,
+    declinedSeconds: error && sighting.atSeconds,
     ended: intent.status === "canceled" ? ending : undefined,
     currency: paid ? intent.currency : undefined,
-    customer: stamped(sighting, intent.customer, paid),
+    customer: customerOf(sighting, intent, paid),
     createdSeconds: intent.created,
     intent: witnessOf(sighting, intent.metadata, paid),
   });
@@ -40,12 +54,14 @@ export function readCharge(object: object, sighting: Sighting): Fact[] {
   const charge = objects.readAs("Charge", objects.charge, object);
   // A hold, a debit that is still on its way, or a declined attempt.
   if (charge.status !== "succeeded" || charge.captured === false) return [];
+  const restMinor = charge.amount - (charge.amount_captured ?? charge.amount);
   return payment(charge.payment_intent ?? charge.id, {
-    ...legacyFacts(object, charge.invoice, charge.amount),
+    invoices: linkTo(charge.invoice),
     paid: paidTime(sighting, charge.created),
-    receivedMinor: charge.amount_captured ?? charge.amount,
+    ...collected(charge.amount, charge.amount_captured),
+    restRefundedSeconds: restMinor > 0 && charge.amount_refunded === restMinor ? sighting.atSeconds : undefined,
     currency: charge.currency,
-    customer: stamped(sighting, charge.customer, true),
+    customer: customerOf(sighting, charge, true),
     chargeId: charge.id,
     refundedTotalMinor: charge.amount_refunded,
     disputed: charge.disputed || undefined,
@@ -55,10 +71,17 @@ export function readCharge(object: object, sighting: Sighting): Fact[] {
 }
 
 export function readRefund(object: object, sighting: Sighting): Fact[] {
-  const { id, amount, status = "succeeded", payment_intent, charge } = objects.readAs("Refund", objects.refund, object);
+  const {
+    id,
+    amount,
+    created,
+    status = "succeeded",
+    payment_intent,
+    charge,
+  } = objects.readAs("Refund", objects.refund, object);
   const holds = !RETURNED_TO_US.has(status);
   const state = observed(sighting, { status, amountMinor: amount, holds }, holds ? undefined : "final");
-  return payment(payment_intent ?? charge, { refunds: [{ id, state }], chargeId: charge });
+  return payment(payment_intent ?? charge, { refunds: [{ id, state, createdSeconds: created }], chargeId: charge });
 }
 
 export function readDispute(object: object, sighting: Sighting): Fact[] {
@@ -74,11 +97,4 @@ export function readDispute(object: object, sighting: Sighting): Fact[] {
   );
   const row: Reversal = { id: dispute.id ?? charge ?? "", state };
   return payment(dispute.payment_intent ?? charge, { disputes: [row], chargeId: charge });
-}
-
-export function readInvoicePayment(object: object): Fact[] {
-  const link = objects.readAs("InvoicePayment", objects.invoicePayment, object);
-  if (link.status !== "paid" || link.invoice === undefined) return [];
-  const invoices = [{ id: link.invoice, amountMinor: link.amount_paid }];
-  return payment(link.payment.payment_intent ?? link.payment.charge, { invoices });
 }

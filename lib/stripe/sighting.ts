@@ -9,6 +9,8 @@ export interface Sighting {
   readonly atSeconds: number;
   /** Absent for a plain read from Stripe. */
   readonly event?: { readonly id: string; readonly type: string };
+  /** The event's `previous_attributes`. */
+  readonly previous?: unknown;
 }
 
 const ANNOUNCES_PAYMENT = new Set([
@@ -35,6 +37,14 @@ export function stamped<Value>(
   paid = false,
 ): Stamped<Value> | undefined {
   return value === undefined || value === "" ? undefined : { value, stamp: atSeconds * 2 + Number(paid) };
+}
+
+export function customerOf(
+  sighting: Sighting,
+  { customer, customer_account }: { readonly customer?: string; readonly customer_account?: string },
+  paid = false,
+): Stamped<string> | undefined {
+  return stamped(sighting, customer ?? customer_account, paid);
 }
 
 export function observed<Value>(

@@ -40,7 +40,7 @@ export function recordsOf(envelope: Envelope, keys: MetadataKeys): Partial<Recor
   return {
     payment: own("payment_intent") ?? paymentIn(object),
     session: own("checkout.session"),
-    invoice: own("invoice") ?? (own("invoice_payment") && textAt(object, "invoice")),
+    invoice: own("invoice") ?? ((own("invoice_payment") ?? own("credit_note")) && textAt(object, "invoice")),
     subscription: own("subscription") ?? subscriptionIn(object),
     order: labelsOf(envelope, keys).orderId,
   };

@@ -3,7 +3,12 @@ import { FIRST_FORMAT } from "../aws/formats.js";
 import { itemKey } from "../aws/keys.js";
 import { getItem, type Table, updateItem } from "../aws/table.js";
 import type { ErrorFields } from "../aws/telemetry.js";
-import type { TimeRange } from "./backfill.js";
+
+/** Of the events' creation. Stripe counts in seconds, and the seconds at both ends are included. */
+export interface TimeRange {
+  readonly fromMs: number;
+  readonly toMs: number;
+}
 
 // How far the sweeper has read Stripe's list of events. `paidonce status` shows it.
 

@@ -8,6 +8,7 @@ import { readEvent } from "../inbox/event-item.js";
 import type { CallStripe } from "../stripe/client.js";
 import { envelopeOf, NotAnEventError } from "../stripe/envelope.js";
 import { eventTypesWith, LISTED_DAYS, type ListedEvent, listEvents } from "../stripe/event-list.js";
+import type { TimeRange } from "./backfill-position.js";
 import { type BackfillCounts, NO_COUNTS } from "./backfill-position.js";
 import { readLastSweep } from "./last-sweep.js";
 
@@ -116,12 +117,6 @@ async function take(
     });
     return "malformed";
   }
-}
-
-/** Of the events' creation. Stripe counts in seconds, and the seconds at both ends are included. */
-export interface TimeRange {
-  readonly fromMs: number;
-  readonly toMs: number;
 }
 
 export interface RangeRequest {

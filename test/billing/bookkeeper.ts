@@ -16,6 +16,7 @@ export const CATALOG = {
   ebook: { prices: ["price_ebook"], entitlements: ["ebook"] },
   pro: { prices: ["price_pro"], credits: { points: 500 }, entitlements: ["pro"] },
   team: { prices: ["price_team"], credits: { points: 2000 }, entitlements: ["pro", "team"] },
+  "pro-year": { prices: ["price_pro_year"], credits: { points: 6000 }, entitlements: ["pro"] },
   hobby: { prices: ["price_hobby"], credits: { points: 10 }, entitlements: ["hobby"], grantsWhenFree: true },
 };
 
@@ -59,18 +60,23 @@ export function newBookkeeper(initialRules = rulesOf()) {
     for (const { event, waitsOn } of [...waiters.values()]) if (waitsOn.includes(name)) deliver(event);
   }
 
-  function apply(facts, newBonuses) {
+  function apply(facts, newBonuses, occasion) {
     const decisions = [];
     do {
-      decisions.push(decided({ facts, knownSinceMs: 0, newBonuses }));
+      decisions.push(decided({ facts, knownSinceMs: 0, newBonuses, occasion }));
       commit(decisions.at(-1));
     } while (decisions.at(-1).unfinished);
     return decisions;
   }
 
-  function deliver(event, newBonuses) {
-    const facts = factsOf(event.data.object, { keys: rules.metadataKeys, atSeconds: event.created, event });
-    const decisions = apply(facts, newBonuses);
+  function deliver(event, newBonuses, occasion) {
+    const facts = factsOf(event.data.object, {
+      keys: rules.metadataKeys,
+      atSeconds: event.created,
+      event,
+      previous: event.data.previous_attributes,
+    });
+    const decisions = apply(facts, newBonuses, occasion);
     const { standing } = decisions.at(-1);
     waiters.delete(event.id);
     if (standing.waitingFor) waiters.set(event.id, { event, ...standing });
@@ -92,6 +98,8 @@ export function newBookkeeper(initialRules = rulesOf()) {
     play(...events) {
       for (const event of events.flat()) deliver(event);
     },
+    /** As an operator's replay does. */
+    replay: (event) => deliver(event, undefined, "replay"),
     /** Facts that no event brings, such as an answer from Stripe. */
     apply,
     /** The decisions of an event's last attempt. */
@@ -114,14 +122,17 @@ export function newBookkeeper(initialRules = rulesOf()) {
         subscriptions: own.map(([id, { status }]) => ({ id, status })),
       };
     },
+    /** What the account shows of a subscription, beside its status. */
+    details: (id) => subscriptions.get(id)?.details,
+    records,
     accountIds: () => [...new Set([...entries, ...sources, ...subscriptions.values()].map(({ account }) => account))],
     entries: (id) => entries.filter(({ account }) => account === id),
     purchase(id) {
       const purchase = findPurchase({ rules, books: new Books(records) }, id);
       if (!purchase) return undefined;
-      const { grant, contradictions, unconfirmed } = purchase;
+      const { grant, contradictions, unconfirmed, voided } = purchase;
       const data = purchaseData(purchase, grant, 0);
-      return { ...data, waitingFor: waitingFor(purchase) ?? null, contradictions, unconfirmed };
+      return { ...data, waitingFor: waitingFor(purchase) ?? null, contradictions, unconfirmed, voided };
     },
     waiting: () => [...waiters.values()].map((waiter) => waiter.waitingFor),
   };

@@ -43,14 +43,14 @@ describe("an edit of the configuration", () => {
     expect(books.notices.map(({ type }) => type)).toEqual(["purchase.paid"]);
   });
 
-  it("grants what was unmatched or waiting when its event comes again", () => {
+  it("grants what was unmatched or waiting when a person replays its event", () => {
     const books = newBookkeeper();
     const events = [s.completed, month.paid, pro.is(1, "created", "active")];
     books.reconfigure(ELSEWHERE);
     books.play(events);
     expect([books.accountIds(), books.waiting()]).toEqual([[], ["sku"]]);
     books.reconfigure({});
-    books.play(events);
+    for (const event of events) books.replay(event);
     expect(books.account("ann")).toMatchObject({ balances: { points: 600 }, entitlements: ["bundle", "pro"] });
     expect(books.waiting()).toEqual([]);
   });

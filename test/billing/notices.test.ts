@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { BUNDLE, DAY, PACK, plan, sale } from "../stories/cast.js";
+import { BUNDLE, DAY, instant, PACK, plan, sale } from "../stories/cast.js";
+import { creditNote, month, PRO, renewed, subscriber } from "../stories/plans.js";
 import { newBookkeeper } from "./bookkeeper.js";
 
 const s = sale({ metadata: BUNDLE });
@@ -137,7 +138,9 @@ describe("subscription.changed", () => {
       plan("price_team", { metadata: { account_id: "bo" } }).is(4, "updated", "active"),
     );
     expect(
-      notices.map(({ data }) => [data.version, data.account, data.previousStatus, data.status, data.entitlements]),
+      notices
+        .filter(({ type }) => type === "subscription.changed")
+        .map(({ data }) => [data.version, data.account, data.previousStatus, data.status, data.entitlements]),
     ).toEqual([
       [1, "ann", null, "trialing", ["pro"]],
       [2, "ann", "trialing", "active", ["pro"]],
@@ -146,4 +149,38 @@ describe("subscription.changed", () => {
       [5, "bo", null, "active", ["pro", "team"]],
     ]);
   });
+});
+
+describe("subscription.updated", () => {
+  it("follows what a billing page shows, and no repeat or stale event", () => {
+    const sub = subscriber();
+    const ending = sub.updated(month(1) + DAY, renewed(PRO), { cancel_at_period_end: true });
+    const { notices } = played(
+      sub.created(PRO),
+      sub.updated(month(1), renewed(PRO)),
+      ending,
+      ending,
+      sub.updated(DAY, PRO),
+    );
+    const updates = notices.filter(({ type }) => type === "subscription.updated");
+    expect(updates.map(({ data }) => [data.version, data.periodEnd, data.cancelAt])).toEqual([
+      [1, instant(month(1)), null],
+      [2, instant(month(2)), null],
+      [3, instant(month(2)), instant(month(2))],
+    ]);
+  });
+});
+
+it("a credit note is named in the entries, and told with a reason that every receiver knows", () => {
+  const books = played(
+    subscriber().bill(1, 0, [PRO]).paid,
+    creditNote(1, "in_1", 600),
+    creditNote(2, "in_1", 600, { type: "voided" }),
+  );
+  expect(books.entries("ann").map(({ reason, amount }) => `${reason} ${amount}`)).toEqual([
+    "purchase 500",
+    "credit_note -100",
+    "credit_note_void 100",
+  ]);
+  expect(books.notices.map(({ data }) => data.reason)).toEqual([undefined, "refund", "correction"]);
 });

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { ChangeMessageVisibilityCommand } from "@aws-sdk/client-sqs";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import { enqueue, idIn, type Queue } from "../../lib/aws/queue.js";
+import { enqueue, ticketIn, type Queue } from "../../lib/aws/queue.js";
 import { eventQueue } from "../../lib/aws/schema.js";
 import { type Engines, startEngines } from "../../lib/local/engines.js";
 import { receiveBatch, redrive, settleBatch } from "../../lib/local/event-source.js";
@@ -32,10 +32,10 @@ test.each([
 ])("after %s, the right messages come back", async (_, respond, left) => {
   for (const id of ["a", "b"]) await enqueue(queue, { id, group: id });
   const records = await receiveBatch(queue, { batchSize: 10 });
-  expect(records.map(idIn)).toEqual(["a", "b"]);
+  expect(records.map((message) => ticketIn(message).id)).toEqual(["a", "b"]);
   await settleBatch(queue, records, respond(records));
   await release(records);
-  expect((await receiveBatch(queue, { batchSize: 10 })).map(idIn).sort()).toEqual(left);
+  expect((await receiveBatch(queue, { batchSize: 10 })).map((message) => ticketIn(message).id).sort()).toEqual(left);
 });
 
 test("a message that uses up its receives is dead, and a redrive brings it back as new", async () => {

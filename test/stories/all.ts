@@ -1,4 +1,8 @@
+import { ACCESS, FAILED_DEBITS } from "./access.js";
+import { PARTIAL_CAPTURES } from "./captures.js";
+import { CREDIT_NOTES, ONE_OFF_INVOICES } from "./credit-notes.js";
 import { INVOICES } from "./invoices.js";
+import { PLAN_CHANGES } from "./plan-changes.js";
 import { DISPUTES, PAID_TWICE, REFUNDS } from "./reversals.js";
 import { SALES } from "./sales.js";
 import { STATUSES, SUBSCRIBERS } from "./subscriptions.js";
@@ -14,5 +18,11 @@ export const STORIES = {
   "orders paid twice": PAID_TWICE,
   "subscriptions' statuses": STATUSES,
   invoices: INVOICES,
+  "plan changes": PLAN_CHANGES,
+  "credit notes": CREDIT_NOTES,
+  "invoices of no subscription": ONE_OFF_INVOICES,
+  "failed debits": FAILED_DEBITS,
+  "partial captures": PARTIAL_CAPTURES,
+  access: ACCESS,
   "subscriptions' owners": SUBSCRIBERS,
 };

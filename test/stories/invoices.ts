@@ -4,10 +4,6 @@ import { holds, PAID, PAID_ONCE, SILENT } from "./story.js";
 import { active, first, MANY_PRICES, opening, pro, second, subscribed } from "./subscriptions.js";
 
 const billed = (...lines) => pro.month(1, { lines }).paid;
-const prorated = [
-  invoiceLine("price_pro", { amount: -500, proration: true }),
-  invoiceLine("price_team", { amount: 2000, proration: true }),
-];
 const partMonth = invoiceLine("price_pro", { amount: 300, proration: true });
 /** A tier's units are on one line, and its flat fee is on another, of quantity 0. */
 const tier = (quantity, amount, start = 0) => ({
@@ -79,16 +75,6 @@ export const INVOICES = [
     accounts: { ann: holds(500) },
   },
   {
-    name: "prorations grant nothing",
-    events: [billed(...prorated)],
-    purchases: { in_1_1: { status: "paid", granted: {} } },
-  },
-  {
-    name: "a renewal grants for its plan, and not for the prorations listed first",
-    events: [billed(...prorated, invoiceLine("price_team"))],
-    accounts: { ann: holds(2000) },
-  },
-  {
     name: "each line in the catalog grants, times its quantity",
     events: [
       billed(
@@ -123,8 +109,14 @@ export const INVOICES = [
     waiting: ["api_key"],
   },
   {
-    name: "an invoice of no subscription is recorded and grants nothing",
-    events: [at(0, "invoice.paid", invoice(null, { id: "in_9", metadata: PACK, lines: [invoiceLine("price_pack")] }))],
+    name: "an invoice of no subscription that names no sku is recorded and grants nothing",
+    events: [
+      at(
+        0,
+        "invoice.paid",
+        invoice(null, { id: "in_9", metadata: { account_id: "ann" }, lines: [invoiceLine("price_pack")] }),
+      ),
+    ],
     purchases: { in_9: { status: "paid", granted: {} } },
     notices: SILENT,
   },

@@ -10,7 +10,6 @@ const ends = (status, points, more) => ({
   notices: PAID_ONCE,
 });
 
-const captured = sale({ metadata: BUNDLE, intent: { amount_received: 600 } });
 const chargeOnly = { payment_intent: null };
 const refundOfCharge = s.refund(60, 500);
 refundOfCharge.data.object.payment_intent = null;
@@ -86,29 +85,6 @@ export const REFUNDS = [
     name: "a refund finds a Charge that has no PaymentIntent",
     events: [s.ofCharge("succeeded", 0, chargeOnly), refundOfCharge],
     accounts: { ann: holds(50, "bundle") },
-  },
-  {
-    name: "the released part of a hold is no refund",
-    shape: "legacy",
-    events: [captured.succeeded, captured.refund(0, 400), captured.total(0, 400)],
-    ...ends("paid", 100, { amountMinor: 600, lostMinor: 0 }),
-  },
-  {
-    name: "a refund after a partial capture counts, beside the released part",
-    shape: "legacy",
-    events: [
-      captured.succeeded,
-      captured.refund(0, 400),
-      captured.refund(DAY, 300, "succeeded", "b"),
-      captured.total(DAY, 700),
-    ],
-    ...ends("partially_refunded", 50),
-  },
-  {
-    name: "a refund after a partial capture is a share of what was captured",
-    shape: "current",
-    events: [captured.succeeded, captured.refund(DAY, 300), captured.total(DAY, 300)],
-    ...ends("partially_refunded", 50),
   },
   {
     name: "a cancelled hold has lost nothing",

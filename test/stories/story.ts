@@ -12,6 +12,7 @@ import { legacyEvents } from "../stripe-legacy.js";
  *   entries    Each account's entries, as "reason amount", where they do not depend on the order.
  *   purchases  Some fields of the purchase that each id finds, or undefined for none.
  *   notices    How many of each type. Types that depend on the order are left out.
+ *   details    Some fields of what the account shows of each subscription.
  *   waiting    What is still waited for. By default, nothing.
  */
 
@@ -64,6 +65,9 @@ export async function assertEnding(story, state) {
   }
   for (const [id, expected] of Object.entries(purchases)) {
     assert.deepEqual([id, pick(await state.purchase(id), expected ?? {})], [id, expected]);
+  }
+  for (const [id, expected] of Object.entries(story.details ?? {})) {
+    assert.deepEqual([id, pick(await state.details(id), expected)], [id, expected]);
   }
   for (const [type, count] of Object.entries(notices)) {
     assert.deepEqual([type, state.notices.filter((notice) => notice.type === type).length], [type, count]);

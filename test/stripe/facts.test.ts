@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { factsOf } from "../../lib/stripe/facts.js";
-import { readInvoiceLines } from "../../lib/stripe/read-subscriptions.js";
+import { readInvoiceLines } from "../../lib/stripe/read-invoices.js";
 import { invoiceLine } from "../../lib/testing/stripe-subscriptions.js";
 import { newBookkeeper, rulesOf } from "../billing/bookkeeper.js";
 import { at, PACK, plan, sale } from "../stories/cast.js";
@@ -72,12 +72,17 @@ describe("a reader", () => {
   it.each([
     ["an open Session", changed(s.completed, { status: "open" })],
     ["a debit that is on its way", s.ofCharge("pending", 0, { status: "pending" })],
-    ["a void invoice", changed(month.paid, { status: "void" })],
+    ["a void renewal", changed(month.paid, { status: "void" })],
     ["an invoice's payment that is still open", changed(month.link, { status: "open" })],
-    ["a payment made outside Stripe", changed(month.link, { payment: { type: "payment_record" } })],
     ["an object of the kind `constructor`", at(0, "x.y", { object: "constructor" })],
   ])("finds no facts in %s", (_, event) => {
     expect(read(event)).toEqual([]);
+  });
+
+  it("notes on the invoice a payment that was made outside Stripe", () => {
+    expect(read(changed(month.link, { payment: { type: "payment_record" } }))).toEqual([
+      { kind: "invoice", id: month.invoice.id, facts: { paidOffStripe: true } },
+    ]);
   });
 
   it("keeps nothing personal", () => {
@@ -88,15 +93,15 @@ describe("a reader", () => {
   });
 
   it("adds up like lines, so that a long invoice fits its record", () => {
-    expect(readInvoiceLines(Array(2500).fill(invoiceLine("price_pro", { quantity: 2 })))).toEqual([
-      { price: "price_pro", quantity: 5000, proration: false, free: false, recurring: true },
+    expect(readInvoiceLines(Array(2500).fill(invoiceLine("price_pro", { quantity: 2 }))).lines).toEqual([
+      { price: "price_pro", sign: 1, quantity: 5000, proration: false, free: false, recurring: true },
     ]);
   });
 });
 
 describe("the event types to send", () => {
-  it("fit one filter of Stripe's event list", () => {
-    expect(EVENT_TYPES.length).toBeLessThanOrEqual(20);
+  it("take two filters of Stripe's event list at most, since each costs a read an hour", () => {
+    expect(EVENT_TYPES.length).toBeLessThanOrEqual(40);
   });
 
   it("are those that the guide to deploying lists", () => {

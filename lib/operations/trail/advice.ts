@@ -20,6 +20,9 @@ function forLack(id: string, lack: WaitingFor): NextStep {
       return { action: "assign", id, askFor: ["sku"], why: `${why} Add the product and deploy, or name another:` };
     case "quantity":
       return { action: "assign", id, askFor: ["sku", "quantity"], why: `${why} Say what was bought:` };
+    case "interval":
+    case "payment":
+      return { action: "storeKey", why: `${why} If no event brings that, store an API key that can read it:` };
     case "api_key":
       return { action: "storeKey", why: "Something must be read from Stripe. Store an API key:" };
   }

@@ -1,0 +1,85 @@
+import type { Books } from "./books.js";
+import type { NewBonus, Requests } from "./changes.js";
+import type { Fact, FactOf, FactsByKind, InvoiceFacts, Topic } from "./facts.js";
+import { merge } from "./merge.js";
+import { isSettled } from "./purchase.js";
+import type { Records } from "./records.js";
+
+// How facts get into their records.
+
+export interface Input {
+  readonly facts: readonly Fact[];
+  /** When the facts reached us. */
+  readonly knownSinceMs: number;
+  /** Set if a person asked for this. */
+  readonly occasion?: "replay" | "sync";
+  readonly newBonuses?: readonly NewBonus[];
+}
+
+/** Allows for the clocks of two functions. */
+const CLOCK_SKEW_MS = 2000;
+
+/** The facts that each of Stripe's lists can disprove. */
+const LISTED: Partial<Record<Topic, readonly string[]>> = {
+  refunds: ["refunds", "refundedTotalMinor"],
+  disputes: ["disputes", "disputed"],
+  creditNotes: ["creditNotes", "creditedAfterMinor"],
+};
+
+/** Whether a read from Stripe began after the facts reached us, and so reflects them. */
+export function isReflected(readAtMs: number | undefined, { knownSinceMs }: Input): boolean {
+  return (readAtMs ?? -Infinity) > knownSinceMs + CLOCK_SKEW_MS;
+}
+
+export function requestsIn(books: Books, { facts, occasion }: Input): Requests {
+  const [reopened, repriced] = [new Set<string>(), new Map<string, string[]>()];
+  for (const fact of facts) {
+    if (fact.kind !== "payment" && fact.kind !== "invoice") continue;
+    // Only the object that lists what was bought counts, so replaying a refund matches nothing anew.
+    const listsItems = fact.kind === "invoice" ? fact.facts.paid : fact.facts.sessionId;
+    const done = books.get(fact.kind, fact.id)?.facts.repriced ?? [];
+    const skus = (fact.facts.repriced ?? []).flatMap(({ id, stamp }) =>
+      done.some((each) => each.id === id && each.stamp >= stamp) ? [] : id,
+    );
+    if (skus.length > 0) repriced.set(fact.id, skus);
+    if (skus.length > 0 || (occasion && listsItems)) reopened.add(fact.id);
+  }
+  return { reopened, repriced };
+}
+
+/** Every event raises the version, even one that changes nothing. Otherwise a slow reader could overwrite it. */
+export function record<Kind extends keyof FactsByKind>(
+  books: Books,
+  { kind, id, facts, answer }: FactOf<Kind>,
+  input: Input,
+  { reopened }: Requests,
+): void {
+  const known = books.get(kind, id);
+  const stamped = answer && { [answer.topic]: answer.askedAtMs };
+  const replaced = answer?.isWholeTruth ? (LISTED[answer.topic] ?? []) : [];
+  // Otherwise a replay would bring back a forged refund that a sync has removed.
+  const disproved = Object.entries(answer ? {} : (known?.verifiedAtMs ?? {})).flatMap(([topic, atMs]) =>
+    isReflected(atMs, input) ? (LISTED[topic as Topic] ?? []) : [],
+  );
+  const withheld = kind === "invoice" && !reopened.has(id) ? unknownToFirstRelease(books, id) : [];
+  books.put(kind, id, {
+    ...known,
+    facts: merge(kind, without(known?.facts ?? {}, replaced), without(facts, [...disproved, ...withheld]), !!answer),
+    askedAtMs: answer ? { ...known?.askedAtMs, ...stamped } : known?.askedAtMs,
+    verifiedAtMs: answer?.isWholeTruth ? { ...known?.verifiedAtMs, ...stamped } : known?.verifiedAtMs,
+  } as Records[Kind]);
+}
+
+/** An invoice that the first release settled stays as it is until a person asks, so it learns nothing that would move it. */
+function unknownToFirstRelease(books: Books, id: string): (keyof InvoiceFacts)[] {
+  const stored = books.stored("invoice", id);
+  if (!stored || stored.facts.totalMinor !== undefined) return [];
+  if (!isSettled(stored, stored.facts.lines !== undefined || stored.facts.subscriptionId === undefined)) return [];
+  const fields = ["lines", "sale", "creditedBeforeMinor", "creditedAfterMinor"] as const;
+  // A credit note is a share of the total.
+  return books.get("invoice", id)?.facts.creditNotes ? [...fields] : [...fields, "totalMinor"];
+}
+
+function without<Facts extends object>(facts: object, fields: readonly string[]): Facts {
+  return Object.fromEntries(Object.entries(facts).filter(([field]) => !fields.includes(field))) as Facts;
+}

@@ -1,0 +1,55 @@
+import { entryOfPrice } from "./access.js";
+import type { DraftDecision, Rules } from "./changes.js";
+import type { SubscriptionFacts } from "./facts.js";
+import { compareText, same } from "./merge.js";
+import { changesAnything, movesBetween } from "./moves.js";
+import { precedesCutOver } from "./purchase.js";
+import type { SubscriptionRecord, TrialGrant } from "./records.js";
+
+// A trial's own credits: once for each subscription, for the plan that the trial began with, whatever its quantity.
+
+/** `isNews`: the trial is running, or these facts tell of it. A catalog edit must not reach trials that are long over. */
+export function regrantTrial(
+  { rules, changes }: DraftDecision,
+  subscriptionId: string,
+  { facts, trialGrant: before }: SubscriptionRecord,
+  owner: string | undefined,
+  isNews: boolean,
+): TrialGrant | undefined {
+  if (!facts.trial || (!before && (!isNews || owner === undefined))) return before;
+  const { start, end, prices } = facts.trial.value;
+  const isFixed = before && same(before.prices, prices);
+  const amounts = isFixed
+    ? before.credits.map(({ unit, granted }) => [unit, granted] as const)
+    : amountsFor(rules, facts, prices);
+  if (!before && (amounts.length === 0 || precedesCutOver(start ?? facts.trial.atSeconds, rules))) return undefined;
+
+  // It follows this trial when that is extended or cut short, and not a second one that is given later.
+  const { trialStart, trialEnd = end } = facts.schedule?.value ?? {};
+  const expiresAtSeconds = trialStart === start ? trialEnd : end;
+  const credits = amounts.map(([unit, granted]) => {
+    return { unit, granted, takenBack: 0, lots: [{ amount: granted, takenBack: 0, expiresAtSeconds, subscriptionId }] };
+  });
+  const due = { revision: before?.revision ?? 0, account: facts.voided?.value ? undefined : owner, credits, prices };
+  if (same(due, before)) return before;
+
+  const after = { ...due, revision: due.revision + 1 };
+  for (const { step, of, ...entry } of movesBetween(before, after).filter(changesAnything)) {
+    const posting = {
+      purchaseId: subscriptionId,
+      revision: after.revision,
+      step: before ? step : "trial",
+      of,
+    } as const;
+    changes.entries.push({ ...entry, posting, reason: before ? "correction" : "trial" });
+  }
+  return after;
+}
+
+function amountsFor(rules: Rules, facts: SubscriptionFacts, prices: readonly string[]): [string, number][] {
+  const amounts = new Map<string, number>();
+  for (const entry of new Set(prices.map((price) => entryOfPrice(rules, facts, price)))) {
+    for (const { unit, amount } of entry?.trialCredits ?? []) amounts.set(unit, (amounts.get(unit) ?? 0) + amount);
+  }
+  return [...amounts].sort(([a], [b]) => compareText(a, b));
+}
