@@ -25,30 +25,24 @@ export function matchLines(
   pricing: Pricing,
 ): MatchedLines {
   const { lines = [] } = facts;
-  const matched = {
-    items: [] as Item[],
-    anyMatches: false,
-    unknownPrices: [] as string[],
-    freePeriods: [] as string[],
-  };
-  const prorated = new Map(lines.filter(isPaidProration).map((line) => [line.price, line]));
+  const intervals = new Map<string, Interval | undefined>();
+  for (const line of pricing.isOpen ? lines.filter(isPaidProration) : []) {
+    const terms = pricing.ofPrice(line);
+    const prorates =
+      terms && !terms.interval && terms.credits.length > 0 && entryOf(reader.rules.catalog, line)?.prorate;
+    if (prorates) intervals.set(line.price, intervalOf(terms, line, facts, subscription));
+  }
+  const unknownPrices = [...intervals].flatMap(([price, interval]) => (interval ? [] : price));
+  // All of them count or none does, since one side of a plan change alone would be wrong.
+  if (unknownPrices.length > 0) intervals.clear();
 
+  const matched = { items: [] as Item[], anyMatches: false, unknownPrices, freePeriods: [] as string[] };
   for (const line of lines) {
     const { price, quantity, period, proration, free, recurring, sign } = line;
-    let terms = pricing.ofPrice(line);
-    if (!terms) continue;
+    const priced = pricing.ofPrice(line);
+    if (!priced) continue;
+    const terms = { ...priced, interval: priced.interval ?? intervals.get(price) };
     matched.anyMatches = true;
-    const sample = prorated.get(price);
-    if (
-      sample &&
-      !terms.interval &&
-      pricing.isOpen &&
-      terms.credits.length > 0 &&
-      entryOf(reader.rules.catalog, line)?.prorate
-    ) {
-      terms = { ...terms, interval: intervalOf(terms, sample, facts, subscription) };
-      if (!terms.interval && line === sample) matched.unknownPrices.push(price);
-    }
     if (quantity === 0) continue;
     if (proration) {
       if (terms.interval && period && sign)

@@ -87,6 +87,8 @@ async function startStripe(now) {
     if (stripe.outage) return { ...error(...stripe.outage), headers: { "stripe-should-retry": "false" } };
     if (pathname === "/v1/checkout/sessions")
       return request.method === "POST" ? create(request.headers["idempotency-key"], form) : list(query);
+    if (pathname === "/v1/invoice_payments")
+      return { status: 200, body: { object: "list", data: [], has_more: false } };
     sessions();
     const [, id, expire] =
       /^\/v1\/(?:checkout\/sessions|payment_intents|subscriptions)\/(\w+)(\/expire)?$/.exec(pathname) ?? [];

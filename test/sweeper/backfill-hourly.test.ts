@@ -31,11 +31,11 @@ async function afterOutage(count) {
 }
 
 describe("the hourly backfill", () => {
-  it("makes one call an hour, for overlapping windows that start at the installation", async () => {
+  it("makes two calls an hour, for its types, over overlapping windows that start at the installation", async () => {
     const world = await installed(newWorld);
     expect(await passFor(world, 3 * HOUR_MS)).toEqual([15, 75, 135]);
     const minutes = world.list.queries.map(({ from, to }) => [from, to].map((end) => (end - world.secondsAt(0)) / 60));
-    expect(minutes.join(" ")).toBe("0,0 0,60 30,120");
+    expect(minutes.join(" ")).toBe("0,0 0,0 0,60 0,60 30,120 30,120");
     expect(await positionOf(world)).toMatchObject({ v: 1, last: { result: "finished" } });
     expect(world.metrics.flatMap(Object.values).filter(Boolean)).toEqual([]);
   });
@@ -69,7 +69,7 @@ describe("the hourly backfill", () => {
   it.each([
     [
       "Stripe fails",
-      (world) => Object.assign(world.list, { status: 429, healthyCalls: 1 }) && backfillWhenDue(world.app),
+      (world) => Object.assign(world.list, { status: 429, healthyCalls: 2 }) && backfillWhenDue(world.app),
     ],
     [
       "the function is killed",
@@ -111,7 +111,7 @@ describe("the hourly backfill", () => {
     const world = await afterOutage(1);
     const gate = holdCalls(world.app.table.client, "UpdateItem", { times: 2 });
     await Promise.all([backfillWhenDue(world.app), backfillWhenDue(world.app), gate.reached.then(gate.open)]);
-    expect(world.list.queries).toHaveLength(1);
+    expect(world.list.queries).toHaveLength(2);
   });
 
   it("is quiet without an API key, and starts from the installation once there is one", async () => {

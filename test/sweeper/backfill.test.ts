@@ -68,7 +68,10 @@ describe("a backfill", () => {
     const [world, run] = await dayOld({ handlers: { "customer.created": () => {}, "purchase.paid": () => {} } });
     await recordSweep(world.table, { at: 1, eventTypes: [...EVENT_TYPES, "payout.paid"] });
     await run();
-    expect(world.list.queries.map(({ types }) => types)).toEqual([EVENT_TYPES, ["customer.created", "payout.paid"]]);
+    expect(world.list.queries.map(({ types }) => types)).toEqual([
+      EVENT_TYPES.slice(0, 20),
+      [...EVENT_TYPES.slice(20), "customer.created", "payout.paid"],
+    ]);
   });
 
   it("stops when told, and resumes with nothing lost, across pages and calls", async () => {
@@ -123,7 +126,7 @@ describe("a backfill", () => {
     expect(await run()).toMatchObject({ found: 0, warnings: [] });
     expect(await run({ fromMs })).toMatchObject({ found: 0, warnings: warned("left out") });
     expect(await run({ fromMs, toMs: fromMs + 1 })).toMatchObject({ found: 0, warnings: warned("left out") });
-    expect(world.list.queries).toHaveLength(2);
+    expect(world.list.queries).toHaveLength(4);
     expect(await run({ fromMs, beforeInstallation: true })).toMatchObject({ new: 1, warnings: warned("grantsFrom") });
   });
 
