@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { ChangeMessageVisibilityCommand } from "@aws-sdk/client-sqs";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import { enqueue, ticketIn, type Queue } from "../../lib/aws/queue.js";
+import { enqueue, type Queue, ticketIn } from "../../lib/aws/queue.js";
 import { eventQueue } from "../../lib/aws/schema.js";
 import { type Engines, startEngines } from "../../lib/local/engines.js";
 import { receiveBatch, redrive, settleBatch } from "../../lib/local/event-source.js";

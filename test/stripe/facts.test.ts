@@ -94,7 +94,15 @@ describe("a reader", () => {
 
   it("adds up like lines, so that a long invoice fits its record", () => {
     expect(readInvoiceLines(Array(2500).fill(invoiceLine("price_pro", { quantity: 2 }))).lines).toEqual([
-      { price: "price_pro", product: "prod_pro", sign: 1, quantity: 5000, proration: false, free: false, recurring: true },
+      {
+        price: "price_pro",
+        product: "prod_pro",
+        sign: 1,
+        quantity: 5000,
+        proration: false,
+        free: false,
+        recurring: true,
+      },
     ]);
   });
 });
