@@ -1,84 +1,80 @@
 import * as v from "valibot";
 import { linkCustomer, unlinkCustomer } from "../apply/link.js";
-import { fields, name, text, wholeNumber } from "../config/checks.js";
+import { fields, instantMs, name, text, wholeNumber } from "../config/checks.js";
 import { MAX_AMOUNT } from "../config/limits.js";
 import { readAccount } from "../ledger/accounts.js";
-import { type LedgerEntry, PLACE, readEntries } from "../ledger/entries.js";
-import { type EntryRequest, postRequest } from "../ledger/requests.js";
+import { catchUp } from "../ledger/catch-up.js";
+import { PLACE, readEntries, type StoredEntry } from "../ledger/entries.js";
 import { HttpError, type HttpResponse, json } from "./http.js";
+import { type Asked, iso, operator, post } from "./posting.js";
 import { type Api, type Call, checked, jsonBody, type Route } from "./route.js";
 import type { AccountView, EntriesView, EntryView, LinkView } from "./views.js";
 
 const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 500;
 
+/** A `+` that was not percent-encoded arrives as a space. */
+const queryTime = v.pipe(
+  v.string(),
+  v.transform((time): unknown => time.replace(/(T[\d:.]+) (\d\d:?\d\d)$/, "$1+$2")),
+  instantMs,
+);
 const pageQuery = v.object({
   limit: v.optional(v.pipe(v.string(), v.transform(Number), wholeNumber(1, MAX_PAGE_SIZE))),
   cursor: v.optional(v.pipe(v.string(), v.regex(PLACE, "the `next` of the page before"))),
+  unit: v.optional(name),
+  since: v.optional(queryTime),
+  until: v.optional(queryTime),
 });
 const spendBody = fields({ unit: name, amount: wholeNumber(1, MAX_AMOUNT), reason: v.optional(text(500), "spend") });
 const adjustBody = fields({
   unit: name,
   amount: v.pipe(wholeNumber(-MAX_AMOUNT, MAX_AMOUNT), v.notValue(0, "an amount other than zero")),
   reason: text(500),
+  expiresAt: v.nullish(instantMs),
+  by: operator,
 });
 const customerId = v.pipe(v.string(), v.trim(), v.regex(/^[\w-]{1,255}$/, "a Stripe customer id, such as cus_123"));
 
-function entryView({ key, unit, amount, reason, purchaseId, eventId }: LedgerEntry, createdAt: number): EntryView {
-  return {
-    key,
-    unit,
-    amount,
-    reason,
-    purchaseId: purchaseId ?? null,
-    eventId: eventId ?? null,
-    createdAt: new Date(createdAt).toISOString(),
-  };
+function entryView(entry: Omit<StoredEntry, "sk">): EntryView {
+  const { key, kind, unit, amount, reason, purchaseId = null, eventId = null, holdId = null, by = null } = entry;
+  return { key, kind, unit, amount, reason, purchaseId, eventId, holdId, by, createdAt: iso(entry.createdAt) };
 }
 
-async function getAccount({ table }: Api, { id }: Call): Promise<HttpResponse> {
-  const { balances, entitlements, subscriptions } = await readAccount(table, id);
-  return json(200, { id, balances, entitlements, subscriptions } satisfies AccountView);
-}
-
-async function getEntries({ table }: Api, { id, query }: Call): Promise<HttpResponse> {
-  const given = { limit: query.get("limit") || undefined, cursor: query.get("cursor") || undefined };
-  const { limit = DEFAULT_PAGE_SIZE, cursor } = checked(pageQuery, given, "the query");
-  const { entries, next } = await readEntries(table, id, limit, cursor);
+async function getAccount({ table, now }: Api, { id }: Call): Promise<HttpResponse> {
+  const { balances, held, expiring, entitlements, subscriptions } = await readAccount(table, id, now());
   return json(200, {
-    data: entries.map((entry) => entryView(entry, entry.createdAt)),
-    next: next ?? null,
-  } satisfies EntriesView);
+    id,
+    balances,
+    held,
+    expiring: expiring.map((lot) => ({ ...lot, expiresAt: iso(lot.expiresAt) })),
+    entitlements,
+    subscriptions,
+  } satisfies AccountView);
 }
 
-async function post(
-  api: Api,
-  call: Call,
-  body: Omit<EntryRequest, "account" | "idempotencyKey">,
-): Promise<HttpResponse> {
-  const idempotencyKey = checked(
-    text(255),
-    call.request.headers["idempotency-key"]?.trim(),
-    "the Idempotency-Key header",
-  );
-  const result = await postRequest(api.table, { ...body, account: call.id, idempotencyKey }, api.now());
-  if (result.outcome === "key_reused") {
-    throw new HttpError(409, "key_reused", "This Idempotency-Key was first used with another body. Use a new key.");
-  }
-  const headers: Record<string, string> = result.repeat ? { "idempotent-replayed": "true" } : {};
-  if (result.outcome === "posted") return json(200, entryView(result.entry, result.createdAt), headers);
-  const unit = JSON.stringify(body.unit).slice(1, -1);
-  const message = `The account had less than ${-body.amount} ${unit}. This key keeps that answer; try again with a new one.`;
-  throw new HttpError(402, "not_enough", message, headers);
+async function getEntries({ table, now }: Api, { id, query }: Call): Promise<HttpResponse> {
+  const given = Object.fromEntries(Object.keys(pageQuery.entries).map((name) => [name, query.get(name) || undefined]));
+  const { limit = DEFAULT_PAGE_SIZE, cursor, ...filter } = checked(pageQuery, given, "the query");
+  // So that the entries add up to the balance, whether or not the sweeper has come by.
+  if (cursor === undefined) await catchUp(table, id, now());
+  const { entries, next } = await readEntries(table, id, limit, cursor, filter);
+  return json(200, { data: entries.map(entryView), next: next ?? null } satisfies EntriesView);
+}
+
+function postEntry(api: Api, call: Call, asked: Asked): Promise<HttpResponse> {
+  const kind = asked.kind === "adjust" ? "adjustment" : asked.kind;
+  return post(api, call, asked, (entry, createdAt) => entryView({ ...entry, kind, createdAt }));
 }
 
 function spend(api: Api, call: Call): Promise<HttpResponse> {
   const { amount, ...body } = jsonBody(call, spendBody);
-  return post(api, call, { ...body, kind: "spend", amount: -amount });
+  return postEntry(api, call, { ...body, kind: "spend", amount: -amount });
 }
 
 function adjust(api: Api, call: Call): Promise<HttpResponse> {
-  return post(api, call, { ...jsonBody(call, adjustBody), kind: "adjust" });
+  const { expiresAt, ...body } = jsonBody(call, adjustBody);
+  return postEntry(api, call, { ...body, kind: "adjust", expiresAt: expiresAt ?? undefined });
 }
 
 function link(linked: boolean): Route["handle"] {

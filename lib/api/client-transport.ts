@@ -35,18 +35,26 @@ export class PaidOnceError extends Error {
   readonly status: number | undefined;
   /** The Session or payment that stands in a checkout's way. */
   readonly objectId: string | undefined;
+  /** With `not_enough`: what there was. */
+  readonly balance: number | undefined;
   /** The request may or may not have taken effect, and it is safe to send it again. */
   readonly retryable: boolean;
 
   constructor(
     code: ClientErrorCode,
     message: string,
-    more: { readonly status?: number; readonly objectId?: string; readonly cause?: unknown } = {},
+    more: {
+      readonly status?: number;
+      readonly objectId?: string;
+      readonly balance?: number;
+      readonly cause?: unknown;
+    } = {},
   ) {
     super(message, more);
     this.code = code;
     this.status = more.status;
     this.objectId = more.objectId;
+    this.balance = more.balance;
     this.retryable = code === "no_reply" || RETRIED_STATUSES.has(more.status ?? 0);
   }
 }
@@ -102,9 +110,9 @@ async function once(options: ClientOptions, url: string, init: RequestInit): Pro
 function outcomeOf({ ok, status, headers }: Response, text: string): Outcome {
   const body = parsed(text);
   if (ok && body) return { body };
-  const { code, message = "", objectId }: Partial<ErrorView["error"]> = body?.error ?? {};
+  const { code, message = "", objectId, balance }: Partial<ErrorView["error"]> = body?.error ?? {};
   const error = code
-    ? new PaidOnceError(code, message, { status, objectId })
+    ? new PaidOnceError(code, message, { status, objectId, balance })
     : new PaidOnceError("bad_reply", `Something other than paidonce answered ${status}.`, { status });
   return { error, retryAfterMs: retryAfterMs(headers.get("retry-after") ?? "") };
 }

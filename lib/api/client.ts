@@ -1,5 +1,15 @@
 import { type ClientOptions, PaidOnceError, type Sending, transport } from "./client-transport.js";
-import type { AccountView, CheckoutView, EntriesView, EntryView, EventView, LinkView, PurchaseView } from "./views.js";
+import type {
+  AccountView,
+  CheckoutView,
+  EntriesView,
+  EntryView,
+  EventView,
+  GiftView,
+  HoldView,
+  LinkView,
+  PurchaseView,
+} from "./views.js";
 
 export { type ClientErrorCode, type ClientOptions, PaidOnceError } from "./client-transport.js";
 export type * from "./views.js";
@@ -13,9 +23,32 @@ export interface Spend {
 }
 
 /** The amount is signed. */
-export type Adjustment = Required<Spend>;
+export interface Adjustment extends Required<Spend> {
+  /** For a positive amount: a Date, or a time with its zone. */
+  readonly expiresAt?: Date | string;
+  /** The operator who makes it. */
+  readonly by?: string;
+}
 
-export type SpendResult = { readonly ok: true; readonly entry: EntryView } | { readonly ok: false };
+export interface NewHold extends Spend {
+  /**
+   * At most 7 days.
+   * @default 3600
+   */
+  readonly timeoutSeconds?: number;
+}
+
+export interface GiftOptions {
+  /** A Date, or a time with its zone. */
+  readonly until?: Date | string;
+  /** The operator who gives it. */
+  readonly by?: string;
+}
+
+/** `balance` is what there was. It is absent from a refusal that the first release made. */
+export type NotEnough = { readonly ok: false; readonly balance?: number };
+export type SpendResult = { readonly ok: true; readonly entry: EntryView } | NotEnough;
+export type HoldResult = { readonly ok: true; readonly hold: HoldView } | NotEnough;
 
 export interface Checkout {
   readonly orderId: string;
@@ -31,6 +64,11 @@ export interface Checkout {
 export interface PageOptions {
   readonly limit?: number;
   readonly cursor?: string;
+  readonly unit?: string;
+  /** From this time on: a Date, or a time with its zone. */
+  readonly since?: Date | string;
+  /** Before this time. */
+  readonly until?: Date | string;
 }
 
 export interface Client {
@@ -41,6 +79,15 @@ export interface Client {
   /** `ok` is false if the account had too little. */
   spend(account: string, spend: Spend): Promise<SpendResult>;
   adjust(account: string, adjustment: Adjustment): Promise<EntryView>;
+  /** Reserves credits for a job. `ok` is false if the account had too little. */
+  hold(account: string, hold: NewHold): Promise<HoldResult>;
+  /** Keeps this much of a hold, and gives the rest back. It throws `hold_ended` if the hold has ended otherwise. */
+  capture(holdId: string, amount: number): Promise<HoldView>;
+  release(holdId: string): Promise<HoldView>;
+  holdById(holdId: string): Promise<HoldView | undefined>;
+  giveEntitlement(account: string, name: string, options?: GiftOptions): Promise<GiftView>;
+  /** Takes back only what was given by hand. */
+  takeEntitlementBack(account: string, name: string): Promise<GiftView>;
   link(account: string, customer: string): Promise<LinkView>;
   unlink(account: string, customer: string): Promise<LinkView>;
   /** By order, Session, PaymentIntent or invoice id. */
@@ -59,25 +106,36 @@ export function createClient(options: ClientOptions): Client {
 
   const client: Client = {
     account: async (id) => send("GET", at("accounts", id)),
-    async entriesPage(id, { limit, cursor } = {}) {
+    async entriesPage(id, { limit, cursor, unit, since, until } = {}) {
       const page = new URLSearchParams({
+        ...(unit && { unit }),
+        ...(since && { since: timeText(since) }),
+        ...(until && { until: timeText(until) }),
         ...(limit !== undefined && { limit: `${limit}` }),
         ...(cursor && { cursor }),
       });
       return send("GET", [at("accounts", id, "/entries"), `${page}`].filter(Boolean).join("&"));
     },
-    async *entries(id, { limit, cursor } = {}) {
+    async *entries(id, { cursor, ...page } = {}) {
       do {
-        const { data, next } = await client.entriesPage(id, { limit, cursor });
+        const { data, next } = await client.entriesPage(id, { ...page, cursor });
         yield* data;
         cursor = next ?? undefined;
       } while (cursor);
     },
-    async spend(id, spend) {
-      const entry = await unless("not_enough", send<EntryView>("POST", at("accounts", id, "/spend"), keyed(spend)));
-      return entry ? { ok: true, entry } : { ok: false };
-    },
+    spend: async (id, spend) =>
+      send<EntryView>("POST", at("accounts", id, "/spend"), keyed(spend)).then(
+        (entry) => ({ ok: true, entry }),
+        notEnough,
+      ),
     adjust: async (id, adjustment) => send("POST", at("accounts", id, "/adjust"), keyed(adjustment)),
+    hold: async (id, hold) =>
+      send<HoldView>("POST", at("accounts", id, "/holds"), keyed(hold)).then((hold) => ({ ok: true, hold }), notEnough),
+    capture: async (id, amount) => send("POST", at("holds", id, "/capture"), { body: { amount } }),
+    release: async (id) => send("POST", at("holds", id, "/release")),
+    holdById: async (id) => unless("not_found", send("GET", at("holds", id))),
+    giveEntitlement: async (id, name, body = {}) => send("PUT", giftAt(id, name), { body }),
+    takeEntitlementBack: async (id, name) => send("DELETE", giftAt(id, name)),
     link: link("PUT"),
     unlink: link("DELETE"),
     purchase: async (id) => unless("not_found", send("GET", at("purchases", id))),
@@ -91,6 +149,19 @@ export function createClient(options: ClientOptions): Client {
 /** The id goes in the query, where neither `fetch` nor API Gateway reads anything into a `/`, `?`, `%` or `..`. */
 function at(collection: string, id: string, rest = ""): string {
   return `/v1/${collection}/-${rest}?id=${encoded(id, "id")}`;
+}
+
+function giftAt(account: string, name: string): string {
+  return `${at("accounts", account, "/entitlements/-")}&name=${encoded(name, "name")}`;
+}
+
+function timeText(time: Date | string): string {
+  return typeof time === "string" ? time : time.toISOString();
+}
+
+function notEnough(error: unknown): NotEnough {
+  if (error instanceof PaidOnceError && error.code === "not_enough") return { ok: false, balance: error.balance };
+  throw error;
 }
 
 /** Without this check, an id that is missing would be the account "undefined". */

@@ -34,8 +34,13 @@ export function checked<Output>(schema: v.GenericSchema<unknown, Output>, input:
   throw invalid(describeIssues(result.issues, what).slice(0, 5).join("; "));
 }
 
-export function jsonBody<Output>({ request }: Call, schema: v.GenericSchema<unknown, Output>): Output {
-  const body = parsed(bodyOf(request, MAX_BODY_BYTES));
+/** `ifEmpty` stands for a body that may be left out. */
+export function jsonBody<Output>(
+  { request }: Call,
+  schema: v.GenericSchema<unknown, Output>,
+  ifEmpty?: object,
+): Output {
+  const body = (!request.body && ifEmpty) || parsed(bodyOf(request, MAX_BODY_BYTES));
   if (nestsDeeper(body, MAX_BODY_DEPTH)) throw invalid(`The body nests more than ${MAX_BODY_DEPTH} levels deep.`);
   return checked(schema, body, "the body");
 }

@@ -2,6 +2,8 @@ import { errorFields } from "../aws/telemetry.js";
 import { ACCOUNT_ROUTES } from "./accounts.js";
 import { authorize } from "./authorize.js";
 import { EVENT_ROUTES } from "./events.js";
+import { GIFT_ROUTES } from "./gifts.js";
+import { HOLD_ROUTES } from "./holds.js";
 import { HttpError, type HttpRequest, type HttpResponse, json, refusal, unavailable } from "./http.js";
 import { KEY_ROUTES } from "./keys.js";
 import { matcher } from "./match-route.js";
@@ -11,6 +13,8 @@ import type { Api, Route } from "./route.js";
 
 export const ROUTES: readonly Route[] = [
   ...ACCOUNT_ROUTES,
+  ...HOLD_ROUTES,
+  ...GIFT_ROUTES,
   ...PURCHASE_ROUTES,
   ...EVENT_ROUTES,
   ...CHECKOUT_ROUTES,

@@ -4,19 +4,58 @@ import type { PurchaseData, SubscriptionDetails } from "../config/notices.js";
 
 export interface AccountView {
   readonly id: string;
+  /** What can be spent. */
   readonly balances: Readonly<Record<string, number>>;
+  /** What open holds have taken out of the balances. */
+  readonly held: Readonly<Record<string, number>>;
+  /** The part of the balances that will expire, soonest first. A subscription's grace is not included. */
+  readonly expiring: readonly { readonly unit: string; readonly amount: number; readonly expiresAt: string }[];
   readonly entitlements: readonly string[];
   readonly subscriptions: readonly ({ readonly id: string; readonly status: string } & SubscriptionDetails)[];
 }
 
 export interface EntryView {
   readonly key: string;
+  readonly kind:
+    | "purchase"
+    | "reversal"
+    | "correction"
+    | "bonus"
+    | "spend"
+    | "hold"
+    | "release"
+    | "adjustment"
+    | "expiry";
   readonly unit: string;
   readonly amount: number;
   readonly reason: string;
   readonly purchaseId: string | null;
   readonly eventId: string | null;
+  readonly holdId: string | null;
+  /** The operator who made an adjustment. */
+  readonly by: string | null;
   readonly createdAt: string;
+}
+
+export interface HoldView {
+  readonly id: string;
+  readonly account: string;
+  readonly unit: string;
+  readonly amount: number;
+  readonly reason: string;
+  readonly state: "open" | "captured" | "released" | "timed_out";
+  readonly captured: number;
+  readonly createdAt: string;
+  readonly timesOutAt: string;
+  readonly endedAt: string | null;
+}
+
+/** An entitlement given by hand. The account may also have it from a purchase or a subscription. */
+export interface GiftView {
+  readonly account: string;
+  readonly entitlement: string;
+  readonly given: boolean;
+  readonly until: string | null;
 }
 
 export interface EntriesView {
@@ -89,6 +128,7 @@ export type ErrorCode =
   | "no_such_route"
   | "method_not_allowed"
   | "key_reused"
+  | "hold_ended"
   | "links_unused"
   | "order_paid"
   | "order_changed"
@@ -101,5 +141,11 @@ export type ErrorCode =
   | "unavailable";
 
 export interface ErrorView {
-  readonly error: { readonly code: ErrorCode; readonly message: string; readonly objectId?: string };
+  readonly error: {
+    readonly code: ErrorCode;
+    readonly message: string;
+    readonly objectId?: string;
+    /** With `not_enough`: what there was. */
+    readonly balance?: number;
+  };
 }

@@ -10,6 +10,8 @@ import { itemWrites } from "../handlers/item-changes.js";
 import { outcomeOf, processed, waiting } from "../inbox/endings.js";
 import { leaseLost, stillHeld } from "../inbox/lease.js";
 import { wake } from "../inbox/waiters.js";
+import { catchUp } from "../ledger/catch-up.js";
+import { leftPending, type Timing } from "../ledger/commit-totals.js";
 import type { LedgerEntry } from "../ledger/entries.js";
 import { ledgerWrites } from "../ledger/postings.js";
 import type { Worker } from "./context.js";
@@ -32,19 +34,19 @@ export async function applyFacts(
   readAhead?: Loaded,
   soFar = NOTHING_APPLIED,
 ): Promise<Applied> {
-  const commit = await commitOnce(worker, input, soFar, carrier, readAhead);
-  await afterCommit(worker, commit);
+  const [commit, timing] = await commitOnce(worker, input, soFar, carrier, readAhead);
+  await afterCommit(worker, commit, timing);
   if (!commit.decision.unfinished) return addedUp(soFar, commit);
   // A subscription's invoices follow a new owner one commit at a time. What had to be asked is stored by now.
   return applyFacts(worker, { ...input, knownSinceMs: -Infinity }, carrier, undefined, addedUp(soFar, commit));
 }
 
 /** All the writes of the transaction. Either each of them happens, or none does. */
-function writesOf(worker: Worker, commit: Commit, soFar: Applied, carrier?: Carrier): Write[] {
+function writesOf(worker: Worker, commit: Commit, timing: Timing, soFar: Applied, carrier?: Carrier): Write[] {
   const { decision, entries, effects } = commit;
   return [
     ...(carrier ? eventWrites(worker, carrier, addedUp(soFar, commit), decision.unfinished) : []),
-    ...ledgerWrites(decision, entries, worker.now()),
+    ...ledgerWrites(decision, entries, timing.now, timing),
     ...effects.flatMap(({ writes }) => writes),
     ...itemWrites(effects.flatMap(({ change }) => change ?? [])),
   ];
@@ -57,14 +59,17 @@ async function commitOnce(
   soFar: Applied,
   carrier?: Carrier,
   readAhead?: Loaded,
-): Promise<Commit> {
+): Promise<[Commit, Timing]> {
   const usedKeys = new Set<string>();
+  const overdue = new Set<string>();
+  const graceMs = worker.settings.renewalGraceHours * 3_600_000;
   let prepared = await prepare(worker, input, readAhead, carrier);
   for (let conflicts = 0; ; ) {
     const commit = prepared(usedKeys);
-    const refused = await transact(worker.table, writesOf(worker, commit, soFar, carrier));
+    const timing = { now: worker.now(), graceMs, overdue, gifts: commit.effects.flatMap(({ gift }) => gift ?? []) };
+    const refused = await transact(worker.table, writesOf(worker, commit, timing, soFar, carrier));
     const was = (kind: Guard["kind"]): boolean => refused.some((guard) => guard.kind === kind);
-    if (refused.length === 0) return commit;
+    if (refused.length === 0) return [commit, timing];
     if (was("lease")) throw leaseLost();
     if (was("version")) {
       // A record has changed. Start over, and discard what Stripe said too: it may be older than that change.
@@ -75,6 +80,8 @@ async function commitOnce(
     } else {
       // These effects have happened before. The rest go ahead without them.
       for (const guard of refused) if (guard.kind === "key") usedKeys.add(guard.key);
+      // Something fell due on these accounts before this commit, so its entries must wait in line behind that.
+      for (const guard of refused) if (guard.kind === "account") overdue.add(guard.account);
     }
   }
 }
@@ -97,8 +104,9 @@ function addedUp(soFar: Applied, { decision, entries, effects }: Commit): Applie
 }
 
 /** Only speeds things up: the sweeper does the same later, so a failure here must not fail the event. */
-async function afterCommit(worker: Worker, { decision, effects }: Commit): Promise<void> {
+async function afterCommit(worker: Worker, { decision, entries, effects }: Commit, timing: Timing): Promise<void> {
   const sends = [
+    ...leftPending(entries, timing).map((account) => catchUp(worker.table, account, worker.now())),
     ...decision.unblocked.map((name) => wake(worker, name)),
     ...effects.flatMap(({ row }) => (row ? enqueue(worker.outboxQueue, row) : [])),
   ];

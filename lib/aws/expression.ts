@@ -8,6 +8,8 @@ export interface ItemUpdate {
   readonly initial?: Readonly<Record<string, unknown>>;
   /** Numbers to add. */
   readonly add?: Readonly<Record<string, number>>;
+  /** Elements to put at the end of lists. */
+  readonly append?: Readonly<Record<string, readonly unknown[]>>;
   /** A condition in which `#name` is the attribute `name`, and each `:value` is in `values`. */
   readonly when?: string;
   readonly values?: Readonly<Record<`:${string}`, unknown>>;
@@ -15,9 +17,21 @@ export interface ItemUpdate {
   readonly names?: Readonly<Record<`#${string}`, string>>;
 }
 
+export type Condition = Required<Pick<ItemUpdate, "when">> & Pick<ItemUpdate, "values" | "names">;
+
+export function allOf(...conditions: readonly Condition[]): Condition {
+  // DynamoDB refuses redundant parentheses, and only OR binds more loosely than AND.
+  const parts = conditions.map(({ when }) => (when.includes(" OR ") ? `(${when})` : when));
+  return {
+    when: parts.join(" AND "),
+    values: Object.assign({}, ...conditions.map(({ values }) => values)),
+    names: Object.assign({}, ...conditions.map(({ names }) => names)),
+  };
+}
+
 /** Every name and value goes through a placeholder, so that users' text is never part of an expression. */
 export function updateOf(key: Key, update: ItemUpdate): Update {
-  const { set = {}, initial = {}, add = {}, when, values, names } = update;
+  const { set = {}, initial = {}, add = {}, append = {}, when, values, names } = update;
   const allNames: Record<string, string> = {};
   const allValues: Record<string, unknown> = { ...values };
   for (const [placeholder, name = ""] of when?.matchAll(/#(\w+)/g) ?? []) {
@@ -39,6 +53,10 @@ export function updateOf(key: Key, update: ItemUpdate): Update {
   }
   for (const id of Object.entries(initial).map((each) => placed(...each))) {
     clauses.SET.push(`#${id} = if_not_exists(#${id}, :${id})`);
+  }
+  for (const id of Object.entries(append).map((each) => placed(...each))) {
+    allValues[":_empty"] = [];
+    clauses.SET.push(`#${id} = list_append(if_not_exists(#${id}, :_empty), :${id})`);
   }
   for (const id of Object.entries(add).map((each) => placed(...each))) clauses.ADD.push(`#${id} :${id}`);
 

@@ -6,16 +6,19 @@ export const FIRST_FORMAT = 1;
  * its own, so a shop that uses nothing new can roll back.
  */
 const NEWEST = {
-  account: 1,
+  /** 2: it has had lots, holds or entitlements by hand. */
+  account: 2,
   checkout: 1,
   customer: 1,
   deployment: 1,
   disabled: 1,
   entries: 1,
   event: 1,
+  hold: 1,
   invoice: 2,
   key: 1,
   links: 1,
+  lots: 1,
   message: 1,
   order: 1,
   outbox: 1,

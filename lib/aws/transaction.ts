@@ -1,4 +1,5 @@
 import { TransactWriteCommand, type TransactWriteCommandInput } from "@aws-sdk/lib-dynamodb";
+import { unmarshall } from "@aws-sdk/util-dynamodb";
 import { cancellationReasons, despiteContention } from "./contention.js";
 import { NewerFormatError } from "./formats.js";
 import { type Table, type Update, updateItem } from "./table.js";
@@ -17,8 +18,8 @@ export type Guard =
   | { readonly kind: "version" }
   /** The effect has happened before. */
   | { readonly kind: "key"; readonly key: string }
-  /** The balance is too low. */
-  | { readonly kind: "funds" }
+  /** The account has to be read for this change. `found` is its item, if the write asked for it with `ALL_OLD`. */
+  | { readonly kind: "account"; readonly account: string; readonly found?: Record<string, unknown> }
   /** A later release wrote the item. `transact` throws for this one. */
   | { readonly kind: "format" };
 
@@ -69,8 +70,14 @@ export async function transact(table: Table, writes: readonly Write[]): Promise<
     return [];
   } catch (error) {
     const reasons = cancellationReasons(error);
-    const refused = writes.filter((_, position) => reasons[position]?.Code === "ConditionalCheckFailed");
-    const guards = refused.flatMap(({ guard }) => guard ?? []);
+    const guards = writes.flatMap(({ guard }, position): Guard[] => {
+      const { Code, Item } = reasons[position] ?? {};
+      if (!guard || Code !== "ConditionalCheckFailed") return [];
+      // The document client leaves an error's items as they came over the wire.
+      return [
+        guard.kind === "account" && Item ? { ...guard, found: unmarshall(Item, { wrapNumbers: Number }) } : guard,
+      ];
+    });
     if (guards.length === 0) throw invalidWriteIn(TransactItems, error) ?? error;
     if (guards.some(({ kind }) => kind === "format")) {
       throw new NewerFormatError("A later release wrote an item of this commit. Upgrade paidonce.", { cause: error });

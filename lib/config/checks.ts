@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
 import * as v from "valibot";
+import { parseInstant } from "./instant.js";
 import { MAX_ID_LENGTH, MAX_NAME_LENGTH } from "./limits.js";
 
 // The pieces that the configuration, request bodies and handlers' effects are checked with.
@@ -25,6 +26,17 @@ export const userId: v.GenericSchema<string> = text(MAX_ID_LENGTH);
 
 /** A `sku`, a unit or an entitlement. Space around it is a slip of the paste, never part of it. */
 export const name: v.GenericSchema<string> = v.pipe(v.string("a name"), v.trim(), text(MAX_NAME_LENGTH));
+
+/** A Date, or a time with its zone, in milliseconds since 1970. */
+export const instantMs: v.GenericSchema<unknown, number> = v.pipe(
+  v.union([v.string(), v.date()], "a date and time with a zone"),
+  v.rawTransform(({ dataset: { value }, addIssue, NEVER }) => {
+    const instant = typeof value === "string" ? parseInstant(value) : { ms: value.getTime() };
+    if ("ms" in instant) return instant.ms;
+    addIssue({ message: `a date and time with a zone: ${instant.problem}` });
+    return NEVER;
+  }),
+);
 
 export function oneOf<const Options extends readonly string[]>(
   options: Options,

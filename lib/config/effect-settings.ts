@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { fields, named, text, wholeNumber } from "./checks.js";
 import type { Handler } from "./handlers.js";
-import { DEFAULT_NOTICE_TYPES, NOTICE_TYPES } from "./notices.js";
+import { DEFAULT_NOTICE_TYPES, HANDLED_NOTICE_TYPES, NOTICE_TYPES } from "./notices.js";
 import type { JobFunction } from "./outbox.js";
 
 // The checks of the configuration's handlers, tables, jobs and destinations.
@@ -23,7 +23,8 @@ function isDestinationUrl(value: string): boolean {
 
 /** The stripe package lists its event types only as TypeScript types, so only a slip in one of ours shows here. */
 function isHandlerType(type: string): boolean {
-  if (/^(purchase|subscription|order)\./.test(type)) return (NOTICE_TYPES as readonly string[]).includes(type);
+  if (/^(purchase|subscription|order)\.|^balance\.low$/.test(type))
+    return (HANDLED_NOTICE_TYPES as readonly string[]).includes(type);
   return /^(?!v1\.)[a-z0-9_]+(\.[a-z0-9_]+)+$/.test(type);
 }
 
@@ -73,7 +74,7 @@ const keysDiffer = v.check(
 
 const handlerType = v.pipe(
   v.string(),
-  v.check(isHandlerType, `one of ${OUR_TYPES}, or a Stripe event type without "v1."`),
+  v.check(isHandlerType, `one of ${HANDLED_NOTICE_TYPES.join(", ")}, or a Stripe event type without "v1."`),
 );
 
 export const effectSettings = {

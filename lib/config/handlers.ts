@@ -23,6 +23,24 @@ export interface CreditEffect extends Keyed {
    * @default false
    */
   readonly tiedToPurchase?: boolean;
+  /**
+   * For a positive amount: a Date, or a time with its zone.
+   * @default - never
+   */
+  readonly expiresAt?: Date | string;
+}
+
+/** Gives an entitlement as if by hand. It never shortens an earlier gift of the same name. */
+export interface EntitlementEffect extends Keyed {
+  readonly type: "entitlement";
+  /** @default - the account of the purchase or subscription */
+  readonly account?: string;
+  readonly name: string;
+  /**
+   * A Date, or a time with its zone.
+   * @default - until it is taken back
+   */
+  readonly until?: Date | string;
 }
 
 /** Runs one of the configuration's `jobs` after the commit. */
@@ -46,7 +64,7 @@ export interface WriteEffect extends Keyed {
   readonly add?: Readonly<Record<string, number>>;
 }
 
-export type Effect = CreditEffect | JobEffect | WriteEffect;
+export type Effect = CreditEffect | EntitlementEffect | JobEffect | WriteEffect;
 
 type Nothing = undefined | null | false;
 // biome-ignore lint/suspicious/noConfusingVoidType: a handler with no `return` has no effects
@@ -60,7 +78,7 @@ export type Change<Type extends NoticeType = NoticeType> = {
   [Each in Type]: { readonly type: Each; readonly timestamp: string; readonly data: NoticeData[Each] };
 }[Type];
 
-export type Handlers = { readonly [Type in NoticeType]?: Handler<Change<Type>> } & {
+export type Handlers = { readonly [Type in Exclude<NoticeType, "balance.low">]?: Handler<Change<Type>> } & {
   readonly [Event in Stripe.Event as Event["type"]]?: Handler<Event>;
 };
 

@@ -12,3 +12,17 @@ export const MAX_NAME_LENGTH = 100;
 
 /** Of an account or order id. It is the most that a Stripe metadata value holds. */
 export const MAX_ID_LENGTH = 500;
+
+/** The API takes no balance beyond this, either way. It leaves room for paid sales below 2^53, where numbers round. */
+export const MAX_BALANCE = 9e15;
+
+// These keep an account's item inside DynamoDB's 400 KB, even with the longest names.
+
+export const MAX_UNITS_PER_ACCOUNT = 50;
+/** Live lots and months still to come, over all units. */
+export const MAX_LOTS = 250;
+export const MAX_OPEN_HOLDS = 100;
+/** Entitlements given by hand. */
+export const MAX_GIFTS = 50;
+
+export const MAX_HOLD_SECONDS = 7 * 86_400;

@@ -51,6 +51,17 @@ export interface SubscriptionDetails {
   readonly paused: boolean;
 }
 
+/** A spend or a hold has taken a balance below its `lowBalance`. */
+export interface LowBalanceData {
+  readonly account: string;
+  readonly unit: string;
+  /** Just after that spend or hold. */
+  readonly balance: number;
+  readonly threshold: number;
+  /** The key of its ledger entry. */
+  readonly entryKey: string;
+}
+
 type Unowned<Data> = Omit<Data, "account"> & { readonly account: string | null };
 
 export interface NoticeData {
@@ -62,6 +73,7 @@ export interface NoticeData {
   "order.paid_twice": Unowned<PurchaseData>;
   "subscription.changed": SubscriptionData;
   "subscription.updated": Omit<SubscriptionData, "previousStatus"> & SubscriptionDetails;
+  "balance.low": LowBalanceData;
 }
 
 export type NoticeType = keyof NoticeData;
@@ -76,4 +88,7 @@ export const DEFAULT_NOTICE_TYPES = [
   "subscription.changed",
 ] as const satisfies readonly NoticeType[];
 
-export const NOTICE_TYPES = [...DEFAULT_NOTICE_TYPES, "subscription.updated"] as const satisfies readonly NoticeType[];
+/** Not `balance.low`: a handler that failed would fail the spend. */
+export const HANDLED_NOTICE_TYPES = [...DEFAULT_NOTICE_TYPES, "subscription.updated"] as const;
+
+export const NOTICE_TYPES = [...HANDLED_NOTICE_TYPES, "balance.low"] as const satisfies readonly NoticeType[];

@@ -1,10 +1,12 @@
 import { convertToAttr } from "@aws-sdk/util-dynamodb";
 import type { Write } from "../aws/transaction.js";
-import type { NewBonus, Notice } from "../billing/changes.js";
-import type { Change, CreditEffect, Effect, JobEffect, WriteEffect } from "../config/handlers.js";
+import type { Notice } from "../billing/changes.js";
+import type { Change, CreditEffect, Effect, EntitlementEffect, JobEffect, WriteEffect } from "../config/handlers.js";
 import type { Settings } from "../config/types.js";
-import { claimKey, type LedgerEntry } from "../ledger/entries.js";
+import type { AccountGift, CommitEntry } from "../ledger/commit-totals.js";
+import { claimKey } from "../ledger/entries.js";
 import { handlerKey, noticeKey } from "../ledger/keys.js";
+import type { ExpiringBonus } from "../ledger/postings.js";
 import { newRow, type OutboxRow, rowWrite } from "../outbox/rows.js";
 import type { ItemChange } from "./item-changes.js";
 import { HandlerError, runHandler } from "./run.js";
@@ -26,8 +28,9 @@ export interface Planner {
 export interface Planned {
   readonly key: string;
   readonly writes: readonly Write[];
-  readonly entry?: LedgerEntry;
-  readonly bonus?: NewBonus;
+  readonly entry?: CommitEntry;
+  readonly bonus?: ExpiringBonus;
+  readonly gift?: AccountGift;
   readonly row?: OutboxRow;
   readonly change?: ItemChange;
 }
@@ -49,13 +52,28 @@ export async function planHandler(planner: Planner, occasion: Occasion, input: u
 
 /** The handler's effects and the notifications of one change. */
 export async function planNotice(planner: Planner, notice: Notice, eventId: string | undefined): Promise<Planned[]> {
-  const { settings, now } = planner;
   const { type, data } = notice;
   const purchaseId = "purchaseId" in data ? data.purchaseId : undefined;
-  const objectId = purchaseId ?? data.subscriptionId ?? undefined;
-  const change = { type, timestamp: new Date(now()).toISOString(), data } as Change;
+  const objectId = purchaseId ?? ("subscriptionId" in data ? data.subscriptionId : null) ?? undefined;
+  const occasion = { type, eventId, objectId, purchaseId, account: data.account ?? undefined };
+  const now = planner.now();
+  const notifications = planNotifications(planner.settings, notice, now, occasion);
+  return [...notifications, ...(await planHandler(planner, occasion, changeOf(notice, now)))];
+}
 
-  const notifications = [...settings.notify]
+function changeOf({ type, data }: Notice, now: number): Change {
+  return { type, timestamp: new Date(now).toISOString(), data } as Change;
+}
+
+/** A row for each destination that takes the notice's type. */
+export function planNotifications(
+  settings: Settings,
+  notice: Notice,
+  now: number,
+  { objectId, eventId }: Pick<Occasion, "objectId" | "eventId"> = {},
+): Planned[] {
+  const { type } = notice;
+  return [...settings.notify]
     .filter(([, { types }]) => types.includes(type))
     .map(([target]): Planned => {
       const key = noticeKey(target, notice);
@@ -64,32 +82,41 @@ export async function planNotice(planner: Planner, notice: Notice, eventId: stri
         kind: "notification",
         target,
         type,
-        body: JSON.stringify(change),
+        body: JSON.stringify(changeOf(notice, now)),
         objectId,
         eventId,
       } as const;
       // The record remembers that the change was told, so the row needs no key that outlives it.
-      const row = newRow(settings, task, now());
+      const row = newRow(settings, task, now);
       return { key, row, writes: [rowWrite(row)] };
     });
-  const occasion = { type, eventId, objectId, purchaseId, account: data.account ?? undefined };
-  return [...notifications, ...(await planHandler(planner, occasion, change))];
 }
 
 function plan(planner: Planner, occasion: Occasion, effect: Effect): Planned {
   const key = handlerKey(effect.key);
   const refuse = (problem: string): never => {
     throw new HandlerError(
-      `The ${occasion.type} handler returned ${effect.type === "update" ? "an" : "a"} ${effect.type} effect ${problem}.`,
+      `The ${occasion.type} handler returned ${/^[eu]/.test(effect.type) ? "an" : "a"} ${effect.type} effect ${problem}.`,
     );
   };
   if (effect.type === "credit") return { key, writes: [], ...planCredit(occasion, key, effect, refuse) };
+  const claim = claimKey(key, planner.now(), { eventId: occasion.eventId });
+  if (effect.type === "entitlement") return { key, writes: [claim], gift: planGift(occasion, effect, refuse) };
   const planned =
     effect.type === "job" ? planJob(planner, occasion, key, effect, refuse) : planWrite(planner, effect, refuse);
-  return { ...planned, key, writes: [claimKey(key, planner.now(), { eventId: occasion.eventId }), ...planned.writes] };
+  return { ...planned, key, writes: [claim, ...planned.writes] };
 }
 
 type Refuse = (problem: string) => never;
+
+function accountOf(occasion: Occasion, effect: CreditEffect | EntitlementEffect, refuse: Refuse): string {
+  return effect.account ?? occasion.account ?? refuse("with no `account`, and none is known here");
+}
+
+function planGift(occasion: Occasion, effect: EntitlementEffect, refuse: Refuse): AccountGift {
+  const { name, until } = effect;
+  return { account: accountOf(occasion, effect, refuse), gift: { name, until: until ? +new Date(until) : undefined } };
+}
 
 function planCredit(
   occasion: Occasion,
@@ -99,13 +126,16 @@ function planCredit(
 ): Pick<Planned, "entry" | "bonus"> {
   const { type, eventId, purchaseId } = occasion;
   const { unit, amount, reason = "bonus", tiedToPurchase } = effect;
-  const account = effect.account ?? occasion.account ?? refuse("with no `account`, and none is known here");
-  const entry = { key, account, unit, amount, reason, purchaseId, eventId };
+  const account = accountOf(occasion, effect, refuse);
+  const expiresAtSeconds = effect.expiresAt ? +new Date(effect.expiresAt) / 1000 : undefined;
+  if (expiresAtSeconds !== undefined && amount < 0) refuse("with `expiresAt`, which is for a positive amount");
+  const lots = expiresAtSeconds === undefined ? undefined : [{ amount, expiresAtSeconds }];
+  const entry = { key, account, unit, amount, reason, purchaseId, eventId, lots, drawn: amount < 0 };
   if (!tiedToPurchase) return { entry };
   if (type !== "purchase.paid" || purchaseId === undefined || amount < 0) {
     return refuse("with `tiedToPurchase`, which is for a positive amount in a purchase.paid handler");
   }
-  return { entry, bonus: { purchaseId, account, unit, granted: amount } };
+  return { entry, bonus: { purchaseId, account, unit, granted: amount, expiresAtSeconds } };
 }
 
 function planJob(

@@ -2,7 +2,7 @@ import { type Context, createContext, Script } from "node:vm";
 import * as v from "valibot";
 import { DeadlineError, within } from "../aws/deadline.js";
 import { MAX_WRITES } from "../aws/transaction.js";
-import { fields, isPlain, name, text, userId, wholeNumber } from "../config/checks.js";
+import { fields, instantMs, isPlain, name, text, userId, wholeNumber } from "../config/checks.js";
 import type { Effect, WriteEffect } from "../config/handlers.js";
 import { MAX_AMOUNT } from "../config/limits.js";
 import type { Settings } from "../config/types.js";
@@ -26,6 +26,11 @@ const amounts = v.custom<Record<string, number>>(
   "numbers by attribute",
 );
 
+const date = v.pipe(
+  instantMs,
+  v.transform((ms) => new Date(ms)),
+);
+
 const EFFECTS: Record<Effect["type"], v.GenericSchema<unknown, Effect>> = {
   credit: fields({
     type: v.literal("credit"),
@@ -35,6 +40,14 @@ const EFFECTS: Record<Effect["type"], v.GenericSchema<unknown, Effect>> = {
     amount: wholeNumber(-MAX_AMOUNT, MAX_AMOUNT),
     reason: v.optional(text(500)),
     tiedToPurchase: v.optional(v.boolean("true or false")),
+    expiresAt: v.optional(date),
+  }),
+  entitlement: fields({
+    type: v.literal("entitlement"),
+    key: effectKey,
+    account: v.optional(userId),
+    name,
+    until: v.optional(date),
   }),
   job: fields({ type: v.literal("job"), key: effectKey, job: name, data: v.optional(v.unknown()) }),
   put: fields({ ...onTable, type: v.literal("put") }),

@@ -1,80 +1,57 @@
-import { updateOf } from "../aws/expression.js";
-import { FIRST_FORMAT, knownFormat } from "../aws/formats.js";
 import type { Key } from "../aws/keys.js";
 import { queryPage, type Table } from "../aws/table.js";
-import type { Write } from "../aws/transaction.js";
-import type { EntitlementChange } from "../billing/changes.js";
-import type { LedgerEntry } from "./entries.js";
+import { advance } from "../credits/advance.js";
+import { type Gift, type Lot, total } from "../credits/wallet.js";
+import { accountIn } from "./account-item.js";
+import { onWallet, STALE, untilSettled } from "./catch-up.js";
 import { totalsKey } from "./keys.js";
 import { type AccountSubscription, subscriptionIn } from "./subscriptions.js";
 
-// An account is one item of running totals, and one row for each subscription. Neither grows with its entries.
-
-const BALANCE = "balance:";
-const SOURCES = "entitlement:";
-const KNOWN = knownFormat("account");
 const MAX_SUBSCRIPTIONS_LISTED = 100;
+
+export type Expiring = Pick<Lot, "unit" | "amount" | "expiresAt">;
 
 export interface Account {
   readonly id: string;
+  /** What can be spent. */
   readonly balances: Readonly<Record<string, number>>;
+  readonly held: Readonly<Record<string, number>>;
+  /** Soonest first, and without the grace. */
+  readonly expiring: readonly Expiring[];
   readonly entitlements: readonly string[];
+  /** Those of the entitlements that were given by hand. */
+  readonly gifts: readonly Gift[];
   /** The running ones, then those that have ended, each newest first. */
   readonly subscriptions: readonly AccountSubscription[];
-  /** How many entries the balances add up. */
+  /** How many entries the balances add up, with any that a catch-up has still to post. */
   readonly entryCount: number;
 }
 
-/** One write for each account, since a transaction may touch an item only once. `ADD` needs no read and loses no race. */
-export function totalsWrites(entries: readonly LedgerEntry[], entitlements: readonly EntitlementChange[]): Write[] {
-  const accounts = new Map<string, Record<string, number>>();
-  const add = (account: string, attribute: string, amount: number): void => {
-    const totals = accounts.get(account) ?? {};
-    accounts.set(account, { ...totals, [attribute]: (totals[attribute] ?? 0) + amount });
-  };
-  for (const { account, unit, amount } of entries) {
-    add(account, BALANCE + unit, amount);
-    add(account, "entryCount", 1);
-  }
-  for (const { account, entitlement, by } of entitlements) add(account, SOURCES + entitlement, by);
-  const newOrKnown = { ...KNOWN, when: `attribute_not_exists(#pk) OR ${KNOWN.when}` };
-  return [...accounts].map(([account, add]) => ({
-    guard: { kind: "format" },
-    Update: updateOf(totalsKey(account), { initial: { v: FIRST_FORMAT, account }, add, ...newOrKnown }),
-  }));
-}
-
-/** Takes an entry's amount off the balance only if that much is there. */
-export function withdrawalWrite({ account, unit, amount }: LedgerEntry): Write {
-  const change = {
-    add: { [BALANCE + unit]: amount, entryCount: 1 },
-    when: `#balance >= :needed AND ${KNOWN.when}`,
-    names: { "#balance": BALANCE + unit },
-    values: { ":needed": -amount, ...KNOWN.values },
-  };
-  return { guard: { kind: "funds" }, Update: updateOf(totalsKey(account), change) };
-}
-
-export async function readAccount(table: Table, id: string): Promise<Account> {
+/** The account as it stands at `now`, whether or not what fell due has been posted. It writes nothing. */
+export function readAccount(table: Table, id: string, now: number): Promise<Account> {
   const { pk, sk } = totalsKey(id);
-  const { items } = await queryPage<Key & AccountSubscription & { entryCount?: number }>(table, {
-    KeyConditionExpression: "pk = :pk",
-    ExpressionAttributeValues: { ":pk": pk },
-    ConsistentRead: true,
-    Limit: 1 + MAX_SUBSCRIPTIONS_LISTED,
+  return untilSettled(async () => {
+    const { items } = await queryPage<Key & AccountSubscription & Record<string, unknown>>(table, {
+      KeyConditionExpression: "pk = :pk",
+      ExpressionAttributeValues: { ":pk": pk },
+      ConsistentRead: true,
+      Limit: 1 + MAX_SUBSCRIPTIONS_LISTED,
+    });
+    const totals = items.find((item) => item.sk === sk);
+    const stored = accountIn(id, totals);
+    const ran = await onWallet(table, stored, (wallet) => advance(wallet, now));
+    if (ran === STALE) return STALE;
+    const [{ balances, holds, lots, gifts, movements }] = ran;
+    const bought = [...stored.sources].flatMap(([name, sources]) => (sources > 0 ? name : []));
+    return {
+      id,
+      balances: Object.fromEntries(balances),
+      held: Object.fromEntries(holds.map(({ unit }) => [unit, total(holds, unit)])),
+      expiring: lots.flatMap(({ unit, amount, expiresAt }) => (amount > 0 ? { unit, amount, expiresAt } : [])),
+      entitlements: [...new Set([...bought, ...gifts.map(({ name }) => name)])].sort(),
+      gifts,
+      subscriptions: items.filter((item) => item !== totals).map(subscriptionIn),
+      entryCount: stored.entryCount + movements.length,
+    };
   });
-  const totals = items.find((item) => item.sk === sk);
-  const under = (prefix: string): [string, number][] =>
-    Object.entries(totals ?? {}).flatMap(([name, value]) =>
-      name.startsWith(prefix) ? [[name.slice(prefix.length), Number(value)]] : [],
-    );
-  return {
-    id,
-    balances: Object.fromEntries(under(BALANCE)),
-    entitlements: under(SOURCES)
-      .flatMap(([name, sources]) => (sources > 0 ? name : []))
-      .sort(),
-    subscriptions: items.filter((item) => item !== totals).map(subscriptionIn),
-    entryCount: totals?.entryCount ?? 0,
-  };
 }

@@ -3,6 +3,7 @@ import { digest } from "../aws/keys.js";
 import { queryPage, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import { entriesKey, usedKeyAt } from "./keys.js";
+import { type EntryKind, withKinds } from "./kinds.js";
 
 /** An entry never changes. A correction is a new one. */
 export interface LedgerEntry {
@@ -13,12 +14,29 @@ export interface LedgerEntry {
   readonly reason: string;
   readonly purchaseId?: string;
   readonly eventId?: string;
+  /** Stored where the key and the reason do not tell it. */
+  readonly kind?: EntryKind;
+  /** What it adds to the months still to come, beside its amount. A month that begins moves its own amount out. */
+  readonly deferred?: number;
+  readonly holdId?: string;
+  /** When an adjustment's credits expire. Not `expiresAt`, by which the table would delete the entry. */
+  readonly creditsExpireAt?: number;
+  /** The operator who asked for it. */
+  readonly by?: string;
 }
 
 export interface StoredEntry extends LedgerEntry {
   /** The entry's place in its account's history. */
   readonly sk: string;
   readonly createdAt: number;
+  readonly kind: EntryKind;
+}
+
+/** Times are from `since`, and before `until`. */
+export interface EntryFilter {
+  readonly unit?: string;
+  readonly since?: number;
+  readonly until?: number;
 }
 
 export interface EntryPage {
@@ -26,6 +44,9 @@ export interface EntryPage {
   /** The place to go on from. */
   readonly next: string | undefined;
 }
+
+/** For one page of one unit, so that a rare unit cannot make a request read a whole history. */
+const MAX_ENTRIES_SEARCHED = 1000;
 
 /** What a place looks like: the time, the position within the commit, and a digest of the key. */
 export const PLACE = /^\d{14}-\d{2}-[\w-]{16}$/;
@@ -36,24 +57,37 @@ export function claimKey(key: string, usedAt: number, details: object): Write {
   return { guard: { kind: "key", key }, Put: { Item, ConditionExpression: "attribute_not_exists(pk)" } };
 }
 
+/** Sorts before every place of that millisecond. */
+function placeAt(time: number): string {
+  return `${Math.min(Math.max(0, time), 1e14 - 1)}`.padStart(14, "0");
+}
+
 /** The entry's uniqueness is its business key's, claimed beside it in the same transaction. */
 export function entryWrite(entry: LedgerEntry, createdAt: number, position: number): Write {
-  const sk = `${`${createdAt}`.padStart(14, "0")}-${`${position}`.padStart(2, "0")}-${digest(entry.key).slice(0, 16)}`;
+  const sk = `${placeAt(createdAt)}-${`${position}`.padStart(2, "0")}-${digest(entry.key).slice(0, 16)}`;
   return { Put: { Item: { ...entry, pk: entriesKey(entry.account), sk, v: FIRST_FORMAT, createdAt } } };
 }
 
-/** Newest first. */
-export async function readEntries(table: Table, account: string, limit: number, after?: string): Promise<EntryPage> {
-  const pk = entriesKey(account);
+/** Newest first. With `unit`, a page may be short or empty and still have a `next`. */
+export async function readEntries(
+  table: Table,
+  account: string,
+  limit: number,
+  after?: string,
+  { unit, since = 0, until }: EntryFilter = {},
+): Promise<EntryPage> {
+  const from = placeAt(since);
+  const [to = "~"] = [after ?? [], until === undefined ? [] : placeAt(until)].flat().sort();
+  if (from >= to) return { entries: [], next: undefined };
   const { items, lastKey } = await queryPage<StoredEntry>(table, {
-    KeyConditionExpression: "pk = :pk",
-    ExpressionAttributeValues: { ":pk": pk },
-    ExclusiveStartKey: after === undefined ? undefined : { pk, sk: after },
+    KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
+    ExpressionAttributeValues: { ":pk": entriesKey(account), ":from": from, ":to": to },
     ScanIndexForward: false,
     ConsistentRead: true,
-    // One more than asked, so that a full last page is known to be the last.
-    Limit: limit + 1,
+    // The cursor's own entry, and one more than asked, so that a full last page is known to be the last.
+    Limit: unit === undefined ? limit + 2 : Math.max(limit + 2, MAX_ENTRIES_SEARCHED),
   });
-  const entries = items.slice(0, limit);
-  return { entries, next: items.length > limit || lastKey ? entries.at(-1)?.sk : undefined };
+  const matches = items.filter((entry) => entry.sk !== after && (unit === undefined || entry.unit === unit));
+  const entries = await withKinds(table, matches.slice(0, limit));
+  return { entries, next: matches.length > limit ? entries.at(-1)?.sk : (lastKey?.sk as string | undefined) };
 }

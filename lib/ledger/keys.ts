@@ -22,6 +22,16 @@ export function requestKey(account: string, idempotencyKey: string): string {
   return joinKey("request", account, idempotencyKey);
 }
 
+/** What time or the end of a hold has posted. The account counts these, so they need no claim of their own. */
+export function movementKey(account: string, serial: number): string {
+  return joinKey("account", account, `${serial}`);
+}
+
+/** Safe in a path. */
+export function holdIdOf(requestKey: string): string {
+  return `hold_${digest(requestKey)}`;
+}
+
 export function noticeKey(destination: string, notice: Notice): string {
   return joinKey("notice", destination, notice.type, ...occurrenceOf(notice));
 }
@@ -40,6 +50,8 @@ function occurrenceOf(notice: Notice): string[] {
       return [notice.data.subscriptionId, `${notice.data.version}`, notice.data.status];
     case "subscription.updated":
       return [notice.data.subscriptionId, `${notice.data.version}`];
+    case "balance.low":
+      return [notice.data.entryKey];
   }
 }
 
@@ -73,6 +85,18 @@ export function linksKey(account: string): string {
 
 export function linkKey(account: string, customer: string): Key {
   return { pk: linksKey(account), sk: joinKey(customer) };
+}
+
+export function holdKey(id: string): Key {
+  return itemKey("hold", id);
+}
+
+export function closedLotsKey(account: string): string {
+  return joinKey("lots", account);
+}
+
+export function closedLotKey(account: string, lotId: string): Key {
+  return { pk: closedLotsKey(account), sk: digest(lotId) };
 }
 
 export function checkoutKey(orderId: string): Key {

@@ -1,30 +1,48 @@
 import type { Write } from "../aws/transaction.js";
+import type { LotShare, NewBonus, Posting } from "../billing/changes.js";
 import type { Decision } from "../billing/decide.js";
-import { totalsWrites } from "./accounts.js";
-import { claimKey, entryWrite, type LedgerEntry } from "./entries.js";
+import type { Grant } from "../billing/records.js";
+import { type CommitEntry, postedNow, type Timing, totalsWrites } from "./commit-totals.js";
+import { claimKey, entryWrite } from "./entries.js";
 import { postingKey } from "./keys.js";
 import { recordCheck, recordWrite } from "./records.js";
 import { subscriptionWrites } from "./subscriptions.js";
 
-export function entriesOf({ entries }: Decision, eventId: string | undefined): LedgerEntry[] {
+/** The purchase's grant keeps each field of a bonus as it was given. */
+export type ExpiringBonus = NewBonus & { readonly expiresAtSeconds?: number };
+
+export function entriesOf({ entries, written }: Decision, eventId: string | undefined): CommitEntry[] {
   return entries.map(({ posting, ...entry }) => ({
     ...entry,
+    ...(posting.step === "bonus" && { lots: bonusLots(written, posting, entry.amount) }),
     key: postingKey(posting),
     purchaseId: posting.purchaseId,
     eventId,
   }));
 }
 
+/** What is taken back of a tied bonus must meet the bonus's own lot, or expired credits would be taken twice. */
+function bonusLots(written: Decision["written"], { purchaseId, of }: Posting, amount: number): LotShare[] | undefined {
+  const { grant } = (written.find(({ id }) => id === purchaseId)?.record ?? {}) as { grant?: Grant };
+  const { expiresAtSeconds } = (grant?.bonuses?.[Number(of)] ?? {}) as Partial<ExpiringBonus>;
+  return expiresAtSeconds === undefined ? undefined : [{ amount, expiresAtSeconds }];
+}
+
 /** A decision as writes: each record on the version that was read, and each entry on its key being new. */
-export function ledgerWrites(decision: Decision, entries: readonly LedgerEntry[], now: number): Write[] {
+export function ledgerWrites(
+  decision: Decision,
+  entries: readonly CommitEntry[],
+  now: number,
+  timing: Omit<Timing, "now"> = {},
+): Write[] {
   return [
     ...decision.written.map(recordWrite),
     ...decision.onlyRead.map(recordCheck),
     ...entries.flatMap((entry, position) => [
       claimKey(entry.key, now, { eventId: entry.eventId }),
-      entryWrite(entry, now, position),
+      entryWrite(postedNow(entry, now), now, position),
     ]),
-    ...totalsWrites(entries, decision.entitlements),
+    ...totalsWrites(entries, decision.entitlements, { ...timing, now }),
     ...decision.access.flatMap(subscriptionWrites),
   ];
 }

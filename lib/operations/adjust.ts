@@ -14,11 +14,11 @@ function balanceIn({ balances }: Account, unit: string): number | undefined {
 
 /** The balance that it would leave. `force` allows an account or a unit that is new. */
 export async function planAdjustment(
-  { table }: OperatorContext,
+  { table, inbox }: OperatorContext,
   { account, unit, amount }: Adjustment,
   force = false,
 ): Promise<{ balance: number } | Refusal> {
-  const before = await readAccount(table, account);
+  const before = await readAccount(table, account, inbox.now());
   const balance = balanceIn(before, unit);
   // An entry is for good, and a slip in either name would put it where no app looks.
   if (balance !== undefined || force) return { balance: (balance ?? 0) + amount };
@@ -34,6 +34,7 @@ export async function postAdjustment(
   const request = { kind: "adjust", account, unit, amount, reason, idempotencyKey: key } as const;
   const result = await postRequest(table, request, inbox.now());
   if (result.outcome === "key_reused") return { refusal: "key_reused", account, key };
+  if (result.outcome === "invalid") return { refusal: "not_allowed", message: result.problem };
   const { repeat, createdAt } = result;
-  return { repeat, createdAt, balance: balanceIn(await readAccount(table, account), unit) };
+  return { repeat, createdAt, balance: balanceIn(await readAccount(table, account, inbox.now()), unit) };
 }

@@ -52,7 +52,7 @@ export type Refusal = Readonly<
   | { refusal: "no_trail"; id: string; gaps: readonly string[]; next: NextStep }
   | { refusal: "no_events"; ids: readonly string[] }
   | { refusal: "no_receiver"; receiver: Receiver }
-  | { refusal: "no_stripe_object"; message: string }
+  | { refusal: "no_stripe_object" | "not_allowed"; message: string }
   | { refusal: "not_dismissible"; id: string; state: EventState }
   | { refusal: "sku_from_prices"; id: string; kind: "invoice" | "subscription" }
   | { refusal: "unknown_sku"; sku: string; known: readonly string[] }

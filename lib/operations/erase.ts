@@ -119,7 +119,8 @@ async function* byPurchase(table: Table, ids: readonly string[], done: Set<strin
 async function* byAccount(context: OperatorContext, account: string, searched: () => void): AsyncGenerator<Chosen> {
   const { table, inbox } = context;
   const done = new Set<string>();
-  for (const { id } of (await readAccount(table, account)).subscriptions) yield* byPurchase(table, [id], done);
+  for (const { id } of (await readAccount(table, account, inbox.now())).subscriptions)
+    yield* byPurchase(table, [id], done);
   for (let after: string | undefined, more = true; more; more = after !== undefined) {
     const { entries, next } = await readEntries(table, account, ENTRIES_PER_READ, after);
     for (const { purchaseId } of entries) if (purchaseId) yield* byPurchase(table, [purchaseId], done);

@@ -3,6 +3,7 @@ import { errorFields, type Telemetry } from "../aws/telemetry.js";
 import { conventionsOf } from "../config/conventions.js";
 import { eventTypesWith } from "../stripe/event-list.js";
 import { backfillWhenDue } from "./backfill-hourly.js";
+import { sweepAccounts } from "./due-accounts.js";
 import { type LastSweep, recordSweep } from "./last-sweep.js";
 import { refreshAddressesWhenDue } from "./source-addresses.js";
 import { sweep } from "./stalled-events.js";
@@ -17,9 +18,10 @@ export interface Sweeper extends Omit<Worker, "tableNames"> {
 export async function sweepPass(given: Sweeper, remainingMs?: () => number): Promise<LastSweep> {
   const sweeper = { ...given, telemetry: withoutZeros(given.telemetry) };
   const { addressListUrl, telemetry } = sweeper;
-  const aside = (part: string, work: Promise<void>): Promise<void> =>
+  const aside = (part: string, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => telemetry.log("error", part, { ...errorFields(error) }));
   const asides = [
+    aside("accounts", sweepAccounts(sweeper, remainingMs)),
     aside("backfill", backfillWhenDue(sweeper, remainingMs)),
     addressListUrl && aside("addresses", refreshAddressesWhenDue(sweeper, addressListUrl)),
   ];

@@ -38,7 +38,7 @@ describe("the client", () => {
     for (const id of ["-", "..", "a/entries", "a/", "a?b#c", "%41", "a+b &id=c", "山田\n"]) {
       await client.adjust(id, points(5, "opening"));
       expect(await client.spend(id, points(2, "job"))).toMatchObject({ ok: true, entry: { amount: -2 } });
-      expect(await client.spend(id, points(4, "big job"))).toEqual({ ok: false });
+      expect(await client.spend(id, points(4, "big job"))).toEqual({ ok: false, balance: 3 });
       expect(await client.account(id)).toMatchObject({ id, balances: { points: 3 } });
       expect(await world.entries(id)).toHaveLength(2);
     }

@@ -154,7 +154,7 @@ describe("what a later release wrote", () => {
   ])("is left as it is, in %s", async (_, keyOf) => {
     const [world, { intent, paid, refunded }] = [await newWorld(), story()];
     await world.play(paid);
-    await tamper(world, keyOf(intent), { v: 2 });
+    await tamper(world, keyOf(intent), { v: 99 });
     const books = async () => (await world.items()).filter(({ pk }) => !pk.startsWith("event#"));
     const [before, event] = [await books(), refunded(1000)];
     await world.play(event);

@@ -101,7 +101,7 @@ describe("a transaction", () => {
 
   it("of one addition keeps its request token's protection, and the table that it names", async () => {
     const { table, dynamo } = mocked();
-    await transact(table, [{ guard: { kind: "funds" }, Update: { ...UPDATE, TableName: "theirs" } }]);
+    await transact(table, [{ guard: { kind: "version" }, Update: { ...UPDATE, TableName: "theirs" } }]);
     const sent = dynamo.commandCalls(TransactWriteCommand).map(({ args }) => args[0].input);
     expect(sent).toEqual([{ TransactItems: [{ Update: { ...UPDATE, TableName: "theirs" } }] }]);
   });

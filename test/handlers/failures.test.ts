@@ -54,7 +54,7 @@ describe("a handler that fails", () => {
   const update = { type: "update", key: "k", table: "orders", item: { id: "a" } };
   test.each([
     ["text", "done", "an object with a `type`"],
-    ["an unknown type", { type: "mail", key: "k" }, "type: expected credit, job, put, update, delete"],
+    ["an unknown type", { type: "mail", key: "k" }, "type: expected credit, entitlement, job, put, update, delete"],
     ["no key", { ...credit, key: undefined }, "key: expected"],
     ...["receipt:null", "order_null", "undefined-welcome", "tier.NaN", `for${{}}`].map((key) => [
       `the key ${key}`,

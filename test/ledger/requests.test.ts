@@ -91,7 +91,7 @@ describe("an adjustment", () => {
 describe("an account of a later format", () => {
   it.each(["spend", "adjust"])("takes no %s, and its key stays free", async (kind) => {
     const { world, post } = await funded();
-    await tamper(world, totalsKey("ann"), { v: 2 });
+    await tamper(world, totalsKey("ann"), { v: 99 });
     const before = await world.items();
     await expect(post(kind, "k", -10)).rejects.toMatchObject({ name: "NewerFormatError" });
     expect(await world.items()).toEqual(before);

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { transact } from "../../lib/aws/transaction.js";
 import { MAX_ENTITLEMENTS_PER_PRODUCT, MAX_NAME_LENGTH, MAX_UNITS_PER_PRODUCT } from "../../lib/config/limits.js";
-import { totalsWrites } from "../../lib/ledger/accounts.js";
+import { totalsWrites } from "../../lib/ledger/commit-totals.js";
 import { entryWrite, PLACE, readEntries } from "../../lib/ledger/entries.js";
 import { ledgerWrites } from "../../lib/ledger/postings.js";
 import { consult, loadRecords, recordCheck, recordWrite } from "../../lib/ledger/records.js";

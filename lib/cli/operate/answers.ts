@@ -98,6 +98,7 @@ function messageOf(context: CliContext, refused: Refusal): string {
     case "no_receiver":
       return `The configuration has no ${receiverText(refused.receiver)}, and no row is for it.`;
     case "no_stripe_object":
+    case "not_allowed":
       return refused.message;
     case "no_account":
       return `The account ${refused.account} has no history here. If both names are right, add --force.`;

@@ -93,7 +93,7 @@ async function ledgerProblem({ context, sale }: Trial, status: "paid" | "refunde
   const beforeCutOver = (settings.grantsFromSeconds ?? 0) > sale.succeeded.created;
   const worth = Object.fromEntries(beforeCutOver ? [] : product.credits.map(({ unit, amount }) => [unit, amount]));
   const nothing = Object.fromEntries(Object.keys(worth).map((unit) => [unit, 0]));
-  const { balances, entitlements } = await readAccount(table, account);
+  const { balances, entitlements } = await readAccount(table, account, context.inbox.now());
   const { entries } = await readEntries(table, account, MAX_ENTRIES);
   const sums = new Map<string, number>();
   for (const { unit, amount } of entries) sums.set(unit, (sums.get(unit) ?? 0) + amount);
@@ -125,7 +125,7 @@ async function api({ context, sale }: Trial): Promise<Result> {
   const token = (await storedValues(context, "api-token")).at(-1);
   try {
     const { id, balances } = await createClient({ url: context.apiUrl, token }).account(sale.account);
-    const stored = await readAccount(context.table, sale.account);
+    const stored = await readAccount(context.table, sale.account, context.inbox.now());
     if (id === stored.id && isDeepStrictEqual(balances, stored.balances)) return ok("/v1 shows the same balances.");
     return problem(`/v1 answered with ${JSON.stringify(balances)} for the account ${id}.`);
   } catch (error) {

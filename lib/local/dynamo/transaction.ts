@@ -17,7 +17,7 @@ const KINDS = new Map<string, { readonly action: ActionName; readonly needs?: st
 interface Step {
   readonly item: string | undefined;
   readonly writes: readonly LevelWrite[];
-  readonly reason: { readonly Code: string; readonly Message?: string };
+  readonly reason: { readonly Code: string; readonly Message?: string; readonly Item?: unknown };
 }
 
 const invalid = (message: string): Refusal => refusal("ValidationException", message);
@@ -74,6 +74,8 @@ async function rehearse(store: Store, action: Record<string, Input>): Promise<St
     if (!isRefusal(error) || items.length === 0) throw error;
     const failedCondition = error.body.__type.endsWith("ConditionalCheckFailedException");
     const reason = { Code: failedCondition ? "ConditionalCheckFailed" : "ValidationError", Message: error.message };
-    return { item: items[0], writes: [], reason };
+    const wantsItem = failedCondition && input.ReturnValuesOnConditionCheckFailure === "ALL_OLD" && input.Key;
+    const found = wantsItem ? await runAction(store, "getItem", { TableName: input.TableName, Key: input.Key }) : {};
+    return { item: items[0], writes: [], reason: { ...reason, ...found } };
   }
 }

@@ -16,6 +16,7 @@ import {
   scanPages,
   subjectKey,
   summandsOf,
+  termKey,
 } from "./terms.js";
 
 // One scan adds every term into a fixed number of buckets, so memory does not grow with the table. In a sound, quiet
@@ -51,7 +52,7 @@ const bucketOf = (subject: Subject): number => Number(hashOf(subjectKey(subject)
 
 /** Weighted by its name, so that two faults in one bucket do not cancel. A fraction is a fault whatever else is there. */
 function weightOf(term: Summand): bigint {
-  const weight = hashOf(subjectKey(term) + term.name) | 1n;
+  const weight = hashOf(termKey(term)) | 1n;
   return Number.isInteger(term.amount) ? weight * BigInt(term.amount) : hashOf(`${weight}:${term.amount}`);
 }
 
@@ -171,6 +172,12 @@ function problemText({ rule, name, found, expected }: Problem): string {
       return name === undefined
         ? `the account counts ${found} entries, and ${expected} are stored`
         : `the balance is ${found} ${name}, and its entries add up to ${expected}`;
+    case "held":
+      return `its open holds come to ${found} ${name}, and its entries say ${expected}`;
+    case "expired":
+      return `its closed lots say that ${found} ${name} expired, and its entries say ${expected}`;
+    case "deferred":
+      return `its months still to come hold ${found} ${name}, and its entries say ${expected}`;
     case "entitlement":
       return `the account counts ${found} sources of ${name}, and ${expected} give it`;
     case "entries":

@@ -7,9 +7,19 @@ import type { Fact } from "../../billing/facts.js";
 import { same } from "../../billing/merge.js";
 import { nameOf, type SubscriptionRecord, type Versioned } from "../../billing/records.js";
 import type { LedgerEntry } from "../../ledger/entries.js";
-import { entriesKey, totalsKey } from "../../ledger/keys.js";
+import { closedLotsKey, entriesKey, totalsKey } from "../../ledger/keys.js";
 import { loadRecords, loadUntilComplete } from "../../ledger/records.js";
-import { type CheckResult, holdingsOf, type Item, isOf, postingsOf, type Subject, Sums, totalsIn } from "./terms.js";
+import {
+  type CheckResult,
+  expiredIn,
+  holdingsOf,
+  type Item,
+  isOf,
+  postingsOf,
+  type Subject,
+  Sums,
+  totalsIn,
+} from "./terms.js";
 
 // Close looks at one account or record. Each can tell a commit that lands between its reads from a fault.
 
@@ -29,7 +39,9 @@ async function confirmed(look: () => Promise<CheckResult>): Promise<CheckResult>
 
 /** Traffic moves both sides of a real gap alike. */
 function gapsIn(result: CheckResult): unknown {
-  return result === "busy" ? result : result.map(({ name, found = 0, expected = 0 }) => [name, found - expected]);
+  return result === "busy"
+    ? result
+    : result.map(({ rule, name, found = 0, expected = 0 }) => [rule, name, found - expected]);
 }
 
 /** Newest first, so that few of the entries posted during the read are met. */
@@ -49,11 +61,21 @@ export async function readTotals(table: Table, subject: Subject): Promise<Sums> 
   return new Sums(totalsIn(await getItem<Item>(table, totalsKey(subject.account))).filter(isOf(subject)));
 }
 
+async function addClosedLots(table: Table, { account }: Subject, sums: Sums): Promise<void> {
+  const rows = queryAll<Item>(table, {
+    KeyConditionExpression: "pk = :pk",
+    ExpressionAttributeValues: { ":pk": closedLotsKey(account) },
+    ConsistentRead: true,
+  });
+  for await (const row of rows) sums.add([expiredIn(row)]);
+}
+
 /** The entries read include all that the totals before them count. So if they are as many, they are the same ones. */
 export function checkBalances(table: Table, subject: Subject): Promise<CheckResult> {
   const count = (sums: Sums): number => sums.of({ ...subject, name: "" });
   return confirmed(async () => {
     const totals = await readTotals(table, subject);
+    await addClosedLots(table, subject, totals);
     const entries = await sumOfEntries(table, subject);
     const grew = count(entries) > count(totals) && count(await readTotals(table, subject)) !== count(totals);
     return grew ? "busy" : totals.against(entries);

@@ -2,6 +2,8 @@ import { paginateScan } from "@aws-sdk/lib-dynamodb";
 import { inKnownFormat } from "../../aws/formats.js";
 import type { Table } from "../../aws/table.js";
 import type { Access, Grant, Versioned } from "../../billing/records.js";
+import type { ClosedLot } from "../../credits/wallet.js";
+import { accountIn } from "../../ledger/account-item.js";
 import type { LedgerEntry } from "../../ledger/entries.js";
 
 // Each rule of the audit is a sum that must come to zero. This file reads the table's items as terms of those sums.
@@ -17,7 +19,16 @@ export interface Subject {
   readonly purchaseId?: string;
 }
 
+/**
+ * What a grant is besides spent, taken back or left: on hold, expired, or in months still to come. Entries record each
+ * of these, and so do the account's holds and lots. With the balance, that makes granted = spent + held + expired +
+ * taken back + left.
+ */
+export type Part = "held" | "expired" | "deferred";
+
 export interface Summand extends Subject {
+  /** Under `balance`, in place of the balance itself. */
+  readonly part?: Part;
   /** The unit or the entitlement. Empty for the number of entries. */
   readonly name: string;
   readonly amount: number;
@@ -25,7 +36,7 @@ export interface Summand extends Subject {
 
 export interface Problem {
   /** Besides the sums: `facts`, a record holds other than its facts say, and `unreadable`. */
-  readonly rule: Subject["rule"] | "facts" | "unreadable";
+  readonly rule: Subject["rule"] | Part | "facts" | "unreadable";
   readonly account?: string;
   /** The purchase or the subscription. */
   readonly id?: string;
@@ -79,25 +90,59 @@ export function holdingsOf({ id: purchaseId, record }: Versioned): Summand[] {
 /** What an account's item says that it has. */
 export function totalsIn(item: Readonly<Record<string, unknown>> = {}): Summand[] {
   const account = String(item.account);
-  return Object.entries(item).flatMap(([attribute, amount]): Summand[] => {
+  const totals = Object.entries(item).flatMap(([attribute, amount]): Summand[] => {
     const [, rule, name = ""] = /^(balance|entitlement):(.*)$/s.exec(attribute) ?? [];
     if (!rule && attribute !== "entryCount") return [];
     return [{ rule: rule === "entitlement" ? rule : "balance", account, name, amount: Number(amount) }];
   });
+  return [...totals, ...partsIn(account, item)];
+}
+
+/** None if the item's schedule is damaged, which then shows against the entries. */
+function partsIn(account: string, item: Readonly<Record<string, unknown>>): Summand[] {
+  try {
+    const { schedule, pending } = accountIn(account, item);
+    const shares = pending.flatMap((change) => ("share" in change ? change.share : []));
+    const months = [...schedule.months, ...shares.filter(({ usableAt }) => usableAt !== undefined)];
+    return [
+      ...schedule.holds.map(({ unit, amount }) => partOf(account, "held", unit, amount)),
+      ...months.map(({ unit, amount }) => partOf(account, "deferred", unit, amount)),
+    ];
+  } catch (error) {
+    if (error instanceof SyntaxError) return [];
+    throw error;
+  }
+}
+
+function partOf(account: string, part: Part, name: string, amount: number): Summand {
+  return { rule: "balance", part, account, name, amount };
+}
+
+/** What a closed lot's row says has expired. */
+export function expiredIn(item: Item): Summand {
+  const { unit, amount } = item.lot as ClosedLot;
+  return partOf(String(item.account), "expired", unit, Math.max(0, amount));
 }
 
 /** What an entry adds to its account and, if the billing rules posted it, to its purchase. */
-export function postingsOf({ key, account, unit: name, amount, purchaseId }: LedgerEntry): Summand[] {
+export function postingsOf(entry: LedgerEntry): Summand[] {
+  const { key, kind, account, unit: name, amount, deferred = 0, purchaseId } = entry;
   return [
     { rule: "balance", account, name, amount },
     { rule: "balance", account, name: "", amount: 1 },
-    ...(key?.startsWith("purchase#") ? [{ rule: "entries", purchaseId, account, name, amount } as const] : []),
+    ...(kind === "hold" || kind === "release" ? [partOf(account, "held", name, -amount)] : []),
+    ...(kind === "expiry" ? [partOf(account, "expired", name, -amount)] : []),
+    ...(deferred === 0 ? [] : [partOf(account, "deferred", name, deferred)]),
+    ...(key?.startsWith("purchase#")
+      ? [{ rule: "entries", purchaseId, account, name, amount: amount + deferred } as const]
+      : []),
   ];
 }
 
 export function summandsOf(item: Item): Summand[] {
   const negated = (term: Summand): Summand => ({ ...term, amount: -term.amount });
   if (item.pk.startsWith("account#")) return totalsIn(item);
+  if (item.pk.startsWith("lots#")) return [expiredIn(item)];
   if (item.pk.startsWith("entries#")) return postingsOf(item as unknown as LedgerEntry).map(negated);
   const record = recordIn(item);
   return record ? holdingsOf(record).map((term) => (term.rule === "entitlement" ? negated(term) : term)) : [];
@@ -105,6 +150,10 @@ export function summandsOf(item: Item): Summand[] {
 
 export function subjectKey({ rule, account, purchaseId }: Subject): string {
   return JSON.stringify([rule, account, purchaseId]);
+}
+
+export function termKey(term: Omit<Summand, "amount">): string {
+  return subjectKey(term) + JSON.stringify([term.part, term.name]);
 }
 
 export function isOf(subject: Subject): (term: Summand) => boolean {
@@ -121,7 +170,7 @@ export class Sums {
 
   add(terms: readonly Summand[]): void {
     for (const term of terms) {
-      const key = subjectKey(term) + term.name;
+      const key = termKey(term);
       const sum = this.#sums.get(key) ?? { term, whole: 0n, rest: 0 };
       if (Number.isInteger(term.amount)) sum.whole += BigInt(term.amount);
       else sum.rest += term.amount;
@@ -130,7 +179,7 @@ export class Sums {
   }
 
   of(term: Omit<Summand, "amount">): number {
-    const { whole = 0n, rest = 0 } = this.#sums.get(subjectKey(term) + term.name) ?? {};
+    const { whole = 0n, rest = 0 } = this.#sums.get(termKey(term)) ?? {};
     return Number(whole) + rest;
   }
 
@@ -139,8 +188,15 @@ export class Sums {
     return [...new Map([...this.#sums, ...expected.#sums]).values()]
       .filter(({ term }) => this.of(term) !== expected.of(term))
       .map(({ term }) => {
-        const { rule, account, purchaseId: id, name } = term;
-        return { rule, account, id, name: name || undefined, found: this.of(term), expected: expected.of(term) };
+        const { rule, part, account, purchaseId: id, name } = term;
+        return {
+          rule: part ?? rule,
+          account,
+          id,
+          name: name || undefined,
+          found: this.of(term),
+          expected: expected.of(term),
+        };
       });
   }
 }

@@ -88,9 +88,13 @@ async function entriesOf(table: Table, { purchases, events }: Causes, gaps: Set<
 }
 
 /** The account that `id` is, or that it is a linked customer of. */
-async function ownerNamed(table: Table, id: string): Promise<{ account?: Account; entries: StoredEntry[] }> {
+async function ownerNamed(
+  table: Table,
+  id: string,
+  now: number,
+): Promise<{ account?: Account; entries: StoredEntry[] }> {
   const linked = await consult(table, (books) => books.get("customer", id)?.account);
-  const account = await readAccount(table, linked ?? id);
+  const account = await readAccount(table, linked ?? id, now);
   if (linked === undefined && !hasHistory(account)) return { entries: [] };
   return { account, entries: (await readEntries(table, account.id, MAX_ACCOUNT_ENTRIES)).entries };
 }
@@ -123,9 +127,9 @@ export function distinct<Each>(list: readonly Each[], keyOf: (each: Each) => str
   return [...new Map(list.map((each) => [keyOf(each), each])).values()];
 }
 
-export async function trailOf(table: Table, id: string): Promise<Trail> {
+export async function trailOf(table: Table, id: string, now: number): Promise<Trail> {
   const gaps = new Set<string>();
-  const [leads, owner] = await Promise.all([leadsFrom(table, id), ownerNamed(table, id)]);
+  const [leads, owner] = await Promise.all([leadsFrom(table, id), ownerNamed(table, id, now)]);
   const direct = await relatedTo(table, leads);
   const isPerson = owner.account !== undefined || (direct.records.size === 0 && leads.includes(id));
   const names = new Set([...direct.objectIds, id.includes("@") ? id.toLowerCase() : id, owner.account?.id ?? id]);
@@ -167,7 +171,7 @@ export async function trailOf(table: Table, id: string): Promise<Trail> {
   const causeIds = [...entries, ...rows].flatMap(({ eventId }) => eventId ?? []);
   const subscriptions = subscriptionsIn(related.records);
   const owners = new Set([...purchases, ...subscriptions].flatMap(({ account }) => account ?? []));
-  const accounts = await Promise.all([...owners].map((account) => readAccount(table, account)));
+  const accounts = await Promise.all([...owners].map((account) => readAccount(table, account, now)));
   return {
     accounts: distinct([...(owner.account ? [owner.account] : []), ...accounts], (account) => account.id),
     purchases: purchases.toSorted((a, b) => compareText(a.paidAt ?? "unpaid", b.paidAt ?? "unpaid")),

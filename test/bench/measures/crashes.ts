@@ -34,7 +34,9 @@ async function crash(rig, pipeline, count, env = {}) {
   await sleep(RECIPE_TIMEOUT_MS);
   const consumer = await start("consumer", { env });
   for (const record of records) await handle(consumer, record);
-  const accounts = await Promise.all(events.map(({ data }) => readAccount(table, data.object.client_reference_id)));
+  const accounts = await Promise.all(
+    events.map(({ data }) => readAccount(table, data.object.client_reference_id, Date.now())),
+  );
   const points = accounts.map(({ balances }) => balances.points ?? 0);
   return {
     crashed,

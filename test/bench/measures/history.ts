@@ -1,5 +1,5 @@
 import { transact } from "../../../lib/aws/transaction.js";
-import { totalsWrites } from "../../../lib/ledger/accounts.js";
+import { totalsWrites } from "../../../lib/ledger/commit-totals.js";
 import { claimKey, entryWrite } from "../../../lib/ledger/entries.js";
 import { startMeter } from "../money/meter.js";
 import { added, bill } from "../money/prices.js";

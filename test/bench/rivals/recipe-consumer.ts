@@ -4,7 +4,7 @@ import { DynamoDBDocumentClient } from "@aws-sdk/lib-dynamodb";
 import { transact } from "../../../lib/aws/transaction.js";
 import { decide } from "../../../lib/billing/decide.js";
 import { settingsOf } from "../../../lib/config/settings.js";
-import { totalsWrites } from "../../../lib/ledger/accounts.js";
+import { totalsWrites } from "../../../lib/ledger/commit-totals.js";
 import { entryWrite } from "../../../lib/ledger/entries.js";
 import { entriesOf, ledgerWrites } from "../../../lib/ledger/postings.js";
 import { loadRecords } from "../../../lib/ledger/records.js";

@@ -1,0 +1,91 @@
+import { laneKey } from "../aws/due.js";
+import type { Condition } from "../aws/expression.js";
+import { inKnownFormat, knownFormat } from "../aws/formats.js";
+import { shardOf } from "../aws/keys.js";
+import { getItem, type Table } from "../aws/table.js";
+import type { Saved } from "../credits/advance.js";
+import { EMPTY_SCHEDULE } from "../credits/wallet.js";
+import { totalsKey } from "./keys.js";
+
+// An account is one item, which does not grow with its entries. It is written in three ways:
+//
+//   a spend     reads nothing   takes from `balance:` and adds to `drawn:`, if there are funds and nothing is due
+//   a commit    reads nothing   adds to `balance:`; what concerns lots joins `pending`, which makes the account due
+//   a catch-up  reads it first  shares `drawn:` out over the lots, does what is pending or due, and writes `schedule`
+
+export const BALANCE = "balance:";
+export const DRAWN = "drawn:";
+export const SOURCES = "entitlement:";
+
+/** From an account's first lot, hold or gift. The first release would spend expired credits, so it must refuse. */
+export const SCHEDULED_FORMAT = 2;
+
+/** Not a setting, so that whoever writes an account agrees on its shard. Only a catch-up or a commit moves it. */
+export const ACCOUNT_SHARDS = 8;
+
+export interface StoredAccount extends Saved {
+  readonly id: string;
+  readonly exists: boolean;
+  /** By entitlement: how many purchases and subscriptions give it. */
+  readonly sources: ReadonlyMap<string, number>;
+  readonly entryCount: number;
+  /** Rises with each catch-up, and with each commit that leaves something pending. */
+  readonly revision: number;
+  readonly dueAt: number;
+}
+
+interface Attributes {
+  readonly entryCount?: number;
+  readonly revision?: number;
+  readonly dueAt?: number;
+  /** JSON text, so that users' names are never attribute names. */
+  readonly schedule?: string;
+  readonly pending?: readonly string[];
+}
+
+export function accountIn(id: string, item?: Record<string, unknown>): StoredAccount {
+  const {
+    entryCount = 0,
+    revision = 0,
+    dueAt = Infinity,
+    schedule,
+    pending = [],
+  } = inKnownFormat<Attributes>(item ?? {});
+  const under = (prefix: string): Map<string, number> =>
+    new Map(
+      Object.entries(item ?? {}).flatMap(([name, value]) =>
+        name.startsWith(prefix) ? [[name.slice(prefix.length), Number(value)]] : [],
+      ),
+    );
+  return {
+    id,
+    exists: item !== undefined,
+    balances: under(BALANCE),
+    drawn: under(DRAWN),
+    sources: under(SOURCES),
+    schedule: schedule === undefined ? EMPTY_SCHEDULE : JSON.parse(schedule),
+    pending: pending.map((change) => JSON.parse(change)),
+    entryCount,
+    revision,
+    dueAt,
+  };
+}
+
+export async function readStoredAccount(table: Table, id: string): Promise<StoredAccount> {
+  return accountIn(id, await getItem(table, totalsKey(id)));
+}
+
+/** The attributes that list an account in the due index, or that take it off. */
+export function dueAttributes(account: string, dueAt: number | undefined): Record<string, unknown> {
+  if (dueAt === undefined) return { id: undefined, lane: undefined, dueAt };
+  return { id: account, lane: laneKey("account", shardOf(account, ACCOUNT_SHARDS)), dueAt };
+}
+
+export const NEW_OR_KNOWN: Condition = {
+  ...knownFormat("account"),
+  when: `attribute_not_exists(#pk) OR ${knownFormat("account").when}`,
+};
+
+export function nothingDue(now: number): Condition {
+  return { when: "attribute_not_exists(#dueAt) OR #dueAt > :now", values: { ":now": now } };
+}

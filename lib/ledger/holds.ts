@@ -1,0 +1,70 @@
+import { FIRST_FORMAT } from "../aws/formats.js";
+import { getItem, type Table } from "../aws/table.js";
+import { transact, type Write } from "../aws/transaction.js";
+import { advance } from "../credits/advance.js";
+import { endHold } from "../credits/holds.js";
+import type { HoldEnding, OpenHold } from "../credits/wallet.js";
+import { readStoredAccount } from "./account-item.js";
+import { catchUp, MAX_STEP_WRITES, onCurrentWallet, STALE, untilSettled } from "./catch-up.js";
+import type { LedgerEntry } from "./entries.js";
+import { holdKey } from "./keys.js";
+import { walletWrites } from "./wallet-writes.js";
+
+// An open hold is on its account's item. Its row says whose it is and, for good, how it ended.
+
+export interface Hold extends Omit<OpenHold, "parts"> {
+  readonly account: string;
+  readonly reason: string;
+  readonly state: "open" | HoldEnding["state"];
+  readonly captured: number;
+  readonly createdAt: number;
+  readonly endedAt?: number;
+}
+
+export type EndResult =
+  /** `other_ending`: it had ended in another way. `too_much`: the capture is above the hold. */
+  | { readonly outcome: "ended" | "repeat" | "other_ending" | "too_much"; readonly hold: Hold }
+  | { readonly outcome: "not_found" };
+
+export function newHoldWrite(
+  open: Omit<OpenHold, "parts">,
+  { account, reason }: LedgerEntry,
+  createdAt: number,
+): Write {
+  const hold: Hold = { ...open, account, reason, state: "open", captured: 0, createdAt };
+  return { Put: { Item: { ...hold, ...holdKey(hold.id), v: FIRST_FORMAT } } };
+}
+
+/** A timeout is posted before it is shown, so that no function with a slower clock can capture after that. */
+export async function readHold(table: Table, id: string, now: number): Promise<Hold | undefined> {
+  const hold = await getItem<Hold>(table, holdKey(id));
+  if (hold?.state !== "open" || hold.timesOutAt > now) return hold;
+  await catchUp(table, hold.account, now);
+  return getItem(table, holdKey(id));
+}
+
+/** A capture, a release and the timeout each need the account's revision, so only one of them ends the hold. */
+export function requestEnding(table: Table, id: string, ending: HoldEnding, now: number): Promise<EndResult> {
+  return untilSettled<EndResult>(async () => {
+    const hold = await readHold(table, id, now);
+    if (!hold) return { outcome: "not_found" };
+    if (ending.captured > hold.amount) return { outcome: "too_much", hold };
+    if (hold.state !== "open") {
+      const isRepeat = hold.state === ending.state && hold.captured === ending.captured;
+      return { outcome: isRepeat ? "repeat" : "other_ending", hold };
+    }
+
+    const current = await onCurrentWallet(table, await readStoredAccount(table, hold.account), now, (wallet) => {
+      const open = wallet.holds.find((each) => each.id === id);
+      if (open) endHold(wallet, open, ending);
+      advance(wallet, now, MAX_STEP_WRITES);
+      return open;
+    });
+    if (current === STALE) return STALE;
+    const { stored, wallet, result: wasOpen } = current;
+    const refused = await transact(table, walletWrites(stored, wallet, undefined, stored.dueAt > now ? [] : undefined));
+    // If it was not open, the row says why by now.
+    if (refused.length > 0 || !wasOpen) return STALE;
+    return { outcome: "ended", hold: { ...hold, ...ending, endedAt: wallet.clock } };
+  });
+}
