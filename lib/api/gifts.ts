@@ -8,9 +8,8 @@ import type { GiftView } from "./views.js";
 
 const giftBody = fields({ until: v.nullish(instantMs), by: operator });
 
-/** Like an id, a name that a path would mangle can go in the query, with `-` in its place. */
-function entitlementIn({ name: inPath, query }: Call): string {
-  return checked(name, inPath === "-" ? query.get("name") : inPath, "the entitlement");
+function entitlementIn(call: Call): string {
+  return checked(name, call.name, "the entitlement");
 }
 
 function answer({ telemetry, now }: Api, result: GiftResult, view: GiftView): HttpResponse {

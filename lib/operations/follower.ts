@@ -83,11 +83,11 @@ export interface RequestReport extends EventResult {
 }
 
 /** Waits for the event that `requestSync` or `requestAssignment` has stored, and says what it did. */
-export async function followRequest({ table }: OperatorContext, id: string): Promise<RequestReport> {
+export async function followRequest({ table, inbox }: OperatorContext, id: string): Promise<RequestReport> {
   const follower = new EventFollower(table);
   await follower.follow(id);
   await follower.finish();
-  const trail = await trailOf(table, id);
+  const trail = await trailOf(table, id, inbox.now());
   const [[result = "queued"] = []] = follower.counts.entries();
   // The events that waited for this one are on their way, and need no advice.
   const atRest = trail.events.filter(({ state }) => state !== "received" && state !== "processing");

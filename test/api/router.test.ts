@@ -82,5 +82,8 @@ it("answers 503 when the table or the token cannot be read, and logs the cause a
     { level: "error", route: "GET /v1/accounts/{id}", errorClass: "TimeoutError" },
     { level: "error", errorMessage: "No secret today." },
   ]);
-  expect(JSON.stringify(world.logs)).not.toMatch(new RegExp(`example|gift|${TOKEN}`));
+  // The ledger's line has the account and the key, since a restore needs them, and no other text of the caller's.
+  const [{ account, idempotencyKey, ...posted }, ...others] = world.logs;
+  expect([posted.message, account, idempotencyKey]).toEqual(["ledger", "ann@example.com", "gift"]);
+  expect(JSON.stringify([posted, others])).not.toMatch(new RegExp(`example|gift|${TOKEN}`));
 });

@@ -128,10 +128,10 @@ function forUnknown(id: string): NextStep {
 
 /** All that is stored about any id or e-mail address, and what to do about it. */
 export async function lookUp(
-  { table }: OperatorContext,
+  { table, inbox }: OperatorContext,
   id: string,
 ): Promise<(Trail & { next: NextStep[] }) | Refusal> {
-  const trail = await trailOf(table, id);
+  const trail = await trailOf(table, id, inbox.now());
   const { gaps, ...found } = trail;
   if (Object.values(found).some((list) => list.length > 0)) return { ...trail, next: adviceOn(trail) };
   return { refusal: "no_trail", id, gaps, next: forUnknown(id) };

@@ -1,0 +1,147 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { it } from "vitest";
+import { newAccount } from "./account.js";
+import { newModel } from "./model.js";
+
+const RUNS = { seed: 20_270_110, numRuns: 1500 };
+const UNITS = ["points", "gems"];
+const END = 140;
+
+// Periods last 20 ticks. Holds time out at odd ticks and the two subscriptions renew at different ones, since the
+// manual does not say which of those comes first within one instant.
+const unit = fc.constantFrom("points", "points", "points", "gems");
+const amount = fc.constantFrom(10, 10, 20, 7, -10, -10, -3);
+const period = (subscriptionId, start, periods) => ({
+  subscriptionId,
+  graceMs: 4,
+  usableAt: start,
+  renewsAt: start,
+  expiresAt: periods ? start + 20 * periods : undefined,
+});
+const times = fc.oneof(
+  fc.constant({}),
+  fc.record({ expiresAt: fc.constantFrom(20, 44, 60) }),
+  ...[
+    ["sub_a", 0],
+    ["sub_a", 0],
+    ["sub_b", 10],
+  ].map(([id, offset]) =>
+    fc
+      .tuple(fc.nat(3), fc.constantFrom(1, 1, 2, 0))
+      .map(([month, periods]) => period(id, offset + 20 * month, periods)),
+  ),
+);
+const share = fc.tuple(unit, amount, times).map(([unit, amount, times]) => ({ unit, amount, ...times }));
+// `early` is a test clock's renewal: usable at once, though its period is still ahead.
+const commit = fc.record({
+  shares: fc.array(share, { minLength: 1, maxLength: 4 }),
+  early: fc.constantFrom(false, false, false, true),
+});
+const small = fc.integer({ min: 1, max: 15 });
+const action = fc.oneof(
+  { weight: 4, arbitrary: commit },
+  { weight: 2, arbitrary: fc.record({ unit, spend: small, mayOverdraw: fc.constantFrom(false, false, true) }) },
+  { weight: 2, arbitrary: fc.record({ unit, hold: small, lasts: fc.nat(20) }) },
+  { weight: 1, arbitrary: fc.record({ capture: fc.nat(15) }) },
+);
+const history = fc.array(fc.record({ wait: fc.nat(7), sweep: fc.boolean(), action }), { maxLength: 20, size: "max" });
+
+/** Returns each request's answer, and by unit what was granted net and what was spent. */
+function play(account, steps, afterStep = () => {}) {
+  const [answers, holds, net, spent] = [[], [], { points: 0, gems: 0 }, { points: 0, gems: 0 }];
+  let now = 1;
+  for (const [id, step] of steps.entries()) {
+    now += step.wait;
+    const { shares, early, unit, spend, mayOverdraw, hold, lasts, capture } = step.action;
+    if (shares) {
+      account.commit(now, early ? shares.map((each) => ({ ...each, usableAt: undefined })) : shares);
+      for (const each of shares) net[each.unit] += each.amount;
+    } else if (spend) {
+      answers.push(account.spend(now, unit, spend, mayOverdraw));
+      if (answers.at(-1)) spent[unit] += spend;
+    } else if (hold) {
+      const asked = { id: `${id}`, unit, amount: hold, timesOutAt: (now + 2 * lasts + 2) | 1 };
+      answers.push(account.hold(now, asked));
+      if (answers.at(-1)) holds.push(asked);
+    } else if (holds.length > 0) {
+      const open = holds.shift();
+      const captured = Math.min(capture, open.amount);
+      answers.push(account.capture(now, open.id, captured));
+      if (answers.at(-1)) spent[open.unit] += captured;
+    }
+    afterStep(now, step, { net, spent });
+  }
+  return { answers, end: Math.max(now, END) };
+}
+
+function figuresOf(account, now, unit) {
+  const { balances, holds, months, movements } = account.read(now);
+  const sum = (list) => list.reduce((all, each) => (each.unit === unit ? all + each.amount : all), 0);
+  const expiries = [...account.movements, ...movements].filter(({ cause }) => cause.startsWith("expiry"));
+  return { left: balances.get(unit) ?? 0, held: sum(holds), toCome: sum(months), expired: 0 - sum(expiries) };
+}
+
+it("gives the naive model's answers and figures at every step", () => {
+  fc.assert(
+    fc.property(history, (steps) => {
+      const [account, model, found, expected] = [newAccount(), newModel(), [], []];
+      const look = (now) => found.push(UNITS.map((unit) => figuresOf(account, now, unit)));
+      const foresee = (now) => expected.push(UNITS.map((unit) => model.figures(now, unit)));
+      const { answers, end } = play(account, steps, look);
+      assert.deepEqual(answers, play(model, steps, foresee).answers);
+      look(end);
+      foresee(end);
+      assert.deepEqual(found, expected);
+    }),
+    RUNS,
+  );
+});
+
+it("loses and makes no credit: granted − taken back = spent + held + expired + still to come + left", () => {
+  fc.assert(
+    fc.property(history, (steps) => {
+      const account = newAccount();
+      play(account, steps, (now, _, { net, spent }) => {
+        const { left, held, toCome, expired } = figuresOf(account, now, "points");
+        assert.equal(spent.points + held + expired + toCome + left, net.points);
+      });
+    }),
+    { ...RUNS, numRuns: 500 },
+  );
+});
+
+it("posts the same movements whenever the sweeper runs, and however small its steps", () => {
+  fc.assert(
+    fc.property(history, fc.integer({ min: 1, max: 3 }), (steps, maxWrites) => {
+      const [idle, swept] = [newAccount(), newAccount(maxWrites)];
+      const { answers, end } = play(idle, steps);
+      assert.deepEqual(play(swept, steps, (now, { sweep }) => sweep && swept.sweep(now)).answers, answers);
+      for (const account of [idle, swept]) account.sweep(end);
+      assert.deepEqual(swept.movements, idle.movements);
+    }),
+    { ...RUNS, numRuns: 500 },
+  );
+});
+
+it("ends the same for any order of the events between two spends or expiries", () => {
+  // A renewal that ends a lot counts as an expiry, so these shares renew nothing that is still usable.
+  const event = share.map(({ renewsAt: _, ...rest }) => rest);
+  const orders = fc
+    .array(event, { minLength: 2, maxLength: 6 })
+    .chain((events) => fc.tuple(fc.constant(events), fc.shuffledSubarray(events, { minLength: events.length })));
+  fc.assert(
+    fc.property(history, orders, (steps, both) => {
+      const [first, second] = both.map((events) => {
+        const account = newAccount();
+        const before = steps.slice(0, 10);
+        const now = before.reduce((time, { wait }) => time + wait, 1);
+        play(account, before);
+        for (const each of events) account.commit(now, [each]);
+        return [now, now + 15, END].map((time) => figuresOf(account, time, "points"));
+      });
+      assert.deepEqual(first, second);
+    }),
+    { ...RUNS, numRuns: 500 },
+  );
+});

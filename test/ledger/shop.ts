@@ -1,0 +1,62 @@
+import { expect } from "vitest";
+import { transact } from "../../lib/aws/transaction.js";
+import { ledgerWrites } from "../../lib/ledger/postings.js";
+import { audit } from "../../lib/operations/audit/audit.js";
+import { useWorlds } from "../world.js";
+
+export const [HOUR, DAY] = [3_600_000, 86_400_000];
+const NO_CHANGES = { written: [], onlyRead: [], entitlements: [], access: [] };
+
+/** Worlds whose clock stands still between calls of `at`, with the routes of the account `ann` at hand. */
+export function useShops() {
+  const newWorld = useWorlds();
+  return async (config) => {
+    const world = await newWorld({ config });
+    const start = Math.ceil(Date.now() / 1000) * 1000;
+    let [now, keys] = [start, 0];
+    world.app.now = () => now;
+    const post = (path, body, key = `key-${++keys}`) => {
+      now++;
+      return world.api("POST", `/v1/${path}`, { body, headers: { "idempotency-key": key } });
+    };
+    const onAnn = (route, defaults) => (amount, more, key) =>
+      post(`accounts/ann/${route}`, { unit: "points", amount, ...defaults, ...more }, key);
+    const view = async () => (await world.api("GET", "/v1/accounts/ann")).body;
+    const listed = async (query = "") => (await world.api("GET", `/v1/accounts/ann/entries?limit=500${query}`)).body;
+
+    return Object.assign(world, {
+      at(ms) {
+        now = start + ms;
+      },
+      iso: (ms) => new Date(start + ms).toISOString(),
+      seconds: (ms) => (start + ms) / 1000,
+      view,
+      listed,
+      spend: onAnn("spend"),
+      hold: onAnn("holds"),
+      adjust: onAnn("adjust", { reason: "goodwill" }),
+      end: (id, how, body) => post(`holds/${id}/${how}`, body),
+      /** A commit's own writes, without the catch-up that follows it. */
+      async commit(lots, account = "ann") {
+        const amount = lots.reduce((sum, lot) => sum + lot.amount, 0);
+        const entry = { key: `handler#${++keys}`, account, unit: "points", amount, reason: "grant", lots };
+        expect(await transact(world.table, ledgerWrites(NO_CHANGES, [entry], ++now, { graceMs: DAY }))).toEqual([]);
+      },
+      history: async () => (await listed()).data.map(({ kind, amount }) => `${kind} ${amount}`).toReversed(),
+      async problems() {
+        const [found, counts] = [[], { accounts: 0, entries: 0, records: 0, busy: 0 }];
+        for await (const each of audit({ table: world.table, rules: world.app.settings, counts })) found.push(each);
+        return found;
+      },
+      /** The balance before anything is posted, then that the entries add up to it, and that the audit agrees. */
+      async expectPoints(points) {
+        expect((await view()).balances.points).toBe(points);
+        expect((await listed("&unit=points")).data.reduce((sum, { amount }) => sum + amount, 0)).toBe(points);
+        expect(await world.problems()).toEqual([]);
+      },
+    });
+  };
+}
+
+export const statuses = (answers) => answers.map(({ status }) => status).toSorted();
+export const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
