@@ -133,6 +133,8 @@ function blindWrite({ account, unit, amount }: LedgerEntry, condition: Condition
 /** One transaction holds the catch-up and the request. */
 async function postAfterReading(posting: Posting, found: StoredAccount): Promise<RequestResult | typeof STALE> {
   const { table, entry, request, rules, low, now } = posting;
+  // A repeat. The catch-up may time that hold out, and one transaction cannot write its row twice.
+  if (found.schedule.holds.some(({ id }) => id === entry.holdId)) return (await firstAnswer(posting)) ?? STALE;
   const current = await onCurrentWallet(table, found, now, (wallet) =>
     judge(wallet, entry, request.timeoutSeconds, rules),
   );

@@ -65,6 +65,9 @@ async function rehearse(store: Store, action: Record<string, Input>): Promise<St
   if (!kind || others.length > 0) throw invalid(`An action holds exactly one of ${[...KINDS.keys()].join(", ")}.`);
   if (kind.needs && !input[kind.needs]) throw invalid(`${name} needs a ${kind.needs}.`);
 
+  // Read first, since dynalite drops the fields that it does not know.
+  const { TableName, Key, ReturnValuesOnConditionCheckFailure: returned } = input;
+  const wantsItem = returned === "ALL_OLD" && Key !== undefined;
   const { store: draft, writes, items } = draftOn(store);
   try {
     await runAction(draft, kind.action, input);
@@ -74,8 +77,7 @@ async function rehearse(store: Store, action: Record<string, Input>): Promise<St
     if (!isRefusal(error) || items.length === 0) throw error;
     const failedCondition = error.body.__type.endsWith("ConditionalCheckFailedException");
     const reason = { Code: failedCondition ? "ConditionalCheckFailed" : "ValidationError", Message: error.message };
-    const wantsItem = failedCondition && input.ReturnValuesOnConditionCheckFailure === "ALL_OLD" && input.Key;
-    const found = wantsItem ? await runAction(store, "getItem", { TableName: input.TableName, Key: input.Key }) : {};
+    const found = failedCondition && wantsItem ? await runAction(store, "getItem", { TableName, Key }) : {};
     return { item: items[0], writes: [], reason: { ...reason, ...found } };
   }
 }
