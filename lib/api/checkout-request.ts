@@ -1,67 +1,51 @@
 import * as v from "valibot";
 import { digest } from "../aws/keys.js";
 import { compareText } from "../billing/merge.js";
-import { fields, name, userId, wholeNumber } from "../config/checks.js";
+import { userId } from "../config/checks.js";
 import { MAX_AMOUNT } from "../config/limits.js";
 import type { CatalogEntry, Settings } from "../config/types.js";
-import { ATTEMPT_MARKER, type SessionParams } from "../stripe/checkout-sessions.js";
+import { ATTEMPT_MARKER, customerParams, type SessionParams } from "../stripe/checkout-sessions.js";
+import { checkoutBody, isObject, type Known, knownParams, type Line, type Mode, type Order } from "./checkout-body.js";
+import { candidatePrices, checkLines, defaultLine, entryOf } from "./checkout-lines.js";
 import { HttpError, invalid } from "./http.js";
 import { type Call, checked, jsonBody } from "./route.js";
 
-const MAX_QUANTITY = 999_999;
 /** Form encoding repeats a value's whole path, so these two bound the size of the request to Stripe. */
 const MAX_SESSION_VALUES = 5000;
 /** No brackets: Stripe would read `metadata[sku]` as a nested field that nothing here has checked. */
 const PARAMETER_NAME = /^[^[\]\p{Surrogate}]{1,64}$/u;
 
-/** A request for a checkout, as parameters for Stripe. Equal digests mean parameters that are equal byte for byte. */
-export interface CheckoutRequest {
-  readonly orderId: string;
+/** With one of these, the app has said who pays. Stripe refuses a customer beside the last two. */
+const PAYER_PARAMETERS = ["customer", "customer_account", "customer_email", "customer_creation"];
+
+/** Parameters for Stripe. Equal digests mean parameters that are equal byte for byte. */
+export interface Contents {
+  readonly mode: Mode;
   readonly params: SessionParams;
   readonly contentsDigest: string;
+}
+
+export interface CheckoutRequest {
+  readonly orderId: string;
+  readonly product: CatalogEntry;
+  /** For each mode that the request leaves possible: its contents, or why it cannot be sold that way. */
+  readonly byMode: Partial<Record<Mode, Contents | HttpError>>;
+  /** The lines' prices that are, or may be, the product's. */
+  readonly candidatePrices: readonly string[];
+  /** The catalog alone shows that a line is the product's. */
+  readonly namesProduct: boolean;
+  /** The account, if its linked customer may be added. */
+  readonly linkable?: string;
   readonly sessionExpiresAtSeconds?: number;
 }
 
-const isObject = (value: unknown): boolean => typeof value === "object" && value !== null && !Array.isArray(value);
-const anObject = v.custom<SessionParams>(isObject, "an object");
-const switchedOff = (why: string): v.GenericSchema =>
-  v.optional(v.object({ enabled: v.optional(v.literal(false, `false: ${why}`)) }, "an object"));
-
-const checkoutBody = fields({
-  orderId: userId,
-  account: v.nullish(userId),
-  sku: name,
-  quantity: v.nullish(wholeNumber(1, MAX_QUANTITY), 1),
-  session: v.nullish(anObject, {}),
-});
-type Order = Omit<v.InferOutput<typeof checkoutBody>, "session">;
-
-const withMetadata = v.object({ metadata: v.optional(anObject) }, "an object");
-const lineItem = v.object(
-  {
-    price: v.optional(v.string("a price id")),
-    price_data: v.optional(anObject),
-    quantity: v.optional(wholeNumber(0, MAX_QUANTITY)),
-    adjustable_quantity: v.optional(anObject),
-  },
-  "an object",
-);
-/** The parameters that bear on the guarantee. The rest are Stripe's to judge. */
-const knownParams = v.object({
-  mode: v.optional(v.picklist(["payment", "subscription"], '"payment" or "subscription"')),
-  line_items: v.optional(v.array(lineItem, "a list")),
-  optional_items: v.optional(v.array(lineItem, "a list")),
-  expires_at: v.optional(wholeNumber(1, 1e11)),
-  customer: v.optional(v.string("a customer id")),
-  metadata: v.optional(anObject),
-  payment_intent_data: v.optional(withMetadata),
-  subscription_data: v.optional(withMetadata),
-  after_expiration: v.optional(
-    v.object({ recovery: switchedOff("a recovery link makes a second payable Session") }, "an object"),
-  ),
-});
-type Known = v.InferOutput<typeof knownParams>;
-type Mode = NonNullable<Known["mode"]>;
+interface Asked {
+  readonly order: Order;
+  readonly product: CatalogEntry;
+  readonly session: SessionParams;
+  readonly known: Known;
+  readonly lines: readonly Line[];
+}
 
 export function checkoutRequest(settings: Settings, call: Call): CheckoutRequest {
   const { session: given, ...order } = jsonBody(call, checkoutBody);
@@ -72,14 +56,48 @@ export function checkoutRequest(settings: Settings, call: Call): CheckoutRequest
     "the body",
   ).session;
   const product = productOf(settings, order);
-  const recurs = known.subscription_data || known.line_items?.some(({ price_data }) => price_data?.recurring);
-  const mode = known.mode ?? (recurs ? "subscription" : "payment");
-  if (known.line_items) checkLines(settings, known.line_items, order, mode);
-  if (mode === "payment" && known.optional_items?.some(({ price = "" }) => settings.catalog.byPrice.has(price)))
+  const lines = known.line_items ?? [defaultLine(product, order)];
+  const candidates = candidatePrices(settings.catalog, product, lines);
+
+  const byMode: CheckoutRequest["byMode"] = {};
+  for (const mode of possibleModes(known, candidates)) {
+    try {
+      byMode[mode] = contentsOf(settings, { order, product, session, known, lines }, mode);
+    } catch (error) {
+      if (!(error instanceof HttpError)) throw error;
+      byMode[mode] = error;
+    }
+  }
+  const [first, ...others] = Object.values(byMode);
+  if ([first, ...others].every((each) => each instanceof HttpError)) throw first;
+
+  const namesPayer = settings.accounts === "customer" || PAYER_PARAMETERS.some((field) => field in session);
+  return {
+    orderId: order.orderId,
+    product,
+    byMode,
+    candidatePrices: candidates,
+    namesProduct: lines.some((line) => entryOf(settings.catalog, line) === product),
+    linkable: namesPayer ? undefined : (order.account ?? undefined),
+    sessionExpiresAtSeconds: known.expires_at,
+  };
+}
+
+function possibleModes(known: Known, candidates: readonly string[]): Mode[] {
+  if (known.mode) return [known.mode];
+  if (known.subscription_data || known.line_items?.some(({ price_data }) => price_data?.recurring))
+    return ["subscription"];
+  return known.payment_intent_data || candidates.length === 0 ? ["payment"] : ["payment", "subscription"];
+}
+
+/** Stored digests are of what this returns. Change a byte of it, and an order's open Session has "other contents". */
+function contentsOf(settings: Settings, { order, product, session, known, lines }: Asked, mode: Mode): Contents {
+  const { catalog, metadataKeys: keys } = settings;
+  checkLines(catalog, product, lines, order, mode);
+  if (mode === "payment" && known.optional_items?.some((line) => entryOf(catalog, line)))
     throw invalid("session.optional_items: one has a price of the catalog, and a sale grants only its `sku`.");
 
   const owner = ownerOf(settings, order, known, mode);
-  const keys = settings.metadataKeys;
   const ours = {
     [keys.order]: order.orderId,
     [keys.account]: owner.account,
@@ -92,12 +110,11 @@ export function checkoutRequest(settings: Settings, call: Call): CheckoutRequest
     ...session,
     ...owner.params,
     mode,
-    line_items: session.line_items ?? [{ price: onlyPrice(product), quantity: order.quantity }],
+    line_items: session.line_items ?? lines,
     metadata: merged("session.metadata", known.metadata, ours),
     [data]: { ...(session[data] as object), metadata: merged(`session.${data}.metadata`, known[data]?.metadata, ours) },
   });
-  const contentsDigest = digest(JSON.stringify(params));
-  return { orderId: order.orderId, params, contentsDigest, sessionExpiresAtSeconds: known.expires_at };
+  return { mode, params, contentsDigest: digest(JSON.stringify(params)) };
 }
 
 /** Sorts the fields and drops the null ones, so that equal contents are equal text whichever language wrote them. */
@@ -125,43 +142,19 @@ function productOf({ catalog }: Settings, { sku, quantity }: Order): CatalogEntr
   return product;
 }
 
-function onlyPrice({ prices }: CatalogEntry): string {
-  const [price, ...others] = new Set(prices);
-  if (price !== undefined && others.length === 0) return price;
-  throw invalid(
-    `session.line_items: needed, since the product has ${prices.length} prices in the catalog and not one.`,
-  );
-}
-
-/** Refuses lines that would charge for one thing while the ledger grants another. */
-function checkLines({ catalog }: Settings, lines: NonNullable<Known["line_items"]>, order: Order, mode: Mode): void {
-  const inCatalog = lines.filter(({ price = "" }) => catalog.byPrice.has(price));
-  const ofProduct = inCatalog.filter(({ price = "" }) => catalog.byPrice.get(price)?.sku === order.sku);
-  if (mode === "subscription") {
-    if (ofProduct.length > 0) return;
-    throw invalid("session.line_items: none has a price of this product, and a subscription grants by its prices.");
-  }
-  if (inCatalog.length > ofProduct.length)
-    throw invalid("session.line_items: one has the price of another product, and a sale grants only its `sku`.");
-  const charged = ofProduct.reduce((sum, { quantity = 0 }) => sum + quantity, 0);
-  if (ofProduct.length > 0 && charged !== order.quantity)
-    throw invalid(`session.line_items: they charge for ${charged} of the product, and quantity is ${order.quantity}.`);
-  const granting = ofProduct.length > 0 ? ofProduct : lines;
-  if (granting.some(({ adjustable_quantity }) => adjustable_quantity?.enabled))
-    throw invalid("session.line_items: with adjustable_quantity the buyer could pay for fewer than `quantity` grants.");
-}
-
 function ownerOf(
   { accounts }: Settings,
   { account }: Order,
-  { customer }: Known,
+  known: Known,
   mode: Mode,
 ): { readonly account?: string; readonly params?: SessionParams } {
   if (accounts === "reference") return { account: checked(userId, account, "account") };
-  const id = account ?? customer;
-  if (customer !== undefined && customer !== id)
-    throw invalid('session.customer: differs from account, and with `accounts: "customer"` they are one thing.');
-  if (id !== undefined) return { account: id, params: { customer: id } };
+  const id = account ?? known.customer ?? known.customer_account;
+  for (const field of ["customer", "customer_account"] as const) {
+    if ((known[field] ?? id) !== id)
+      throw invalid(`session.${field}: differs from account, and with \`accounts: "customer"\` they are one thing.`);
+  }
+  if (id !== undefined) return { account: id, params: customerParams(id) };
   // A guest's payment would be nobody's. A subscription always gets a customer.
   return mode === "payment" ? { params: { customer_creation: "always" } } : {};
 }

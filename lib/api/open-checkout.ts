@@ -5,6 +5,7 @@ import { type CheckoutAttempt, endAttempt, readAttempt, startAttempt } from "../
 import { type Creation, createSession, expireSession, findSession, type Session } from "../stripe/checkout-sessions.js";
 import type { CallStripe } from "../stripe/client.js";
 import { stillOpen, unpaidOrder } from "./checkout-guards.js";
+import { contentsWith, firstPlan, type Plan, paramsOf, planAfter } from "./checkout-plan.js";
 import { type CheckoutRequest, checkoutRequest } from "./checkout-request.js";
 import { HttpError, type HttpResponse, json } from "./http.js";
 import type { Api, Call, Route } from "./route.js";
@@ -25,6 +26,8 @@ export const RESEND_WINDOW_MS = 60_000;
 /** For a request that is under way as the window closes, and for the difference between Stripe's clock and ours. */
 const SEARCH_MARGIN_SECONDS = 60;
 const MAX_ROUNDS = 8;
+/** The first, one in the other mode, and one without the linked customer. */
+const MAX_PLANS = 3;
 const WAIT_MS = 250;
 
 interface Job {
@@ -33,9 +36,34 @@ interface Job {
   readonly request: CheckoutRequest;
 }
 
-/** Each round starts from what is stored, so a call that loses a race and a call after a crash are the same case. */
+/** Stripe has refused this plan, and made no Session of it. */
+class RefusedError extends HttpError {
+  readonly plan: Plan;
+
+  constructor(plan: Plan, reason: string) {
+    super(400, "stripe_refused", `Stripe refused the Session. ${reason}`);
+    this.plan = plan;
+  }
+}
+
 export async function openCheckout(api: Api, stripe: CallStripe, request: CheckoutRequest): Promise<Session> {
-  const job = { api, stripe, request };
+  let plan: Plan | undefined;
+  for (let tried = 1; ; tried++) {
+    try {
+      return await openWith({ api, stripe, request }, plan);
+    } catch (error) {
+      if (!(error instanceof RefusedError) || tried === MAX_PLANS) throw error;
+      plan = planAfter(request, error.plan, error.message);
+      if (!plan) throw error;
+      const customer = error.plan.linkedCustomer;
+      if (customer !== plan.linkedCustomer) api.telemetry.log("warn", "linked customer left out", { customer });
+    }
+  }
+}
+
+/** Each round starts from what is stored, so a call that loses a race and a call after a crash are the same case. */
+async function openWith(job: Job, given: Plan | undefined): Promise<Session> {
+  const { api, stripe, request } = job;
   let started = false;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const [last, order] = await Promise.all([
@@ -47,15 +75,16 @@ export async function openCheckout(api: Api, stripe: CallStripe, request: Checko
       continue;
     }
     const open = await stillOpen(api, stripe, order, last?.sessionId);
-    if (open && last?.contentsDigest === request.contentsDigest) return open;
+    if (open && contentsWith(request, last?.contentsDigest)) return open;
     if (open) throw orderChanged(open.id);
     // An outage must not use up one generation after another.
     if (started) throw stripeUnavailable("Stripe failed to create the Checkout Session.");
 
-    const attempt = await startAttempt(api.table, last, request, realTime(api));
+    const plan = given ?? (await firstPlan(api, stripe, request));
+    const attempt = await startAttempt(api.table, last, { ...request, ...plan }, realTime(api));
     if (!attempt) continue;
     started = true;
-    const session = await create(job, attempt);
+    const session = await create(job, attempt, plan);
     if (session) return session;
   }
   const message = "Another call is making this order's Checkout Session. Send the same request again.";
@@ -67,37 +96,35 @@ function orderChanged(id: string): HttpError {
   return new HttpError(409, "order_changed", message, {}, id);
 }
 
-function refused(reason: string): HttpError {
-  return new HttpError(400, "stripe_refused", `Stripe refused the Session. ${reason}`);
-}
-
-function send({ stripe, request }: Job, attempt: CheckoutAttempt): Promise<Creation> {
-  return createSession(stripe, { ...request.params, expires_at: attempt.sessionExpiresAtSeconds }, attempt.key);
+function send({ stripe }: Job, attempt: CheckoutAttempt, plan: Plan): Promise<Creation> {
+  return createSession(stripe, { ...paramsOf(plan), expires_at: attempt.sessionExpiresAtSeconds }, attempt.key);
 }
 
 /** An attempt's first request. Returns the Session if this call has recorded it. */
-async function create(job: Job, attempt: CheckoutAttempt): Promise<Session | undefined> {
-  const creation = await send(job, attempt);
+async function create(job: Job, attempt: CheckoutAttempt, plan: Plan): Promise<Session | undefined> {
+  const creation = await send(job, attempt, plan);
   if (creation.outcome === "created")
     return (await record(job, attempt, creation.session)) ? creation.session : undefined;
   if (creation.outcome !== "refused") return undefined;
   await endAttempt(job.api.table, attempt);
-  throw refused(creation.reason);
+  throw new RefusedError(plan, creation.reason);
 }
 
 /** Works towards ending an attempt whose outcome is unknown. It hands nothing out: a replayed answer may be stale. */
 async function resolve(job: Job, attempt: CheckoutAttempt): Promise<void> {
   const { api, request } = job;
   if (realTime(api) - attempt.startedAt >= RESEND_WINDOW_MS) return void (await search(job, attempt));
-  if (attempt.contentsDigest !== request.contentsDigest) return sleep(WAIT_MS);
+  const contents = contentsWith(request, attempt.contentsDigest);
+  if (!contents) return sleep(WAIT_MS);
 
-  const creation = await send(job, attempt);
+  const plan = { ...contents, linkedCustomer: attempt.linkedCustomer };
+  const creation = await send(job, attempt, plan);
   if (creation.outcome === "in_flight") return sleep(WAIT_MS);
   if (creation.outcome === "created") return void (await record(job, attempt, creation.session));
   // Stripe can refuse parameters before it looks at the key, so even a refusal does not say what the first request did.
   const found = await search(job, attempt);
   const sentOurs = attempt.sessionExpiresAtSeconds === request.sessionExpiresAtSeconds;
-  if (!found && sentOurs && creation.outcome === "refused") throw refused(creation.reason);
+  if (!found && sentOurs && creation.outcome === "refused") throw new RefusedError(plan, creation.reason);
 }
 
 /** Ends the attempt with the Session that it made, or with none. */

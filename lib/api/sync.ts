@@ -35,7 +35,7 @@ function unpaidView({ settings }: Api, session: Session): PurchaseView {
   return {
     purchaseId: session.id,
     status: "pending",
-    account: (settings.accounts === "customer" ? idOf(session.customer) : named) ?? null,
+    account: (settings.accounts === "customer" ? (idOf(session.customer) ?? session.customer_account) : named) ?? null,
     orderId: label(settings.metadataKeys.order) ?? null,
     paymentIds: [],
     sessionId: session.id,

@@ -17,13 +17,15 @@ export interface CheckoutAttempt {
   readonly contentsDigest: string;
   /** Kept apart from the contents, because an app works it out afresh at each click. */
   readonly sessionExpiresAtSeconds?: number;
+  /** Added to the contents from the account's link. A repeat must send the same one, whatever is linked by then. */
+  readonly linkedCustomer?: string;
   readonly startedAt: number;
   /** `unknown`: Stripe may or may not have made a Session. `void`: none of its Sessions will ever be handed out. */
   readonly state: "unknown" | "recorded" | "void";
   readonly sessionId?: string;
 }
 
-type Contents = Pick<CheckoutAttempt, "orderId" | "contentsDigest" | "sessionExpiresAtSeconds">;
+type Contents = Pick<CheckoutAttempt, "orderId" | "contentsDigest" | "sessionExpiresAtSeconds" | "linkedCustomer">;
 
 export function readAttempt(table: Table, orderId: string): Promise<CheckoutAttempt | undefined> {
   return getItem(table, checkoutKey(orderId));
@@ -33,13 +35,13 @@ export function readAttempt(table: Table, orderId: string): Promise<CheckoutAtte
 export function startAttempt(
   table: Table,
   last: CheckoutAttempt | undefined,
-  { orderId, contentsDigest, sessionExpiresAtSeconds }: Contents,
+  { orderId, contentsDigest, sessionExpiresAtSeconds, linkedCustomer }: Contents,
   startedAt: number,
 ): Promise<CheckoutAttempt | undefined> {
   const generation = (last?.generation ?? 0) + 1;
   // With the time, a table that was restored or emptied cannot come to a key that Stripe still remembers.
   const key = `paidonce_${digest(joinKey(table.name, orderId, `${generation}`, `${startedAt}`))}`;
-  const attempt = { orderId, generation, key, contentsDigest, sessionExpiresAtSeconds, startedAt };
+  const attempt = { orderId, generation, key, contentsDigest, sessionExpiresAtSeconds, linkedCustomer, startedAt };
   return change(table, orderId, last?.version, { ...attempt, state: "unknown", sessionId: undefined });
 }
 

@@ -10,6 +10,11 @@ export const ATTEMPT_MARKER = "paidonce_attempt";
 
 const MAX_PAGES_SEARCHED = 10;
 
+/** With Accounts v2 a customer is an Account, which has a parameter of its own. */
+export function customerParams(id: string): SessionParams {
+  return id.startsWith("acct_") ? { customer_account: id } : { customer: id };
+}
+
 export type Creation =
   | { readonly outcome: "created"; readonly session: Session }
   /** Another request with this key is running. */
@@ -78,10 +83,12 @@ export function progressOfSession(session: Session): Progress {
   const payment = session.payment_intent as Stripe.PaymentIntent | null;
   if (payment) return progressOfPayment(payment);
 
-  const invoice = (session.invoice as Stripe.Invoice | null)?.status;
-  const subscription = (session.subscription as Stripe.Subscription | null)?.status;
-  if (invoice === "paid") return "paid";
-  // A subscription can outlive its failed first payment, and would then bill beside a second one.
-  const over = subscription === "incomplete_expired" || (subscription === "canceled" && invoice !== "open");
+  const invoice = session.invoice as Stripe.Invoice | null;
+  const { status, latest_invoice } = (session.subscription as Stripe.Subscription | null) ?? {};
+  if (invoice?.status === "paid") return "paid";
+  // After a failed bank debit Stripe voids the first invoice, and leaves the subscription active. That try is over,
+  // unless the subscription has gone on to bill again.
+  const bounced = invoice?.status === "void" && (latest_invoice ?? invoice.id) === invoice.id;
+  const over = bounced || status === "incomplete_expired" || (status === "canceled" && invoice?.status !== "open");
   return over ? "ended" : "pending";
 }

@@ -124,11 +124,22 @@ describe("a payment that takes days", () => {
     expect(stripe.payable()).toHaveLength(expected === "ok" ? 2 : 0);
   });
 
-  it("holds the order for as long as its subscription could bill", async () => {
+  it("frees the order when a first bank debit fails, though Stripe leaves the subscription active", async () => {
     const { world, stripe, buy } = await shop();
     const { session, subscription, invoice } = stripe.complete((await buy(SIGNUP)).body.id, { paid: false });
+    subscription.latest_invoice = invoice.id;
+    expect(outcome(await buy(SIGNUP))).toBe("409 payment_pending");
     invoice.status = "void";
     await world.play(stripeEvent("checkout.session.async_payment_failed", session));
+    const { id } = (await buy(SIGNUP)).body;
+    expect([subscription.status, id, (await buy(SIGNUP)).body.id]).toEqual(["active", ...stripe.payable(), id]);
+  });
+
+  it("holds the order if that subscription has gone on to bill again, until it is cancelled", async () => {
+    const { stripe, buy } = await shop();
+    const { subscription, invoice } = stripe.complete((await buy(SIGNUP)).body.id, { paid: false });
+    invoice.status = "void";
+    subscription.latest_invoice = "in_renewal";
     expect(outcome(await buy(SIGNUP))).toBe("409 payment_pending");
     subscription.status = "canceled";
     expect([(await buy(SIGNUP)).body.id]).toEqual(stripe.payable());

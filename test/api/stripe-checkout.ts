@@ -10,6 +10,8 @@ import { invoice, subscription } from "../../lib/testing/stripe-subscriptions.js
 
 export const DAY_MS = 86_400_000;
 
+const RECURRING = /^price_(pro|team)/;
+
 const error = (status, message, more) => ({
   status,
   body: { error: { type: status >= 500 ? "api_error" : "invalid_request_error", message, ...more } },
@@ -44,6 +46,10 @@ async function startStripe(now) {
     const price = params.line_items?.find((line) => line.price?.includes("missing"))?.price;
     if (price) return error(400, `No such price: '${price}'`, { param: "line_items[0][price]" });
     const { mode, metadata = {}, customer = null, ui_mode } = params;
+    const recurs = params.line_items?.some((line) => line.price_data?.recurring ?? RECURRING.test(line.price));
+    if (mode === "payment" && recurs) return error(400, "In `payment` mode, a recurring price cannot be used.");
+    if (mode === "subscription" && !recurs) return error(400, "In `subscription` mode, give a recurring price.");
+    if (customer?.includes("deleted")) return error(400, `No such customer: '${customer}'`, { param: "customer" });
     const expires_at = Number(params.expires_at ?? seconds() + 86_400);
     const unpaid = { status: "open", payment_status: "unpaid", payment_intent: null };
     const session = keep(checkoutSession({ ...unpaid, mode, metadata, customer, expires_at, created: seconds() }));
@@ -81,6 +87,14 @@ async function startStripe(now) {
     return { status: 200, body: { object: "list", data: rest.slice(0, limit), has_more: rest.length > limit } };
   }
 
+  /** `price_pro_yearly` is of the product `prod_pro`. */
+  function price(id) {
+    stripe.pricesRead.push(id);
+    if (!stripe.showsPrices) return error(403, "It needs rak_plan_read.");
+    const type = RECURRING.test(id) ? "recurring" : "one_time";
+    return { status: 200, body: { id, type, product: `prod_${id.split("_")[1]}` } };
+  }
+
   async function answer(request) {
     const { pathname, search } = new URL(request.url, "http://127.0.0.1");
     const [query, form] = [nested(search), await text(request)];
@@ -89,6 +103,7 @@ async function startStripe(now) {
       return request.method === "POST" ? create(request.headers["idempotency-key"], form) : list(query);
     if (pathname === "/v1/invoice_payments")
       return { status: 200, body: { object: "list", data: [], has_more: false } };
+    if (pathname.startsWith("/v1/prices/")) return price(pathname.split("/").at(-1));
     sessions();
     const [, id, expire] =
       /^\/v1\/(?:checkout\/sessions|payment_intents|subscriptions)\/(\w+)(\/expire)?$/.exec(pathname) ?? [];
@@ -119,6 +134,9 @@ async function startStripe(now) {
     outage: undefined,
     /** While set, requests are run and their connections cut. */
     dropsReplies: false,
+    /** Whether the key has Prices: Read. */
+    showsPrices: true,
+    pricesRead: [],
     keep,
     get: (id) => objects.get(id),
     sessions,
