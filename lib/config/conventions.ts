@@ -10,7 +10,8 @@ export interface Conventions {
   readonly namedUnits: readonly string[];
 }
 
-export function conventionsOf({ timeZone, units, catalog, lowBalance }: Settings): Conventions {
+export function conventionsOf(settings: Pick<Settings, "timeZone" | "units" | "catalog" | "lowBalance">): Conventions {
+  const { timeZone, units, catalog, lowBalance } = settings;
   const granted = [...catalog.bySku.values()].flatMap(({ credits, trialCredits }) => [...credits, ...trialCredits]);
   const named = [...(units ?? []), ...lowBalance.keys(), ...granted.map(({ unit }) => unit)];
   return { timeZone, units, namedUnits: [...new Set(named)] };

@@ -27,6 +27,11 @@ export function movementKey(account: string, serial: number): string {
   return joinKey("account", account, `${serial}`);
 }
 
+/** The capture of a hold that timed out only because a restore had lost that capture. */
+export function lateCaptureKey(holdId: string): string {
+  return joinKey("capture", holdId);
+}
+
 /** Safe in a path. */
 export function holdIdOf(requestKey: string): string {
   return `hold_${digest(requestKey)}`;

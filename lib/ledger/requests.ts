@@ -47,7 +47,8 @@ export type RequestResult =
 
 interface FirstAnswer {
   readonly usedAt: number;
-  readonly request: unknown;
+  /** It has no reason if it was posted again from the logs. */
+  readonly request?: object;
   readonly outcome: "posted" | "not_enough";
   readonly balance?: number;
   readonly by?: string;
@@ -173,6 +174,6 @@ async function firstAnswer({ table, entry, request }: Posting): Promise<RequestR
   const first = await getItem<FirstAnswer>(table, usedKeyAt(entry.key));
   if (!first) return undefined;
   const { outcome, balance, by, usedAt } = first;
-  if (!same(first.request, request)) return { outcome: "key_reused" };
+  if (!same({ reason: request.reason, ...first.request }, request)) return { outcome: "key_reused" };
   return { outcome, balance, entry: { ...entry, by }, createdAt: usedAt, repeat: true };
 }

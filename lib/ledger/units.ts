@@ -1,15 +1,12 @@
+import { type Conventions, conventionsOf } from "../config/conventions.js";
 import { MAX_UNITS_PER_ACCOUNT } from "../config/limits.js";
 import type { Settings } from "../config/types.js";
 
-export type UnitRules = Pick<Settings, "catalog" | "lowBalance" | "units">;
+/** The functions have the settings, and an operator has what the deployment publishes of them. */
+export type UnitRules = Pick<Settings, "catalog" | "lowBalance" | "units"> | Conventions;
 
 const quoted = (unit: string): string => JSON.stringify(unit);
 const folded = (unit: string): string => unit.normalize("NFKC").toLowerCase().replace(/\s/g, "");
-
-function configuredUnits({ catalog, lowBalance, units = [] }: UnitRules): string[] {
-  const granted = [...catalog.bySku.values()].flatMap(({ credits, trialCredits }) => [...credits, ...trialCredits]);
-  return [...units, ...lowBalance.keys(), ...granted.map(({ unit }) => unit)];
-}
 
 /** Why a request may not name this unit, for an account that has the units `held`. */
 export function unitProblem(unit: string, held: readonly string[], rules?: UnitRules): string | undefined {
@@ -17,7 +14,7 @@ export function unitProblem(unit: string, held: readonly string[], rules?: UnitR
     return `The unit ${quoted(unit)} is not among the configuration's units: ${rules.units.map(quoted).join(", ")}.`;
   }
   if (held.includes(unit)) return undefined;
-  const known = [...held, ...(rules ? configuredUnits(rules) : [])];
+  const known = [...held, ...(rules ? ("namedUnits" in rules ? rules : conventionsOf(rules)).namedUnits : [])];
   if (known.includes(unit)) return undefined;
   const meant = known.find((other) => folded(other) === folded(unit));
   return (

@@ -20,7 +20,8 @@ const KINDS: Readonly<Record<Movement["cause"], EntryKind>> = {
 /** So that movements are listed after the entries of the commit that caused them in the same millisecond. */
 const FIRST_MOVEMENT_POSITION = 50;
 
-function entryOf(account: string, { cause, serial, unit, amount, holdId }: Movement): LedgerEntry {
+export function entryOfMovement(account: string, movement: Movement): LedgerEntry & { readonly kind: EntryKind } {
+  const { cause, serial, unit, amount, holdId } = movement;
   const deferred = cause === "month" ? -amount : undefined;
   return {
     key: movementKey(account, serial),
@@ -76,7 +77,7 @@ export function walletWrites(
   return [
     { guard: { kind: "account", account }, Update: updateOf(totalsKey(account), { set, initial, add, ...unchanged }) },
     ...wallet.movements.map((movement, position) =>
-      entryWrite(entryOf(account, movement), movement.at, FIRST_MOVEMENT_POSITION + position),
+      entryWrite(entryOfMovement(account, movement), movement.at, FIRST_MOVEMENT_POSITION + position),
     ),
     ...[...wallet.closed].map(([id, lot]) => ({
       Put: { Item: { ...closedLotKey(account, id), v: FIRST_FORMAT, account, revision, lot } },

@@ -49,3 +49,38 @@ export class Tally {
     return parts.join(", ") || "none";
   }
 }
+
+const AT_ONCE = 8;
+
+/** A few at a time. After a failure it starts no more, and throws once those under way have ended. */
+export async function inParallel<Each>(
+  all: Iterable<Each> | AsyncIterable<Each>,
+  work: (each: Each) => Promise<void>,
+): Promise<void> {
+  const shared = (async function* () {
+    yield* all;
+  })();
+  const worker = async (): Promise<void> => {
+    for await (const each of shared) await work(each);
+  };
+  const results = await Promise.allSettled(Array.from({ length: AT_ONCE }, worker));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+}
+
+/** A sum over many accounts. It is its digits if a JavaScript number would round it. */
+export type Exact = number | string;
+
+export function exact(sum: bigint): Exact {
+  return Number.isSafeInteger(Number(sum)) ? Number(sum) : `${sum}`;
+}
+
+/** In the order of their first members, and each in the order given. */
+export function groupedBy<Each>(all: Iterable<Each>, keyOf: (each: Each) => string): Map<string, Each[]> {
+  const groups = new Map<string, Each[]>();
+  for (const each of all) {
+    const group = groups.get(keyOf(each));
+    if (group) group.push(each);
+    else groups.set(keyOf(each), [each]);
+  }
+  return groups;
+}

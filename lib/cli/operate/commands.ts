@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { MAX_AMOUNT, MAX_ID_LENGTH, MAX_NAME_LENGTH } from "../../config/limits.js";
+import { addBookCommands } from "../books/commands.js";
 import { countOption, DRY_RUN, timeOption, withBulkOptions, withDeploymentFlags } from "../flags.js";
 
 const MAX_LISTED = 10_000;
@@ -90,7 +91,10 @@ export function addOperatorCommands(program: Command): void {
   addLooking(program.commandsGroup("Looking:"));
   addRecovering(program.commandsGroup("Recovering:"));
   addCorrecting(program.commandsGroup("Correcting:"));
-  addOutbox(program.command("outbox").description("list, resend and pause notifications and jobs"));
+  addBookCommands(program.commandsGroup("Keeping the books:"));
+  addOutbox(
+    program.commandsGroup("Correcting:").command("outbox").description("list, resend and pause notifications and jobs"),
+  );
 }
 
 function addLooking(program: Command): void {

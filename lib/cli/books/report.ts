@@ -1,0 +1,67 @@
+import {
+  buildReport,
+  type CurrencyReport,
+  KINDS,
+  type MoneySums,
+  type Report,
+  type UnitReport,
+} from "../../operations/books/report.js";
+import { moneyText } from "../../operations/money-text.js";
+import { timeText } from "../../operations/phrases.js";
+import { connect } from "../connect.js";
+import type { DeploymentFlags } from "../flags.js";
+import { CliError, progress, report, section, table } from "../output.js";
+import { grouped, type PeriodFlags, periodIn } from "./shared.js";
+
+/** Figures stand to the right, after a column of names. */
+function figures(rows: readonly (readonly string[])[]): string[] {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  return table(rows.map((row) => row.map((cell, column) => (column === 0 ? cell : cell.padStart(width(column))))));
+}
+
+function unitLines({ opening, byKind, closing, held, deferred }: UnitReport): string[] {
+  const rows = [
+    ["Opening balance", opening],
+    ...KINDS.flatMap((kind) => (byKind[kind] === 0 ? [] : [[`  ${kind}`, byKind[kind]] as const])),
+    ["Closing balance", closing],
+    ...(held === 0 ? [] : [["Besides it, held", held] as const]),
+    ...(deferred === 0 ? [] : [["Besides it, not usable yet", deferred] as const]),
+  ] as const;
+  return figures(rows.map(([name, amount]) => [name, grouped(amount)]));
+}
+
+function moneyLines(currency: string, all: CurrencyReport): string[] {
+  const row = (name: string, { payments, takenMinor, refundedMinor, disputedMinor, netMinor }: MoneySums): string[] => [
+    name,
+    grouped(payments),
+    ...[takenMinor, refundedMinor, disputedMinor, netMinor].map((amount) => moneyText(amount, currency)),
+  ];
+  return figures([
+    ["Product", "Payments", "Taken", "Refunded", "Disputed", "Net"],
+    ...all.products.map((line) => row(line.skus.join(" + ") || "(no product)", line)),
+    ...(all.products.length > 1 ? [row("Total", all)] : []),
+  ]);
+}
+
+function linesOf({ timeZone, since, until, complete, units, money }: Report): string[] {
+  const time = (text: string): string => timeText(Date.parse(text), timeZone);
+  const sections = [
+    ...Object.entries(units).flatMap(([unit, sums]) => section(`Credits: ${unit}`, unitLines(sums))),
+    ...Object.entries(money).flatMap(([code, sums]) => section(`Money: ${code.toUpperCase()}`, moneyLines(code, sums))),
+  ];
+  return [
+    `From ${since ? time(since) : "the start"} until ${time(until)} (${timeZone})`,
+    ...(complete ? [] : ["The period has not ended, so these are the figures so far."]),
+    ...(sections.length > 0 ? sections : ["", "There are no credits, and no money moved."]),
+  ];
+}
+
+export async function showReport(flags: DeploymentFlags & PeriodFlags): Promise<void> {
+  if ((flags.month ?? flags.since ?? flags.until) === undefined) {
+    throw new CliError("usage", "Give --month, such as --month 2027-01, or a range with --since and --until.");
+  }
+  const context = await connect(flags);
+  const onProgress = (read: number): void => progress(`Read ${grouped(read)} entries and purchases`);
+  const result = await buildReport(context, periodIn(flags, context.timeZone), onProgress);
+  report(flags, result, () => linesOf(result));
+}

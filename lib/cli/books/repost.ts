@@ -1,0 +1,54 @@
+import { open } from "node:fs/promises";
+import { counted, timeText } from "../../operations/phrases.js";
+import { fromLogs } from "../../operations/restore/from-logs.js";
+import { fromTable } from "../../operations/restore/from-table.js";
+import { type RepostOptions, type RepostResult, repostLost } from "../../operations/restore/repost.js";
+import { connect } from "../connect.js";
+import { type BulkFlags, rangeIn, type TimeFlags } from "../flags.js";
+import { accepted } from "../operate/answers.js";
+import { CliError, exitWith, printable, progress, report, section, table } from "../output.js";
+import { accountLines, fileError, grouped, untilInterrupted } from "./shared.js";
+
+type RepostFlags = BulkFlags & TimeFlags & { readonly fromTable?: string; readonly fromLogs?: string };
+
+async function* linesIn(file: string): AsyncGenerator<string> {
+  try {
+    yield* (await open(file)).readLines();
+  } catch (error) {
+    fileError("read", file)(error as Error);
+  }
+}
+
+function linesOf(result: RepostResult, timeZone: string | undefined): string[] {
+  const { outcome, reposted, known, units, accounts, overdrawn, conflicts } = result;
+  const verb = outcome === "previewed" ? "Would post" : "Posted";
+  const left = conflicts.flatMap(({ at, account, id, message }) => [
+    printable(`${timeText(Date.parse(at), timeZone)}  ${account}  ${id}`),
+    printable(`  ${message}`),
+  ]);
+  return [
+    `${verb} again: ${reposted}, for ${counted(accounts.length, "account")}. The table had ${grouped(known)} already.`,
+    ...(outcome === "stopped" ? ["It stopped before the end. Run it again for the rest."] : []),
+    ...section("Totals", table(Object.entries(units).map(([unit, amount]) => [unit, grouped(amount)]))),
+    ...(outcome === "previewed" ? accountLines(accounts) : []),
+    ...section("Below zero: a lost purchase or adjustment may not be back yet", overdrawn.map(printable)),
+    ...section("To settle with adjust", left),
+  ];
+}
+
+export async function repost(flags: RepostFlags): Promise<void> {
+  const { fromTable: name, fromLogs: file } = flags;
+  if ((name ?? file) === undefined) throw new CliError("usage", "Give --from-table or --from-logs.");
+  const range = rangeIn(flags);
+  const context = await connect(flags);
+  const source = file === undefined ? fromTable(context, `${name}`.trim()) : fromLogs(linesIn(file));
+  const onProgress: RepostOptions["onProgress"] = ({ read, done }) =>
+    progress(`Read ${grouped(read)}, and posted ${grouped(done)}`);
+  const answer = await untilInterrupted((signal) =>
+    repostLost(context, source, { ...flags, ...range, signal, onProgress }),
+  );
+  const result = accepted(context, answer);
+  report(flags, { dryRun: flags.dryRun === true, ...result }, () => linesOf(result, context.timeZone));
+  if (result.outcome === "stopped") exitWith("failed");
+  else if (result.conflicts.length > 0) exitWith("problems");
+}

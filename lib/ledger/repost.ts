@@ -1,0 +1,158 @@
+import { updateOf } from "../aws/expression.js";
+import { FIRST_FORMAT } from "../aws/formats.js";
+import type { Key } from "../aws/keys.js";
+import { putNew, queryAll, type Table } from "../aws/table.js";
+import { transact, type Write } from "../aws/transaction.js";
+import { openHold } from "../credits/holds.js";
+import { addShare, draw, lotId } from "../credits/lots.js";
+import { addToBalance, type ClosedLot, type HoldEnding, type OpenHold, type Wallet } from "../credits/wallet.js";
+import { readStoredAccount, type StoredAccount } from "./account-item.js";
+import { catchUp, onCurrentWallet, STALE, untilSettled } from "./catch-up.js";
+import { claimKey, entryWrite, type LedgerEntry } from "./entries.js";
+import { type Hold, newHoldWrite, readHold, requestEnding } from "./holds.js";
+import { closedLotsKey, holdIdOf, holdKey, lateCaptureKey } from "./keys.js";
+import type { EntryRequest } from "./requests.js";
+import { walletWrites } from "./wallet-writes.js";
+
+// Posts again what a restore has lost. It has happened already, so unlike a request it is never refused for lack of
+// funds, it keeps its first date, and it takes from the lots that were live then.
+
+/** A request as its key keeps it. The logs do not hold its reason. */
+export type KeptRequest = Omit<EntryRequest, "account" | "idempotencyKey" | "by" | "reason"> & {
+  readonly reason?: string;
+};
+
+export interface LostRequest {
+  /** The business key. */
+  readonly key: string;
+  readonly account: string;
+  readonly request: KeptRequest;
+  readonly at: number;
+  readonly by?: string;
+}
+
+export interface LostRefusal {
+  /** Where its key is kept. A long key cannot be read back from that, and a refusal has no entry to tell it. */
+  readonly claim: Key;
+  readonly request: KeptRequest;
+  readonly at: number;
+  readonly balance?: number;
+}
+
+export interface LostEnding extends HoldEnding {
+  readonly holdId: string;
+  readonly account: string;
+  readonly unit: string;
+  readonly at: number;
+}
+
+const UNKNOWN_REASON = "restored";
+
+async function closedSince(table: Table, { id, schedule }: StoredAccount, at: number): Promise<ClosedLot[]> {
+  if (schedule.closedThrough <= at) return [];
+  const lots: ClosedLot[] = [];
+  for await (const { lot } of queryAll<{ lot: ClosedLot }>(table, {
+    KeyConditionExpression: "pk = :pk",
+    ExpressionAttributeValues: { ":pk": closedLotsKey(id) },
+    ConsistentRead: true,
+  })) {
+    lots.push(lot);
+  }
+  return lots;
+}
+
+/** Credits that were spent did not expire. Taking them from their closed lot undoes that much of its expiry. */
+function takeAsOf(wallet: Wallet, closed: readonly ClosedLot[], { unit, amount }: LedgerEntry, at: number): void {
+  const lots = [...new Map([...closed.map((lot) => [lotId(lot), lot] as const), ...wallet.closed]).values()]
+    .filter((lot) => lot.unit === unit && lot.amount > 0 && lot.expiresAt > at)
+    .sort((a, b) => a.expiresAt - b.expiresAt);
+  let wanted = -amount;
+  for (const lot of lots) {
+    const taken = Math.min(wanted, lot.amount);
+    if (taken > 0) addShare(wallet, { ...lot, amount: -taken });
+    wanted -= taken;
+  }
+  draw(wallet, unit, wanted);
+}
+
+interface Late {
+  readonly at: number;
+  /** When its credits left their lots, if that was earlier. */
+  readonly takenAt?: number;
+  readonly now: number;
+  /** One of them claims a key. */
+  readonly writes: readonly Write[];
+  /** Leaves the entry's credits on hold. */
+  readonly hold?: Omit<OpenHold, "parts">;
+}
+
+/** False if the key has been used. */
+function postLate(table: Table, entry: LedgerEntry, { at, takenAt = at, now, writes, hold }: Late): Promise<boolean> {
+  const { account, unit, amount, creditsExpireAt: expiresAt } = entry;
+  return untilSettled(async () => {
+    await catchUp(table, account, now);
+    const found = await readStoredAccount(table, account);
+    const closed = await closedSince(table, found, takenAt);
+    const current = await onCurrentWallet(table, found, now, (wallet) => {
+      if (hold) return openHold(wallet, hold);
+      addToBalance(wallet, unit, amount);
+      return amount > 0 ? addShare(wallet, { unit, amount, expiresAt }) : takeAsOf(wallet, closed, entry, takenAt);
+    });
+    if (current === STALE || current.stored.revision !== found.revision) return STALE;
+    const all = [...writes, entryWrite(entry, at, 0), ...walletWrites(current.stored, current.wallet, entry)];
+    const refused = await transact(table, all);
+    return refused.some(({ kind }) => kind === "key") ? false : refused.length === 0 || STALE;
+  });
+}
+
+/** False if its key has been used. */
+export async function repostRequest(table: Table, lost: LostRequest, now: number): Promise<boolean> {
+  const { key, account, request, at, by } = lost;
+  const { kind, unit, amount, reason = UNKNOWN_REASON, expiresAt: creditsExpireAt, timeoutSeconds = 0 } = request;
+  const claim = claimKey(key, at, { request, outcome: "posted", by });
+  const entry = { key, account, unit, amount, reason, by };
+  if (kind !== "hold") {
+    const own = { ...entry, kind: kind === "adjust" ? "adjustment" : kind, creditsExpireAt } as const;
+    return postLate(table, own, { at, now, writes: [claim] });
+  }
+  const hold = { id: holdIdOf(key), unit, amount: -amount, timesOutAt: at + timeoutSeconds * 1000 };
+  if (hold.timesOutAt > now) {
+    const writes = [claim, newHoldWrite(hold, entry, at)];
+    return postLate(table, { ...entry, kind, holdId: hold.id }, { at, now, writes, hold });
+  }
+  // It holds nothing any more. If it was captured, its ending posts that.
+  const row: Hold = {
+    ...hold,
+    account,
+    reason,
+    state: "timed_out",
+    captured: 0,
+    createdAt: at,
+    endedAt: hold.timesOutAt,
+  };
+  const put = { Put: { Item: { ...row, ...holdKey(hold.id), v: FIRST_FORMAT } } };
+  return (await transact(table, [claim, put])).length === 0;
+}
+
+/** So that a repeat is refused again, though the funds may be there by now. */
+export function repostRefusal(table: Table, { claim, request, at, balance }: LostRefusal): Promise<boolean> {
+  const item = { ...claim, v: FIRST_FORMAT, usedAt: at, request, outcome: "not_enough", balance };
+  return putNew(table, item);
+}
+
+/** False if the hold is unknown, or has been captured or released. A timeout yields: it only followed from the loss. */
+export async function repostEnding(table: Table, lost: LostEnding, now: number): Promise<boolean> {
+  const { holdId, account, unit, state, captured, at } = lost;
+  const { outcome } = await requestEnding(table, holdId, { state, captured }, now);
+  if (outcome !== "other_ending") return outcome === "ended";
+  const hold = await readHold(table, holdId, now);
+  if (hold?.state !== "timed_out") return false;
+  const key = lateCaptureKey(holdId);
+  const writes = [
+    claimKey(key, at, {}),
+    { Update: updateOf(holdKey(holdId), { set: { state, captured, endedAt: at } }) },
+  ];
+  if (captured === 0) return (await transact(table, writes)).length === 0;
+  const entry = { key, account, unit, amount: -captured, reason: "capture", kind: "spend", holdId } as const;
+  return postLate(table, entry, { at, takenAt: hold.createdAt, now, writes });
+}

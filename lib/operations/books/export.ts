@@ -1,0 +1,162 @@
+import { compareText } from "../../billing/merge.js";
+import { sum } from "../../billing/money.js";
+import { waitingFor } from "../../billing/purchase.js";
+import { exact } from "../bulk.js";
+import type { OperatorContext } from "../context.js";
+import { decimalText } from "../money-text.js";
+import { timeText } from "../phrases.js";
+import { type Cell, Decimal, type Sheet } from "./csv.js";
+import { type DatedEntry, ENTRIES, entryReader } from "./entries.js";
+import { isWithin, type Period } from "./period.js";
+import { rulesForReading } from "./rules.js";
+import { type Cash, HOLDERS, type Sale, salesOn } from "./sales.js";
+import { scanByPrefix } from "./scan.js";
+
+export interface ExportFilter extends Period {
+  readonly account?: string;
+  readonly unit?: string;
+}
+
+type Columns<Row> = Readonly<Record<string, (row: Row) => Cell>>;
+
+const BALANCES_PER_PAGE = 1000;
+
+/** Users' scripts go by position too, so a new column goes last. */
+function sheetOf<Row>(columns: Columns<Row>, pages: AsyncIterable<readonly Row[]>): Sheet {
+  const cells = Object.values(columns);
+  async function* rows(): AsyncGenerator<Cell[][]> {
+    for await (const page of pages) yield page.map((row) => cells.map((cell) => cell(row)));
+  }
+  return { columns: Object.keys(columns), pages: rows() };
+}
+
+const matches = (wanted: string | undefined, value: string | null): boolean => wanted === undefined || wanted === value;
+
+async function* entryPages({ table, inbox }: OperatorContext, filter: ExportFilter): AsyncGenerator<DatedEntry[]> {
+  const wanted = ({ account, unit }: DatedEntry): boolean =>
+    matches(filter.account, account) && matches(filter.unit, unit);
+  const reader = await entryReader(table, filter, inbox.now());
+  for await (const page of scanByPrefix(table, [ENTRIES])) yield (await reader.onPage(page)).filter(wanted);
+  yield reader.unposted().filter(wanted);
+}
+
+function entries(context: OperatorContext, filter: ExportFilter): Sheet {
+  const time = (ms: number | undefined): string | null => (ms === undefined ? null : timeText(ms, context.timeZone));
+  const columns: Columns<DatedEntry> = {
+    account: (entry) => entry.account,
+    unit: (entry) => entry.unit,
+    amount: (entry) => entry.amount,
+    kind: (entry) => entry.kind,
+    key: (entry) => entry.key,
+    created_at: (entry) => time(entry.createdAt),
+    date: (entry) => time(entry.createdAt)?.slice(0, 10),
+    reason: (entry) => entry.reason,
+    purchase_id: (entry) => entry.purchaseId,
+    event_id: (entry) => entry.eventId,
+    hold_id: (entry) => entry.holdId,
+    expires_at: (entry) => time(entry.creditsExpireAt),
+    by: (entry) => entry.by,
+  };
+  return sheetOf(columns, entryPages(context, filter));
+}
+
+/** With a period, only those that were paid in it. */
+async function* salePages(context: OperatorContext, filter: ExportFilter): AsyncGenerator<Sale[]> {
+  const { account, unit, sinceMs, untilMs } = filter;
+  const wanted = ({ purchase: { paidAtSeconds }, data }: Sale): boolean =>
+    matches(account, data.account) &&
+    (unit === undefined || Object.hasOwn(data.granted, unit)) &&
+    (paidAtSeconds === undefined ? (sinceMs ?? untilMs) === undefined : isWithin(filter, paidAtSeconds * 1000));
+  const rules = await rulesForReading(context);
+  for await (const page of scanByPrefix(context.table, HOLDERS)) {
+    yield (await salesOn(context.table, rules, page)).filter(wanted);
+  }
+}
+
+function purchases(context: OperatorContext, filter: ExportFilter): Sheet {
+  const paidAt = ({ purchase: { paidAtSeconds } }: Sale): string | null =>
+    paidAtSeconds === undefined ? null : timeText(paidAtSeconds * 1000, context.timeZone);
+  const money = ({ data: { currency } }: Sale, amountMinor: number): Cell =>
+    currency === null ? null : new Decimal(decimalText(amountMinor, currency));
+  const cash = (kind: Cash["kind"]) => (sale: Sale) => {
+    const parts = sale.cash.filter((each) => each.kind === kind && each.currency === sale.data.currency);
+    return money(sale, sum(parts.map(({ amountMinor }) => amountMinor)));
+  };
+  const credits = (byUnit: Readonly<Record<string, number>>): string =>
+    Object.entries(byUnit)
+      .flatMap(([unit, amount]) => (amount === 0 ? [] : `${unit}: ${amount}`))
+      .join(", ");
+  const columns: Columns<Sale> = {
+    purchase_id: ({ data }) => data.purchaseId,
+    account: ({ data }) => data.account,
+    status: ({ data }) => data.status,
+    paid_at: paidAt,
+    date: (sale) => paidAt(sale)?.slice(0, 10),
+    sku: ({ data }) => data.items.map(({ sku }) => sku).join(" + "),
+    quantity: ({ data: { items } }) =>
+      items.length === 1 ? items[0]?.quantity : items.map((item) => item.quantity).join(" + "),
+    currency: ({ data }) => data.currency,
+    price: (sale) => money(sale, sale.data.amountMinor),
+    taken: cash("taken"),
+    refunded: cash("refunded"),
+    disputed: cash("disputed"),
+    granted: ({ data }) => credits(data.granted),
+    taken_back: ({ data }) => credits(data.takenBack),
+    entitlements: ({ data }) => data.entitlements.join(", "),
+    waiting_for: ({ purchase }) => waitingFor(purchase),
+    voided: ({ purchase }) => (purchase.voided ? "yes" : null),
+    order_id: ({ data }) => data.orderId,
+    payment_ids: ({ data }) => data.paymentIds.join(" "),
+    session_id: ({ data }) => data.sessionId,
+    invoice_id: ({ data }) => data.invoiceId,
+    subscription_id: ({ data }) => data.subscriptionId,
+    customer: ({ purchase }) => purchase.customer,
+  };
+  return sheetOf(columns, salePages(context, filter));
+}
+
+interface Balance {
+  readonly account: string;
+  readonly unit: string;
+  balance: bigint;
+  held: bigint;
+}
+
+/** Holds one sum for each account and unit, since a scan promises no order. */
+async function* balancePages(context: OperatorContext, filter: ExportFilter): AsyncGenerator<Balance[]> {
+  const sums = new Map<string, Balance>();
+  for await (const page of entryPages(context, { ...filter, sinceMs: undefined })) {
+    for (const { account, unit, amount, kind } of page) {
+      const key = JSON.stringify([account, unit]);
+      const found = sums.get(key) ?? { account, unit, balance: 0n, held: 0n };
+      found.balance += BigInt(amount);
+      if (kind === "hold" || kind === "release") found.held -= BigInt(amount);
+      sums.set(key, found);
+    }
+    yield [];
+  }
+  const all = [...sums.values()].sort((a, b) => compareText(a.account, b.account) || compareText(a.unit, b.unit));
+  for (let start = 0; start < all.length; start += BALANCES_PER_PAGE) yield all.slice(start, start + BALANCES_PER_PAGE);
+}
+
+/** As they stood at the period's end. */
+function balances(context: OperatorContext, filter: ExportFilter): Sheet {
+  const whole = (amount: bigint): Cell =>
+    typeof exact(amount) === "number" ? Number(amount) : new Decimal(`${amount}`);
+  const columns: Columns<Balance> = {
+    account: (row) => row.account,
+    unit: (row) => row.unit,
+    balance: (row) => whole(row.balance),
+    held: (row) => whole(row.held),
+  };
+  return sheetOf(columns, balancePages(context, filter));
+}
+
+const SHEETS = { entries, purchases, balances };
+
+export type SheetName = keyof typeof SHEETS;
+
+/** Nothing is read until its pages are, and nothing is written. `csvOf` turns it into text. */
+export function exportSheet(context: OperatorContext, name: SheetName, filter: ExportFilter = {}): Sheet {
+  return SHEETS[name](context, filter);
+}

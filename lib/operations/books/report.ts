@@ -1,0 +1,151 @@
+import { compareText } from "../../billing/merge.js";
+import type { EntryKind } from "../../ledger/kinds.js";
+import { type Exact, exact } from "../bulk.js";
+import type { OperatorContext } from "../context.js";
+import { iso } from "../phrases.js";
+import { type DatedEntry, ENTRIES, entryReader } from "./entries.js";
+import { isWithin, type Period } from "./period.js";
+import { rulesForReading } from "./rules.js";
+import { type Cash, HOLDERS, type Sale, salesOn } from "./sales.js";
+import { scanByPrefix } from "./scan.js";
+
+/** In the order of a statement. */
+export const KINDS = [
+  "purchase",
+  "bonus",
+  "adjustment",
+  "correction",
+  "reversal",
+  "spend",
+  "hold",
+  "release",
+  "expiry",
+] as const satisfies readonly EntryKind[];
+
+/** `opening` plus the sums of `byKind` is `closing`. */
+export interface UnitReport {
+  readonly opening: Exact;
+  readonly byKind: Readonly<Record<EntryKind, Exact>>;
+  readonly closing: Exact;
+  /** At the close, and no part of `closing`: what open holds have taken, and what is paid for but not usable yet. */
+  readonly held: Exact;
+  readonly deferred: Exact;
+}
+
+export interface MoneySums {
+  /** How many payments took the money. */
+  readonly payments: number;
+  readonly takenMinor: number;
+  readonly refundedMinor: number;
+  readonly disputedMinor: number;
+  readonly netMinor: number;
+}
+
+export interface CurrencyReport extends MoneySums {
+  /** A purchase of several products is one line, since its money is not known by product. No `skus`: not known yet. */
+  readonly products: readonly (MoneySums & { readonly skus: readonly string[] })[];
+}
+
+export interface Report {
+  readonly timeZone: string;
+  readonly since: string | null;
+  readonly until: string;
+  /** False if the period has not ended. `until` is then the time of the report. */
+  readonly complete: boolean;
+  readonly units: Readonly<Record<string, UnitReport>>;
+  readonly money: Readonly<Record<string, CurrencyReport>>;
+}
+
+type UnitSums = Map<EntryKind | "opening" | "held" | "deferred", bigint>;
+type Line = { readonly skus: readonly string[]; payments: number } & Record<Cash["kind"], number>;
+
+function within<Value>(map: Map<string, Value>, key: string, fresh: () => Value): Value {
+  if (!map.has(key)) map.set(key, fresh());
+  return map.get(key) as Value;
+}
+
+function byName<Value, View>(map: Map<string, Value>, view: (value: Value) => View): Record<string, View> {
+  return Object.fromEntries([...map].sort(([a], [b]) => compareText(a, b)).map(([name, value]) => [name, view(value)]));
+}
+
+function addEntry(sums: UnitSums, { kind, amount, deferred = 0, createdAt }: DatedEntry, sinceMs = 0): void {
+  const add = (name: Parameters<UnitSums["get"]>[0], by: number): unknown =>
+    sums.set(name, (sums.get(name) ?? 0n) + BigInt(by));
+  add(createdAt < sinceMs ? "opening" : kind, amount);
+  add("deferred", deferred);
+  if (kind === "hold" || kind === "release") add("held", -amount);
+}
+
+function unitReport(sums: UnitSums): UnitReport {
+  const [opening = 0n, held = 0n, deferred = 0n] = [sums.get("opening"), sums.get("held"), sums.get("deferred")];
+  const byKind = Object.fromEntries(KINDS.map((kind) => [kind, exact(sums.get(kind) ?? 0n)]));
+  return {
+    opening: exact(opening),
+    byKind: byKind as UnitReport["byKind"],
+    closing: exact(KINDS.reduce((total, kind) => total + (sums.get(kind) ?? 0n), opening)),
+    held: exact(held),
+    deferred: exact(deferred),
+  };
+}
+
+function addSale(currencies: Map<string, Map<string, Line>>, { data, cash }: Sale, period: Period): void {
+  const skus = [...new Set(data.items.map(({ sku }) => sku))].sort();
+  for (const { kind, currency, amountMinor } of cash.filter(({ atMs }) => isWithin(period, atMs))) {
+    const lines = within(currencies, currency, () => new Map<string, Line>());
+    const line = within(lines, JSON.stringify(skus), () => ({ skus, payments: 0, taken: 0, refunded: 0, disputed: 0 }));
+    line[kind] += amountMinor;
+    if (kind === "taken") line.payments++;
+  }
+}
+
+function moneySums(lines: readonly Line[]): MoneySums {
+  const total = (field: Exclude<keyof Line, "skus">): number => lines.reduce((sum, line) => sum + line[field], 0);
+  const [takenMinor, refundedMinor, disputedMinor] = [total("taken"), total("refunded"), total("disputed")];
+  const netMinor = takenMinor - refundedMinor - disputedMinor;
+  return { payments: total("payments"), takenMinor, refundedMinor, disputedMinor, netMinor };
+}
+
+function currencyReport(byProduct: Map<string, Line>): CurrencyReport {
+  const lines = [...byProduct.values()].sort((a, b) => b.taken - a.taken || compareText(`${a.skus}`, `${b.skus}`));
+  return { ...moneySums(lines), products: lines.map((line) => ({ skus: line.skus, ...moneySums([line]) })) };
+}
+
+/** Reads the table once, and writes nothing. `onProgress` gets the number of entries and purchases read. */
+export async function buildReport(
+  context: OperatorContext,
+  period: Period,
+  onProgress?: (read: number) => void,
+): Promise<Report> {
+  const { table, timeZone = "UTC" } = context;
+  const { sinceMs, untilMs = Infinity } = period;
+  const now = context.inbox.now();
+  const [rules, reader] = await Promise.all([rulesForReading(context), entryReader(table, { untilMs }, now)]);
+  const [units, currencies] = [new Map<string, UnitSums>(), new Map<string, Map<string, Line>>()];
+  const addEntries = (entries: readonly DatedEntry[]): void => {
+    for (const entry of entries)
+      addEntry(
+        within(units, entry.unit, (): UnitSums => new Map()),
+        entry,
+        sinceMs,
+      );
+  };
+
+  let read = 0;
+  for await (const page of scanByPrefix(table, [ENTRIES, ...HOLDERS])) {
+    const [entries, sales] = await Promise.all([reader.onPage(page), salesOn(table, rules, page)]);
+    addEntries(entries);
+    // A voided sale is one that the shop does not stand by, such as a forged one.
+    for (const sale of sales) if (!sale.purchase.voided) addSale(currencies, sale, period);
+    read += entries.length + sales.length;
+    onProgress?.(read);
+  }
+  addEntries(reader.unposted());
+  return {
+    timeZone,
+    since: sinceMs === undefined ? null : iso(sinceMs),
+    until: iso(Math.min(untilMs, Math.max(now, sinceMs ?? now))),
+    complete: untilMs <= now,
+    units: byName(units, unitReport),
+    money: byName(currencies, currencyReport),
+  };
+}

@@ -1,0 +1,145 @@
+import { describe, expect, it } from "vitest";
+import { parseAmount } from "../../../lib/operations/import/amount.js";
+import { importFile } from "../../../lib/operations/import/import.js";
+import { wantedBy } from "../../../lib/operations/import/rows.js";
+import { readSheet } from "../../../lib/operations/import/sheet.js";
+import { sale } from "../../stories/cast.js";
+import { useShops } from "./shop.js";
+
+const newShop = useShops();
+const NOW = "2027-01-01T00:00:00Z";
+const HEADER = "account,unit,amount,expires_at,key,customer\n";
+
+function read(content, { encoding, ...rules } = {}) {
+  const sheet = readSheet(Buffer.from(content), encoding);
+  const { openings, problems } = wantedBy(sheet.rows, { timeZone: "Asia/Tokyo", namedUnits: ["points"], ...rules });
+  return {
+    rows: openings.map(({ request: { account, amount, expiresAt } }) => [account, amount, expiresAt]),
+    problems: [...sheet.problems, ...problems].map(({ row, message }) => `${row}: ${message}`),
+  };
+}
+
+describe("a file", () => {
+  const clean = "account,unit,amount,expires_at\n花子,points,1200,2027-04-03\nbob,points,-5,\n";
+  it.each([
+    ["clean", clean],
+    ["with a byte-order mark and CRLF", `\ufeff${clean.replaceAll("\n", "\r\n")}`],
+    ["with CR alone", clean.replaceAll("\n", "\r")],
+    ["with tabs", clean.replaceAll(",", "\t")],
+    [
+      "with a title and blank rows",
+      `sep=;\nBalances, by account;;\n\n${clean.replaceAll(",", ";").replace("\nbob", "\n;;;\nbob")}`,
+    ],
+    [
+      "in another order",
+      'Expires At, "AMOUNT" ,Name,Unit,Account ID\n2027/4/3,"1,200.00",H,points, 花子 \n,(5),B,points,bob',
+    ],
+    ["with a separator after each row", clean.replace(/(3|,)\n/g, "$1,\n")],
+    ["typed in Japanese", "account,unit,amount,expires_at\n花子,points,１２００,2027年4月3日\nbob,points,−5"],
+    ["in UTF-16", Buffer.from(`\ufeff${clean}`, "utf16le"), { encoding: "utf-16le" }],
+    ["in Shift JIS", Buffer.from(clean.replace("花子", "\x89\xd4\x8e\x71"), "latin1"), { encoding: "shift_jis" }],
+  ])("reads the same %s", (_, content, options) => {
+    const rows = [
+      ["花子", 1200, Date.parse("2027-04-03T00:00+09:00")],
+      ["bob", -5, undefined],
+    ];
+    expect(read(content, options)).toEqual({ rows, problems: [] });
+  });
+
+  it.each([
+    [`${HEADER}a,points,5,03/04/2027`, /^2: .*day first in some countries/],
+    [`${HEADER}a,points,5,2027-04-03`, /^2: .*no time zone/, { timeZone: undefined }],
+    [`${HEADER}a,points,"1,000"`, /^2: .*--thousands ","/],
+    [`${HEADER}a,points,5,,,\nb,points,1,000,,,`, /^3: .*more cells than the header/],
+    [`${HEADER}a,points,5\n\na,points,7`, /^4: .*expiry of row 2/],
+    [`${HEADER}a,points,5,,k\na,stars,7,,k`, /^3: .*key of row 2/],
+    [`${HEADER}a,,,,,cus_1\nb,,,,,cus_1`, /^3: Row 2 links cus_1 to another account/],
+    [`${HEADER}a,Points,5`, /^2: .*Use "points"/],
+    [`${HEADER}a,stars,5`, /^2: .*not among the configuration's units/, { units: ["points"] }],
+    [`${HEADER}1.23457E+15,points,5`, /^2: .*the real one is lost/],
+    [`${HEADER}a,points,5\n"b,points,5`, /^3: .*quotes/],
+    [`${HEADER},points,5`, /^2: It has no account/],
+    ["account,unit,amount,Expiry date\na,points,5,2027-04-03", /^1: .*Name it expires_at/],
+    ["account,unit,amount,Amount\na,points,5,6", /^1: .*amount twice/],
+    ["account,amount\na,5", /^1: .*no unit column/],
+    ["a,points,5", /no header/],
+    [Buffer.from("account,unit,amount\n\xe9,points,5", "latin1"), /not utf-8.*--encoding/],
+  ])("is refused with the reason: %j", (content, reason, options) => {
+    expect(read(content, options).problems).toEqual([expect.stringMatching(reason)]);
+  });
+
+  it.each([
+    ["1,000", ",", 1000],
+    ["1.000", ",", 1],
+    ["1.000", ".", 1000],
+    ["1.234.567,00", undefined, 1_234_567],
+    ["1\u202f000", undefined, 1000],
+    ["1000.000", undefined, 1000],
+    ["+7", undefined, 7],
+    ["1.500", ",", undefined],
+    ["12.5", undefined, undefined],
+    ["1,000,0", undefined, undefined],
+    ["1E+3", undefined, undefined],
+    ["1000000000000001", undefined, undefined],
+  ])("has the amount %j, with %j for thousands, as %j", (text, mark, amount) => {
+    expect(parseAmount(text, mark)).toEqual(amount ?? { problem: expect.any(String) });
+  });
+});
+
+describe("an import", () => {
+  const run = ({ context }, rows, options) =>
+    importFile(context, Buffer.from(HEADER + rows), { rate: 1000, ...options });
+  const rows = "ann,points,100,,,cus_1\nann,points,40,2027-04-03\nbob,points,7\nnil,points,0\n";
+
+  it("is previewed, stopped, and run again with more rows, and posts each row once", async () => {
+    const shop = await newShop(NOW);
+    const empty = await shop.items();
+    expect(await run(shop, rows, { dryRun: true })).toMatchObject({
+      ...{ outcome: "previewed", posted: 3, linked: 1, zeros: 1, accounts: ["ann", "bob"] },
+      units: { points: { amount: 147, expiring: 40, firstExpiry: "2027-04-02T15:00:00.000Z" } },
+    });
+    expect(await shop.items()).toEqual(empty);
+
+    const stopping = new AbortController();
+    const stopped = await run(shop, rows, { signal: stopping.signal, onProgress: () => stopping.abort() });
+    expect(stopped).toMatchObject({ outcome: "stopped", posted: 2, linked: 0 });
+    const rest = await run(shop, `cy,points,1\n${rows}`);
+    expect(rest).toMatchObject({ outcome: "imported", posted: 2, alreadyPosted: 2, linked: 1 });
+    expect(await shop.view("ann")).toMatchObject({ balances: { points: 140 }, expiring: [{ amount: 40 }] });
+    expect(await shop.entries("bob")).toMatchObject([{ amount: 7, kind: "adjustment" }]);
+
+    shop.at("2027-05-01T00:00:00Z");
+    expect(await run(shop, rows)).toMatchObject({ outcome: "imported", posted: 0, alreadyPosted: 3, alreadyLinked: 1 });
+  });
+
+  it("posts each row once when two run at the same time", async () => {
+    const shop = await newShop(NOW);
+    const [first, second] = await Promise.all([run(shop, rows), run(shop, rows)]);
+    expect([first.posted + second.posted, (await shop.view("ann")).balances]).toEqual([3, { points: 140 }]);
+  });
+
+  it("names every row that the table contradicts, and posts none", async () => {
+    const shop = await newShop(NOW);
+    await run(shop, rows);
+    const before = await shop.items();
+    const edited =
+      "new,points,1\nann,points,100\nann,points,40,2027-04-04\nbob,points,8,,,cus_1\nold,points,5,2026-12-31\n";
+    const { outcome, problems } = await run(shop, edited);
+    expect([outcome, ...problems.map(({ row, message }) => `${row}: ${message}`)]).toEqual([
+      "refused",
+      expect.stringMatching(/^4: An earlier import gave this account \+40 points until 2027-04-03T00:00:00\+09:00/),
+      expect.stringMatching(/^5: It was imported as \+7 points/),
+      expect.stringMatching(/^5: cus_1 is linked to the account ann/),
+      expect.stringMatching(/^6: .*already passed/),
+    ]);
+    expect(await shop.items()).toEqual(before);
+  });
+
+  it("grants the sale that waited for a link", async () => {
+    const shop = await newShop(NOW);
+    await shop.play(sale({ metadata: { sku: "pack-100" }, customer: "cus_1" }).completed);
+    await importFile(shop.context, Buffer.from("customer,account\ncus_1,'=ann\n"), { rate: 1000 });
+    await shop.drain();
+    expect((await shop.view("=ann")).balances).toEqual({ points: 100 });
+  });
+});

@@ -1,0 +1,29 @@
+import { conventionsOf } from "../../../lib/config/conventions.js";
+import { useOperatedWorlds } from "../context.js";
+
+export const DAY_MS = 86_400_000;
+
+/** A shop in Tokyo, whose clock stands still between calls of `at`. */
+export function useShops() {
+  const newWorld = useOperatedWorlds();
+  return async (time, config = {}) => {
+    const world = await newWorld();
+    world.reconfigure({ timeZone: "Asia/Tokyo", ...config });
+    Object.assign(world.context, conventionsOf(world.app.settings), { operator: "kim" });
+    const at = (later) => {
+      world.app.now = () => Date.parse(later);
+    };
+    at(time);
+    const post = (path, key, body) => world.api("POST", path, { body, headers: { "idempotency-key": key } });
+    const ask = (verb) => (account, key, amount, more) =>
+      post(`/v1/accounts/${encodeURIComponent(account)}/${verb}`, key, { unit: "points", amount, ...more });
+    return Object.assign(world, {
+      at,
+      spend: ask("spend"),
+      adjust: ask("adjust"),
+      hold: ask("holds"),
+      end: (id, how, body) => post(`/v1/holds/${id}/${how}`, "", body),
+      view: async (account) => (await world.api("GET", `/v1/accounts/${encodeURIComponent(account)}`)).body,
+    });
+  };
+}
