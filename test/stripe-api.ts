@@ -16,12 +16,16 @@ const KINDS = {
   subscription_items: "subscription_item",
   events: "event",
   prices: "price",
+  customers: "customer",
   credit_notes: "credit_note",
 };
 
 /** The filters that each list takes. Any other is refused, as Stripe does. */
 const FILTERS = {
-  "checkout.session": ["payment_intent", "subscription", "customer"],
+  "checkout.session": ["payment_intent", "subscription", "customer", "status", "customer_details[email]"],
+  payment_intent: ["customer"],
+  customer: ["email"],
+  subscription: ["customer", "status"],
   charge: ["payment_intent", "customer"],
   refund: ["payment_intent", "charge"],
   dispute: ["payment_intent", "charge"],
@@ -56,12 +60,22 @@ export async function startStripeApi() {
   }
 
   function list(kind, query) {
-    const filters = [...query].filter(([name]) => name !== "limit" && name !== "starting_after");
+    const filters = [...query].filter(
+      ([name, value]) => !/^(limit|starting_after|expand|created|types)/.test(name) && value !== "all",
+    );
     const unknown = filters.find(([name]) => !FILTERS[kind]?.includes(name));
     if (unknown) return refusal(400, `Received unknown parameter: ${unknown[0]}`, { code: "parameter_unknown" });
     const at = (object, name) => name.match(/\w+/g).reduce((each, field) => each?.[field], object);
     const matches = (object) => object.object === kind && filters.every(([name, value]) => at(object, name) === value);
-    return page([...objects.values()].filter(matches).reverse(), query);
+    const [from, to] = [query.get("created[gte]") ?? 0, query.get("created[lt]") ?? Infinity];
+    const isListed = ({ created = 0, status }) =>
+      created >= from && created < to && (kind !== "subscription" || query.has("status") || status !== "canceled");
+    const paths = [...query].filter(([name]) => name.startsWith("expand")).map(([, path]) => path.split(".").slice(1));
+    const found = [...objects.values()].filter(matches).filter(isListed).reverse();
+    return page(
+      found.map((object) => paths.reduce(expanded, object)),
+      query,
+    );
   }
 
   function answer(method, { pathname, searchParams: query }) {
@@ -105,6 +119,10 @@ export async function startStripeApi() {
         const object = each.object === "event" ? each.data.object : each;
         objects.set(object.id, structuredClone(object));
       }
+    },
+    /** Puts events in Stripe's list of them. */
+    lists(...events) {
+      for (const event of events) objects.set(event.id, event);
     },
     /** All of a Session's line items, or of an invoice's lines. */
     holdsLines(object, lines) {

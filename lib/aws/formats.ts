@@ -16,6 +16,7 @@ const NEWEST = {
   event: 1,
   hold: 1,
   invoice: 2,
+  journal: 1,
   key: 1,
   links: 1,
   lots: 1,

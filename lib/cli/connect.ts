@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { hostname } from "node:os";
 import type { SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { dynamoClient, secretsClient, sqsClient } from "../aws/clients.js";
 import { clockAhead } from "../aws/clock.js";
@@ -6,6 +7,7 @@ import { type Deployment, readDeployment } from "../aws/deployment.js";
 import { readSecret, secretValues } from "../aws/secrets.js";
 import type { Telemetry } from "../aws/telemetry.js";
 import { type Conventions, conventionsOf } from "../config/conventions.js";
+import { MAX_NAME_LENGTH } from "../config/limits.js";
 import { settingsOf } from "../config/settings.js";
 import type { Mode, Settings } from "../config/types.js";
 import { WEBHOOK_PATH } from "../deployment/functions.js";
@@ -92,6 +94,13 @@ function conventionsIn(settings: () => Settings): Conventions | undefined {
   }
 }
 
+/** As the person says, or else as this machine knows them. */
+function operatorName({ profile = process.env.AWS_PROFILE, local }: DeploymentFlags): string {
+  const { PAIDONCE_OPERATOR, USER, USERNAME } = process.env;
+  const byMachine = `${USER ?? USERNAME ?? "unknown"}@${hostname()}${profile && !local ? ` (${profile})` : ""}`;
+  return (PAIDONCE_OPERATOR?.trim() || byMachine).slice(0, MAX_NAME_LENGTH);
+}
+
 export async function connect(options: DeploymentFlags): Promise<CliContext> {
   const place = await findPlace(options);
   const { name, outputs, connections, configFile, webhookUrl, apiUrl } = place;
@@ -155,6 +164,7 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
     ...{ stripe, stripeBase, settings, hasConfig, command },
     ...conventions,
     timeZone: options.timeZone ?? conventions.timeZone,
+    operator: operatorName(options),
     json: options.json,
     local: options.local === true,
     moveMessages: options.local ? moveLocally : undefined,

@@ -1,4 +1,5 @@
 import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
 import { printable } from "../local/log-lines.js";
 import { type Style, styled } from "../local/terminal.js";
 import { counted } from "../operations/phrases.js";
@@ -100,6 +101,28 @@ export function table(rows: readonly (readonly Cell[])[], headings?: readonly st
     return numeric.has(column) ? gap + shown : shown + gap;
   };
   return all.map((row) => row.map(padded).join("  ").trimEnd());
+}
+
+const MIN_WRAPPED_COLUMNS = 30;
+const HANGING_INDENT = 4;
+
+/**
+ * Wraps lines to a terminal's width, under their last column if that leaves room. A word is never broken, so an id can
+ * be copied. Output to a pipe is left as it is, for `grep`.
+ */
+export function fitted(lines: readonly string[], width = process.stdout.isTTY ? process.stdout.columns : 0): string[] {
+  return lines.flatMap((line) => {
+    if (!width || stringWidth(line) <= width) return line;
+    const wrapped = (head: string, indent: number): string[] =>
+      wrapAnsi(line.slice(head.length), Math.max(1, width - indent))
+        .split("\n")
+        .map((part, row) => (row === 0 ? head : " ".repeat(indent)) + part);
+    const [columns = ""] = /^.* {2}/.exec(line) ?? [];
+    const fits = columns.trim() === "" || width - stringWidth(columns) >= MIN_WRAPPED_COLUMNS;
+    if (fits) return wrapped(columns, stringWidth(columns));
+    const [margin = ""] = /^ */.exec(line) ?? [];
+    return wrapped(margin, margin.length + HANGING_INDENT);
+  });
 }
 
 /** The rows that have a value. */

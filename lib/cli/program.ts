@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import {
   countOption,
@@ -94,6 +95,7 @@ export function addSetupCommands(program: Command): void {
 export function program(): Command {
   const paidonce = new Command("paidonce")
     .description("Makes each Stripe payment take effect exactly once.")
+    .version(createRequire(import.meta.url)("paidonce/package.json").version, "--version", "print the version")
     .exitOverride()
     .showHelpAfterError("--help lists the arguments and the flags.");
   paidonce.hook("preAction", (_, command) =>

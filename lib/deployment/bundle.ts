@@ -1,5 +1,6 @@
-import { rmSync, statSync } from "node:fs";
-import { extname, join, resolve } from "node:path";
+import { readFileSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, extname, join, relative, resolve, sep } from "node:path";
+import { unescape as unescaped } from "node:querystring";
 import { fileURLToPath } from "node:url";
 import { type BuildFailure, type BuildOptions, buildSync, formatMessagesSync } from "esbuild";
 import { FUNCTION_NAMES, type FunctionName } from "./functions.js";
@@ -30,6 +31,9 @@ export const INGEST_FORMAT: BuildOptions = {
   keepNames: false,
 };
 
+/** These get a source map, to say where a handler threw. */
+const RUN_HANDLERS: readonly FunctionName[] = ["consumer", "api"];
+
 export interface BundleOptions {
   readonly configFile: string;
   readonly outDir: string;
@@ -48,9 +52,28 @@ export function bundleFunctions({ configFile, outDir }: BundleOptions): Record<F
   });
   const others = FUNCTION_NAMES.filter((name) => name !== "ingest");
   const entryPoints = others.map((name) => ({ in: source(name), out: `${name}/index` }));
-  buildWithConfig(configFile, { ...FUNCTION_FORMAT, entryPoints, outdir: resolve(outDir) });
+  const maps = { sourcemap: "external", sourcesContent: false } as const;
+  buildWithConfig(configFile, { ...FUNCTION_FORMAT, ...maps, entryPoints, outdir: resolve(outDir) });
+  for (const name of others) {
+    const map = resolve(outDir, name, "index.mjs.map");
+    if (RUN_HANDLERS.includes(name)) trimMap(map, configFile);
+    else rmSync(map);
+  }
   const files = FUNCTION_NAMES.map((name) => [name, resolve(outDir, name, "index.mjs")]);
   return Object.fromEntries(files);
+}
+
+/** Leaves the names of the user's files, from the configuration's folder. Any other path would depend on the machine. */
+function trimMap(file: string, configFile: string): void {
+  const { version, sources, mappings } = JSON.parse(readFileSync(file, "utf8"));
+  const ours = ["lib", "functions"].map((folder) => join(realpathSync(ROOT), folder, sep));
+  const [mapFolder, home] = [dirname(realpathSync(file)), dirname(realpathSync(configFile))];
+  const named = sources.map((source: string) => {
+    const path = resolve(mapFolder, unescaped(source));
+    const isOthers = path.includes(`${sep}node_modules${sep}`) || ours.some((folder) => path.startsWith(folder));
+    return isOthers ? "" : relative(home, path).replaceAll(sep, "/");
+  });
+  writeFileSync(file, JSON.stringify({ version, sources: named, names: [], mappings }));
 }
 
 /** Runs esbuild, resolving modules one way for the check of a configuration and for the functions that run it. */

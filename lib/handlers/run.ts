@@ -7,6 +7,7 @@ import type { Effect, WriteEffect } from "../config/handlers.js";
 import { MAX_AMOUNT } from "../config/limits.js";
 import type { Settings } from "../config/types.js";
 import { effectKey, hasMissingPart } from "./keys.js";
+import { thrownAt } from "./thrown-at.js";
 
 const HANDLER_TIMEOUT_MS = 5000;
 
@@ -73,10 +74,11 @@ export async function runHandler({ handlers }: Settings, type: string, input: un
   } catch (cause) {
     const { name: kind = "a value", code } = (cause ?? {}) as NodeJS.ErrnoException;
     const hung = cause instanceof DeadlineError || code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
-    throw new HandlerError(
-      `The ${type} handler ${hung ? `did not finish within ${HANDLER_TIMEOUT_MS} ms` : `threw ${kind}`}.`,
-      { cause },
-    );
+    const place = hung ? undefined : thrownAt(cause);
+    const threw = `threw ${kind}${place ? ` at ${place}` : ""}`;
+    throw new HandlerError(`The ${type} handler ${hung ? `did not finish within ${HANDLER_TIMEOUT_MS} ms` : threw}.`, {
+      cause,
+    });
   }
 
   const effects = [returned].flat().filter(Boolean);

@@ -24,7 +24,7 @@ type QueueName = `${"event" | "outbox"}${"Queue" | "DeadLetterQueue"}`;
 type SecretName = "webhookSecret" | "stripeKey" | "apiToken" | "notifySecret";
 type Operated = { readonly table: ITable } & Record<QueueName, IQueue> & Record<SecretName, ISecret>;
 
-/** IAM checks a transaction by the actions inside it. Only `audit` scans. */
+/** IAM checks a transaction by the actions inside it. Only operators scan. */
 const ON_TABLE = "GetItem BatchGetItem Query Scan PutItem UpdateItem DeleteItem ConditionCheckItem";
 /** SQS's redrive receives and deletes with its caller's rights. */
 const ON_DEAD_LETTERS =

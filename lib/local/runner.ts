@@ -18,6 +18,7 @@ import {
   ingestSettings,
   stripeCallsPerSecond,
 } from "../deployment/functions.js";
+import { storeRules } from "../sweeper/deployed-rules.js";
 import { openClock } from "./clock.js";
 import { type Connections, loopbackEnvironment, startEngines } from "./engines.js";
 import { poll } from "./event-source.js";
@@ -78,6 +79,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
   const secrets = localSecrets(options.env, dataDir);
   const table = await engines.createTable(NAME);
   await pinDeployment(table, settings, Date.now());
+  await storeRules(table, settings);
   const events = await engines.createQueue(`${NAME}-events`, eventQueue(settings));
   await recoverEvents(table, events);
   const outbox = await engines.createQueue(`${NAME}-outbox`, OUTBOX_QUEUE);

@@ -17,6 +17,8 @@ type Queues = Readonly<Record<"queue" | "deadLetters", Queue>>;
 
 /** The deployment that an operator works on. */
 export interface OperatorContext extends Conventions {
+  /** Who is working on it, for the journal. */
+  readonly operator: string;
   readonly table: Table;
   readonly inbox: Inbox;
   readonly outbox: Outbox;
@@ -33,7 +35,9 @@ export interface OperatorContext extends Conventions {
 
 export type Action =
   | { readonly action: "status" | "doctor" | "storeKey" | "previewBackfill" | "replayDead" }
-  | { readonly action: "show" | "sync" | "showRow" | "resendRow"; readonly id: string }
+  | { readonly action: "show" | "sync" | "showRow" | "resendRow" | "void"; readonly id: string }
+  | { readonly action: "reprice"; readonly sku: string; readonly id: string }
+  | { readonly action: "fixDifferences"; readonly sinceMs: number; readonly untilMs: number }
   | { readonly action: "replay"; readonly eventIds: readonly string[] }
   | { readonly action: "assign"; readonly id: string; readonly askFor: readonly ("account" | "sku" | "quantity")[] }
   | { readonly action: "listEvents"; readonly state: SearchState; readonly type?: string }
@@ -46,7 +50,9 @@ export type NextStep = Action & { readonly why: string };
 
 /** Why an operation did not do as asked. `no_*`: something was not found. `*_stopped`: a part may have been done. */
 export type Refusal = Readonly<
-  | { refusal: "config_needed" | "placeholder" }
+  | { refusal: "config_needed" | "placeholder" | "rules_unknown" }
+  | { refusal: "too_many_reads"; estimatedReads: number; maxReads: number }
+  | { refusal: "catalog_differs"; sku: string }
   | { refusal: "no_purchase" | "no_row" | "no_event_or_row" | "no_match"; id: string }
   | { refusal: "quantity_needed" | "invoice_without_subscription" | "session_open"; id: string }
   | { refusal: "no_trail"; id: string; gaps: readonly string[]; next: NextStep }
@@ -55,7 +61,7 @@ export type Refusal = Readonly<
   | { refusal: "no_stripe_object" | "not_allowed"; message: string }
   | { refusal: "not_dismissible"; id: string; state: EventState }
   | { refusal: "sku_from_prices"; id: string; kind: "invoice" | "subscription" }
-  | { refusal: "unknown_sku"; sku: string; known: readonly string[] }
+  | { refusal: "unknown_sku" | "no_product"; sku: string; known: readonly string[] }
   | { refusal: "already_granted"; id: string; accounts: readonly string[] }
   | { refusal: "no_account"; account: string }
   | { refusal: "no_balance"; account: string; unit: string; held: readonly string[] }

@@ -1,9 +1,10 @@
 import { getItems, type Table } from "../aws/table.js";
-import { type EventItem, eventKey } from "../inbox/event-item.js";
+import { type EventItem, eventKey, readEvent, unpacked } from "../inbox/event-item.js";
 import { dismiss, isDismissible, replay } from "../inbox/interventions.js";
 import { type BulkOptions, pacer, Tally } from "./bulk.js";
 import { isRefusal, type NextStep, type OperatorContext, type Refusal } from "./context.js";
 import { EventFollower } from "./follower.js";
+import { recordChange, selectionText } from "./journal.js";
 import { resultOf } from "./phrases.js";
 import { type EventFilter, lookalikesOf, searchEvents } from "./search.js";
 
@@ -43,14 +44,27 @@ async function eventsWith(table: Table, ids: readonly string[]): Promise<EventIt
   return unknown.length === 0 ? events : { refusal: "no_events", ids: unknown };
 }
 
+/** The event as it was delivered. `hasObject` is false if it is thin, was too large, or has been erased. */
+export async function readPayload(
+  { table }: OperatorContext,
+  id: string,
+): Promise<{ body: object; hasObject: boolean } | Refusal> {
+  const event = await readEvent(table, id);
+  if (!event) return { refusal: "no_events", ids: [id] };
+  const { body, object } = unpacked(event);
+  return { body, hasObject: object !== undefined };
+}
+
 /** Replays the events with these ids, or those that match. With `wait`, `after` has their results. */
 export async function replayEvents(
-  { table, inbox }: OperatorContext,
+  context: OperatorContext,
   selection: string[] | EventFilter,
   { dryRun, rate, wait, onProgress }: BulkOptions<{ count: number; isWaiting: boolean }> & { readonly wait: boolean },
 ): Promise<{ before: Tally; after: EventFollower; next: NextStep[] } | Refusal> {
+  const { table, inbox } = context;
   const events = Array.isArray(selection) ? await eventsWith(table, selection) : searchEvents(table, selection);
   if (isRefusal(events)) return events;
+  if (!dryRun) await recordChange(context, { action: "replay", detail: selectionText(selection) });
   const [before, after, pace] = [new Tally(), new EventFollower(table), pacer(rate)];
   for await (const listed of events) {
     before.add(resultOf(listed));
@@ -71,15 +85,19 @@ export async function replayEvents(
 
 /** By id alone: each may be somebody's payment, so each deserves a look first. */
 export async function dismissEvents(
-  { table, inbox }: OperatorContext,
+  context: OperatorContext,
   ids: readonly string[],
 ): Promise<{ dismissed: number; movedOn: string[]; next: NextStep[] } | Refusal> {
+  const { table } = context;
   const events = await eventsWith(table, ids);
   if (isRefusal(events)) return events;
   const other = events.find((event) => !isDismissible(event));
   if (other) return { refusal: "not_dismissible", id: other.id, state: other.state };
   const movedOn: string[] = [];
-  for (const event of events) if (!(await dismiss(table, event, inbox.now()))) movedOn.push(event.id);
+  for (const event of events) {
+    await recordChange(context, { action: "dismiss", objectId: event.objectId, detail: event.id });
+    if (!(await dismiss(table, event, context.inbox.now()))) movedOn.push(event.id);
+  }
   const clear: NextStep = { action: "redrive", queue: "events", why: "To clear the dead-letter queue, run:" };
   const next = events.some(({ state }) => state === "dead") ? [clear] : [];
   return { dismissed: events.length - movedOn.length, movedOn, next };

@@ -82,8 +82,12 @@ export interface RequestReport extends EventResult {
   readonly next: readonly NextStep[];
 }
 
-/** Waits for the event that `requestSync` or `requestAssignment` has stored, and says what it did. */
-export async function followRequest({ table, inbox }: OperatorContext, id: string): Promise<RequestReport> {
+/** Waits for an operator's event, and says what it did. `unchanged` is the plan's word that it would change no grant. */
+export async function followRequest(
+  { table, inbox }: OperatorContext,
+  id: string,
+  unchanged?: { readonly next: readonly NextStep[] },
+): Promise<RequestReport> {
   const follower = new EventFollower(table);
   await follower.follow(id);
   await follower.finish();
@@ -97,5 +101,9 @@ export async function followRequest({ table, inbox }: OperatorContext, id: strin
       : adviceOn({ ...trail, events: atRest });
   const posted = trail.entries.filter(({ eventId }) => eventId === id);
   const needsPerson = follower.troubles > 0 || trail.purchases.some(({ waitingFor }) => waitingFor);
+  if (unchanged && result === "applied" && posted.length === 0) {
+    const reason = "it had been granted so already";
+    return { id, result: "unchanged", reason, trail, posted, needsPerson, next: [...next, ...unchanged.next] };
+  }
   return { id, result, reason: follower.troubled[0]?.reason, trail, posted, needsPerson, next };
 }

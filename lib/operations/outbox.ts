@@ -2,9 +2,10 @@ import { listRows, type RowFilter } from "../outbox/list.js";
 import { dismissRow, resendRow } from "../outbox/resend.js";
 import { hasErasedData, type OutboxRow, type RowState, readRow } from "../outbox/rows.js";
 import { disableTarget, enableTarget, isDisabled } from "../outbox/switches.js";
-import { paceOf, type Target as Receiver } from "../outbox/targets.js";
+import { paceOf, type Target as Receiver, targetId } from "../outbox/targets.js";
 import { type BulkOptions, pacer, Tally } from "./bulk.js";
 import { isRefusal, type NextStep, type OperatorContext, type Refusal } from "./context.js";
+import { recordChange, selectionText } from "./journal.js";
 
 const UNFINISHED: readonly RowState[] = ["failed", "held", "paused", "pending", "sending", "retrying"];
 
@@ -43,18 +44,29 @@ function obstacleTo(action: RowAction, row: OutboxRow, isChosenById: boolean): s
   return state === "sending" ? "being sent" : undefined;
 }
 
-/** Takes ids or a filter. It counts the changed rows by the state that they were in, and the rest by their obstacle. */
+/**
+ * Takes ids or a filter. It counts the changed rows by the state that they were in, and the rest by their obstacle.
+ * `paused` of the changed ones will not go out, since their receiver is disabled.
+ */
 export async function changeRows(
   context: OperatorContext,
   action: RowAction,
   selection: string[] | RowFilter,
   { dryRun, rate, onProgress }: BulkOptions,
-): Promise<{ before: Tally; refused: Tally } | Refusal> {
+): Promise<{ before: Tally; refused: Tally; paused: number; next: NextStep[] } | Refusal> {
   const { outbox } = context;
   const isById = Array.isArray(selection);
   const named = isById ? await Promise.all(selection.map((id) => findRow(context, id))) : [];
   const unknown = named.find(isRefusal);
   if (unknown) return unknown;
+  if (!dryRun) await recordChange(context, { action: `outbox ${action}`, detail: selectionText(selection) });
+  const switches = new Map<string, NextStep | undefined>();
+  const isSwitchedOff = async (row: OutboxRow): Promise<boolean> => {
+    const id = targetId(row);
+    if (!switches.has(id)) switches.set(id, (await isDisabled(context.table, row)) ? enableStep(row) : undefined);
+    return switches.get(id) !== undefined;
+  };
+  let paused = 0;
   const [before, refused, pace, seen] = [new Tally(), new Tally(), pacer(rate), new Set<string>()];
   for await (const row of isById ? (named as OutboxRow[]) : listRows(outbox, selection)) {
     const { id, state } = row;
@@ -69,9 +81,10 @@ export async function changeRows(
     }
     if (obstacle) refused.add(obstacle);
     else before.add(state);
+    if (action === "resend" && !obstacle && (await isSwitchedOff(row))) paused++;
     onProgress?.(before.total);
   }
-  return { before, refused };
+  return { before, refused, paused, next: [...switches.values()].flatMap((step) => step ?? []) };
 }
 
 export function enableStep({ kind, target }: Receiver): NextStep {
@@ -82,13 +95,16 @@ export async function disableSending(context: OperatorContext, receiver: Receive
   // A mistyped name would be disabled without complaint, while the real one went on being called.
   const isUnlisted = context.hasConfig && !paceOf(context.settings(), receiver);
   if (isUnlisted && (await listRows(context.outbox, receiver).next()).done) return { refusal: "no_receiver", receiver };
+  await recordChange(context, { action: "outbox disable", detail: `${receiver.kind} ${receiver.target}` });
   await disableTarget(context.outbox, receiver);
   return [{ action: "enable", receiver, why: "To go on:" }];
 }
 
 export async function enableSending(
-  { table, outbox }: OperatorContext,
+  context: OperatorContext,
   receiver: Receiver,
 ): Promise<{ wasDisabled: boolean; queued: number }> {
+  const { table, outbox } = context;
+  await recordChange(context, { action: "outbox enable", detail: `${receiver.kind} ${receiver.target}` });
   return { wasDisabled: await isDisabled(table, receiver), queued: await enableTarget(outbox, receiver) };
 }

@@ -11,6 +11,7 @@ import type { Outbox } from "../outbox/context.js";
 import { type Listed, shardsOf } from "../outbox/list.js";
 import type { BulkOptions } from "./bulk.js";
 import type { NextStep, OperatorContext, Refusal } from "./context.js";
+import { recordChange } from "./journal.js";
 import { counted } from "./phrases.js";
 
 export const MAX_REDRIVE_RATE = 500;
@@ -67,11 +68,13 @@ export async function planRedrive(context: OperatorContext, queue: RedrivePlan["
 
 /** `moved` is null if SQS is still at work. */
 export async function runRedrive(
-  { queues, moveMessages }: OperatorContext,
+  context: OperatorContext,
   plan: RedrivePlan,
   options: RedriveOptions,
 ): Promise<{ moved: number | null; next: readonly NextStep[] } | Refusal> {
   if (plan.found === 0) return { moved: 0, next: plan.next };
+  const { queues, moveMessages } = context;
+  await recordChange(context, { action: "redrive", detail: `${counted(plan.found, "message")} of ${plan.queue}` });
   const { queue, deadLetters } = queues[plan.queue];
   const next: NextStep[] = [...plan.next, { action: "status", why: "Watch them finish:" }];
   if (moveMessages) return { moved: await moveMessages(deadLetters, queue), next };

@@ -32,6 +32,11 @@ export function requestAssignment(inbox: Inbox, { kind, id, account, sku, quanti
   return request(inbox, "paidonce.assign", { object: kind, id }, { facts: [{ kind, id, facts: { operator } }] });
 }
 
+/** Adds a fact that only an operator can state, such as that a purchase is void. */
+export function requestCorrection(inbox: Inbox, action: "void" | "reprice", fact: Fact): Promise<string> {
+  return request(inbox, `paidonce.${action}`, { object: fact.kind, id: fact.id }, { facts: [fact] });
+}
+
 async function request(inbox: Inbox, type: string, object: object, known: { facts: Fact[] } | null): Promise<string> {
   const id = `op_${randomUUID().replaceAll("-", "")}`;
   const [livemode, created] = [inbox.settings.mode === "live", Math.floor(inbox.now() / 1000)];

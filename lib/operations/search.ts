@@ -3,6 +3,7 @@ import { type Lane, laneKey } from "../aws/due.js";
 import { DUE_INDEX, OBJECT_INDEX, TIME_INDEX } from "../aws/schema.js";
 import { getItems, queryAll, type Table } from "../aws/table.js";
 import { type EventItem, type EventState, eventKey } from "../inbox/event-item.js";
+import { rowKey } from "../outbox/rows.js";
 
 const LISTED_PER_PAGE = 200;
 const EVENTS_PER_READ = 25;
@@ -34,9 +35,10 @@ export interface EventFilter {
   readonly errorClass?: string;
 }
 
-/** What an index shows of an event or, in the object index, of an outbox row. */
+/** What an index shows of an event or, in the object index, of an outbox row or an operator's change. */
 export interface Listing {
   readonly pk: string;
+  readonly sk: string;
   readonly id: string;
   readonly type?: string;
   readonly receivedAt: number;
@@ -78,6 +80,10 @@ export function listedUnder(table: Table, objectId: string): AsyncGenerator<List
 
 export function isEvent({ pk, id }: Listing): boolean {
   return pk === eventKey(id).pk;
+}
+
+export function isRow({ pk, id }: Listing): boolean {
+  return pk === rowKey(id).pk;
 }
 
 async function candidates(table: Table, filter: EventFilter): Promise<AsyncGenerator<Listing>> {

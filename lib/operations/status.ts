@@ -4,7 +4,12 @@ import type { EventItem } from "../inbox/event-item.js";
 import type { RowState } from "../outbox/rows.js";
 import { listDisabled } from "../outbox/switches.js";
 import type { Target as Receiver } from "../outbox/targets.js";
-import { type LastBackfill, readBackfillPosition } from "../sweeper/backfill-position.js";
+import {
+  type LastBackfill,
+  type ManualBackfill,
+  readBackfillPosition,
+  readManualBackfill,
+} from "../sweeper/backfill-position.js";
 import { type LastSweep, readLastSweep } from "../sweeper/last-sweep.js";
 import { Tally } from "./bulk.js";
 import type { Action, NextStep, OperatorContext } from "./context.js";
@@ -85,6 +90,7 @@ export interface Status {
   readonly sweep: LastSweep | undefined;
   readonly isSweepOverdue: boolean;
   readonly backfill: LastBackfill | undefined;
+  readonly manualBackfill: ManualBackfill | undefined;
   /** Something will not go away by itself. */
   readonly needsPerson: boolean;
   readonly next: readonly NextStep[];
@@ -127,6 +133,7 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
     }),
     sweep: readLastSweep(table),
     backfill: readBackfillPosition(table).then((position) => position?.last),
+    manualBackfill: readManualBackfill(table),
   });
   const { unfinished, unmatched, outbox, queues, sweep, backfill } = found;
   const when = (count: number, noun: string, rest: string, action: Action): NextStep[] =>

@@ -61,3 +61,19 @@ export async function savePosition(
   };
   return updateItem(table, updateOf(POSITION_KEY, change));
 }
+
+/** An operator's run. It has an item of its own, since its range says nothing about how far the sweeper has come. */
+export interface ManualBackfill extends BackfillCounts {
+  readonly at: number;
+}
+
+const MANUAL_KEY = itemKey("sweeper", "manual-backfill");
+
+export async function readManualBackfill(table: Table): Promise<ManualBackfill | undefined> {
+  return (await getItem<{ last: ManualBackfill }>(table, MANUAL_KEY))?.last;
+}
+
+export async function recordManualBackfill(table: Table, counts: BackfillCounts, at: number): Promise<void> {
+  const last = { at, found: counts.found, new: counts.new, known: counts.known, malformed: counts.malformed };
+  await updateItem(table, updateOf(MANUAL_KEY, { initial: { v: FIRST_FORMAT }, set: { last } }));
+}

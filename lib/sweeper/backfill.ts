@@ -6,7 +6,7 @@ import { accept } from "../inbox/accept.js";
 import type { Inbox } from "../inbox/context.js";
 import { readEvent } from "../inbox/event-item.js";
 import type { CallStripe } from "../stripe/client.js";
-import { envelopeOf, NotAnEventError } from "../stripe/envelope.js";
+import { type Envelope, envelopeOf, NotAnEventError } from "../stripe/envelope.js";
 import { eventTypesWith, LISTED_DAYS, type ListedEvent, listEvents } from "../stripe/event-list.js";
 import type { TimeRange } from "./backfill-position.js";
 import { type BackfillCounts, NO_COUNTS } from "./backfill-position.js";
@@ -21,6 +21,8 @@ export interface BackfillOptions extends RangeRequest {
   readonly undeliveredOnly?: boolean;
   /** Counts, and stores nothing. */
   readonly dryRun?: boolean;
+  /** Told of each event that was not stored before. */
+  onNew?(envelope: Envelope): void;
   /** Awaited before each event. */
   pace?(): unknown;
   /** Asked before each event. True ends the run, with `resume` set. */
@@ -96,15 +98,16 @@ async function typesOf({ table, settings }: Backfiller): Promise<string[]> {
 async function take(
   inbox: Inbox,
   { body, id }: ListedEvent,
-  { dryRun }: BackfillOptions,
+  { dryRun, onNew }: BackfillOptions,
 ): Promise<"new" | "known" | "malformed"> {
   try {
     const envelope = envelopeOf(body);
     // Nearly all are known, and a read costs a fraction of a refused put. One that is `received` may not be queued yet.
     const stored = await readEvent(inbox.table, envelope.id);
     if (stored && stored.state !== "received") return "known";
-    if (dryRun) return stored ? "known" : "new";
-    if ((await accept(inbox, envelope, "backfill")).result === "duplicate") return "known";
+    if (dryRun ? stored : (await accept(inbox, envelope, "backfill")).result === "duplicate") return "known";
+    onNew?.(envelope);
+    if (dryRun) return "new";
     const { type, objectId } = envelope;
     inbox.telemetry.log("warn", "backfill", { eventId: id, type, objectId, result: "accepted" });
     return "new";

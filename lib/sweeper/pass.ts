@@ -3,6 +3,7 @@ import { errorFields, type Telemetry } from "../aws/telemetry.js";
 import { conventionsOf } from "../config/conventions.js";
 import { eventTypesWith } from "../stripe/event-list.js";
 import { backfillWhenDue } from "./backfill-hourly.js";
+import { storeRulesWhenDue } from "./deployed-rules.js";
 import { sweepAccounts } from "./due-accounts.js";
 import { type LastSweep, recordSweep } from "./last-sweep.js";
 import { refreshAddressesWhenDue } from "./source-addresses.js";
@@ -22,6 +23,7 @@ export async function sweepPass(given: Sweeper, remainingMs?: () => number): Pro
     work.catch((error) => telemetry.log("error", part, { ...errorFields(error) }));
   const asides = [
     aside("accounts", sweepAccounts(sweeper, remainingMs)),
+    aside("rules", storeRulesWhenDue(sweeper.table, sweeper.settings, sweeper.now())),
     aside("backfill", backfillWhenDue(sweeper, remainingMs)),
     addressListUrl && aside("addresses", refreshAddressesWhenDue(sweeper, addressListUrl)),
   ];

@@ -83,7 +83,9 @@ describe("after an outage", () => {
     stripe.events.push(...missed, createdAgo(3 * DAY_MS));
     await shop.play(...missed.slice(0, 5));
 
-    expect(await shop.json("backfill", "--dry-run")).toMatchObject({ found: 60, new: 55, known: 5 });
+    const newEvents = missed.slice(5).map(({ id, type }) => ({ id, type }));
+    expect(await shop.json("backfill", "--dry-run")).toMatchObject({ found: 60, new: 55, known: 5, newEvents });
+    expect((await shop.json("status")).lastManualBackfill).toBeNull();
     expect(await shop.points("ann")).toBe(500);
     const retries = inTurns(missed.slice(0, 50), shop.deliver, 2);
     const { code, stderr, json } = await shop.run("backfill", "--since", "40d", "--rate", "200", "--json");
@@ -97,6 +99,7 @@ describe("after an outage", () => {
     expect((await shop.run("backfill", "--since", "25h", "--rate", "1000")).stdout).toContain(
       "60 found, 0 new, 60 known",
     );
+    expect((await shop.run("status")).stdout).toMatch(/by an operator .* 60 found, 0 new/);
     expect((await shop.run("show", missed[59].id)).stdout).toMatch(/backfilled +evt_/);
     expect(await shop.points("ann")).toBe(6000);
 

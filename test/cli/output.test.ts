@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from "node:util";
 import { build } from "esbuild";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { countOption, invocation, rateOption, shellWord, timeOption } from "../../lib/cli/flags.js";
-import { note, progress, table } from "../../lib/cli/output.js";
+import { fitted, note, progress, table } from "../../lib/cli/output.js";
 import { pacer } from "../../lib/operations/bulk.js";
 import { timeText } from "../../lib/operations/phrases.js";
 import { paidonce } from "../runner.js";
@@ -22,6 +22,18 @@ function frozen() {
 }
 
 describe("a table", () => {
+  it("wraps under its last column, or else under its margin, and breaks no id", () => {
+    const words = "one two three four five six seven eight nine ten";
+    expect(fitted([`  pi_1  ${words}`, "short"], 40)).toEqual([
+      "  pi_1  one two three four five six",
+      "        seven eight nine ten",
+      "short",
+    ]);
+    const id = `cs_${"a".repeat(60)}`;
+    expect(fitted([`  ${id}  paid in full`], 40)).toEqual([`  ${id}`, "      paid in full"]);
+    expect(fitted([words], 0)).toEqual([words]);
+  });
+
   it("aligns wide characters and numbers, and keeps users' text on its line", () => {
     const rows = [
       ["山田🎉", 5, "ok"],

@@ -33,7 +33,13 @@ async function stack(depth, ...tasks) {
     .resolves({ Attributes: { ApproximateNumberOfMessages: `${depth}`, QueueArn: SourceArn } });
   sqs.on(ListMessageMoveTasksCommand).callsFake(() => ({ Results: tasks.splice(0, 1) }));
   const events = { queue: world.queue, deadLetters: { client, url: "dead" } };
-  const context = { queues: { events }, outbox: world.app, command: (args) => `paidonce ${args}` };
+  const context = {
+    table: world.table,
+    inbox: world.app,
+    queues: { events },
+    outbox: world.app,
+    command: (args) => `paidonce ${args}`,
+  };
   connect.mockImplementation(async ({ json }) => ({ ...context, json }));
   return { world, started: () => sqs.commandCalls(StartMessageMoveTaskCommand).map(({ args }) => args[0].input) };
 }

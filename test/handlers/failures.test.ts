@@ -18,7 +18,7 @@ describe("a handler that fails", () => {
       attempts: 3,
       lastError: {
         class: "HandlerError",
-        message: "The purchase.paid handler threw TypeError.",
+        message: "The purchase.paid handler threw TypeError at failures.test.ts:11.",
         detail: "no mail for buyer@example.com",
       },
     });

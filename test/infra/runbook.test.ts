@@ -6,7 +6,7 @@ import { addOperatorCommands } from "../../lib/cli/operate/commands.js";
 import { addSetupCommands } from "../../lib/cli/program.js";
 
 const runbook = readFileSync(join(import.meta.dirname, "../../docs/runbook.md"), "utf8");
-const commands = new Set([...runbook.matchAll(/(?:^|`)paidonce ([^`\n]+)/gm)].map(([, words]) => words));
+const commands = new Set([...runbook.matchAll(/(?:^ *|`)paidonce ([^`\n]+)/gm)].map(([, words]) => words));
 
 /** The real parser, with actions that do nothing. */
 function parse(words) {

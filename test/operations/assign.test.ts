@@ -1,8 +1,9 @@
 import { expect, it } from "vitest";
-import { planAssignment } from "../../lib/operations/assign.js";
+import { applyAssignment, planAssignment } from "../../lib/operations/assign.js";
+import { followRequest } from "../../lib/operations/follower.js";
 import { requestAssignment } from "../../lib/operations/requests.js";
 import { plan } from "../stories/cast.js";
-import { useOperatedWorlds } from "./context.js";
+import { pack, useOperatedWorlds } from "./context.js";
 
 const newWorld = useOperatedWorlds();
 
@@ -20,4 +21,23 @@ it("takes a subscription's past invoices from their account only by force", asyn
   await world.drain();
   const accounts = await Promise.all(["old", "new"].map(world.account));
   expect(accounts.map(({ balances }) => balances.points)).toEqual([0, 500]);
+});
+
+it("marks an account with no history, and answers unchanged for the sku that a purchase has", async () => {
+  const { context, play, whileDraining } = await newWorld();
+  await play(pack(1, "ann").completed, pack(2, undefined).completed);
+  expect((await planAssignment(context, "pi_2", { account: "anm" })).isNewAccount).toBe(true);
+  expect((await planAssignment(context, "pi_2", { account: "ann" })).isNewAccount).toBeUndefined();
+
+  const same = await planAssignment(context, "pi_1", { sku: "pack-100" });
+  expect(
+    await whileDraining(followRequest(context, await applyAssignment(context, same), same.unchanged)),
+  ).toMatchObject({
+    result: "unchanged",
+    next: [{ action: "reprice", sku: "pack-100", id: "pi_1" }],
+    trail: { changes: [{ action: "assign", operator: "kim", detail: "sku pack-100, quantity 1" }] },
+  });
+  expect(
+    (await planAssignment(context, "pi_1", { sku: "pack-100", quantity: 2, force: true })).unchanged,
+  ).toBeUndefined();
 });

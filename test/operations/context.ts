@@ -1,3 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { pinDeployment } from "../../lib/aws/deployment.js";
+import { storeRules } from "../../lib/sweeper/deployed-rules.js";
 import { sale } from "../stories/cast.js";
 import { useWorlds } from "../world.js";
 
@@ -6,10 +9,27 @@ export const pack = (n, account_id, more) => sale({ n, metadata: { sku: "pack-10
 /** As `useWorlds`, and each world has the `context` that operations take. */
 export function useOperatedWorlds() {
   const newWorld = useWorlds();
-  return async () => {
-    const world = await newWorld();
+  return async (options) => {
+    const world = await newWorld(options);
     const { table, app } = world;
-    const context = { table, inbox: app, outbox: app, hasConfig: true, settings: () => app.settings };
-    return Object.assign(world, { context });
+    const context = { operator: "kim", table, inbox: app, outbox: app, hasConfig: true, settings: () => app.settings };
+    context.stripe = async () => (await app.stripe()) ?? Promise.reject(new Error("No API key is stored."));
+    await pinDeployment(table, app.settings, options?.installedAt ?? Date.now());
+    await storeRules(table, app.settings);
+    return Object.assign(world, {
+      context,
+      points: async (account) => (await world.account(account)).balances.points ?? 0,
+      /** A deploy with these changes to the configuration, and the sweep after it. */
+      async deploy(more) {
+        world.reconfigure(more);
+        await storeRules(table, app.settings);
+      },
+      /** Runs the consumer for as long as an operation waits for it. */
+      async whileDraining(operation) {
+        const ended = operation.then(() => true);
+        while (!(await Promise.race([ended, sleep(20)]))) await world.drain();
+        return operation;
+      },
+    });
   };
 }

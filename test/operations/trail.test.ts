@@ -1,6 +1,9 @@
+import { DeleteCommand } from "@aws-sdk/lib-dynamodb";
 import { expect, it } from "vitest";
+import { postRequest } from "../../lib/ledger/requests.js";
 import { lookUp } from "../../lib/operations/trail/advice.js";
-import { plan, sale } from "../stories/cast.js";
+import { PACK, plan, sale } from "../stories/cast.js";
+import { startStripeApi } from "../stripe-api.js";
 import { pack, useOperatedWorlds } from "./context.js";
 
 const newWorld = useOperatedWorlds();
@@ -34,4 +37,56 @@ it("gives each next step once, as a value", async () => {
     refusal: "no_trail",
     next: { action: "sync", id: "pi_none" },
   });
+});
+
+const expire = async ({ items, table }) => {
+  for (const { pk, sk } of await items("event#")) {
+    await table.client.send(new DeleteCommand({ TableName: table.name, Key: { pk, sk } }));
+  }
+};
+
+it("finds a sale by its Charge with no key, even once its events have expired, and leads with the verdict", async () => {
+  const world = await newWorld();
+  const yen = sale({ currency: "jpy", metadata: { sku: "pack-100", account_id: "ann" } });
+  await world.play(yen.completed, yen.succeeded, pack(2, "bob").succeeded);
+  const verdict = "Paid ¥1,000, and granted 100 points to ann. ann has 100 points.";
+  expect(await lookUp(world.context, "ch_1")).toMatchObject({ verdict, purchases: [{ purchaseId: "pi_1" }] });
+  await expire(world);
+  expect(await lookUp(world.context, "ch_1")).toMatchObject({ verdict });
+  expect(await lookUp(world.context, "ch_3")).toMatchObject({ refusal: "no_trail" });
+});
+
+it("shows an address's spends, and asks Stripe for what the events no longer say", async () => {
+  const stripe = await startStripeApi();
+  const world = await newWorld({ stripeBase: stripe.url });
+  const [guest, regular] = [pack(1, "ann"), sale({ n: 2, customer: "cus_2", metadata: PACK })];
+  await world.play(guest.completed, regular.succeeded);
+  const spend = { kind: "spend", account: "ann", unit: "points", amount: -30, reason: "render", idempotencyKey: "k" };
+  await postRequest(world.table, spend, Date.now());
+  const amounts = async (id) => (await lookUp(world.context, id)).entries?.map(({ amount }) => amount).sort();
+  expect(await amounts("Buyer@example.com")).toEqual([-30, 100, 100]);
+
+  await expire(world);
+  const missed = sale({ n: 3, customer: "cus_2" });
+  stripe.holds(guest.session, regular.intent, missed.intent, {
+    id: "cus_2",
+    object: "customer",
+    email: "ann@example.com",
+  });
+  const found = async (id) => (await lookUp(world.context, id)).purchases.map(({ purchaseId }) => purchaseId);
+  expect(await Promise.all(["Buyer@example.com", "ann@example.com", "cus_2"].map(found))).toEqual([
+    ["pi_1"],
+    ["pi_2"],
+    ["pi_2"],
+  ]);
+  expect((await lookUp(world.context, "cus_2")).next).toMatchObject([{ action: "sync", id: "pi_3" }]);
+  stripe.fail(403, { path: "/v1/customers" });
+  expect((await lookUp(world.context, "buyer@example.com")).gaps).toEqual([
+    expect.stringContaining("lacks the permission"),
+  ]);
+});
+
+it.each(["1234-5678", "Ann Lee"])("says that it cannot search by %s", async (text) => {
+  const { context } = await newWorld();
+  expect((await lookUp(context, text)).gaps).toEqual([expect.stringContaining("cannot search by a name, a receipt")]);
 });

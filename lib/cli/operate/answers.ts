@@ -1,11 +1,11 @@
 import { styled } from "../../local/terminal.js";
 import { type Action, isRefusal, type NextStep, type Refusal } from "../../operations/context.js";
-import { counted, timeText } from "../../operations/phrases.js";
+import { counted, iso, timeText } from "../../operations/phrases.js";
 import type { Target as Receiver } from "../../outbox/targets.js";
 import type { Backfill } from "../../sweeper/backfill.js";
 import type { CliContext } from "../connect.js";
 import { shellWord } from "../flags.js";
-import { CliError, explained, type FailureKind, printable, report, section } from "../output.js";
+import { CliError, explained, type FailureKind, fitted, printable, report } from "../output.js";
 
 // Next steps as commands, and refusals as errors.
 
@@ -20,6 +20,12 @@ function argumentsOf(step: Action): readonly string[] {
     case "show":
     case "sync":
       return [step.action, step.id];
+    case "void":
+      return ["void", step.id, "--reason", "REASON"];
+    case "reprice":
+      return ["reprice", "--sku", step.sku, "--purchase", step.id];
+    case "fixDifferences":
+      return ["reconcile", "--since", iso(step.sinceMs), "--until", iso(step.untilMs), "--fix"];
     case "storeKey":
       return ["secret", "set", "stripe-key"];
     case "previewBackfill":
@@ -52,8 +58,13 @@ export function commandFor(context: CliContext, step: Action): string {
 /** As `report`, with the next steps as commands to paste. */
 export function reportWithSteps(context: CliContext, data: object, steps: readonly NextStep[], lines: string[]): void {
   const next = steps.map((step) => ({ why: step.why, command: commandFor(context, step) }));
-  const nextLines = next.flatMap(({ why, command }) => [printable(why), `  ${styled("cyan", printable(command))}`]);
-  report(context, { ...data, next }, () => [...lines, ...section("Next", nextLines)]);
+  const nextLines = next.flatMap(({ why, command }) => [
+    ...fitted([`  ${printable(why)}`]),
+    // Not wrapped, so that it can be pasted.
+    `    ${styled("cyan", printable(command))}`,
+  ]);
+  const heading = next.length > 0 ? ["", styled("bold", "Next")] : [];
+  report(context, { ...data, next }, () => [...fitted(lines), ...heading, ...nextLines]);
 }
 
 export function receiverText({ kind, target }: Receiver): string {
@@ -69,6 +80,14 @@ function messageOf(context: CliContext, refused: Refusal): string {
   switch (refused.refusal) {
     case "config_needed":
       return "The audit needs the deployed configuration. Run it in the project, or give --config.";
+    case "rules_unknown":
+      return `The sweeper has not stored the deployed catalog yet. It does so within a minute of a deploy. If that has passed, run: ${commandFor(context, { action: "status" })}`;
+    case "too_many_reads":
+      return `This would take about ${refused.estimatedReads} reads of Stripe, and the limit is ${refused.maxReads}. Take a shorter period, or raise --max-reads.`;
+    case "catalog_differs":
+      return `The catalog on this machine and the deployed one differ on ${refused.sku}. Deploy, and wait a minute; locally, restart the runner. If the deployed one is right, add --force.`;
+    case "no_product":
+      return `The deployed catalog has no sku ${refused.sku}. It has ${refused.known.slice(0, 20).join(", ") || "none"}.`;
     case "placeholder":
       return "Put the real account or sku in place of the word in capitals.";
     case "quantity_needed":
@@ -111,13 +130,13 @@ function messageOf(context: CliContext, refused: Refusal): string {
     case "redrive_stopped":
       return `The redrive ended after ${counted(refused.moved, "message")} (${refused.ending}). Run it again.`;
     case "backfill_stopped":
-      return `${explained(refused.cause).message}\nSo far: ${backfillText(refused.soFar)}. Run it again; --until ${timeText(refused.doneBackToMs)} skips what is done.`;
+      return `${explained(refused.cause).message}\nSo far: ${backfillText(refused.soFar)}. Run it again; --until ${timeText(refused.doneBackToMs, context.timeZone)} skips what is done.`;
   }
 }
 
 function exitOf({ refusal }: Refusal): FailureKind {
   if (refusal.startsWith("no_")) return "not_found";
-  if (refusal.endsWith("_stopped") || refusal === "key_reused") return "failed";
+  if (refusal.endsWith("_stopped") || refusal === "key_reused" || refusal === "rules_unknown") return "failed";
   return refusal === "session_open" ? "problems" : "usage";
 }
 

@@ -61,6 +61,16 @@ function amountOption(input: string): number {
   );
 }
 
+/** Takes it as a mail program shows it, too: `Ann <ann@example.com>`. */
+function emailOption(input: string): string {
+  const [address, ...others] =
+    idOption(input)
+      .normalize("NFKC")
+      .match(/[^\s<>:"]+@[^\s<>"]+\.[^\s<>"]+/g) ?? [];
+  if (address && others.length === 0) return address;
+  throw new InvalidArgumentError("Give one e-mail address.");
+}
+
 const nameOption = textOption(MAX_NAME_LENGTH);
 
 function add(parent: Command, usage: string, description: string): Command {
@@ -91,6 +101,7 @@ export function addOperatorCommands(program: Command): void {
   addLooking(program.commandsGroup("Looking:"));
   addRecovering(program.commandsGroup("Recovering:"));
   addCorrecting(program.commandsGroup("Correcting:"));
+  addRepairing(program);
   addBookCommands(program.commandsGroup("Keeping the books:"));
   addOutbox(
     program.commandsGroup("Correcting:").command("outbox").description("list, resend and pause notifications and jobs"),
@@ -107,6 +118,12 @@ function addLooking(program: Command): void {
   add(program, "show", "tell what happened to a purchase or an account, and what to run next")
     .argument("<id>", "any Stripe, order, account or outbox id, or a buyer's e-mail address", idOption)
     .action(async (id, flags) => (await import("./show.js")).show(id, flags));
+  add(program, "payload", "print an event as Stripe sent it, personal data included")
+    .argument("<id>", "the event", idOption)
+    .action(async (id, flags) => (await import("./events.js")).payload(id, flags));
+  withLimit(withTimeFlags(add(program, "journal", "list operators' changes: who, what and why"), "made"), 50).action(
+    async (flags) => (await import("./journal.js")).journal(flags),
+  );
   withLimit(add(program, "audit", "check balances against entries, and purchases against their facts"), 100).action(
     async (flags) => (await import("./health.js")).audit(flags),
   );
@@ -156,8 +173,38 @@ function addCorrecting(program: Command): void {
   withBulkOptions(withTimeFlags(add(program, "erase", "remove stored payloads, keeping ids and keys"), "received"), 100)
     .argument("[ids...]", "events or outbox rows, unless a flag selects them", idsArgument)
     .addOption(new Option("--object <id>", "all of this object's purchase").argParser(idOption).conflicts("account"))
-    .option("--account <id>", "all of this account's purchases", idOption)
+    .option("--account <id>", "all of this account's purchases, and its customers' other events", idOption)
+    .addOption(
+      new Option("--email <address>", "all that holds this address")
+        .argParser(emailOption)
+        .conflicts(["account", "object"]),
+    )
     .action(async (ids, flags) => (await import("./corrections.js")).erase(ids, flags));
+}
+
+function addRepairing(program: Command): void {
+  const load = (): Promise<typeof import("./repair.js")> => import("./repair.js");
+  withBulkOptions(add(program, "reconcile", "compare the ledger with Stripe, both ways"), 2)
+    .requiredOption("--since <time>", "paid, refunded or disputed from then: 7d, 2026-01-01", timeOption)
+    .option("--until <time>", "and before then (default: now)", timeOption)
+    .option("--fix", "sync each difference that Stripe has; no sale is withdrawn")
+    .option("--estimate", "say how many reads of Stripe it would take, and stop")
+    .option("--max-reads <n>", "stop after this many reads of Stripe (default: 5000)", countOption(1e7))
+    .option("--before-installation", "count sales from before this deployment's first use as its own")
+    .action(async (flags) => (await load()).reconcile(flags));
+  add(program, "void", "withdraw a purchase or a subscription for good")
+    .argument("<id>", "the purchase or the subscription, by any of its ids", idOption)
+    .requiredOption("--reason <text>", "kept in the journal for good", textOption(500))
+    .option("--undo", "give back what an earlier void withdrew")
+    .option(...DRY_RUN)
+    .action(async (id, flags) => (await load()).voidPurchase(id, flags));
+  withBulkOptions(withTimeFlags(add(program, "reprice", "grant a product's purchases again, as deployed now"), "paid"))
+    .requiredOption("--sku <sku>", "the product", nameOption)
+    .option("--purchase <id>", "only this purchase", idOption)
+    .option("--old-prorations", "also invoices that were settled when prorations granted nothing")
+    .option("--reason <text>", "kept in the journal for good", textOption(500))
+    .option("--force", "even if this machine's catalog is not the deployed one")
+    .action(async (flags) => (await load()).reprice(flags));
 }
 
 function addOutbox(outbox: Command): void {

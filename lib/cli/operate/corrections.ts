@@ -1,11 +1,10 @@
 import { type Adjustment, planAdjustment, postAdjustment } from "../../operations/adjust.js";
-import { type AssignOptions, planAssignment } from "../../operations/assign.js";
-import { type EraseCounts, eraseData, erasureText } from "../../operations/erase.js";
+import { type AssignOptions, applyAssignment, planAssignment } from "../../operations/assign.js";
+import { type EraseCounts, eraseData, erasureText } from "../../operations/erase/erase.js";
 import { iso, signed, timeText } from "../../operations/phrases.js";
-import { requestAssignment } from "../../operations/requests.js";
 import { connect } from "../connect.js";
 import { type BulkFlags, type DeploymentFlags, type FilterFlags, rangeIn } from "../flags.js";
-import { CliError, exitWith, printable, progress, report } from "../output.js";
+import { CliError, exitWith, note, printable, progress, report, section, table } from "../output.js";
 import { accepted, reportWithSteps } from "./answers.js";
 import { showRequest } from "./show.js";
 
@@ -17,9 +16,17 @@ export async function assign(id: string, flags: CorrectionFlags & AssignOptions)
   if (account === undefined && sku === undefined) throw new CliError("usage", "Give --account, --sku or both.");
   const context = await connect(flags);
   const plan = accepted(context, await planAssignment(context, id, flags));
-  if (!flags.dryRun) return showRequest(context, await requestAssignment(context.inbox, plan));
+  if (plan.isNewAccount) {
+    const fix = "If it is mistyped, assign again with the right one and --force.";
+    note(`Warning: the account ${account} has no history here. That is right for a first purchase. ${fix}`);
+  }
+  if (!flags.dryRun) return showRequest(context, await applyAssignment(context, plan), plan.unchanged);
   const given = [account && `the account ${account}`, sku && `${plan.quantity} × ${sku}`].filter(Boolean).join(" and ");
-  report(flags, { dryRun: true, ...plan }, () => [printable(`Would give the ${plan.kind} ${plan.id} ${given}.`)]);
+  const { unchanged, ...view } = plan;
+  const line = unchanged
+    ? `The ${plan.kind} ${plan.id} has ${given} already.`
+    : `Would give the ${plan.kind} ${plan.id} ${given}.`;
+  reportWithSteps(context, { dryRun: true, ...view }, unchanged?.next ?? [], [printable(line)]);
 }
 
 export async function adjust(account: string, flags: CorrectionFlags & Omit<Adjustment, "account">): Promise<void> {
@@ -33,22 +40,31 @@ export async function adjust(account: string, flags: CorrectionFlags & Omit<Adju
     return report(flags, { dryRun: true, ...adjustment, ...plan }, () => [printable(line)]);
   }
   const { repeat, createdAt, balance } = accepted(context, await postAdjustment(context, adjustment));
-  const done = repeat ? `This key posted ${change} at ${timeText(createdAt)}, so nothing changed` : `Posted ${change}`;
+  const done = repeat
+    ? `This key posted ${change} at ${timeText(createdAt, context.timeZone)}, so nothing changed`
+    : `Posted ${change}`;
   const view = { ...adjustment, repeat, createdAt: iso(createdAt), balance };
   report(flags, view, () => [printable(`${done}. The balance is ${balance}.`)]);
 }
 
-export async function erase(ids: string[], flags: BulkFlags & FilterFlags & { account?: string }): Promise<void> {
-  const { object: objectId, account, since, until, dryRun = false } = flags;
-  if (ids.length > 0 === [objectId, account, since, until].some((flag) => flag !== undefined)) {
-    throw new CliError("usage", "Give either ids, or --object, --account, --since or --until.");
+export async function erase(
+  ids: string[],
+  flags: BulkFlags & FilterFlags & { account?: string; email?: string },
+): Promise<void> {
+  const { object: objectId, account, email, since, until, dryRun = false } = flags;
+  if (ids.length > 0 === [objectId, account, email, since, until].some((flag) => flag !== undefined)) {
+    throw new CliError("usage", "Give either ids, or --object, --account, --email, --since or --until.");
   }
-  const selection = { ids, account, objectId, ...rangeIn(flags) };
+  const selection = { ids, account, email, objectId, ...rangeIn(flags) };
   const context = await connect(flags);
   const onProgress = (soFar: EraseCounts): void => progress(`Searching; ${erasureText(soFar, "erased")} so far`);
   const { next, ...result } = accepted(context, await eraseData(context, selection, { ...flags, onProgress }));
   const clean = result.events.of("clean") + result.rows.of("clean");
   const erased = `${dryRun ? "Would erase" : "Erased"} ${erasureText(result, "erased")}.`;
-  reportWithSteps(context, { dryRun, ...result }, next, [clean ? `${erased} ${clean} had nothing to erase.` : erased]);
+  reportWithSteps(context, { dryRun, ...result }, next, [
+    clean ? `${erased} ${clean} had nothing to erase.` : erased,
+    ...section("Left, and unfinished", result.unfinished.map(printable)),
+    ...section("Left, though it mentions this person", table(result.left.map(({ id, why }) => [id, why]))),
+  ]);
   if (result.unfinished.length > 0) exitWith("problems");
 }

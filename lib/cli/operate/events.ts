@@ -1,11 +1,11 @@
 import { eventView } from "../../api/events.js";
-import { dismissEvents, type FoundEvent, listEvents, replayEvents } from "../../operations/events.js";
+import { dismissEvents, type FoundEvent, listEvents, readPayload, replayEvents } from "../../operations/events.js";
 import type { EventFollower } from "../../operations/follower.js";
 import { counted, reasonOf, resultOf, timeText } from "../../operations/phrases.js";
 import { MAX_REDRIVE_RATE, planRedrive, type RedriveOptions, runRedrive } from "../../operations/queues.js";
 import { connect } from "../connect.js";
 import { type BulkFlags, type DeploymentFlags, type FilterFlags, filterIn } from "../flags.js";
-import { CliError, exitWith, note, printable, progress, report, stateCell, table } from "../output.js";
+import { CliError, exitWith, fitted, note, printable, progress, report, stateCell, table } from "../output.js";
 import { accepted, commandFor, reportWithSteps } from "./answers.js";
 
 const MAX_NOTE_LENGTH = 100;
@@ -21,19 +21,35 @@ export async function events(flags: FilterFlags & { limit: number; lookalikes?: 
   const query = { ...filterIn(flags), limit: flags.limit, lookalikesOnly: flags.lookalikes };
   const context = await connect(flags);
   progress("Searching");
-  const onProgress = (count: number, ms: number): void => progress(`Found ${count}, and reached ${timeText(ms)}`);
+  const onProgress = (count: number, ms: number): void =>
+    progress(`Found ${count}, and reached ${timeText(ms, context.timeZone)}`);
   const { found, more } = await listEvents(context, query, onProgress);
   const views = found.map(({ event, lookalikes }) => ({ ...eventView(event), source: event.source, lookalikes }));
   report(flags, { events: views, more }, () => {
     const rows = found.map((each) => {
       const { receivedAt, id, type, objectId, account } = each.event;
-      return [timeText(receivedAt), id, type, objectId, stateCell(resultOf(each.event)), account, noteOn(each)];
+      return [
+        timeText(receivedAt, context.timeZone),
+        id,
+        type,
+        objectId,
+        stateCell(resultOf(each.event)),
+        account,
+        noteOn(each),
+      ];
     });
     return rows.length === 0
       ? ["No stored event matches."]
-      : table(rows, ["RECEIVED", "EVENT", "TYPE", "OBJECT", "RESULT", "ACCOUNT", "NOTE"]);
+      : fitted(table(rows, ["RECEIVED", "EVENT", "TYPE", "OBJECT", "RESULT", "ACCOUNT", "NOTE"]));
   });
   if (more) note(`There are more than ${counted(flags.limit, "event")}. Raise --limit, or narrow the search.`);
+}
+
+export async function payload(id: string, flags: DeploymentFlags): Promise<void> {
+  const context = await connect(flags);
+  const { body, hasObject } = accepted(context, await readPayload(context, id));
+  report({ json: true }, body, () => []);
+  if (!hasObject) note("Its object is not stored: it is thin, was too large, or has been erased.");
 }
 
 export function troubledLines({ troubled }: EventFollower): string[] {

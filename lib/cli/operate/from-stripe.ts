@@ -1,14 +1,15 @@
-import { adoptSubscriptions, backfillEvents, planSync } from "../../operations/from-stripe.js";
+import { adoptSubscriptions, applySync, backfillEvents, planSync } from "../../operations/from-stripe.js";
 import { counted, iso, timeText } from "../../operations/phrases.js";
-import { requestSync } from "../../operations/requests.js";
 import { KNOWN_PREFIXES, kindOf } from "../../operations/trail/related.js";
 import type { Backfill } from "../../sweeper/backfill.js";
 import { connect } from "../connect.js";
 import { type BulkFlags, rangeIn, type TimeFlags } from "../flags.js";
-import { CliError, exitWith, note, printable, progress, report } from "../output.js";
+import { CliError, exitWith, note, printable, progress, report, section, table } from "../output.js";
 import { accepted, backfillText, reportWithSteps } from "./answers.js";
 import { troubledLines } from "./events.js";
 import { showRequest } from "./show.js";
+
+const MAX_NEW_SHOWN = 50;
 
 export interface BackfillFlags extends BulkFlags, TimeFlags {
   readonly type?: readonly string[];
@@ -23,20 +24,28 @@ export async function backfill(flags: BackfillFlags): Promise<void> {
     throw new CliError("usage", "--before-installation needs --since, to say how far back.");
   }
   const context = await connect(flags);
+  const time = (ms: number): string => timeText(ms, context.timeZone);
   const onProgress = (soFar: Backfill): void =>
-    progress(`${backfillText(soFar)}, back to ${timeText((soFar.resume ?? soFar.range).toMs)}`);
+    progress(`${backfillText(soFar)}, back to ${time((soFar.resume ?? soFar.range).toMs)}`);
   const options = { fromMs, toMs, beforeInstallation, types, undeliveredOnly, dryRun, rate, onProgress };
   const result = accepted(context, await backfillEvents(context, options));
-  const { range, warnings, resume: _, next, ...counts } = result;
+  const { range, warnings, resume: _, next, newEvents, ...counts } = result;
   for (const { code, message } of warnings) {
     const isOptional = code === "before_installation" && !beforeInstallation;
     note(isOptional ? `${message} --before-installation takes them.` : message);
   }
-  reportWithSteps(context, { dryRun, from: iso(range.fromMs), to: iso(range.toMs), ...counts, warnings }, next, [
+  const rows = newEvents
+    .slice(0, MAX_NEW_SHOWN)
+    .map((each) => [time(each.createdMs), each.id, each.type, each.objectId]);
+  const more = counts.new > rows.length ? [`and ${counts.new - rows.length} more; --json lists up to 1,000`] : [];
+  const view = { dryRun, from: iso(range.fromMs), to: iso(range.toMs), ...counts, warnings };
+  const listed = newEvents.map(({ createdMs, ...event }) => ({ ...event, created: iso(createdMs) }));
+  reportWithSteps(context, { ...view, newEvents: listed }, next, [
     range.fromMs > range.toMs
       ? "No part of that range can be listed."
-      : `From ${timeText(range.fromMs)} to ${timeText(range.toMs)}: ${backfillText(result)}.`,
+      : `From ${time(range.fromMs)} to ${time(range.toMs)}: ${backfillText(result)}.`,
     ...(dryRun ? ["Nothing was stored."] : []),
+    ...section("New", [...table(rows), ...more]),
   ]);
   if (counts.malformed > 0) exitWith("problems");
 }
@@ -65,5 +74,5 @@ export async function sync(id: string | undefined, flags: BulkFlags & { subscrip
   const context = await connect(flags);
   const plan = accepted(context, await planSync(context, kind, id));
   if (flags.dryRun) return report(flags, { dryRun: true, ...plan }, () => [`Would sync the ${plan.kind} ${plan.id}.`]);
-  return showRequest(context, await requestSync(context.inbox, plan.kind, plan.id));
+  return showRequest(context, await applySync(context, plan));
 }

@@ -25,11 +25,11 @@ function lastBackfillText({ result, error, found, new: fresh }: LastBackfill): s
   return error ? `failed: ${error.errorMessage}` : `${result}: ${found} found, ${fresh} new`;
 }
 
-function linesOf(found: Status, nowMs: number): string[] {
-  const { unfinished, recent, unmatched, outbox, queues, sweep, backfill } = found;
+function linesOf(found: Status, nowMs: number, timeZone?: string): string[] {
+  const { unfinished, recent, unmatched, outbox, queues, sweep, backfill, manualBackfill: manual } = found;
   const { states, errors, waitingFor, oldest, complete } = unfinished;
   const ago = (ms: number | undefined, fromMs = nowMs): string =>
-    ms === undefined ? "none" : `${timeText(ms)}, ${spanText(fromMs - ms)} ago`;
+    ms === undefined ? "none" : `${timeText(ms, timeZone)}, ${spanText(fromMs - ms)} ago`;
   const depth = (name: string, { visible, inFlight }: Depth, dead: Depth): Cell[] => {
     return [name, visible, inFlight, dead.visible + dead.inFlight];
   };
@@ -47,6 +47,7 @@ function linesOf(found: Status, nowMs: number): string[] {
       "Last backfill",
       [ago(backfill?.at, Date.now()), backfill && lastBackfillText(backfill)].filter(Boolean).join(", "),
     ],
+    ...(manual ? [["  by an operator", `${ago(manual.at)}, ${manual.found} found, ${manual.new} new`]] : []),
   ];
   const depths = [
     depth("events", queues.events, queues.eventDeadLetters),
@@ -59,7 +60,8 @@ function linesOf(found: Status, nowMs: number): string[] {
   ];
 }
 
-function viewOf({ unfinished, recent, unmatched, outbox, queues, sweep, isSweepOverdue, backfill }: Status): object {
+function viewOf(found: Status): object {
+  const { unfinished, recent, unmatched, outbox, queues, sweep, isSweepOverdue, backfill, manualBackfill } = found;
   const { oldest } = unfinished;
   return {
     unfinished: {
@@ -71,6 +73,7 @@ function viewOf({ unfinished, recent, unmatched, outbox, queues, sweep, isSweepO
     lastDeliveryAt: recent.lastDeliveryAt === undefined ? null : iso(recent.lastDeliveryAt),
     lastSweep: sweep ? { at: iso(sweep.at), overdue: isSweepOverdue, error: sweep.error } : null,
     lastBackfill: backfill ? { ...backfill, at: iso(backfill.at) } : null,
+    lastManualBackfill: manualBackfill ? { ...manualBackfill, at: iso(manualBackfill.at) } : null,
   };
 }
 
@@ -79,7 +82,10 @@ export async function status(flags: DeploymentFlags & TimeFlags): Promise<void> 
   const { name, mode } = context;
   progress("Counting");
   const found = await readStatus(context, flags.since);
-  const lines = [printable(`Status of ${name}, in ${mode} mode`), ...linesOf(found, context.inbox.now())];
+  const lines = [
+    printable(`Status of ${name}, in ${mode} mode`),
+    ...linesOf(found, context.inbox.now(), context.timeZone),
+  ];
   reportWithSteps(context, { target: name, mode, ...viewOf(found) }, found.next, lines);
   if (found.needsPerson) exitWith("problems");
 }

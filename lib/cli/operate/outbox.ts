@@ -5,7 +5,19 @@ import { hasErasedData, type OutboxRow, type RowState } from "../../outbox/rows.
 import type { Target as Receiver } from "../../outbox/targets.js";
 import { connect } from "../connect.js";
 import type { BulkFlags, DeploymentFlags } from "../flags.js";
-import { CliError, exitWith, fields, note, printable, progress, report, section, stateCell, table } from "../output.js";
+import {
+  CliError,
+  exitWith,
+  fields,
+  fitted,
+  note,
+  printable,
+  progress,
+  report,
+  section,
+  stateCell,
+  table,
+} from "../output.js";
 import { accepted, receiverText, reportWithSteps } from "./answers.js";
 
 const MAX_ANSWER_LISTED = 60;
@@ -33,16 +45,17 @@ export function rowView(row: OutboxRow): object {
 
 export async function list(flags: RowFlags & { readonly limit: number }): Promise<void> {
   const query = { states: flags.state, limit: flags.limit, ...receiverIn(flags) };
-  const { rows, more } = await searchRows(await connect(flags), query);
+  const context = await connect(flags);
+  const { rows, more } = await searchRows(context, query);
   const cells = rows.map(({ receivedAt, id, kind, target: name, state, attempts }) => {
     const last = attempts.at(-1);
     const answer = last && attemptText(last).slice(0, MAX_ANSWER_LISTED);
-    return [timeText(receivedAt), id, `${kind} ${name}`, stateCell(state), last?.number ?? 0, answer];
+    return [timeText(receivedAt, context.timeZone), id, `${kind} ${name}`, stateCell(state), last?.number ?? 0, answer];
   });
   report(flags, { rows: rows.map(rowView), more }, () =>
     rows.length === 0
       ? [flags.state ? "No outbox row matches." : "No outbox row is unfinished. --state sent lists the rest."]
-      : table(cells, ["CREATED", "ROW", "FOR", "STATE", "ATTEMPTS", "LAST ANSWER"]),
+      : fitted(table(cells, ["CREATED", "ROW", "FOR", "STATE", "ATTEMPTS", "LAST ANSWER"])),
   );
   if (more) note(`There are more than ${counted(flags.limit, "row")}. Raise --limit, or narrow the search.`);
 }
@@ -52,15 +65,20 @@ export async function showRow(id: string, flags: DeploymentFlags): Promise<void>
   const row = accepted(context, await findRow(context, id));
   const { kind, target, type, state, objectId, eventId, nextAttemptAt, attempts } = row;
   const isErased = hasErasedData(row);
-  const tried = attempts.map((each) => [each.number, timeText(each.at), stateCell(each.outcome), attemptText(each)]);
+  const tried = attempts.map((each) => [
+    each.number,
+    timeText(each.at, context.timeZone),
+    stateCell(each.outcome),
+    attemptText(each),
+  ]);
   const about = fields({
     For: `${kind} ${target}`,
-    State: nextAttemptAt === undefined ? state : `${state} at ${timeText(nextAttemptAt)}`,
+    State: nextAttemptAt === undefined ? state : `${state} at ${timeText(nextAttemptAt, context.timeZone)}`,
     Cause: [type, objectId, eventId].filter(Boolean).join(" "),
     Data: isErased ? "erased" : row.body,
   });
   report(flags, { ...rowView(row), data: isErased ? undefined : JSON.parse(row.body) }, () =>
-    [...section(id, about), ...section("Attempts", table(tried))].slice(1),
+    fitted([...section(id, about), ...section("Attempts", table(tried))].slice(1)),
   );
 }
 
@@ -72,10 +90,13 @@ export async function change(action: "resend" | "dismiss", ids: string[], flags:
   const context = await connect(flags);
   const selection = ids.length > 0 ? ids : { states, ...receiverIn(flags) };
   const options = { ...flags, onProgress: (count: number) => progress(`${count} so far`) };
-  const { before, refused } = accepted(context, await changeRows(context, action, selection, options));
+  const { before, refused, paused, next } = accepted(context, await changeRows(context, action, selection, options));
   const [would, did] = action === "resend" ? ["Would queue", "Queued"] : ["Would dismiss", "Dismissed"];
-  report(flags, { dryRun, changed: before.total, before, refused }, () => [
-    `${dryRun ? would : did} ${counted(before.total, "row")}${before.total > 0 ? ` (${before})` : ""}.`,
+  const rows = `${counted(before.total, "row")}${before.total > 0 ? ` (${before})` : ""}`;
+  const waits = `${dryRun ? "would" : "will"} not be sent while the receiver is disabled`;
+  const done = `${dryRun ? would : did} ${rows}.${paused > 0 ? ` ${paused} of them ${waits}.` : ""}`;
+  reportWithSteps(context, { dryRun, changed: before.total, before, refused, paused }, next, [
+    paused > 0 && paused === before.total ? `${rows} ${waits}.` : done,
     ...(refused.total > 0 ? [`Left alone: ${refused}.`] : []),
   ]);
   if (refused.total > 0) exitWith("problems");

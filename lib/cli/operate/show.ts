@@ -1,11 +1,15 @@
 import { eventView } from "../../api/events.js";
 import type { Account } from "../../ledger/accounts.js";
+import { styled } from "../../local/terminal.js";
+import type { AssignmentPlan } from "../../operations/assign.js";
 import { followRequest } from "../../operations/follower.js";
-import { iso, LACKS, timeText } from "../../operations/phrases.js";
+import { moneyText } from "../../operations/money-text.js";
+import { counted, iso, LACKS, timeText } from "../../operations/phrases.js";
 import { lookUp } from "../../operations/trail/advice.js";
 import type { PurchaseSummary, SubscriptionSummary } from "../../operations/trail/summaries.js";
 import { entryText, timelineOf } from "../../operations/trail/timeline.js";
 import type { Trail } from "../../operations/trail/trail.js";
+import { amountsText } from "../../operations/trail/verdict.js";
 import { type CliContext, connect } from "../connect.js";
 import type { DeploymentFlags } from "../flags.js";
 import { exitWith, fields, printable, progress, section, stateCell, table } from "../output.js";
@@ -14,27 +18,24 @@ import { rowView } from "./outbox.js";
 
 // How purchases, subscriptions and accounts stand, for people.
 
-const amounts = (byUnit: Readonly<Record<string, number>>): string[] =>
-  Object.entries(byUnit).map(([unit, amount]) => `${amount} ${unit}`);
-
-function purchaseLines(purchase: PurchaseSummary): string[] {
+function purchaseLines(purchase: PurchaseSummary, timeZone?: string): string[] {
   const { purchaseId, status, paidAt, amountMinor, lostMinor, currency, waitingFor, contradictions } = purchase;
-  // Stripe's minor unit is not always the one that a currency's standard gives, so it is not converted.
-  const money = currency && `${amountMinor} ${currency} in minor units${lostMinor ? `, ${lostMinor} gone back` : ""}`;
+  const lost = currency && lostMinor > 0 ? `, ${moneyText(lostMinor, currency)} gone back` : "";
+  const money = currency && moneyText(amountMinor, currency) + lost;
   const ids = [purchase.sessionId, purchase.invoiceId, ...purchase.paymentIds];
   const { items, named } = purchase;
   const bought = items.length > 0 ? items.map(({ sku, quantity }) => ({ name: sku, quantity })) : (named ?? []);
   const takenBack = Object.entries(purchase.takenBack).filter(([, amount]) => amount > 0);
   const lines = fields({
-    Status: purchase.isPaidTwice ? "paid twice" : status,
-    Paid: paidAt && timeText(Date.parse(paidAt)),
+    Status: (purchase.isPaidTwice ? "paid twice" : status) + (purchase.isVoided ? ", and void" : ""),
+    Paid: paidAt && timeText(Date.parse(paidAt), timeZone),
     Amount: money,
     Account: purchase.account ?? "unknown",
     Customer: purchase.customer,
     Bought: bought.map(({ name, quantity }) => `${quantity} × ${name}`).join(", "),
-    Granted: [...amounts(purchase.granted), ...purchase.entitlements].join(", ") || "nothing",
+    Granted: [...amountsText(purchase.granted), ...purchase.entitlements].join(", ") || "nothing",
     "Cut-over": purchase.precedesCutOver && "it was paid before grantsFrom, so it grants no credits here",
-    "Taken back": amounts(Object.fromEntries(takenBack)).join(", "),
+    "Taken back": amountsText(Object.fromEntries(takenBack)).join(", "),
     Waiting: waitingFor && LACKS[waitingFor],
     Disagreement: contradictions.length > 0 && `its Session and its payment differ on ${contradictions.join(", ")}`,
     Order: purchase.orderId,
@@ -58,13 +59,13 @@ function subscriptionLines(subscription: SubscriptionSummary): string[] {
 }
 
 function accountLines({ id, balances, entitlements }: Account): string[] {
-  const lines = fields({ Balances: amounts(balances).join(", ") || "none", Entitlements: entitlements.join(", ") });
+  const lines = fields({ Balances: amountsText(balances).join(", ") || "none", Entitlements: entitlements.join(", ") });
   return section(`Account ${id}`, lines);
 }
 
-function summaryLines({ purchases, subscriptions, accounts }: Trail): string[] {
+function summaryLines({ purchases, subscriptions, accounts }: Trail, timeZone?: string): string[] {
   return [
-    ...purchases.flatMap(purchaseLines),
+    ...purchases.flatMap((each) => purchaseLines(each, timeZone)),
     ...subscriptions.flatMap(subscriptionLines),
     ...accounts.flatMap(accountLines),
   ];
@@ -74,37 +75,48 @@ export async function show(id: string, flags: DeploymentFlags): Promise<void> {
   const context = await connect(flags);
   progress("Searching");
   const trail = accepted(context, await lookUp(context, id));
-  const { purchases, subscriptions, accounts, gaps, next } = trail;
-  const timeline = timelineOf(trail);
+  const { purchases, subscriptions, accounts, gaps, verdict, next } = trail;
+  const { timeZone } = context;
+  const timeline = timelineOf(trail, timeZone);
   const view = {
-    ...{ id, purchases, subscriptions, accounts },
+    ...{ id, verdict, purchases, subscriptions, accounts },
     events: trail.events.map(eventView),
     outbox: trail.rows.map(rowView),
     timeline: timeline.map((moment) => ({ ...moment, at: iso(moment.at), id: moment.id ?? null })),
     gaps,
   };
   const rows = timeline.map(({ at, what, id, detail }) => [
-    timeText(at),
+    timeText(at, timeZone),
     stateCell(what),
     // An outbox id is twice as long as the rest, and its first line gives it whole.
     id?.startsWith("out_") ? `${id.slice(0, 12)}…` : id,
     detail,
   ]);
-  const lines = [...summaryLines(trail), ...section("Timeline", [...table(rows), ...gaps.map(printable)])];
-  if (next.length === 0) lines.push("", "Nothing is outstanding.");
-  reportWithSteps(context, view, next, lines.slice(1));
+  const lines = [
+    styled("bold", printable(verdict)),
+    next.length === 0
+      ? "Nothing is outstanding."
+      : `${counted(next.length, "step is", "steps are")} suggested at the end.`,
+    ...summaryLines(trail, timeZone),
+    ...section("Timeline", [...table(rows), ...gaps.map(printable)]),
+  ];
+  reportWithSteps(context, view, next, lines);
 }
 
 /** Waits for an operator's event, and prints what it did and how its purchase stands now. */
-export async function showRequest(context: CliContext, eventId: string): Promise<void> {
+export async function showRequest(
+  context: CliContext,
+  eventId: string,
+  unchanged?: AssignmentPlan["unchanged"],
+): Promise<void> {
   progress(`Waiting for ${eventId}`);
-  const { result, reason, trail, posted, needsPerson, next } = await followRequest(context, eventId);
+  const { result, reason, trail, posted, needsPerson, next } = await followRequest(context, eventId, unchanged);
   const { purchases, subscriptions, accounts } = trail;
   const entries = posted.map(({ account, unit, amount, reason }) => ({ account, unit, amount, reason }));
   reportWithSteps(context, { eventId, result, reason, entries, purchases, subscriptions, accounts }, next, [
     printable(`${eventId}: ${[result, reason].filter(Boolean).join(", ")}`),
     ...section("Posted", posted.map(entryText).map(printable)),
-    ...summaryLines(trail),
+    ...summaryLines(trail, context.timeZone),
   ]);
   if (needsPerson) exitWith("problems");
 }

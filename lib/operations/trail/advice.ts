@@ -3,13 +3,18 @@ import type { EventItem } from "../../inbox/event-item.js";
 import type { OutboxRow } from "../../outbox/rows.js";
 import { targetId } from "../../outbox/targets.js";
 import type { NextStep, OperatorContext, Refusal } from "../context.js";
+import { stripeIfAny } from "../from-stripe.js";
 import { enableStep } from "../outbox.js";
 import { counted, LACKS } from "../phrases.js";
-import { kindOf } from "./related.js";
+import { askStripe, canAskAbout } from "./at-stripe.js";
+import { kindOf, relatedTo } from "./related.js";
 import type { PurchaseSummary } from "./summaries.js";
 import { distinct, type Trail, trailOf } from "./trail.js";
+import { verdictOn } from "./verdict.js";
 
 // What to do next, for each way in which a purchase can be stuck.
+
+const MAX_MISSED_LISTED = 3;
 
 function forLack(id: string, lack: WaitingFor): NextStep {
   const why = `${id} waits: ${LACKS[lack]}.`;
@@ -66,6 +71,7 @@ function forPurchase(purchase: PurchaseSummary, { events, purchases }: Trail): N
   const { purchaseId: id, sessionId, subscriptionId, orderId, status, waitingFor, isGranted } = purchase;
   const ids = [id, sessionId, ...purchase.paymentIds];
   const own = events.filter(({ objectId }) => objectId !== undefined && ids.includes(objectId));
+  if (purchase.isVoided) return [];
   if (waitingFor) {
     // One assignment of the subscription settles its later invoices too.
     const step = forLack((waitingFor === "account" && subscriptionId) || id, waitingFor);
@@ -126,13 +132,34 @@ function forUnknown(id: string): NextStep {
     : { action: "status", why: "Try the payment's id from Stripe's Dashboard, or look at what waits:" };
 }
 
+/** Why finding nothing may not mean that there is nothing. */
+function limitsFor(id: string, hasKey: boolean): string[] {
+  if (canAskAbout(id)) return hasKey ? [] : ["With an API key, Stripe would be asked too."];
+  if (kindOf(id) || /^(evt|op|out)_/.test(id)) return [];
+  return ["It cannot search by a name, a receipt number or an invoice number. Stripe's Dashboard can."];
+}
+
 /** All that is stored about any id or e-mail address, and what to do about it. */
 export async function lookUp(
-  { table, inbox }: OperatorContext,
+  context: OperatorContext,
   id: string,
-): Promise<(Trail & { next: NextStep[] }) | Refusal> {
-  const trail = await trailOf(table, id, inbox.now());
-  const { gaps, ...found } = trail;
-  if (Object.values(found).some((list) => list.length > 0)) return { ...trail, next: adviceOn(trail) };
-  return { refusal: "no_trail", id, gaps, next: forUnknown(id) };
+): Promise<(Trail & { verdict: string; next: NextStep[] }) | Refusal> {
+  const stripe = canAskAbout(id) ? await stripeIfAny(context) : undefined;
+  const atStripe = stripe && (await askStripe(stripe, id));
+  const trail = await trailOf(context.table, id, context.inbox.now(), atStripe);
+  const { gaps, changes: _, ...found } = trail;
+  const { records } = await relatedTo(context.table, atStripe?.ids ?? [], 0);
+  const stored = new Set([...records.values()].map((each) => each.id));
+  const why = "Stripe has this, and nothing is recorded of it here. If it is this deployment's, read it from there:";
+  const missed = (atStripe?.ids ?? []).filter((each) => !stored.has(each)).slice(0, MAX_MISSED_LISTED);
+  const syncs = missed.map((each): NextStep => ({ action: "sync", id: each, why }));
+  if (Object.values(found).some((list) => list.length > 0)) {
+    return { ...trail, verdict: verdictOn(trail), next: [...adviceOn(trail), ...syncs] };
+  }
+  return {
+    refusal: "no_trail",
+    id,
+    gaps: [...gaps, ...limitsFor(id, stripe !== undefined)],
+    next: syncs[0] ?? forUnknown(id),
+  };
 }

@@ -100,6 +100,7 @@ const PREFIXES = new Map<string, ObjectKind>([
   ["dp", "dispute"],
   ["du", "dispute"],
   ["in", "invoice"],
+  ["cn", "credit_note"],
   ["inpay", "invoice_payment"],
   ["sub", "subscription"],
 ]);

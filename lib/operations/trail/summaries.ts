@@ -33,6 +33,7 @@ export interface PurchaseSummary extends Omit<NoticeData["purchase.failed"], "ve
   /** Null while only Stripe knows: a Session's line items, or the lines of an invoice that was cut off. */
   readonly named: readonly NamedProduct[] | null;
   readonly isGranted: boolean;
+  readonly isVoided: boolean;
   readonly precedesCutOver: boolean;
   /** The buyer is owed one of its payments back. */
   readonly isPaidTwice: boolean;
@@ -73,6 +74,7 @@ function summaryOf(books: Books, purchase: Purchase): PurchaseSummary {
     customer: purchase.customer ?? null,
     named: namedIn(books, purchase),
     isGranted: grant?.account !== undefined,
+    isVoided: purchase.voided === true,
     precedesCutOver: purchase.precedesCutOver === true,
     isPaidTwice: isPaidTwice(books, purchase),
     waitingFor,
@@ -97,6 +99,7 @@ export interface SubscriptionSummary {
   readonly customer: string | null;
   readonly prices: readonly string[];
   readonly entitlements: readonly string[];
+  readonly isVoided: boolean;
   readonly waitingFor: WaitingFor | null;
 }
 
@@ -106,6 +109,7 @@ export function subscriptionsIn(records: Loaded): SubscriptionSummary[] {
     const { facts, access, waitingFor = null } = books.get("subscription", id) ?? {};
     const { status = null, prices = [] } = facts?.state?.value ?? {};
     const { account = null, entitlements = [] } = access ?? {};
-    return { id, status, account, customer: facts?.customer?.value ?? null, prices, entitlements, waitingFor };
+    const [customer, isVoided] = [facts?.customer?.value ?? null, facts?.voided?.value === true];
+    return { id, status, account, customer, prices, entitlements, isVoided, waitingFor };
   });
 }

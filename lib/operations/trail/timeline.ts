@@ -2,12 +2,13 @@ import { compareText } from "../../billing/merge.js";
 import type { EventItem, Source } from "../../inbox/event-item.js";
 import type { StoredEntry } from "../../ledger/entries.js";
 import type { Attempt, OutboxRow } from "../../outbox/rows.js";
+import type { JournalEntry } from "../journal.js";
 import { counted, failureText, reasonOf, resultOf, signed, timeText } from "../phrases.js";
 import type { Trail } from "./trail.js";
 
 export interface Moment {
   readonly at: number;
-  readonly kind: "delivery" | "attempt" | "decision" | "entry" | "outbox";
+  readonly kind: "delivery" | "attempt" | "decision" | "entry" | "outbox" | "change";
   /** One word. */
   readonly what: string;
   /** Of the event or the outbox row. */
@@ -63,7 +64,10 @@ export function attemptText({ status, errorClass, answer }: Attempt): string {
   return joined(status && `HTTP ${status}`, errorClass, answer);
 }
 
-function ofRow({ id, kind, target, type, receivedAt, attempts, state, nextAttemptAt, dueAt }: OutboxRow): Moment[] {
+function ofRow(
+  { id, kind, target, type, receivedAt, attempts, state, nextAttemptAt, dueAt }: OutboxRow,
+  timeZone?: string,
+): Moment[] {
   const name = kind === "job" ? `the job ${target}` : `${type} to ${target}`;
   const moment = (at: number, what: string, detail: string): Moment => ({ at, kind: "outbox", what, id, detail });
   const tried = attempts.map(({ at, outcome, number, status, errorClass }) => {
@@ -72,12 +76,26 @@ function ofRow({ id, kind, target, type, receivedAt, attempts, state, nextAttemp
   });
   const stopped = ["paused", "held", "dismissed"].includes(state) ? [moment(dueAt, state, name)] : [];
   const retry =
-    nextAttemptAt && moment(tried.at(-1)?.at ?? receivedAt, state, `${name}, at ${timeText(nextAttemptAt)}`);
+    nextAttemptAt && moment(tried.at(-1)?.at ?? receivedAt, state, `${name}, at ${timeText(nextAttemptAt, timeZone)}`);
   return [moment(receivedAt, "queued", `${name}, as ${id}`), ...tried, ...stopped, ...(retry ? [retry] : [])];
 }
 
+function ofChange({ receivedAt: at, action, objectId, operator, detail, reason }: JournalEntry): Moment {
+  const what = `${[action, objectId].filter(Boolean).join(" ")} by ${operator}`;
+  return {
+    at,
+    kind: "change",
+    what: "operator",
+    id: undefined,
+    detail: [what, detail, reason].filter(Boolean).join(": "),
+  };
+}
+
 /** Oldest first. A commit's parts are stamped moments apart, so they are given its decision's time and stay together. */
-export function timelineOf({ events, entries, rows }: Pick<Trail, "events" | "entries" | "rows">): Moment[] {
+export function timelineOf(
+  { events, entries, rows, changes }: Pick<Trail, "events" | "entries" | "rows" | "changes">,
+  timeZone?: string,
+): Moment[] {
   const decided = new Map(events.map(({ id, processedAt }) => [id, processedAt]));
   const inCommit = (at: number, eventId: string | undefined): number => {
     const decidedAt = decided.get(eventId ?? "") ?? Infinity;
@@ -88,8 +106,9 @@ export function timelineOf({ events, entries, rows }: Pick<Trail, "events" | "en
     return { at: inCommit(createdAt, id), kind: "entry", what: "entry", id, detail: entryText(entry) };
   };
   return [
+    ...changes.map(ofChange),
     ...events.toSorted((a, b) => a.receivedAt - b.receivedAt).flatMap(ofEvent),
     ...entries.toSorted((a, b) => compareText(a.sk, b.sk)).map(ofEntry),
-    ...rows.flatMap((row) => ofRow({ ...row, receivedAt: inCommit(row.receivedAt, row.eventId) })),
+    ...rows.flatMap((row) => ofRow({ ...row, receivedAt: inCommit(row.receivedAt, row.eventId) }, timeZone)),
   ].sort((a, b) => a.at - b.at);
 }

@@ -1,19 +1,24 @@
 import { getItems, queryAll, type Table } from "../../aws/table.js";
 import { compareText } from "../../billing/merge.js";
-import { type EventItem, eventKey, readEvent, unpacked } from "../../inbox/event-item.js";
+import { type EventItem, eventKey, unpacked } from "../../inbox/event-item.js";
 import { type Account, readAccount } from "../../ledger/accounts.js";
 import { readEntries, type StoredEntry } from "../../ledger/entries.js";
 import { entriesKey } from "../../ledger/keys.js";
 import { consult } from "../../ledger/records.js";
-import { type OutboxRow, readRow, rowKey } from "../../outbox/rows.js";
-import { type EventFilter, isEvent, listedUnder, searchEvents } from "../search.js";
-import { idsIn, idsOfKind, type Related, relatedTo } from "./related.js";
+import { type OutboxRow, rowKey } from "../../outbox/rows.js";
+import type { OperatorContext } from "../context.js";
+import { isJournalEntry, type JournalEntry, readJournalEntries } from "../journal.js";
+import { type EventFilter, isEvent, isRow, type Listing, listedUnder, searchEvents } from "../search.js";
+import type { StripeLeads } from "./at-stripe.js";
+import { leadsFrom } from "./leads.js";
+import { idsIn, idsOfKind, kindOf, relatedTo } from "./related.js";
 import { type PurchaseSummary, purchasesOf, type SubscriptionSummary, subscriptionsIn } from "./summaries.js";
 
 // Gathers all that is stored about one id.
 
 const MAX_PER_OBJECT = 50;
 const MAX_ACCOUNT_ENTRIES = 20;
+const MAX_ACCOUNTS_FOLLOWED = 10;
 const MAX_ENTRIES_READ = 20_000;
 const MAX_SEARCHED = 2000;
 const MAX_MENTIONS = 50;
@@ -27,6 +32,7 @@ export interface Trail {
   readonly events: readonly EventItem[];
   readonly entries: readonly StoredEntry[];
   readonly rows: readonly OutboxRow[];
+  readonly changes: readonly JournalEntry[];
   /** What a limit has left out. */
   readonly gaps: readonly string[];
 }
@@ -35,32 +41,24 @@ export function hasHistory({ entryCount, entitlements, subscriptions }: Account)
   return entryCount + entitlements.length + subscriptions.length > 0;
 }
 
-/** The ids to start from, if `id` is that of an event, an outbox row, or an object that has events. */
-export async function leadsFrom(table: Table, id: string): Promise<string[]> {
-  const [event, row] = await Promise.all([readEvent(table, id), readRow(table, id)]);
-  if (event) return idsIn(event);
-  if (row) return row.objectId === undefined ? [] : [row.objectId];
-  for await (const about of searchEvents(table, { objectId: id })) {
-    // An operator's event, or an erased one, does not say what its object belongs to.
-    if (idsIn(about).length > 1) return idsIn(about);
-  }
-  return [id];
+export async function isKnownAccount({ table, inbox }: OperatorContext, id: string): Promise<boolean> {
+  return hasHistory(await readAccount(table, id, inbox.now()));
 }
 
-async function listedFor(table: Table, { objectIds }: Related, gaps: Set<string>): Promise<[string[], string[]]> {
-  const [eventIds, rowIds]: [string[], string[]] = [[], []];
-  const lists = [...objectIds].map(async (objectId) => {
+async function listedFor(table: Table, objectIds: Iterable<string>, gaps: Set<string>): Promise<Listing[]> {
+  const listings: Listing[] = [];
+  const lists = [...new Set(objectIds)].map(async (objectId) => {
     let listed = 0;
     for await (const listing of listedUnder(table, objectId)) {
       if (++listed > MAX_PER_OBJECT) {
         gaps.add(`Only the latest ${MAX_PER_OBJECT} events and jobs of ${objectId} are shown.`);
         return;
       }
-      (isEvent(listing) ? eventIds : rowIds).push(listing.id);
+      listings.push(listing);
     }
   });
   await Promise.all(lists);
-  return [eventIds, rowIds];
+  return listings;
 }
 
 type Causes = Pick<Trail, "purchases" | "events">;
@@ -127,12 +125,18 @@ export function distinct<Each>(list: readonly Each[], keyOf: (each: Each) => str
   return [...new Map(list.map((each) => [keyOf(each), each])).values()];
 }
 
-export async function trailOf(table: Table, id: string, now: number): Promise<Trail> {
-  const gaps = new Set<string>();
-  const [leads, owner] = await Promise.all([leadsFrom(table, id), ownerNamed(table, id, now)]);
+export async function trailOf(table: Table, id: string, now: number, atStripe?: StripeLeads): Promise<Trail> {
+  const gaps = new Set(atStripe?.gaps);
+  const isAnswered = kindOf(id) === "charge" && atStripe?.ids.length === 1;
+  const [leads, owner] = await Promise.all([isAnswered ? [id] : leadsFrom(table, id), ownerNamed(table, id, now)]);
   const direct = await relatedTo(table, leads);
-  const isPerson = owner.account !== undefined || (direct.records.size === 0 && leads.includes(id));
-  const names = new Set([...direct.objectIds, id.includes("@") ? id.toLowerCase() : id, owner.account?.id ?? id]);
+  const isPerson = owner.account !== undefined || (direct.records.size === 0 && leads.includes(id) && !isAnswered);
+  const names = new Set([
+    ...direct.objectIds,
+    id.includes("@") ? id.toLowerCase() : id,
+    owner.account?.id ?? id,
+    ...(atStripe?.customers ?? []),
+  ]);
   const mentionsAmong = async (which: string, filter: EventFilter): Promise<EventItem[]> => {
     const events: EventItem[] = [];
     let read = 0;
@@ -153,24 +157,34 @@ export async function trailOf(table: Table, id: string, now: number): Promise<Tr
 
   const related = await relatedTo(table, [
     ...leads,
+    ...(atStripe?.ids ?? []),
     ...mentions.flatMap(idsIn),
     ...owner.entries.flatMap(({ purchaseId }) => purchaseId ?? []),
     ...(owner.account?.subscriptions.map((subscription) => subscription.id) ?? []),
   ]);
-  const [eventIds, rowIds] = await listedFor(table, related, gaps);
+  const listings = await listedFor(table, related.objectIds, gaps);
+  const idsOf = (isOfKind: typeof isEvent): string[] => listings.filter(isOfKind).map((each) => each.id);
   const read = <Item>(ids: readonly string[], keyOf: typeof eventKey): Promise<Item[]> =>
     getItems<Item>(table, [...new Set(ids)].map(keyOf));
   const [events, rows, purchases] = await Promise.all([
-    read<EventItem>([id, ...eventIds, ...mentions.map((event) => event.id)], eventKey),
-    read<OutboxRow>([id, ...rowIds], rowKey),
+    read<EventItem>([id, ...idsOf(isEvent), ...mentions.map((event) => event.id)], eventKey),
+    read<OutboxRow>([id, ...idsOf(isRow)], rowKey),
     purchasesOf(table, idsOfKind(related.records, "session", "payment", "invoice")),
   ]);
   const caused = await entriesOf(table, { purchases, events }, gaps);
-  const entries = distinct([...owner.entries, ...caused], ({ key }) => key);
+  const subscriptions = subscriptionsIn(related.records);
+  const linked = await consult(table, (books) =>
+    (atStripe?.customers ?? []).flatMap((customer) => books.get("customer", customer)?.account ?? []),
+  );
+  const owners = new Set([...[...purchases, ...subscriptions].flatMap(({ account }) => account ?? []), ...linked]);
+  // Whoever asks about a person also wants to know where the credits went.
+  const theirs = isPerson && !owner.account ? [...owners].slice(0, MAX_ACCOUNTS_FOLLOWED) : [];
+  const latest = await Promise.all(theirs.map((account) => readEntries(table, account, MAX_ACCOUNT_ENTRIES)));
+  if (latest.some(({ next }) => next)) gaps.add(`Only each account's latest ${MAX_ACCOUNT_ENTRIES} entries are shown.`);
+  const entries = distinct([...owner.entries, ...latest.flatMap((page) => page.entries), ...caused], ({ key }) => key);
+  const ofAccounts = await listedFor(table, owner.account ? [owner.account.id] : theirs, gaps);
   // The link from a payment to its invoice is an object of its own, and is found only through what it caused.
   const causeIds = [...entries, ...rows].flatMap(({ eventId }) => eventId ?? []);
-  const subscriptions = subscriptionsIn(related.records);
-  const owners = new Set([...purchases, ...subscriptions].flatMap(({ account }) => account ?? []));
   const accounts = await Promise.all([...owners].map((account) => readAccount(table, account, now)));
   return {
     accounts: distinct([...(owner.account ? [owner.account] : []), ...accounts], (account) => account.id),
@@ -179,6 +193,7 @@ export async function trailOf(table: Table, id: string, now: number): Promise<Tr
     events: distinct([...events, ...(await read<EventItem>(causeIds, eventKey))], (event) => event.id),
     entries,
     rows,
+    changes: await readJournalEntries(table, [...listings, ...ofAccounts].filter(isJournalEntry)),
     gaps: [...gaps],
   };
 }

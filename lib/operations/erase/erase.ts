@@ -1,21 +1,19 @@
-import { ContentionError, MAX_TRIES } from "../aws/contention.js";
-import { type ItemUpdate, updateOf } from "../aws/expression.js";
-import type { Key } from "../aws/keys.js";
-import { getItem, type Table, updateItem } from "../aws/table.js";
-import { same } from "../billing/merge.js";
-import { type EventItem, eventKey, packed, readEvent, unpacked } from "../inbox/event-item.js";
-import { readAccount } from "../ledger/accounts.js";
-import { readEntries } from "../ledger/entries.js";
-import { listRows } from "../outbox/list.js";
-import { ERASED_DATA, type OutboxRow, readRow, rowKey } from "../outbox/rows.js";
-import { withoutObject } from "../stripe/envelope.js";
-import { labelsOf } from "../stripe/subject.js";
-import { type BulkOptions, pacer, Tally } from "./bulk.js";
-import { isRefusal, type NextStep, type OperatorContext, type Refusal } from "./context.js";
-import { counted } from "./phrases.js";
-import { type EventFilter, isEvent, listedUnder, searchEvents } from "./search.js";
-import { idsIn, relatedTo } from "./trail/related.js";
-import { leadsFrom } from "./trail/trail.js";
+import { ContentionError, MAX_TRIES } from "../../aws/contention.js";
+import { type ItemUpdate, updateOf } from "../../aws/expression.js";
+import type { Key } from "../../aws/keys.js";
+import { getItem, type Table, updateItem } from "../../aws/table.js";
+import { same } from "../../billing/merge.js";
+import { type EventItem, eventKey, packed, readEvent, unpacked } from "../../inbox/event-item.js";
+import { listRows } from "../../outbox/list.js";
+import { ERASED_DATA, type OutboxRow, readRow, rowKey } from "../../outbox/rows.js";
+import { withoutObject } from "../../stripe/envelope.js";
+import { type BulkOptions, pacer, Tally } from "../bulk.js";
+import { isRefusal, type NextStep, type OperatorContext, type Refusal } from "../context.js";
+import { recordChange, selectionText } from "../journal.js";
+import { counted } from "../phrases.js";
+import { type EventFilter, searchEvents } from "../search.js";
+import { leadsFrom } from "../trail/leads.js";
+import { type Chosen, findPerson, type Leftover, Selection } from "./person.js";
 
 // Removes what may be personal, and keeps the ids and keys that stop a repeat. Only finished work is touched, on the
 // condition that it is still as it was read, so no worker loses what it needs or has its result overwritten.
@@ -25,7 +23,6 @@ export type Erasure = "erased" | "clean" | "unfinished" | "unknown";
 
 type Plan = ItemUpdate | "clean" | "unfinished";
 
-const ENTRIES_PER_READ = 500;
 const MAX_UNFINISHED_LISTED = 20;
 
 function planEvent(event: EventItem): Plan {
@@ -76,20 +73,15 @@ export function eraseRow(table: Table, id: string, { dryRun }: Pick<BulkOptions,
   return erase(table, rowKey(id), planRow, dryRun);
 }
 
-/** The events and rows with these ids, or else those of an account, of a purchase or of anyone, within the times. */
+/** The events and rows with these ids, or else those of an account, an address, a purchase or of anyone, within the times. */
 export interface EraseSelection extends Pick<EventFilter, "objectId" | "sinceMs" | "untilMs"> {
   readonly ids: readonly string[];
   readonly account?: string;
+  readonly email?: string;
 }
 
 /** Counted by `Erasure`. */
 export type EraseCounts = Readonly<Record<"events" | "rows", Tally>>;
-
-interface Chosen {
-  readonly kind: keyof EraseCounts;
-  readonly id: string;
-  readonly receivedAt: number;
-}
 
 const chosen = (kind: Chosen["kind"], { id, receivedAt }: Omit<Chosen, "kind">): Chosen => ({ kind, id, receivedAt });
 
@@ -105,36 +97,6 @@ async function byIds(table: Table, ids: readonly string[]): Promise<Chosen[] | R
   return found;
 }
 
-/** `done` holds the objects that have had their turn. */
-async function* byPurchase(table: Table, ids: readonly string[], done: Set<string>): AsyncGenerator<Chosen> {
-  if (ids.every((id) => done.has(id))) return;
-  for (const objectId of (await relatedTo(table, ids, Infinity)).objectIds) {
-    if (done.has(objectId)) continue;
-    done.add(objectId);
-    for await (const each of listedUnder(table, objectId)) yield chosen(isEvent(each) ? "events" : "rows", each);
-  }
-}
-
-/** An event that came before its purchase had an account does not name it. So each purchase is taken whole. */
-async function* byAccount(context: OperatorContext, account: string, searched: () => void): AsyncGenerator<Chosen> {
-  const { table, inbox } = context;
-  const done = new Set<string>();
-  for (const { id } of (await readAccount(table, account, inbox.now())).subscriptions)
-    yield* byPurchase(table, [id], done);
-  for (let after: string | undefined, more = true; more; more = after !== undefined) {
-    const { entries, next } = await readEntries(table, account, ENTRIES_PER_READ, after);
-    for (const { purchaseId } of entries) if (purchaseId) yield* byPurchase(table, [purchaseId], done);
-    after = next;
-  }
-  // Nothing leads to a purchase that has posted no entry, nor from a subscription to its Session.
-  for await (const event of searchEvents(table)) {
-    searched();
-    const named = event.account ?? labelsOf(unpacked(event), inbox.settings.metadataKeys).account;
-    if (named !== account && (named !== undefined || !idsIn(event).some((id) => done.has(id)))) continue;
-    yield* event.objectId === undefined ? [chosen("events", event)] : byPurchase(table, idsIn(event), done);
-  }
-}
-
 async function* byTime({ table, outbox }: OperatorContext, range: EventFilter): AsyncGenerator<Chosen> {
   for await (const event of searchEvents(table, range)) yield chosen("events", event);
   for await (const row of listRows(outbox)) yield chosen("rows", row);
@@ -142,28 +104,36 @@ async function* byTime({ table, outbox }: OperatorContext, range: EventFilter): 
 
 async function select(
   context: OperatorContext,
-  { ids, account, objectId, ...range }: EraseSelection,
+  { ids, account, email, objectId, ...range }: EraseSelection,
   searched: () => void,
-): Promise<Chosen[] | AsyncIterable<Chosen> | Refusal> {
+): Promise<{ chosen: Iterable<Chosen> | AsyncIterable<Chosen>; left?: Leftover[] } | Refusal> {
   const { table } = context;
-  if (ids.length > 0) return byIds(table, ids);
-  if (account !== undefined) return byAccount(context, account, searched);
-  if (objectId !== undefined) return byPurchase(table, await leadsFrom(table, objectId), new Set());
-  return byTime(context, range);
+  if (ids.length > 0) {
+    const chosen = await byIds(table, ids);
+    return isRefusal(chosen) ? chosen : { chosen };
+  }
+  if ((account ?? email ?? objectId) === undefined) return { chosen: byTime(context, range) };
+  const found = objectId === undefined ? await findPerson(context, { account, email }, searched) : new Selection(table);
+  if (objectId !== undefined) await found.addPurchase(await leadsFrom(table, objectId));
+  return { chosen: found.chosen.values(), left: [...found.left.values()] };
 }
 
-/** `unfinished` names the first few that were left alone. */
+/** `unfinished` names the first few that were left alone, and `left` what mentions the person and stays. */
 export async function eraseData(
   context: OperatorContext,
   selection: EraseSelection,
   { dryRun, rate, onProgress }: BulkOptions<EraseCounts>,
-): Promise<(EraseCounts & { unfinished: string[]; next: NextStep[] }) | Refusal> {
+): Promise<(EraseCounts & { unfinished: string[]; left: Leftover[]; next: NextStep[] }) | Refusal> {
   const { sinceMs = 0, untilMs = Infinity } = selection;
   const [counts, pace] = [{ events: new Tally(), rows: new Tally() }, pacer(rate)];
   const selected = await select(context, selection, () => onProgress?.(counts));
   if (isRefusal(selected)) return selected;
+  const { chosen, left = [] } = selected;
+  // The journal is kept for good, so it must not name the address.
+  const detail = selectionText({ ...selection, email: selection.email && "(not kept)" });
+  if (!dryRun) await recordChange(context, { action: "erase", detail });
   const unfinished: string[] = [];
-  for await (const { kind, id, receivedAt } of selected) {
+  for await (const { kind, id, receivedAt } of chosen) {
     if (receivedAt < sinceMs || receivedAt >= untilMs) continue;
     if (!dryRun) await pace();
     const result = await (kind === "events" ? eraseEvent : eraseRow)(context.table, id, { dryRun });
@@ -171,10 +141,11 @@ export async function eraseData(
     if (result === "unfinished" && unfinished.length < MAX_UNFINISHED_LISTED) unfinished.push(id);
     onProgress?.(counts);
   }
-  const id = selection.objectId ?? selection.account;
-  if (id !== undefined && counts.events.total + counts.rows.total === 0) return { refusal: "no_match", id };
+  const id = selection.objectId ?? selection.account ?? selection.email;
+  if (id !== undefined && counts.events.total + counts.rows.total + left.length === 0)
+    return { refusal: "no_match", id };
   const why = `Left ${erasureText(counts, "unfinished")} that are unfinished, and need their data. Finish them, and erase again:`;
-  return { ...counts, unfinished, next: unfinished.slice(0, 1).map((id) => ({ action: "show", id, why })) };
+  return { ...counts, unfinished, left, next: unfinished.slice(0, 1).map((id) => ({ action: "show", id, why })) };
 }
 
 export function erasureText({ events, rows }: EraseCounts, result: Erasure): string {

@@ -1,0 +1,81 @@
+import { randomUUID } from "node:crypto";
+import { FIRST_FORMAT } from "../aws/formats.js";
+import { digest, type Key } from "../aws/keys.js";
+import { getItems, putNew, queryAll, type Table } from "../aws/table.js";
+import type { OperatorContext } from "./context.js";
+import type { EventFilter, Listing } from "./search.js";
+
+// Who changed what, and why. The journal is kept for good, since an operator's event expires and its effect does not.
+
+const JOURNAL = "journal";
+
+export interface OperatorChange {
+  /** The command's name, such as `void` or `outbox resend`. */
+  readonly action: string;
+  /** The purchase, subscription or account, if it is about one. The object index lists it there. */
+  readonly objectId?: string;
+  /** Ids, amounts and filters. Never a buyer's details. */
+  readonly detail?: string;
+  readonly reason?: string;
+}
+
+export interface JournalEntry extends OperatorChange, Key {
+  readonly id: string;
+  readonly operator: string;
+  readonly receivedAt: number;
+}
+
+const MAX_DETAIL_LENGTH = 1000;
+
+const placeOf = (ms: number): string => `${Math.max(0, ms)}`.padStart(14, "0");
+
+/** Call it before the change, so that none goes unrecorded. With `once`, a repeat of the same call adds nothing. */
+export async function recordChange(
+  { table, operator, inbox }: Pick<OperatorContext, "table" | "operator" | "inbox">,
+  { detail, ...change }: OperatorChange,
+  once: { readonly key: string; readonly atMs: number } = { key: randomUUID(), atMs: inbox.now() },
+): Promise<void> {
+  const id = `change_${digest(once.key).slice(0, 16)}`;
+  const entry: JournalEntry & { v: number } = {
+    ...{ pk: JOURNAL, sk: `${placeOf(once.atMs)}-${id}`, v: FIRST_FORMAT },
+    ...{ ...change, id, operator, receivedAt: once.atMs, detail: detail?.slice(0, MAX_DETAIL_LENGTH) || undefined },
+  };
+  await putNew(table, entry);
+}
+
+/** What a bulk change was asked to work on, as a `detail`. */
+export function selectionText(selection: readonly string[] | object): string {
+  if (Array.isArray(selection)) return selection.join(" ");
+  const given = Object.entries(selection).filter(([, value]) => value !== undefined && `${value}` !== "");
+  const text = ([name, value]: [string, unknown]): string =>
+    name.endsWith("Ms") ? `${name.slice(0, -2)} ${new Date(value as number).toISOString()}` : `${name} ${value}`;
+  return given.map(text).join(", ");
+}
+
+export function isJournalEntry({ pk }: Pick<Listing, "pk">): boolean {
+  return pk === JOURNAL;
+}
+
+export function readJournalEntries(table: Table, keys: readonly Key[]): Promise<JournalEntry[]> {
+  const distinct = new Map(keys.map(({ pk, sk }) => [sk, { pk, sk }]));
+  return getItems(table, [...distinct.values()]);
+}
+
+/** Newest first. */
+export async function listChanges(
+  { table }: Pick<OperatorContext, "table">,
+  { sinceMs = 0, untilMs = 1e14 - 1, limit }: Pick<EventFilter, "sinceMs" | "untilMs"> & { readonly limit: number },
+): Promise<{ changes: JournalEntry[]; more: boolean }> {
+  const changes: JournalEntry[] = [];
+  for await (const entry of queryAll<JournalEntry>(table, {
+    KeyConditionExpression: "pk = :pk AND sk BETWEEN :first AND :last",
+    ExpressionAttributeValues: { ":pk": JOURNAL, ":first": placeOf(sinceMs), ":last": placeOf(untilMs) },
+    ScanIndexForward: false,
+    ConsistentRead: true,
+    Limit: limit + 1,
+  })) {
+    if (changes.length === limit) return { changes, more: true };
+    changes.push(entry);
+  }
+  return { changes, more: false };
+}

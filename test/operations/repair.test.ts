@@ -1,0 +1,175 @@
+import { describe, expect, it } from "vitest";
+import { transact } from "../../lib/aws/transaction.js";
+import { loadRecords, recordWrite } from "../../lib/ledger/records.js";
+import { listChanges } from "../../lib/operations/journal.js";
+import { applyReprice, planReprice } from "../../lib/operations/repair/reprice.js";
+import { applyVoid, planVoid } from "../../lib/operations/repair/void.js";
+import { lookUp } from "../../lib/operations/trail/advice.js";
+import { readRules } from "../../lib/sweeper/deployed-rules.js";
+import { sweepPass } from "../../lib/sweeper/pass.js";
+import { DAY, plan, START, sale } from "../stories/cast.js";
+import { startStripeApi } from "../stripe-api.js";
+import { CATALOG } from "../world.js";
+import { pack, useOperatedWorlds } from "./context.js";
+
+const newWorld = useOperatedWorlds();
+
+describe("void", () => {
+  const voidIt = async ({ context, drain, whileDraining }, id, options) => {
+    await whileDraining(applyVoid(context, await planVoid(context, id, options), "Forged"));
+    await drain();
+  };
+
+  it("previews, withdraws with the bonus whatever comes later, says who did it, and can be undone", async () => {
+    const bonus = ({ data }) => ({
+      type: "credit",
+      key: `b:${data.purchaseId}`,
+      unit: "stars",
+      amount: 3,
+      tiedToPurchase: true,
+    });
+    const catalog = { "pack-100": { credits: { points: 100 }, entitlements: ["club"] } };
+    const world = await newWorld({ config: { catalog, handlers: { "purchase.paid": bonus } } });
+    const { context, play, account } = world;
+    const bought = pack(1, "eve");
+    await play(bought.completed);
+    expect(await planVoid(context, "cs_1")).toMatchObject({
+      id: "pi_1",
+      isRepeat: false,
+      accounts: [{ account: "eve", credits: { points: -100, stars: -3 }, loses: ["club"] }],
+    });
+    expect((await account("eve")).balances).toEqual({ points: 100, stars: 3 });
+
+    await voidIt(world, "cs_1");
+    await play(bought.succeeded, bought.refund(9, 250));
+    expect(await account("eve")).toMatchObject({ balances: { points: 0, stars: 0 }, entitlements: [] });
+    expect(await planVoid(context, "pi_1")).toMatchObject({ isRepeat: true, accounts: [] });
+    expect(await lookUp(context, "pi_1")).toMatchObject({
+      verdict: expect.stringMatching(/^Void/),
+      changes: [{ action: "void", operator: "kim", reason: "Forged" }],
+      next: [],
+    });
+    expect((await world.items("journal"))[0].expiresAt).toBeUndefined();
+
+    // This operator's clock is behind the first one's.
+    world.advance(-60_000);
+    await voidIt(world, "pi_1", { undo: true });
+    expect(await account("eve")).toMatchObject({ balances: { points: 75 }, entitlements: ["club"] });
+  });
+
+  it("takes a subscription with its invoices, gives back only what that took, and refuses an id that is not recorded", async () => {
+    const world = await newWorld();
+    const pro = plan();
+    await world.play(pro.is(0, "created", "active"), pro.month(0).paid, pro.month(1).paid, pro.month(2).paid);
+    await voidIt(world, "in_1_2");
+    expect((await planVoid(world.context, "sub_1")).accounts).toMatchObject([
+      { credits: { points: -1000 }, loses: ["pro"] },
+    ]);
+    await voidIt(world, "sub_1");
+    expect(await world.account("ann")).toMatchObject({ balances: { points: 0 }, entitlements: [] });
+    await voidIt(world, "sub_1", { undo: true });
+    expect(await world.account("ann")).toMatchObject({ balances: { points: 1000 }, entitlements: ["pro"] });
+    expect(await planVoid(world.context, "pi_none")).toEqual({ refusal: "no_purchase", id: "pi_none" });
+  });
+});
+
+describe("reprice", () => {
+  const giving = (points, sku = "pack-100") => ({
+    catalog: { ...CATALOG, [sku]: { ...CATALOG[sku], credits: { points } } },
+  });
+  const reprice = async (world, query) => {
+    const planned = await planReprice(world.context, query);
+    await world.whileDraining(applyReprice(world.context, planned, { rate: 1000 }));
+    return planned;
+  };
+
+  it("gives each buyer of the period the difference once, less what was refunded", async () => {
+    const world = await newWorld({ config: giving(10) });
+    const [kept, half, gone] = [pack(1, "ann", { quantity: "2" }), pack(2, "bob"), pack(3, "cy")];
+    const before = sale({ n: 4, time: -DAY, metadata: { sku: "pack-100", account_id: "di" } });
+    await world.play(
+      [kept, half, gone, before].map(({ completed }) => completed),
+      half.refund(9, 500),
+      gone.refund(9, 1000),
+    );
+    await world.deploy(giving(100));
+    const query = { sku: "pack-100", sinceMs: START * 1000 };
+    const balances = () => Promise.all(["ann", "bob", "cy", "di"].map(world.points));
+    expect(await planReprice(world.context, query)).toMatchObject({
+      found: 3,
+      units: { points: 225 },
+      accounts: [
+        { account: "ann", credits: { points: 180 } },
+        { account: "bob", credits: { points: 45 } },
+      ],
+    });
+    expect(await balances()).toEqual([20, 5, 0, 10]);
+
+    expect((await reprice(world, { ...query, purchase: "cs_2" })).purchases).toMatchObject([{ id: "pi_2" }]);
+    expect((await reprice(world, query)).purchases).toHaveLength(2);
+    expect(await balances()).toEqual([200, 50, 0, 10]);
+    expect((await reprice(world, query)).purchases).toEqual([]);
+    await world.play(kept.refund(9, 1000), gone.refund(10, 1000, "failed"));
+    expect(await balances()).toEqual([0, 50, 100, 10]);
+    expect((await listChanges(world.context, { limit: 2 })).more).toBe(true);
+  });
+
+  it("refuses a catalog that has not been deployed, and a sku that the deployed one lacks", async () => {
+    const world = await newWorld();
+    world.reconfigure(giving(7));
+    expect(await planReprice(world.context, { sku: "pack-100" })).toEqual({
+      refusal: "catalog_differs",
+      sku: "pack-100",
+    });
+    expect(await planReprice(world.context, { sku: "pack-10" })).toMatchObject({ refusal: "no_product" });
+    await sweepPass(world.app);
+    expect((await readRules(world.table)).catalog).toEqual(world.app.settings.catalog);
+    expect(await planReprice(world.context, { sku: "pack-100" })).toMatchObject({ found: 0 });
+  });
+
+  it("matches an invoice's lines that the catalog lacked", async () => {
+    const world = await newWorld({ config: { catalog: {} } });
+    await world.play(plan().month(0).paid);
+    await world.deploy({ catalog: CATALOG });
+    expect((await reprice(world, { sku: "pro" })).units).toEqual({ points: 500 });
+    expect(await world.points("ann")).toBe(500);
+  });
+
+  it.each(["from Stripe", "from its stored event"])(
+    "takes an old invoice's prorations only when asked, %s",
+    async (source) => {
+      const stripe = source === "from Stripe" ? await startStripeApi() : undefined;
+      const ignoring = { catalog: { ...CATALOG, pro: { ...CATALOG.pro, prorate: false } } };
+      const world = await newWorld({ config: ignoring, stripeBase: stripe?.url });
+      const pro = plan();
+      const { lines } = pro.month(0).invoice;
+      const [line] = lines.data;
+      const details = { ...line.parent.subscription_item_details, proration: true };
+      const period = { start: START + 15 * DAY, end: START + 30 * DAY };
+      const half = { ...line, period, parent: { ...line.parent, subscription_item_details: details } };
+      const month = pro.month(0, { lines: [half] });
+      stripe?.holds(pro.object, month.invoice);
+      await world.play(pro.is(0, "created", "active"), month.paid);
+      // As the first release kept it.
+      const [stored] = (await loadRecords(world.table, [{ kind: "invoice", id: "in_1_0" }])).values();
+      const { totalMinor: _, ...facts } = stored.record.facts;
+      facts.lines = facts.lines.map(({ price, quantity, proration, free, recurring }) => ({
+        price,
+        quantity,
+        proration,
+        free,
+        recurring,
+      }));
+      await transact(world.table, [
+        recordWrite({ ...stored, version: stored.version + 1, record: { ...stored.record, facts } }),
+      ]);
+      await world.deploy({ catalog: CATALOG });
+
+      expect(await reprice(world, { sku: "pro" })).toMatchObject({ oldProrations: 1, purchases: [] });
+      expect(await world.points("ann")).toBe(0);
+      expect((await reprice(world, { sku: "pro", oldProrations: true })).units).toEqual({ points: 250 });
+      expect(await world.points("ann")).toBe(250);
+      expect((await reprice(world, { sku: "pro", oldProrations: true })).purchases).toEqual([]);
+    },
+  );
+});
