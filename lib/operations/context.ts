@@ -73,3 +73,12 @@ export type Refusal = Readonly<
 export function isRefusal(result: object): result is Refusal {
   return "refusal" in result;
 }
+
+/** For work that can do without Stripe. */
+export async function stripeIfAny(context: OperatorContext): Promise<CallStripe | undefined> {
+  try {
+    return await context.stripe();
+  } catch {
+    return undefined;
+  }
+}

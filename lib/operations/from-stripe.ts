@@ -13,15 +13,6 @@ import { requestSync } from "./requests.js";
 
 // Catching up with Stripe: from its list of events, or from the objects themselves.
 
-/** For work that can do without Stripe. */
-export async function stripeIfAny(context: OperatorContext): Promise<CallStripe | undefined> {
-  try {
-    return await context.stripe();
-  } catch {
-    return undefined;
-  }
-}
-
 const MAX_NEW_LISTED = 1000;
 
 export interface NewEvent extends Pick<Envelope, "id" | "type" | "objectId"> {

@@ -1,6 +1,8 @@
+import { dueItems } from "../aws/due.js";
 import type { Queue } from "../aws/queue.js";
 import type { Table } from "../aws/table.js";
 import type { EventItem } from "../inbox/event-item.js";
+import { ACCOUNT_SHARDS } from "../ledger/account-item.js";
 import type { RowState } from "../outbox/rows.js";
 import { listDisabled } from "../outbox/switches.js";
 import type { Target as Receiver } from "../outbox/targets.js";
@@ -21,6 +23,7 @@ import { type SearchState, searchEvents } from "./search.js";
 // The reads of events stop at a limit, so that the status comes in seconds during an incident too.
 
 export const MAX_EVENTS_READ = 5000;
+const ACCOUNTS_PER_READ = 200;
 const DAY_MS = 86_400_000;
 /** As long as the alarm waits. */
 const SWEEP_OVERDUE_MS = 15 * 60_000;
@@ -79,10 +82,23 @@ async function surveyRecent(table: Table, askedMs: number): Promise<Recent> {
   return { sinceMs, outcomes, lastDeliveryAt: lastDeliveryAt || undefined };
 }
 
+/** Those with an expiry, a new month or a timeout that the sweeper has yet to post. Their reads are right regardless. */
+async function countDueAccounts(table: Table, now: number): Promise<number> {
+  let count = 0;
+  for (let shard = 0; shard < ACCOUNT_SHARDS; shard++) {
+    for await (const { dueAt } of dueItems(table, "account", shard, ACCOUNTS_PER_READ)) {
+      if (dueAt > now || count === MAX_EVENTS_READ) break;
+      count++;
+    }
+  }
+  return count;
+}
+
 export interface Status {
   readonly unfinished: Unfinished;
   readonly recent: Recent;
   readonly unmatched: number;
+  readonly dueAccounts: number;
   readonly outbox: Record<"open" | "failing" | "paused" | "failed" | "held", number> & {
     readonly disabled: readonly Receiver[];
   };
@@ -117,6 +133,7 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
     unfinished: surveyUnfinished(table),
     recent: surveyRecent(table, sinceMs),
     unmatched: count("unmatched"),
+    dueAccounts: countDueAccounts(table, context.inbox.now()),
     outbox: all({
       open: count("outbox"),
       failing: count("outbox", ({ failingSince }) => failingSince !== undefined),

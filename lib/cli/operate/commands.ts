@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { MAX_AMOUNT, MAX_ID_LENGTH, MAX_NAME_LENGTH } from "../../config/limits.js";
 import { addBookCommands } from "../books/commands.js";
-import { countOption, DRY_RUN, timeOption, withBulkOptions, withDeploymentFlags } from "../flags.js";
+import { countOption, DRY_RUN, spanMs, timeOption, withBulkOptions, withDeploymentFlags } from "../flags.js";
 
 const MAX_LISTED = 10_000;
 const STATES = ["received", "processing", "retrying", "waiting", "processed", "unmatched", "dead"] as const;
@@ -69,6 +69,12 @@ function emailOption(input: string): string {
       .match(/[^\s<>:"]+@[^\s<>"]+\.[^\s<>"]+/g) ?? [];
   if (address && others.length === 0) return address;
   throw new InvalidArgumentError("Give one e-mail address.");
+}
+
+/** A span would be another time at each run, and so a repeat of the command would be refused. */
+function expiryOption(input: string): ReturnType<typeof timeOption> {
+  if (spanMs(input.trim()) === undefined) return timeOption(input);
+  throw new InvalidArgumentError("Give a date, such as 2027-04-01, so that a repeat asks for the same.");
 }
 
 const nameOption = textOption(MAX_NAME_LENGTH);
@@ -164,6 +170,7 @@ function addCorrecting(program: Command): void {
     .requiredOption("--amount <n>", "such as 100, or -100", amountOption)
     .requiredOption("--key <key>", "makes a repeat harmless, such as a ticket's number", textOption(255))
     .requiredOption("--reason <text>", "kept on the entry for good", textOption(500))
+    .option("--expires <time>", "when the credits expire, such as 2027-04-01", expiryOption)
     .option("--force", "even if the account or the unit is new")
     .option(...DRY_RUN)
     .action(async (account, flags) => (await import("./corrections.js")).adjust(account, flags));

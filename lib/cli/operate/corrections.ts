@@ -29,21 +29,25 @@ export async function assign(id: string, flags: CorrectionFlags & AssignOptions)
   reportWithSteps(context, { dryRun: true, ...view }, unchanged?.next ?? [], [printable(line)]);
 }
 
-export async function adjust(account: string, flags: CorrectionFlags & Omit<Adjustment, "account">): Promise<void> {
-  const { unit, amount, key, reason } = flags;
-  const adjustment = { account, unit, amount, key, reason };
+type AdjustFlags = CorrectionFlags & Omit<Adjustment, "account" | "expiresAt"> & { readonly expires?: number };
+
+export async function adjust(account: string, flags: AdjustFlags): Promise<void> {
+  const { unit, amount, key, reason, expires: expiresAt } = flags;
+  const adjustment = { account, unit, amount, key, reason, expiresAt };
+  const asked = { ...adjustment, expiresAt: expiresAt === undefined ? undefined : iso(expiresAt) };
   const context = await connect(flags);
   const plan = accepted(context, await planAdjustment(context, adjustment, flags.force));
-  const change = `${signed(amount)} ${unit} for ${account}`;
+  const until = expiresAt === undefined ? "" : ` until ${timeText(expiresAt, context.timeZone)}`;
+  const change = `${signed(amount)} ${unit} for ${account}${until}`;
   if (flags.dryRun) {
     const line = `Would post ${change}, unless the key is used. The balance would be ${plan.balance}.`;
-    return report(flags, { dryRun: true, ...adjustment, ...plan }, () => [printable(line)]);
+    return report(flags, { dryRun: true, ...asked, ...plan }, () => [printable(line)]);
   }
   const { repeat, createdAt, balance } = accepted(context, await postAdjustment(context, adjustment));
   const done = repeat
     ? `This key posted ${change} at ${timeText(createdAt, context.timeZone)}, so nothing changed`
     : `Posted ${change}`;
-  const view = { ...adjustment, repeat, createdAt: iso(createdAt), balance };
+  const view = { ...asked, repeat, createdAt: iso(createdAt), balance };
   report(flags, view, () => [printable(`${done}. The balance is ${balance}.`)]);
 }
 

@@ -49,12 +49,16 @@ function linesOf(found: Status, nowMs: number, timeZone?: string): string[] {
     ],
     ...(manual ? [["  by an operator", `${ago(manual.at)}, ${manual.found} found, ${manual.new} new`]] : []),
   ];
+  const due = found.dueAccounts === MAX_EVENTS_READ ? `${MAX_EVENTS_READ} or more` : found.dueAccounts;
   const depths = [
     depth("events", queues.events, queues.eventDeadLetters),
     depth("outbox", queues.outbox, queues.outboxDeadLetters),
   ];
   return [
     ...section("Events", table(events)),
+    ...section("Accounts", [
+      due === 0 ? "None has anything due" : `${due} with an expiry, a new month or a timeout to post`,
+    ]),
     ...section("Outbox", [`${open} open (${failing} failing), ${paused} paused, ${failed} failed, ${held} held`]),
     ...section("Queues", table(depths, ["", "QUEUED", "IN FLIGHT", "DEAD LETTERS"])),
   ];
@@ -70,6 +74,7 @@ function viewOf(found: Status): object {
     },
     processed: { receivedSince: iso(recent.sinceMs), outcomes: recent.outcomes },
     ...{ unmatched, outbox, queues },
+    dueAccounts: found.dueAccounts,
     lastDeliveryAt: recent.lastDeliveryAt === undefined ? null : iso(recent.lastDeliveryAt),
     lastSweep: sweep ? { at: iso(sweep.at), overdue: isSweepOverdue, error: sweep.error } : null,
     lastBackfill: backfill ? { ...backfill, at: iso(backfill.at) } : null,

@@ -8,7 +8,7 @@ import { counted, iso, LACKS, timeText } from "../../operations/phrases.js";
 import { lookUp } from "../../operations/trail/advice.js";
 import type { PurchaseSummary, SubscriptionSummary } from "../../operations/trail/summaries.js";
 import { entryText, timelineOf } from "../../operations/trail/timeline.js";
-import type { Trail } from "../../operations/trail/trail.js";
+import type { AccountHold, Trail } from "../../operations/trail/trail.js";
 import { amountsText } from "../../operations/trail/verdict.js";
 import { type CliContext, connect } from "../connect.js";
 import type { DeploymentFlags } from "../flags.js";
@@ -17,6 +17,8 @@ import { accepted, reportWithSteps } from "./answers.js";
 import { rowView } from "./outbox.js";
 
 // How purchases, subscriptions and accounts stand, for people.
+
+const MAX_LISTED = 10;
 
 function purchaseLines(purchase: PurchaseSummary, timeZone?: string): string[] {
   const { purchaseId, status, paidAt, amountMinor, lostMinor, currency, waitingFor, contradictions } = purchase;
@@ -45,30 +47,67 @@ function purchaseLines(purchase: PurchaseSummary, timeZone?: string): string[] {
   return section(`Purchase ${purchaseId}`, lines);
 }
 
-function subscriptionLines(subscription: SubscriptionSummary): string[] {
-  const { id, status, account, customer, prices, entitlements, waitingFor } = subscription;
+function subscriptionLines(subscription: SubscriptionSummary, timeZone?: string): string[] {
+  const { id, status, account, customer, prices, entitlements, details, isVoided, waitingFor } = subscription;
+  const time = (text?: string | null): string | undefined => (text ? timeText(Date.parse(text), timeZone) : undefined);
+  const items = details?.items.map(({ sku, price, quantity }) => `${quantity} × ${price}${sku ? ` (${sku})` : ""}`);
   const lines = fields({
-    Status: status ?? "not seen yet",
+    Status: [status ?? "not seen yet", details?.paused && "collection paused", isVoided && "void"]
+      .filter(Boolean)
+      .join(", "),
     Account: account ?? "unknown",
     Customer: customer,
-    Prices: prices.join(", "),
+    Prices: (items?.length ? items : prices).join(", "),
     Gives: entitlements.join(", ") || "nothing",
+    "Trial ends": status === "trialing" && time(details?.trialEnd),
+    "Period ends": time(details?.periodEnd),
+    "Set to end": time(details?.cancelAt),
     Waiting: waitingFor && LACKS[waitingFor],
   });
   return section(`Subscription ${id}`, lines);
 }
 
-function accountLines({ id, balances, entitlements }: Account): string[] {
-  const lines = fields({ Balances: amountsText(balances).join(", ") || "none", Entitlements: entitlements.join(", ") });
-  return section(`Account ${id}`, lines);
+function accountLines(account: Account, holds: readonly AccountHold[], timeZone?: string): string[] {
+  const { id, balances, held, expiring, entitlements, gifts } = account;
+  const time = (ms: number): string => timeText(ms, timeZone);
+  const list = (label: string, all: readonly string[]): string[][] => {
+    const more = all.length > MAX_LISTED ? [`and ${all.length - MAX_LISTED} more`] : [];
+    return [...all.slice(0, MAX_LISTED), ...more].map((text, row) => [row === 0 ? label : "", text]);
+  };
+  const line = (label: string, parts: readonly string[]): string[][] =>
+    parts.length > 0 ? [[label, parts.join(", ")]] : [];
+  const lots = expiring.map(({ amount, unit, expiresAt }) => `${amount} ${unit} at ${time(expiresAt)}`);
+  const open = holds.map((hold) => `${hold.amount} ${hold.unit} until ${time(hold.timesOutAt)}, ${hold.id}`);
+  const byHand = gifts.map(({ name, until, by }) =>
+    [name, until && `until ${time(until)}`, by && `from ${by}`].filter(Boolean).join(" "),
+  );
+  const rows = [
+    ["Balances", amountsText(balances).join(", ") || "none"],
+    ...list("Expiring", lots),
+    ...line("Held", amountsText(held)),
+    ...list("Open holds", open),
+    ...line("Entitlements", entitlements),
+    ...list("By hand", byHand),
+  ];
+  return section(`Account ${id}`, table(rows));
 }
 
-function summaryLines({ purchases, subscriptions, accounts }: Trail, timeZone?: string): string[] {
+function summaryLines({ purchases, subscriptions, accounts, holds }: Trail, timeZone?: string): string[] {
+  const holdsOf = ({ id }: Account): AccountHold[] => holds.filter(({ account }) => account === id);
   return [
     ...purchases.flatMap((each) => purchaseLines(each, timeZone)),
-    ...subscriptions.flatMap(subscriptionLines),
-    ...accounts.flatMap(accountLines),
+    ...subscriptions.flatMap((each) => subscriptionLines(each, timeZone)),
+    ...accounts.flatMap((each) => accountLines(each, holdsOf(each), timeZone)),
   ];
+}
+
+/** With its times as text, as everywhere in JSON. */
+function accountView({ expiring, gifts, ...account }: Account): object {
+  return {
+    ...account,
+    expiring: expiring.map((lot) => ({ ...lot, expiresAt: iso(lot.expiresAt) })),
+    gifts: gifts.map(({ name, until, by = null }) => ({ name, until: until === undefined ? null : iso(until), by })),
+  };
 }
 
 export async function show(id: string, flags: DeploymentFlags): Promise<void> {
@@ -79,7 +118,9 @@ export async function show(id: string, flags: DeploymentFlags): Promise<void> {
   const { timeZone } = context;
   const timeline = timelineOf(trail, timeZone);
   const view = {
-    ...{ id, verdict, purchases, subscriptions, accounts },
+    ...{ id, verdict, purchases, subscriptions },
+    accounts: accounts.map(accountView),
+    holds: trail.holds.map((hold) => ({ ...hold, timesOutAt: iso(hold.timesOutAt) })),
     events: trail.events.map(eventView),
     outbox: trail.rows.map(rowView),
     timeline: timeline.map((moment) => ({ ...moment, at: iso(moment.at), id: moment.id ?? null })),
@@ -111,7 +152,8 @@ export async function showRequest(
 ): Promise<void> {
   progress(`Waiting for ${eventId}`);
   const { result, reason, trail, posted, needsPerson, next } = await followRequest(context, eventId, unchanged);
-  const { purchases, subscriptions, accounts } = trail;
+  const { purchases, subscriptions } = trail;
+  const accounts = trail.accounts.map(accountView);
   const entries = posted.map(({ account, unit, amount, reason }) => ({ account, unit, amount, reason }));
   reportWithSteps(context, { eventId, result, reason, entries, purchases, subscriptions, accounts }, next, [
     printable(`${eventId}: ${[result, reason].filter(Boolean).join(", ")}`),

@@ -8,7 +8,6 @@ import { type BulkOptions, pacer, Tally } from "../bulk.js";
 import { isRefusal, type NextStep, type OperatorContext, type Refusal } from "../context.js";
 import { EventFollower } from "../follower.js";
 import { applySync } from "../from-stripe.js";
-import { counted } from "../phrases.js";
 import { deployedRules } from "../rules.js";
 import { searchEvents } from "../search.js";
 import { idsIn, kindOf } from "../trail/related.js";
@@ -179,14 +178,16 @@ function stepsAfter(
     other &&
       isFixed && { action: "show", id: other.id, why: "A sync did not settle this. Look, then assign or void it:" },
     first &&
-      counts.of("agreed") === 0 && {
+      !isFixed &&
+      counts.of("agreed", "waiting") === 0 &&
+      !differences.some(({ problem }) => problem === "differs") && {
         action: "doctor",
         why: "Nothing agrees. First check that the key is of the right Stripe account:",
       },
     first && {
       action: "void",
       id: first.id,
-      why: `Stripe does not know ${counted(unknown.length, "of them", "of them")}, so the signing secret may have leaked. Look each up, then withdraw it:`,
+      why: `Stripe does not know ${unknown.length} of them, so the signing secret may have leaked. Look each up, then withdraw it:`,
     },
     counts.of("waiting") > 0 && { action: "listEvents", state: "waiting", why: "Some are paid, and wait for a fact:" },
   ];

@@ -61,7 +61,8 @@ export async function survey(table: Table, { sinceMs, untilMs }: Period, onPage?
     }
     if (!record.facts.paid) return;
     const paidMs = paidSeconds(record.facts.paid) * 1000;
-    if (record.grant && paidMs >= installedAt - RETRIED_MS) inChargeSinceMs = Math.min(inChargeSinceMs, paidMs);
+    const beganMs = Math.min(paidMs, (record.facts.createdSeconds ?? Infinity) * 1000);
+    if (record.grant && beganMs >= installedAt - RETRIED_MS) inChargeSinceMs = Math.min(inChargeSinceMs, beganMs);
     if (paidMs >= sinceMs && paidMs < untilMs) subjects.set(id, { kind, id });
     if (paidMs < sinceMs - LOOK_BACK_MS || paidMs >= untilMs) return;
     inLists.add(id);

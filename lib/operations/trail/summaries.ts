@@ -8,7 +8,7 @@ import { purchaseData } from "../../billing/notices.js";
 import type { Purchase } from "../../billing/purchase.js";
 import type { WaitingFor } from "../../billing/records.js";
 import { claimsOn } from "../../billing/witnesses.js";
-import type { NoticeData } from "../../config/notices.js";
+import type { NoticeData, SubscriptionDetails } from "../../config/notices.js";
 import { consult } from "../../ledger/records.js";
 import { iso } from "../phrases.js";
 import { idsOfKind } from "./related.js";
@@ -100,6 +100,8 @@ export interface SubscriptionSummary {
   readonly prices: readonly string[];
   readonly entitlements: readonly string[];
   readonly isVoided: boolean;
+  /** Null until an event has shown them. */
+  readonly details: SubscriptionDetails | null;
   readonly waitingFor: WaitingFor | null;
 }
 
@@ -108,8 +110,8 @@ export function subscriptionsIn(records: Loaded): SubscriptionSummary[] {
   return idsOfKind(records, "subscription").map((id) => {
     const { facts, access, waitingFor = null } = books.get("subscription", id) ?? {};
     const { status = null, prices = [] } = facts?.state?.value ?? {};
-    const { account = null, entitlements = [] } = access ?? {};
+    const { account = null, entitlements = [], details = null } = access ?? {};
     const [customer, isVoided] = [facts?.customer?.value ?? null, facts?.voided?.value === true];
-    return { id, status, account, customer, prices, entitlements, isVoided, waitingFor };
+    return { id, status, account, customer, prices, entitlements, isVoided, details, waitingFor };
   });
 }

@@ -56,8 +56,11 @@ function ofEvent(event: EventItem): Moment[] {
   ];
 }
 
-export function entryText({ amount, unit, account, reason }: StoredEntry): string {
-  return `${signed(amount)} ${unit} for ${account} (${reason})`;
+export function entryText({ amount, unit, account, reason, kind, deferred }: StoredEntry): string {
+  const later = deferred && deferred !== -amount && `${signed(deferred)} in later months`;
+  // The reason of a request is its caller's own text, so the kind says what it was.
+  const isRequest = kind !== reason && ["spend", "hold", "adjustment"].includes(kind);
+  return `${signed(amount)} ${unit} for ${account} (${joined(isRequest ? `${kind}: ${reason}` : reason, later)})`;
 }
 
 export function attemptText({ status, errorClass, answer }: Attempt): string {

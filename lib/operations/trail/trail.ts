@@ -1,9 +1,12 @@
 import { getItems, queryAll, type Table } from "../../aws/table.js";
 import { compareText } from "../../billing/merge.js";
+import type { OpenHold } from "../../credits/wallet.js";
 import { type EventItem, eventKey, unpacked } from "../../inbox/event-item.js";
+import { readStoredAccount } from "../../ledger/account-item.js";
 import { type Account, readAccount } from "../../ledger/accounts.js";
 import { readEntries, type StoredEntry } from "../../ledger/entries.js";
 import { entriesKey } from "../../ledger/keys.js";
+import { withKinds } from "../../ledger/kinds.js";
 import { consult } from "../../ledger/records.js";
 import { type OutboxRow, rowKey } from "../../outbox/rows.js";
 import type { OperatorContext } from "../context.js";
@@ -25,8 +28,12 @@ const MAX_MENTIONS = 50;
 const CLOCK_SLACK_MS = 3_600_000;
 const UNSETTLED = ["received", "processing", "retrying", "waiting", "dead"] as const;
 
+export type AccountHold = Omit<OpenHold, "parts"> & { readonly account: string };
+
 export interface Trail {
   readonly accounts: readonly Account[];
+  /** The open ones of those accounts. */
+  readonly holds: readonly AccountHold[];
   readonly purchases: readonly PurchaseSummary[];
   readonly subscriptions: readonly SubscriptionSummary[];
   readonly events: readonly EventItem[];
@@ -82,7 +89,7 @@ async function entriesOf(table: Table, { purchases, events }: Causes, gaps: Set<
       break;
     }
   }
-  return found;
+  return withKinds(table, found);
 }
 
 /** The account that `id` is, or that it is a linked customer of. */
@@ -119,6 +126,12 @@ function namesIn(event: EventItem): string[] {
     ...(event.account === undefined ? [object, details].flatMap(labelsIn) : []),
     ...addresses.map((address) => typeof address === "string" && address.toLowerCase()),
   ].flatMap((name) => (typeof name === "string" ? name.trim() : []));
+}
+
+async function openHolds(table: Table, { id: account, held }: Account, now: number): Promise<AccountHold[]> {
+  if (Object.keys(held).length === 0) return [];
+  const { holds } = (await readStoredAccount(table, account)).schedule;
+  return holds.flatMap(({ parts: _, ...hold }) => (hold.timesOutAt > now ? { ...hold, account } : []));
 }
 
 export function distinct<Each>(list: readonly Each[], keyOf: (each: Each) => string): Each[] {
@@ -186,8 +199,10 @@ export async function trailOf(table: Table, id: string, now: number, atStripe?: 
   // The link from a payment to its invoice is an object of its own, and is found only through what it caused.
   const causeIds = [...entries, ...rows].flatMap(({ eventId }) => eventId ?? []);
   const accounts = await Promise.all([...owners].map((account) => readAccount(table, account, now)));
+  const everyAccount = distinct([...(owner.account ? [owner.account] : []), ...accounts], (account) => account.id);
   return {
-    accounts: distinct([...(owner.account ? [owner.account] : []), ...accounts], (account) => account.id),
+    accounts: everyAccount,
+    holds: (await Promise.all(everyAccount.map((account) => openHolds(table, account, now)))).flat(),
     purchases: purchases.toSorted((a, b) => compareText(a.paidAt ?? "unpaid", b.paidAt ?? "unpaid")),
     subscriptions,
     events: distinct([...events, ...(await read<EventItem>(causeIds, eventKey))], (event) => event.id),

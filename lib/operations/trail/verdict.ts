@@ -34,8 +34,10 @@ function onSubscription({ id, status, account, entitlements, waitingFor, isVoide
   return `${stands}, and gives ${entitlements.length > 0 ? `${account} ${entitlements.join(", ")}` : "no access"}.`;
 }
 
-function onAccount({ id, balances, entitlements }: Account): string {
-  return `${id} has ${[...amountsText(balances), ...entitlements].join(", ") || "nothing"}.`;
+function onAccount({ id, balances, held, entitlements }: Account): string {
+  const onHold = amountsText(held).join(", ");
+  const has = [...amountsText(balances), ...entitlements].join(", ") || "nothing";
+  return `${id} has ${has}${onHold ? `, and ${onHold} on hold` : ""}.`;
 }
 
 export function verdictOn({ purchases, subscriptions, accounts, events }: Trail): string {

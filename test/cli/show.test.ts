@@ -1,0 +1,57 @@
+import { expect, it, vi } from "vitest";
+import { connect } from "../../lib/cli/connect.js";
+import { useOperatedWorlds } from "../operations/context.js";
+import { paidonce } from "../runner.js";
+import { plan, START } from "../stories/cast.js";
+
+vi.mock("../../lib/cli/connect.js", async (original) => ({ ...(await original()), connect: vi.fn() }));
+
+const newWorld = useOperatedWorlds();
+
+it("shows what expires, what is held and what was given by hand, and status counts the account once it is due", async () => {
+  const world = await newWorld();
+  const pair = { queue: world.queue, deadLetters: world.deadLetters };
+  const more = { timeZone: "Asia/Tokyo", name: "a shop", queues: { events: pair, outbox: pair }, command: String };
+  connect.mockImplementation(async ({ json }) => ({ ...world.context, ...more, json }));
+  const pro = plan();
+  await world.play(pro.is(0, "created", "active", { cancel_at: START + 86_400 }), pro.month(0).paid);
+  const adjust = [
+    "adjust",
+    "ann",
+    "--unit",
+    "points",
+    "--amount",
+    "50",
+    "--key",
+    "t1",
+    "--reason",
+    "Sorry",
+    "--expires",
+  ];
+  expect((await paidonce([...adjust, "2099-04-01"])).stdout).toContain("until 2099-04-01T00:00:00+09:00");
+  expect((await paidonce([...adjust, "2099-04-01"])).stdout).toContain("nothing changed");
+  expect(await paidonce([...adjust, "90d"])).toMatchObject({ code: 2, stderr: expect.stringContaining("Give a date") });
+  const headers = { "idempotency-key": "job" };
+  const hold = await world.api("POST", "/v1/accounts/ann/holds", { body: { unit: "points", amount: 20 }, headers });
+  await world.api("PUT", "/v1/accounts/ann/entitlements/beta", { body: { until: "2099-01-01T00:00:00Z" } });
+
+  const { stdout } = await paidonce(["show", "ann"]);
+  expect(stdout.split("\n")[0]).toContain("ann has 530 points, beta, pro, and 20 points on hold.");
+  for (const line of [
+    /Amount +\$10\.00/,
+    /Prices +1 × price_pro \(pro\)/,
+    /Set to end +2025-06-02T09:00:00\+09:00/,
+    /Expiring +30 points at 2099-04-01T00:00:00\+09:00/,
+    new RegExp(`Open holds +20 points until .*, ${hold.body.id}`),
+    /By hand +beta until 2099-01-01T09:00:00\+09:00/,
+    /\+50 points for ann \(adjustment: Sorry\)/,
+  ]) {
+    expect(stdout).toMatch(line);
+  }
+  expect((await paidonce(["journal", "--json"])).json.changes).toMatchObject([{ operator: "kim", action: "adjust" }]);
+
+  const due = async () => (await paidonce(["status", "--json"])).json.dueAccounts;
+  expect(await due()).toBe(0);
+  world.advance(2 * 3_600_000);
+  expect([await due(), (await paidonce(["show", "ann", "--json"])).json.holds]).toEqual([1, []]);
+});
