@@ -100,3 +100,17 @@ describe("a search of events", () => {
     expect(await collect(searchEvents((await newUnusedWorld()).table))).toEqual([]);
   });
 });
+
+it("keeps searches of 64 shards within the client's sockets, though several run at once", async () => {
+  const world = await newWorld({ config: { indexShards: 64 } });
+  const sales = [1, 2, 3].map((n) => sale({ n, metadata: PACK }).succeeded);
+  await world.play(sales);
+  let [open, most] = [0, 0];
+  const counting = (send) => {
+    most = Math.max(most, ++open);
+    return send().finally(() => open--);
+  };
+  const queries = intercept(world.table.client, "Query", counting, { times: Infinity });
+  const found = await Promise.all([{}, { states: ["dead"] }].map((each) => collect(searchEvents(world.table, each))));
+  expect([found.map(({ length }) => length), queries.hits, most]).toEqual([[3, 0], 128, 16]);
+});
