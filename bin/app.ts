@@ -5,6 +5,10 @@ import { createStack } from "../lib/infra/stack.js";
 const app = new App();
 Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
 
+/** cdk.json can hold a list, and `-c` only text. */
+const listIn = <Item>(value: Item[] | string | undefined): Item[] | undefined =>
+  typeof value === "string" ? ((value.match(/\w+/g) ?? []) as Item[]) : value;
+
 try {
   // `paidOnce` is the construct, on which to grant what your handlers and jobs need.
   const { stack, paidOnce } = createStack(app, {
@@ -12,10 +16,11 @@ try {
     mode: app.node.tryGetContext("mode"),
     alarmEmail: app.node.tryGetContext("alarmEmail"),
     runbookUrl: app.node.tryGetContext("runbookUrl"),
+    mutedAlarms: listIn(app.node.tryGetContext("mutedAlarms")),
   });
-  Validations.of(paidOnce.operatorPolicy).acknowledge({
+  Validations.of(paidOnce).acknowledge({
     id: "AwsSolutions-IAM5[Resource::*]",
-    reason: "The SQS console needs sqs:ListQueues, which takes no resource and shows only the names of queues.",
+    reason: "These take no resource: listing queues and log groups, reading Lambda's quota, X-Ray, and joining a VPC.",
   });
   Validations.of(stack).acknowledge(
     {

@@ -7,7 +7,8 @@ import { pinnedMode, secretAt, unavailableOnError } from "./wiring.js";
 import { workerFromEnvironment } from "./worker-wiring.js";
 
 const authorization = environment("PAIDONCE_API_AUTHORIZATION") === "iam" ? "iam" : secretAt("PAIDONCE_API_TOKEN_ID");
-const api: Api = { ...workerFromEnvironment(), authorization };
+const limitedTokens = { read: secretAt("PAIDONCE_READ_TOKEN_ID"), spend: secretAt("PAIDONCE_SPEND_TOKEN_ID") };
+const api: Api = { ...workerFromEnvironment(), authorization, limitedTokens };
 
 export const handler = middy<HttpRequest, HttpResponse>({ timeoutEarlyInMillis: 500 })
   .use(unavailableOnError(api, "request"))

@@ -1,14 +1,12 @@
 import middy from "@middy/core";
 import type { SQSBatchResponse, SQSEvent } from "aws-lambda";
-import config from "paidonce-user-config";
-import { environment } from "../lib/aws/environment.js";
-import { settingsOf } from "../lib/config/settings.js";
 import type { Dispatcher } from "../lib/outbox/context.js";
 import { dispatch } from "../lib/outbox/dispatch.js";
+import { settings } from "./settings.js";
 import { baseWith, pinnedMode, queueAt, secretAt } from "./wiring.js";
 
 const dispatcher: Dispatcher = {
-  ...baseWith(settingsOf(config, environment("PAIDONCE_MODE"))),
+  ...baseWith(settings),
   outboxQueue: queueAt("PAIDONCE_OUTBOX_QUEUE_URL"),
   notifySecrets: secretAt("PAIDONCE_NOTIFY_SECRET_ID"),
 };

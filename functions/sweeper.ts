@@ -1,13 +1,10 @@
 import middy from "@middy/core";
-import config from "paidonce-user-config";
-import { environment } from "../lib/aws/environment.js";
-import { settingsOf } from "../lib/config/settings.js";
 import type { LastSweep } from "../lib/sweeper/last-sweep.js";
 import { type Sweeper, sweepPass } from "../lib/sweeper/pass.js";
+import { settings } from "./settings.js";
 import { addressListUrl, inboxWith, pinnedMode, queueAt } from "./wiring.js";
 import { stripeFromEnvironment } from "./worker-wiring.js";
 
-const settings = settingsOf(config, environment("PAIDONCE_MODE"));
 const sweeper: Sweeper = {
   ...inboxWith(settings),
   outboxQueue: queueAt("PAIDONCE_OUTBOX_QUEUE_URL"),

@@ -1,9 +1,8 @@
-import config from "paidonce-user-config";
 import type { Worker } from "../lib/apply/context.js";
 import { environment } from "../lib/aws/environment.js";
-import { settingsOf } from "../lib/config/settings.js";
 import type { Mode } from "../lib/config/types.js";
 import { stripeFor } from "../lib/stripe/client.js";
+import { settings } from "./settings.js";
 import { inboxWith, queueAt, secretAt } from "./wiring.js";
 
 export function stripeFromEnvironment(mode: Mode): Worker["stripe"] {
@@ -15,7 +14,6 @@ export function stripeFromEnvironment(mode: Mode): Worker["stripe"] {
 }
 
 export function workerFromEnvironment(): Worker {
-  const settings = settingsOf(config, environment("PAIDONCE_MODE"));
   const stripe = stripeFromEnvironment(settings.mode);
   const tableNames = new Map(Object.entries<string>(JSON.parse(environment("PAIDONCE_USER_TABLES"))));
   return { ...inboxWith(settings), stripe, tableNames, outboxQueue: queueAt("PAIDONCE_OUTBOX_QUEUE_URL") };

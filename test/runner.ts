@@ -14,6 +14,8 @@ const NODE_ARGS = ["--import", "tsx", join(ROOT, "bin", "paidonce.ts")];
 export const SECRETS = {
   STRIPE_WEBHOOK_SECRET: "whsec_givenToTheRunner",
   PAIDONCE_API_TOKEN: "token-given-to-the-runner",
+  PAIDONCE_READ_TOKEN: "read-token-given-to-the-runner",
+  PAIDONCE_SPEND_TOKEN: "spend-token-given-to-the-runner",
   PAIDONCE_NOTIFY_SECRET: `whsec_${Buffer.from("a notify key given to the runner").toString("base64")}`,
 };
 

@@ -11,6 +11,8 @@ const MAX_BODY_DEPTH = 12;
 export interface Api extends Worker {
   /** The bearer tokens, or `iam` when API Gateway checks the caller's signature instead. */
   readonly authorization: Secret | "iam";
+  /** The bearer tokens that have less than every right. */
+  readonly limitedTokens?: { readonly read: Secret; readonly spend: Secret };
 }
 
 export interface Call {

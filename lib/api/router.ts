@@ -1,6 +1,6 @@
 import { errorFields } from "../aws/telemetry.js";
 import { ACCOUNT_ROUTES } from "./accounts.js";
-import { authorize } from "./authorize.js";
+import { authorize, demandRight } from "./authorize.js";
 import { EVENT_ROUTES } from "./events.js";
 import { GIFT_ROUTES } from "./gifts.js";
 import { HOLD_ROUTES } from "./holds.js";
@@ -35,9 +35,10 @@ export async function serve(api: Api, request: HttpRequest): Promise<HttpRespons
     durationMs: now() - startedAt,
   });
   try {
-    await authorize(api, request);
-    const match = await matchRoute(api, request);
+    const caller = await authorize(api, request);
+    const match = await matchRoute(api, caller.request);
     route = match.route;
+    demandRight(caller.right, route);
     const response = await route.handle(api, match.call);
     telemetry.log("info", "request", about(response.statusCode));
     return response;

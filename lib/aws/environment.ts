@@ -2,6 +2,7 @@
 export type Variable =
   | "PAIDONCE_NAME"
   | "PAIDONCE_MODE"
+  | "PAIDONCE_STAGE"
   | "PAIDONCE_TABLE"
   | "PAIDONCE_QUEUE_URL"
   | "PAIDONCE_OUTBOX_QUEUE_URL"
@@ -13,6 +14,8 @@ export type Variable =
   | "PAIDONCE_STRIPE_CALLS_PER_SECOND"
   | "PAIDONCE_NOTIFY_SECRET_ID"
   | "PAIDONCE_API_TOKEN_ID"
+  | "PAIDONCE_READ_TOKEN_ID"
+  | "PAIDONCE_SPEND_TOKEN_ID"
   | "PAIDONCE_API_AUTHORIZATION";
 
 export function environment(name: Variable): string {

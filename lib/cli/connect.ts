@@ -25,6 +25,10 @@ import { CliError, note, type OutputOptions } from "./output.js";
 import type { SecretName } from "./secrets/kinds.js";
 import type { Place } from "./stack.js";
 
+type LimitedToken = "read-token" | "spend-token";
+/** A stack that an earlier release deployed has no limited tokens. */
+type SecretIds = Readonly<Record<Exclude<SecretName, LimitedToken>, string> & Partial<Record<LimitedToken, string>>>;
+
 /** The deployment that a command works on, a stack or the local runner, and how the command prints. */
 export interface CliContext extends OperatorContext, OutputOptions, Pick<Place, "webhookUrl" | "apiUrl"> {
   /** For people: "paidonce-test in eu-west-1", or "the local runner at http://127.0.0.1:4242". */
@@ -33,7 +37,9 @@ export interface CliContext extends OperatorContext, OutputOptions, Pick<Place, 
   readonly mode: Mode;
   /** Nothing on AWS until a function has used the table. */
   readonly deployment: Deployment | undefined;
-  readonly secrets: { readonly client: SecretsManagerClient; readonly ids: Readonly<Record<SecretName, string>> };
+  readonly secrets: { readonly client: SecretsManagerClient; readonly ids: SecretIds };
+  /** What the stack or the runner says of itself. */
+  readonly place: Place;
   /** Where Stripe's API is, if not at Stripe: this shell's STRIPE_API_BASE, or else the runner's. */
   readonly stripeBase: string | undefined;
   /** A command for the user to run next, with the flags that find this deployment: `command("show evt_1")`. */
@@ -123,6 +129,8 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
     "stripe-key": outputs.StripeKeyArn,
     "api-token": outputs.ApiTokenArn,
     notify: outputs.NotifySecretArn,
+    "read-token": outputs.ReadTokenArn,
+    "spend-token": outputs.SpendTokenArn,
   };
   const secrets = { client: secretsClient(connections.secrets), ids };
 
@@ -131,7 +139,7 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
     place.conventions ?? readLastSweep(table).then((sweep) => sweep?.conventions),
   ]);
   const hasConfig = options.config !== undefined || existsSync(configFile);
-  const settings = once(() => loadSettings(configFile, mode));
+  const settings = once(() => loadSettings(configFile, mode, { local: options.local }));
   const prefersFile = options.config !== undefined || (hasConfig && !deployed);
   const conventions = (prefersFile ? conventionsIn(settings) : undefined) ?? deployed ?? { namedUnits: [] };
   const orDefaults = once((): Settings => (hasConfig ? settings() : settingsOf({ catalog: {} }, mode)));
@@ -160,7 +168,7 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
     return stripeWith(key, context);
   };
   const context: CliContext = {
-    ...{ name, mode, deployment, table, queues, secrets, webhookUrl, apiUrl },
+    ...{ name, mode, deployment, table, queues, secrets, place, webhookUrl, apiUrl },
     ...{ stripe, stripeBase, settings, hasConfig, command },
     ...conventions,
     timeZone: options.timeZone ?? conventions.timeZone,

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import type { Settings } from "../config/types.js";
-import { WEBHOOK_PATH } from "../deployment/functions.js";
-import { loadSettings } from "../deployment/load-config.js";
+import { variablesError } from "../deployment/config-variables.js";
+import { CONFIGURED_FUNCTIONS, WEBHOOK_PATH } from "../deployment/functions.js";
+import { loadDependences, loadSettings } from "../deployment/load-config.js";
 import { checkSecrets } from "../local/local-secrets.js";
 import { type Runner, startRunner } from "../local/runner.js";
 import { styled } from "../local/terminal.js";
@@ -57,9 +58,17 @@ export interface DevFlags {
   readonly mode?: string;
 }
 
+/** Only the dispatcher gets this shell's variables. One that is not set is the same to all, so it waits for the synth. */
+function checkVariables(configFile: string): void {
+  const inShell = loadDependences(configFile).filter(({ isSet }) => isSet);
+  const error = variablesError(inShell, () => CONFIGURED_FUNCTIONS.filter((name) => name !== "dispatcher"));
+  if (error) throw error;
+}
+
 export async function dev({ port, config, data, mode }: DevFlags): Promise<void> {
   const { env } = process;
-  const settings = loadSettings(config, mode);
+  const settings = loadSettings(config, mode, { local: true });
+  checkVariables(config);
   checkSecrets(env, settings.mode);
   // Before the start, so that Ctrl-C during it leaves no bundles behind.
   const stop = interruption();

@@ -112,6 +112,7 @@ export function withBulkOptions(command: Command, defaultRate = 20): Command {
 export interface DeploymentFlags extends OutputOptions {
   readonly mode?: Mode;
   readonly profile?: string;
+  readonly mfaCode?: string;
   readonly region?: string;
   readonly stack?: string;
   readonly deployment?: string;
@@ -129,10 +130,11 @@ function modeOption(text: string): Mode {
 
 /** Adds the options that `connect` reads, and `--json`. Call it on the command that has the action. */
 export function withDeploymentFlags(command: Command): Command {
-  const onAws = ["profile", "region", "stack", "deployment"];
+  const onAws = ["profile", "mfaCode", "region", "stack", "deployment"];
   const options = [
     new Option("--mode <mode>", "test or live (default: the configuration's)").argParser(modeOption),
     new Option("--profile <name>", "the AWS profile (default: AWS_PROFILE)"),
+    new Option("--mfa-code <digits>", "for a profile with mfa_serial (default: a prompt)"),
     new Option("--region <region>", "the AWS region (default: AWS_REGION, or the profile's)"),
     new Option("--stack <name>", "the stack (default: paidonce-test or paidonce-live)"),
     new Option("--deployment <id>", "the construct, in a stack that has several"),

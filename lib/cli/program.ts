@@ -23,6 +23,8 @@ const VARIABLES: Readonly<Record<string, SecretName>> = {
   "stripe-webhook-secret": "webhook",
   "stripe-api-key": "stripe-key",
   "paidonce-api-token": "api-token",
+  "paidonce-read-token": "read-token",
+  "paidonce-spend-token": "spend-token",
   "paidonce-notify-secret": "notify",
 };
 
@@ -51,7 +53,7 @@ function addSecretCommands(secret: Command): void {
       .argument("<name>", NAMES)
       .allowExcessArguments()
       .action((_, options, { args }: Command) => run(secretNameIn(args), options));
-  const generate = ["--generate", "make a random value, for api-token or notify"] as const;
+  const generate = ["--generate", "make a random value, for a token or notify"] as const;
 
   withDeploymentFlags(secret.command("list"))
     .description("say which secrets are set, by their fingerprints")
@@ -65,7 +67,7 @@ function addSecretCommands(secret: Command): void {
   onOne("revoke", "end every value but the newest", async (name, options) => (await load()).revokeSecret(name, options))
     .option("--fingerprint <hex>", "end only this one")
     .addOption(new Option("--all", "end the newest too").conflicts("fingerprint"));
-  onOne("show", "print the newest api-token or notify secret", async (name, options) =>
+  onOne("show", "print the newest value of a token or of notify", async (name, options) =>
     (await load()).showSecret(name, options),
   );
 }
@@ -76,12 +78,13 @@ export function addSetupCommands(program: Command): void {
     .description("create or update the Stripe endpoint, and store its secret")
     .option("--store-key", "also store the key, for the functions to use")
     .option("--replace", "make a new endpoint with a new secret, and delete the old one")
+    .option("--account-api-version", "give a new endpoint the account's default API version, and pin none")
     .option(...url, urlOption)
     .option(...DRY_RUN)
     .action(async (options) => (await import("./setup/setup.js")).setup(options));
   addSecretCommands(program.command("secret").description("list, set, rotate, revoke or show the secrets"));
   withDeploymentFlags(program.command("doctor"))
-    .description("check the secrets, the endpoint, the key and the prices")
+    .description("check the table, the quota, the secrets, the endpoint, the key and the prices")
     .option(...url, urlOption)
     .action(async (options) => (await import("./doctor/doctor.js")).doctor(options));
   withDeploymentFlags(program.command("smoke"))

@@ -1,8 +1,10 @@
 import { CloudFormationClient, DescribeStacksCommand, type Stack } from "@aws-sdk/client-cloudformation";
+import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { CLIENT_LIMITS } from "../aws/clients.js";
 import type { OutputKey } from "../deployment/outputs.js";
-import { OUTPUT_KEYS, type RunnerFile } from "../local/runner-file.js";
+import { OPTIONAL_OUTPUT_KEYS, OUTPUT_KEYS, type Outputs, type RunnerFile } from "../local/runner-file.js";
 import type { DeploymentFlags } from "./flags.js";
+import { mfaCodes } from "./mfa.js";
 import { CliError } from "./output.js";
 
 /** Where a deployment's parts are, as a stack or a runner tells it. */
@@ -10,20 +12,23 @@ export interface Place extends RunnerFile {
   readonly name: string;
   readonly webhookUrl: string;
   readonly apiUrl: string;
+  /** Whether the stack is protected from termination. A nested one goes by its parent, and does not say. */
+  readonly isProtected?: boolean;
 }
 
 const KEYS = [...OUTPUT_KEYS, "WebhookUrl", "ApiUrl"] as const satisfies readonly OutputKey[];
 
-type Values = Record<(typeof KEYS)[number], string>;
+type Values = Outputs & Record<(typeof KEYS)[number], string>;
 
 /** Inside a construct, CDK puts the construct's path before an output's name, and a hash after it. */
-const OUTPUT_NAME = new RegExp(`^(.*?)(${KEYS.join("|")})(?:[0-9A-F]{8})?$`);
+const OUTPUT_NAME = new RegExp(`^(.*?)(${[...KEYS, ...OPTIONAL_OUTPUT_KEYS].join("|")})(?:[0-9A-F]{8})?$`);
 
 export async function findStack(options: DeploymentFlags, stackName: string, configFile: string): Promise<Place> {
   const { profile } = options;
   // The AWS CLI reads AWS_DEFAULT_REGION too, and the SDK does not.
   const given = options.region || process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || undefined;
-  const client = new CloudFormationClient({ ...CLIENT_LIMITS, profile, ...(given && { region: given }) });
+  const credentials = defaultProvider({ profile, mfaCodeProvider: mfaCodes(options.mfaCode) });
+  const client = new CloudFormationClient({ ...CLIENT_LIMITS, profile, credentials, ...(given && { region: given }) });
   const region = await client.config.region().catch((cause: Error) => {
     const problem = given ? `${given} is not an AWS region` : "No AWS region is set";
     const fix = "Give --region, or set AWS_REGION or the profile's region. For the local runner, give --local.";
@@ -39,6 +44,7 @@ export async function findStack(options: DeploymentFlags, stackName: string, con
     connections: { dynamo: connection, sqs: connection, secrets: connection },
     webhookUrl: outputs.WebhookUrl,
     apiUrl: outputs.ApiUrl,
+    isProtected: stack.ParentId ? undefined : stack.EnableTerminationProtection,
     configFile,
   };
 }

@@ -1,5 +1,6 @@
 import type Stripe from "stripe";
 import type { NoticeData, NoticeType } from "./notices.js";
+import type { PerStage } from "./stages.js";
 
 // The user's own rules. A handler returns effects and performs none, so they can share the event's one transaction.
 
@@ -93,5 +94,5 @@ export interface UserTable {
    * Its name in the stack's account and Region.
    * @default - the table given to the construct's `addHandlerTable`
    */
-  readonly tableName?: string;
+  readonly tableName?: PerStage<string>;
 }

@@ -1,9 +1,10 @@
 import type { NoticeType } from "./notices.js";
+import type { PerStage } from "./stages.js";
 
 /** A URL that receives notifications. */
 export interface Destination {
-  /** `https`, or `http` on loopback. */
-  readonly url: string;
+  /** `https`, or `http` on loopback. A live stack refuses loopback. */
+  readonly url: PerStage<string>;
   /** @default - every `purchase.` type, `order.paid_twice` and `subscription.changed` */
   readonly types?: readonly NoticeType[];
   /**
@@ -46,5 +47,5 @@ export class FinalFailure extends Error {
   override readonly name = "FinalFailure";
 }
 
-export type DestinationSettings = Required<Destination>;
+export type DestinationSettings = Required<Omit<Destination, "url">> & { readonly url: string };
 export type JobSettings = Job & Required<Pick<Job, "timeoutSeconds" | "concurrency">>;

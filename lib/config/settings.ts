@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import { addressRange } from "./addresses.js";
 import { catalogOf, catalogProblems, products } from "./catalog.js";
-import { describeIssues, fields, flag, name, named, oneOf, show, text, wholeNumber } from "./checks.js";
+import { describeIssues, fields, flag, isPlain, name, named, oneOf, show, text, wholeNumber } from "./checks.js";
 import { effectSettings } from "./effect-settings.js";
 import { parseInstant, parseTimeZone, TIME_ZONE_RULE } from "./instant.js";
 import { MAX_AMOUNT } from "./limits.js";
+import { forStage } from "./stages.js";
 import type { Settings } from "./types.js";
 
 export class ConfigError extends Error {
@@ -56,8 +57,10 @@ const sourceAddresses = fields({
   ),
 });
 
+const modeName = oneOf(["test", "live"]);
+
 const config = fields({
-  mode: v.optional(oneOf(["test", "live"]), "test"),
+  mode: v.optional(modeName, "test"),
   accounts: v.optional(oneOf(["reference", "customer"]), "reference"),
   grantsFrom: v.optional(v.union([v.string(), v.date()], "a date and time")),
   stripeAccount: v.optional(stripeAccount),
@@ -97,10 +100,23 @@ const config = fields({
   ...effectSettings,
 });
 
+export interface Where {
+  /** On this machine, where a value for the stage `local` comes before the mode's. */
+  readonly local?: boolean;
+}
+
+function staged(input: { readonly mode?: unknown }, local = false): object {
+  // A wrong mode is reported with the other mistakes.
+  const mode = v.parse(v.fallback(modeName, "test"), input.mode);
+  const { config, problems } = forStage(input, local ? ["local", mode] : [mode]);
+  if (problems.length > 0) throw new ConfigError(problems);
+  return config;
+}
+
 /** Checks a configuration and fills in its defaults. `mode`, from a flag or the stack, overrides the file's. */
-export function settingsOf(input: unknown, mode?: string): Settings {
+export function settingsOf(input: unknown, mode?: string, { local }: Where = {}): Settings {
   const overridden = mode !== undefined && typeof input === "object" && input !== null ? { ...input, mode } : input;
-  const result = v.safeParse(config, overridden);
+  const result = v.safeParse(config, isPlain(overridden) ? staged(overridden, local) : overridden);
   if (!result.success) throw new ConfigError(describeIssues(result.issues, "the default export"));
   const { grantsFrom, catalog, ...rest } = result.output;
   const problems = catalogProblems(catalog, rest);

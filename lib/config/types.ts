@@ -1,14 +1,15 @@
 import type { Handler, Handlers, TableKey, UserTable } from "./handlers.js";
 import type { Destination, DestinationSettings, Job, JobFunction, JobSettings } from "./outbox.js";
+import type { PerStage } from "./stages.js";
 
 export type Mode = "test" | "live";
 
 /** What one unit of a product grants. A product with neither credits nor entitlements is still recorded as sold. */
 export interface Product {
   /** Stripe price ids that stand for this product in subscriptions and line items. */
-  readonly prices?: readonly string[];
+  readonly prices?: PerStage<readonly string[]>;
   /** Stripe product ids, each standing for all of its prices. A price that some product lists in `prices` wins. */
-  readonly products?: readonly string[];
+  readonly products?: PerStage<readonly string[]>;
   /** Whole numbers by unit, such as `{ points: 100 }`. */
   readonly credits?: Readonly<Record<string, number>>;
   readonly entitlements?: readonly string[];
@@ -84,7 +85,7 @@ export interface Config {
    * Your Stripe account's id, for events that come from an organization's destination. Its other accounts are ignored.
    * @default - a thin event with a `context` is ignored
    */
-  readonly stripeAccount?: string;
+  readonly stripeAccount?: PerStage<string>;
   /**
    * Set it to false to refuse account and order ids in a path, where API Gateway can change them, and take `?id=` only.
    * @default true
@@ -95,7 +96,7 @@ export interface Config {
    * A `Date` needs a zone too: Lambda builds it again, in UTC.
    * @default - every purchase grants
    */
-  readonly grantsFrom?: string | Date;
+  readonly grantsFrom?: PerStage<string | Date>;
   /** Products by `sku`. */
   readonly catalog: Readonly<Record<string, Product>>;
   readonly access?: AccessRules;
@@ -151,9 +152,11 @@ export interface Config {
 export type Amounts = readonly { readonly unit: string; readonly amount: number }[];
 
 export interface CatalogEntry
-  extends Required<Omit<Product, "credits" | "trialCredits" | "every" | "expires">>,
+  extends Required<Omit<Product, "prices" | "products" | "credits" | "trialCredits" | "every" | "expires">>,
     Pick<Product, "every" | "expires"> {
   readonly sku: string;
+  readonly prices: readonly string[];
+  readonly products: readonly string[];
   readonly credits: Amounts;
   readonly trialCredits: Amounts;
 }
@@ -166,6 +169,7 @@ export interface Catalog {
 }
 
 export interface TableSettings extends UserTable {
+  readonly tableName?: string;
   readonly partitionKey: Exclude<TableKey, string>;
   readonly sortKey?: Exclude<TableKey, string>;
 }

@@ -26,6 +26,7 @@ const BASE = ["PAIDONCE_NAME", "PAIDONCE_MODE", "PAIDONCE_TABLE"] as const;
 const COMMON = [...BASE, "PAIDONCE_QUEUE_URL"] as const;
 const STRIPE = ["PAIDONCE_STRIPE_KEY_ID", "PAIDONCE_STRIPE_CALLS_PER_SECOND"] as const;
 const EFFECTS = ["PAIDONCE_OUTBOX_QUEUE_URL", "PAIDONCE_USER_TABLES"] as const;
+const TOKENS = ["PAIDONCE_API_TOKEN_ID", "PAIDONCE_READ_TOKEN_ID", "PAIDONCE_SPEND_TOKEN_ID"] as const;
 const INBOX_ACTIONS = ["GetItem", "PutItem", "UpdateItem"] as const;
 const LEDGER_ACTIONS = [...INBOX_ACTIONS, "BatchGetItem", "Query", "DeleteItem", "ConditionCheckItem"] as const;
 
@@ -42,7 +43,7 @@ export const FUNCTIONS: Readonly<Record<FunctionName, FunctionDefinition>> = {
     description: "Applies each queued event to the ledger",
     timeoutSeconds: WORKER_TIMEOUT_SECONDS,
     memoryMb: 512,
-    variables: [...COMMON, ...STRIPE, ...EFFECTS],
+    variables: [...COMMON, ...STRIPE, ...EFFECTS, "PAIDONCE_STAGE"],
     tableActions: LEDGER_ACTIONS,
     indexes: [],
   },
@@ -50,7 +51,7 @@ export const FUNCTIONS: Readonly<Record<FunctionName, FunctionDefinition>> = {
     description: "Sends notifications and runs jobs",
     timeoutSeconds: WORKER_TIMEOUT_SECONDS,
     memoryMb: 512,
-    variables: [...BASE, "PAIDONCE_OUTBOX_QUEUE_URL", "PAIDONCE_NOTIFY_SECRET_ID"],
+    variables: [...BASE, "PAIDONCE_OUTBOX_QUEUE_URL", "PAIDONCE_NOTIFY_SECRET_ID", "PAIDONCE_STAGE"],
     tableActions: INBOX_ACTIONS,
     indexes: [],
   },
@@ -59,7 +60,7 @@ export const FUNCTIONS: Readonly<Record<FunctionName, FunctionDefinition>> = {
     // Shorter than its interval, so that one pass ends before the next is due.
     timeoutSeconds: 50,
     memoryMb: 256,
-    variables: [...COMMON, ...STRIPE, "PAIDONCE_OUTBOX_QUEUE_URL", "PAIDONCE_ADDRESS_LIST_URL"],
+    variables: [...COMMON, ...STRIPE, "PAIDONCE_OUTBOX_QUEUE_URL", "PAIDONCE_ADDRESS_LIST_URL", "PAIDONCE_STAGE"],
     tableActions: INBOX_ACTIONS,
     indexes: [DUE_INDEX.name],
   },
@@ -68,11 +69,16 @@ export const FUNCTIONS: Readonly<Record<FunctionName, FunctionDefinition>> = {
     // API Gateway gives up at 30 s.
     timeoutSeconds: 28,
     memoryMb: 512,
-    variables: [...COMMON, ...STRIPE, ...EFFECTS, "PAIDONCE_API_TOKEN_ID", "PAIDONCE_API_AUTHORIZATION"],
+    variables: [...COMMON, ...STRIPE, ...EFFECTS, ...TOKENS, "PAIDONCE_API_AUTHORIZATION", "PAIDONCE_STAGE"],
     tableActions: LEDGER_ACTIONS,
     indexes: [],
   },
 };
+
+/** The functions that load the user's configuration. */
+export const CONFIGURED_FUNCTIONS = FUNCTION_NAMES.filter((name) =>
+  FUNCTIONS[name].variables.includes("PAIDONCE_STAGE"),
+);
 
 export const SWEEP_INTERVAL_SECONDS = 60;
 

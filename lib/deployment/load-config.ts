@@ -2,18 +2,26 @@ import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
-import { ConfigError, settingsOf } from "../config/settings.js";
+import { ConfigError, settingsOf, type Where } from "../config/settings.js";
 import type { Settings } from "../config/types.js";
 import { buildWithConfig, USER_CONFIG } from "./bundle.js";
+import { type Dependence, dependencesOf } from "./config-variables.js";
 
 /** Runs and checks a TypeScript or JavaScript configuration. It is synchronous, as a construct has to be. */
-export function loadSettings(configFile: string, mode?: string): Settings {
+export function loadSettings(configFile: string, mode?: string, where?: Where): Settings {
   const file = resolve(configFile);
   const config = run(compile(file), file).default;
   if (config === undefined) {
     throw new ConfigError([`${file} has no default export; write export default defineConfig({ catalog: { ... } })`]);
   }
-  return settingsOf(config, mode);
+  return settingsOf(config, mode, where);
+}
+
+/** The variables that the configuration's settings depend on. */
+export function loadDependences(configFile: string): Dependence[] {
+  const file = resolve(configFile);
+  const code = compile(file);
+  return dependencesOf(() => run(code, file).default);
 }
 
 function compile(file: string): string {

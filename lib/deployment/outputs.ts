@@ -20,4 +20,11 @@ export type OutputKey =
   | "ApiTokenArn"
   | "NotifySecretArn"
   | "AlarmTopicArn"
-  | "OperatorPolicyArn";
+  | "OperatorPolicyArn"
+  | "SupportPolicyArn"
+  | "ReadTokenArn"
+  | "SpendTokenArn"
+  | "SpendUrl"
+  | "WorkerConcurrency"
+  | "DashboardUrl"
+  | `${"Ingest" | "Consumer" | "Dispatcher" | "Sweeper" | "Api" | "Access"}LogGroup`;

@@ -51,6 +51,10 @@ export const ALARMS = {
     metrics: (of) => [level(of, "OldestWaitingSeconds")],
     threshold: HOUR_SECONDS,
   },
+  UnmatchedSubscriptions: {
+    meaning: "A paying subscription matches nothing in the catalog, so its buyer has no access and no credits.",
+    metrics: (of) => [of.metric("UnmatchedSubscriptions")],
+  },
   IngestErrors: {
     meaning: "The webhook endpoint answered 5xx.",
     // API Gateway's own count is of all routes together. Lambda's two cover a function that never got to answer.

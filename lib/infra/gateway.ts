@@ -1,12 +1,15 @@
-import { Aws, Fn, RemovalPolicy } from "aws-cdk-lib";
+import { Aws, Fn, RemovalPolicy, Stack } from "aws-cdk-lib";
 import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
 import { HttpApi, HttpMethod, type HttpRoute, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
+import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
-import { ACCESS_LOG, type FunctionName, ROUTES } from "../deployment/functions.js";
+import { type Right, SPEND_PREFIX } from "../api/authorize.js";
+import { ACCESS_LOG, type FunctionName, ROUTES, type Route } from "../deployment/functions.js";
+import { combined } from "./permissions.js";
 import type { Options } from "./props.js";
 
 export interface GatewayProps extends Pick<Options, "apiAuthorization" | "throttle" | "logRetention" | "domainName"> {
@@ -14,44 +17,66 @@ export interface GatewayProps extends Pick<Options, "apiAuthorization" | "thrott
   readonly functions: Readonly<Record<FunctionName, IFunction>>;
 }
 
+const STAGE = "$default";
+const SPEND_ROUTE: Route = { method: "ANY", path: `${SPEND_PREFIX}/v1/{proxy+}`, function: "api", authorized: true };
+
 /** The HTTP API that serves `ROUTES`. */
 export class Gateway extends Construct {
   readonly httpApi: HttpApi;
   /** With no slash at its end. */
   readonly url: string;
-  /** The routes that API Gateway checks a signature on. With a bearer token there are none: the function checks it. */
-  readonly iamRoutes: HttpRoute[] = [];
+  readonly accessLog: LogGroup;
+  /** Whether API Gateway checks a signature. If not, the function checks a bearer token. */
+  readonly signed: boolean;
+  private readonly signedRoutes: HttpRoute[] = [];
 
   constructor(scope: Construct, id: string, props: GatewayProps) {
     super(scope, id);
     const { domainName } = props;
     this.httpApi = new HttpApi(this, "HttpApi", { apiName: props.name, createDefaultStage: false });
     this.url = domainName ? `https://${domainName.name}` : this.httpApi.apiEndpoint;
+    this.signed = props.apiAuthorization === "iam";
+    this.accessLog = this.createAccessLog(props);
     this.httpApi.addStage("Stage", {
       // Any other stage, like a mapping key, would put a prefix on the path that the function routes on.
-      stageName: "$default",
+      stageName: STAGE,
       autoDeploy: true,
       throttle: props.throttle,
       domainMapping: domainName && { domainName },
       accessLogSettings: {
-        destination: new LogGroupLogDestination(this.accessLog(props)),
+        destination: new LogGroupLogDestination(this.accessLog),
         format: AccessLogFormat.custom(JSON.stringify(ACCESS_LOG)),
       },
     });
 
-    for (const route of ROUTES) {
-      const signed = route.authorized && props.apiAuthorization === "iam";
+    for (const route of this.signed ? [...ROUTES, SPEND_ROUTE] : ROUTES) {
+      const signed = route.authorized && this.signed;
       const added = this.httpApi.addRoutes({
         path: route.path,
         methods: [HttpMethod[route.method]],
         integration: new HttpLambdaIntegration("Integration", props.functions[route.function]),
         authorizer: signed ? new HttpIamAuthorizer() : undefined,
       });
-      if (signed) this.iamRoutes.push(...added);
+      if (signed) this.signedRoutes.push(...added);
     }
   }
 
-  private accessLog({ logRetention }: GatewayProps): LogGroup {
+  /** Lets `grantee` sign requests with this right. */
+  grantSigning(grantee: IGrantable, right: Right): Grant {
+    if (right === "full") return combined(this.signedRoutes.map((route) => route.grantInvoke(grantee)));
+    const calls = ["GET/v1/*", ...(right === "spend" ? [`GET${SPEND_PREFIX}/v1/*`, `POST${SPEND_PREFIX}/v1/*`] : [])];
+    // No `*` but the last: one for the stage would match "$default/POST/v1/accounts/x", and let GET come later in the path.
+    const resourceArns = calls.map((call) =>
+      Stack.of(this).formatArn({
+        service: "execute-api",
+        resource: this.httpApi.apiId,
+        resourceName: `${STAGE}/${call}`,
+      }),
+    );
+    return Grant.addToPrincipal({ grantee, actions: ["execute-api:Invoke"], resourceArns });
+  }
+
+  private createAccessLog({ logRetention }: GatewayProps): LogGroup {
     // The last part of the stack's id is new at each creation, so a retained group never blocks the next deploy.
     const creation = Fn.select(2, Fn.split("/", Aws.STACK_ID));
     return new LogGroup(this, "AccessLog", {

@@ -2,15 +2,17 @@ import { dirname } from "node:path";
 import { Duration, RemovalPolicy } from "aws-cdk-lib";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { type IGrantable, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
-import { Architecture, Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import { Architecture, Code, Function as LambdaFunction, Runtime, Tracing } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Variable } from "../aws/environment.js";
 import { FUNCTIONS, type FunctionName } from "../deployment/functions.js";
+import { joinVpc, type NetworkOptions } from "./network.js";
 import { allow } from "./permissions.js";
 import type { Options } from "./props.js";
+import { keyOfTable } from "./supplied.js";
 
 /** What a variable holds, and the right that a function needs in order to use it. */
 export interface Binding {
@@ -26,7 +28,9 @@ export function queueBinding({ queueUrl, queueArn }: IQueue): Binding {
   return { value: queueUrl, grant: (grantee) => allow(grantee, "sqs", ["SendMessage"], queueArn) };
 }
 
-export interface LambdaProps extends Pick<Options, "logRetention" | "encryptionKey"> {
+export interface LambdaProps
+  extends NetworkOptions,
+    Pick<Options, "logRetention" | "encryptionKey" | "memoryMb" | "reservedConcurrency" | "tracing"> {
   readonly bundleFile: string;
   readonly table: ITable;
   readonly bindings: Readonly<Record<Variable, Binding>>;
@@ -52,7 +56,10 @@ export function createLambda(parent: Construct, name: FunctionName, props: Lambd
     runtime: Runtime.NODEJS_24_X,
     architecture: Architecture.ARM_64,
     timeout: Duration.seconds(timeoutSeconds),
-    memorySize: memoryMb,
+    memorySize: props.memoryMb[name] ?? memoryMb,
+    reservedConcurrentExecutions: props.reservedConcurrency[name],
+    tracing: props.tracing ? Tracing.ACTIVE : undefined,
+    ...joinVpc(role, name, props),
     environment: Object.fromEntries(variables.map((variable) => [variable, props.bindings[variable].value])),
     logGroup,
     role,
@@ -66,5 +73,6 @@ function grantData(role: Role, name: FunctionName, { table, bindings, encryption
   for (const variable of variables) bindings[variable].grant?.(role);
   // Sending to a queue takes both actions; the table and the secrets take only the first.
   encryptionKey?.grant(role, "kms:Decrypt", "kms:GenerateDataKey");
-  if (table.encryptionKey !== encryptionKey) table.encryptionKey?.grant(role, "kms:Decrypt");
+  const tableKey = keyOfTable(table, "table");
+  if (tableKey !== encryptionKey) tableKey?.grant(role, "kms:Decrypt");
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { CfnOutput, Duration, Stack, Stage } from "aws-cdk-lib";
+import { Duration, Stage } from "aws-cdk-lib";
 import type { HttpApi } from "aws-cdk-lib/aws-apigatewayv2";
 import { type Alarm, type Dashboard, Metric, type MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
@@ -11,6 +11,7 @@ import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
+import { type Right, SPEND_PREFIX } from "../api/authorize.js";
 import type { Variable } from "../aws/environment.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
 import type { Mode, Settings } from "../config/types.js";
@@ -24,18 +25,21 @@ import {
   WEBHOOK_PATH,
 } from "../deployment/functions.js";
 import { loadSettings } from "../deployment/load-config.js";
-import type { OutputKey } from "../deployment/outputs.js";
-import { widestTarget } from "../outbox/targets.js";
 import { STRIPE_ADDRESS_LIST_URL } from "../stripe/addresses.js";
 import { Alarms } from "./alarms.js";
 import type { AlarmName } from "./alarms-list.js";
+import { unreservedWorkers, workersOf } from "./concurrency.js";
+import { checkDestinations, checkVariables } from "./config-checks.js";
 import { createDashboard } from "./dashboard.js";
 import { Gateway } from "./gateway.js";
 import { type Binding, createLambda, queueBinding, secretBinding } from "./lambdas.js";
-import { combined, createOperatorPolicy } from "./permissions.js";
+import { addOutputs } from "./outputs.js";
+import { combined } from "./permissions.js";
+import { createOperatorPolicy, createSupportPolicy } from "./policies.js";
 import { MAX_NAME_LENGTH, type Options, optionsOf, type PaidOnceProps } from "./props.js";
 import { QueuePair } from "./queues.js";
 import { emptySecret, generatedSecret, grantReadSecret } from "./secrets.js";
+import { checkSupplied, keyOfTable } from "./supplied.js";
 import { createTable } from "./table.js";
 import { UserTables } from "./user-tables.js";
 
@@ -58,8 +62,12 @@ export class PaidOnce extends Construct {
   readonly webhookSecret: ISecret;
   /** A restricted Stripe API key. Empty until you store one. */
   readonly stripeKey: ISecret;
-  /** The bearer token of `/v1`, generated at the first deploy. */
+  /** The bearer token of `/v1` that has every right, generated at the first deploy. */
   readonly apiToken: ISecret;
+  /** A bearer token that may only read. */
+  readonly readToken: ISecret;
+  /** A bearer token that may read, spend and hold. */
+  readonly spendToken: ISecret;
   /** Signs notifications, generated at the first deploy. */
   readonly notifySecret: ISecret;
   /** Jobs run in `dispatcher`. Give it the variables and the permissions that they need. */
@@ -67,6 +75,8 @@ export class PaidOnce extends Construct {
   readonly httpApi: HttpApi;
   /** What the routes' paths are added to. */
   readonly apiUrl: string;
+  /** What a role with `grantSpend` calls in place of `apiUrl`. They differ only under `iam` authorization. */
+  readonly spendUrl: string;
   /** The address to give Stripe. */
   readonly webhookUrl: string;
   /** Every alarm goes to it. Subscribe your pager or chat. */
@@ -75,14 +85,18 @@ export class PaidOnce extends Construct {
   readonly dashboard: Dashboard | undefined;
   /** For whoever runs the command line, or redrives from the console. Attach it to their role. */
   readonly operatorPolicy: ManagedPolicy;
+  /** For support staff: it reads the ledger, the queues and the logs, and no secret. Attach it to their role. */
+  readonly supportPolicy: ManagedPolicy;
   private readonly queuePairs: readonly QueuePair[];
   private readonly gateway: Gateway;
   private readonly userTables: UserTables;
 
   constructor(scope: Construct, id: string, props: PaidOnceProps = {}) {
     super(scope, id);
-    const options = optionsOf(props, this.node.path);
+    const options = checkSupplied(this, optionsOf(props, this.node.path));
     const settings = loadSettings(options.configFile, options.mode);
+    checkDestinations(this, settings);
+    const workers = workersOf(options, settings);
     const key = options.encryptionKey;
     this.mode = settings.mode;
     this.deploymentName = options.deploymentName ?? this.node.path.replace(/[^\w./-]/g, "-").slice(-MAX_NAME_LENGTH);
@@ -96,16 +110,19 @@ export class PaidOnce extends Construct {
     this.outboxQueue = outbox.queue;
     this.outboxDeadLetterQueue = outbox.deadLetterQueue;
     this.queuePairs = [events, outbox];
-    this.webhookSecret = emptySecret(this, "WebhookSecret", "Stripe webhook signing secrets, comma-separated", key);
-    this.stripeKey = emptySecret(this, "StripeKey", "A restricted Stripe API key", key);
-    this.apiToken = generatedSecret(this, "ApiToken", "Bearer tokens of the paidonce API, comma-separated", key);
+    const kept = { mode: this.mode, key };
+    this.webhookSecret = emptySecret(this, "WebhookSecret", "Stripe webhook signing secrets, comma-separated", kept);
+    this.stripeKey = emptySecret(this, "StripeKey", "A restricted Stripe API key", kept);
+    this.apiToken = generatedSecret(this, "ApiToken", "Bearer tokens of the paidonce API, comma-separated", kept);
+    this.readToken = generatedSecret(this, "ReadToken", "Bearer tokens that may only read, comma-separated", kept);
+    this.spendToken = generatedSecret(this, "SpendToken", "Bearer tokens that may also spend, comma-separated", kept);
     // Its 48 letters and digits are valid base64, as Standard Webhooks asks.
-    this.notifySecret = generatedSecret(this, "NotifySecret", "Secrets that sign notifications, comma-separated", key);
+    this.notifySecret = generatedSecret(this, "NotifySecret", "Secrets that sign notifications, comma-separated", kept);
 
     this.functions = this.createFunctions(options, settings);
+    checkVariables(this, options.configFile, this.functions);
     events.feed(this.functions.consumer, options);
-    const maxDispatchers = options.maxDispatchers ?? widestTarget(settings) + 1;
-    outbox.feed(this.functions.dispatcher, { batchSize: 1, maxConcurrency: maxDispatchers });
+    outbox.feed(this.functions.dispatcher, { batchSize: 1, maxConcurrency: workers.dispatcher });
     this.scheduleSweeps();
     const { consumer, api } = this.functions;
     this.userTables = new UserTables(this, "UserTables", settings.tables, [consumer, api]);
@@ -113,20 +130,41 @@ export class PaidOnce extends Construct {
     this.gateway = new Gateway(this, "Gateway", { ...options, name: this.deploymentName, functions: this.functions });
     this.httpApi = this.gateway.httpApi;
     this.apiUrl = this.gateway.url;
+    this.spendUrl = this.apiUrl + (this.gateway.signed ? SPEND_PREFIX : "");
     this.webhookUrl = this.apiUrl + WEBHOOK_PATH;
 
     const { topic, alarms } = new Alarms(this, "Alarms", { ...options, name: this.deploymentName, measured: this });
     this.alarmTopic = topic;
     this.alarms = alarms;
-    this.dashboard = options.dashboard ? createDashboard(this, this, Object.values(alarms)) : undefined;
-    this.operatorPolicy = createOperatorPolicy(this, this, key);
-    addOutputs(this);
+    const heard = Object.values(alarms).filter(({ node }) => !options.mutedAlarms.includes(node.id as AlarmName));
+    this.dashboard = options.dashboard ? createDashboard(this, this, heard) : undefined;
+    const parts = {
+      table: this.table,
+      queues: [this.eventQueue, this.outboxQueue],
+      deadLetterQueues: [this.eventDeadLetterQueue, this.outboxDeadLetterQueue],
+      secrets: [this.webhookSecret, this.stripeKey, this.apiToken, this.notifySecret, this.readToken, this.spendToken],
+      logGroups: [...Object.values(this.functions).map(({ logGroup }) => logGroup), this.gateway.accessLog],
+      key,
+      tableKey: keyOfTable(this.table, "table"),
+    };
+    this.operatorPolicy = createOperatorPolicy(this, parts);
+    this.supportPolicy = createSupportPolicy(this, parts);
+    addOutputs(this, this.gateway.accessLog, unreservedWorkers(workers, options));
   }
 
-  /** Lets `grantee` call `/v1`: with its own signature under `iam` authorization, or else by reading the token. */
+  /** Lets `grantee` call all of `/v1`: with its own signature under `iam` authorization, or else by reading the token. */
   grantInvoke(grantee: IGrantable): Grant {
-    const grants = this.gateway.iamRoutes.map((route) => route.grantInvoke(grantee));
-    return grants.length > 0 ? combined(grants) : grantReadSecret(grantee, this.apiToken);
+    return this.grantRight(grantee, "full", this.apiToken);
+  }
+
+  /** Lets `grantee` make the GET requests of `/v1`: with its own signature, or else by reading `readToken`. */
+  grantRead(grantee: IGrantable): Grant {
+    return this.grantRight(grantee, "read", this.readToken);
+  }
+
+  /** Lets `grantee` read, spend and hold at `spendUrl`: with its own signature, or else by reading `spendToken`. */
+  grantSpend(grantee: IGrantable): Grant {
+    return this.grantRight(grantee, "spend", this.spendToken);
   }
 
   /** Lets `grantee` move dead messages back to their queue, with SQS's redrive: those of events and of the outbox. */
@@ -170,6 +208,10 @@ export class PaidOnce extends Construct {
     return this.httpApi.metricServerError(props);
   }
 
+  private grantRight(grantee: IGrantable, right: Right, token: ISecret): Grant {
+    return this.gateway.signed ? this.gateway.grantSigning(grantee, right) : grantReadSecret(grantee, token);
+  }
+
   private createFunctions(options: Options, settings: Settings): Record<FunctionName, LambdaFunction> {
     const outDir = join(Stage.of(this)?.outdir ?? "cdk.out", `paidonce.${this.node.addr}`);
     const bundles = bundleFunctions({ configFile: options.configFile, outDir });
@@ -185,6 +227,7 @@ export class PaidOnce extends Construct {
     return {
       PAIDONCE_NAME: { value: this.deploymentName },
       PAIDONCE_MODE: { value: settings.mode },
+      PAIDONCE_STAGE: { value: settings.mode },
       PAIDONCE_TABLE: { value: this.table.tableName },
       PAIDONCE_QUEUE_URL: queueBinding(this.eventQueue),
       PAIDONCE_OUTBOX_QUEUE_URL: queueBinding(this.outboxQueue),
@@ -197,6 +240,8 @@ export class PaidOnce extends Construct {
       PAIDONCE_STRIPE_CALLS_PER_SECOND: { value: String(stripeCallsPerSecond(concurrency)) },
       PAIDONCE_NOTIFY_SECRET_ID: secretBinding(this.notifySecret),
       PAIDONCE_API_TOKEN_ID: secretBinding(this.apiToken),
+      PAIDONCE_READ_TOKEN_ID: secretBinding(this.readToken),
+      PAIDONCE_SPEND_TOKEN_ID: secretBinding(this.spendToken),
       PAIDONCE_API_AUTHORIZATION: { value: options.apiAuthorization },
     };
   }
@@ -210,28 +255,4 @@ export class PaidOnce extends Construct {
       targets: [new LambdaTarget(this.functions.sweeper, { retryAttempts: 0 })],
     });
   }
-}
-
-/** The command line finds a deployment by these, in whichever stack it is. */
-function addOutputs(paidOnce: PaidOnce): void {
-  const values: Record<OutputKey, string> = {
-    WebhookUrl: paidOnce.webhookUrl,
-    ApiUrl: paidOnce.apiUrl,
-    Mode: paidOnce.mode,
-    TableName: paidOnce.table.tableName,
-    EventQueueUrl: paidOnce.eventQueue.queueUrl,
-    EventDeadLetterQueueUrl: paidOnce.eventDeadLetterQueue.queueUrl,
-    OutboxQueueUrl: paidOnce.outboxQueue.queueUrl,
-    OutboxDeadLetterQueueUrl: paidOnce.outboxDeadLetterQueue.queueUrl,
-    WebhookSecretArn: paidOnce.webhookSecret.secretArn,
-    StripeKeyArn: paidOnce.stripeKey.secretArn,
-    ApiTokenArn: paidOnce.apiToken.secretArn,
-    NotifySecretArn: paidOnce.notifySecret.secretArn,
-    AlarmTopicArn: paidOnce.alarmTopic.topicArn,
-    OperatorPolicyArn: paidOnce.operatorPolicy.managedPolicyArn,
-  };
-  for (const [key, value] of Object.entries(values)) new CfnOutput(paidOnce, key, { value });
-  if (!paidOnce.dashboard) return;
-  const page = `https://console.aws.amazon.com/cloudwatch/home?region=${Stack.of(paidOnce).region}#dashboards:name=`;
-  new CfnOutput(paidOnce, "DashboardUrl", { value: page + paidOnce.dashboard.dashboardName });
 }

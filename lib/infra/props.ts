@@ -1,11 +1,15 @@
 import { Token } from "aws-cdk-lib";
 import type { IDomainName, ThrottleSettings } from "aws-cdk-lib/aws-apigatewayv2";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import type { ISecurityGroup, IVpc, SubnetSelection } from "aws-cdk-lib/aws-ec2";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import { RetentionDays } from "aws-cdk-lib/aws-logs";
+import type { ITopic } from "aws-cdk-lib/aws-sns";
 import * as v from "valibot";
-import { describeIssues, fields, wholeNumber } from "../config/checks.js";
+import { describeIssues, fields, isPlain, wholeNumber } from "../config/checks.js";
 import type { Mode } from "../config/types.js";
+import { FUNCTION_NAMES, type FunctionName } from "../deployment/functions.js";
+import { ALARMS, type AlarmName } from "./alarms-list.js";
 
 /** `token`: a bearer token, kept in Secrets Manager. `iam`: requests signed with AWS credentials. */
 export type ApiAuthorization = "token" | "iam";
@@ -32,8 +36,8 @@ export interface PaidOnceProps {
    */
   readonly batchSize?: number;
   /**
-   * The most consumers at once, from 2 to 1000. A new account may run only 10 functions at once, and ingest needs some.
-   * @default 5
+   * The most consumers at once, from 2 to 1000. Each takes about 10 events a second.
+   * @default 2, which leaves room for ingest and the API in a new account, whose quota can be 10 functions at once
    */
   readonly maxConcurrency?: number;
   /**
@@ -58,7 +62,7 @@ export interface PaidOnceProps {
    */
   readonly apiAuthorization?: ApiAuthorization;
   /**
-   * Encrypts the table, the queues and the secrets. The logs and the alarm topic do not use it: they would need
+   * A key, and not an imported alias. Encrypts the table, the queues and the secrets. The logs and the alarm topic do not use it: they would need
    * statements in the key's own policy, and without those every alarm would be lost in silence.
    * @default - keys that AWS manages
    */
@@ -88,6 +92,45 @@ export interface PaidOnceProps {
    * @default true
    */
   readonly dashboard?: boolean;
+  /**
+   * A topic of yours, in the stack's Region, for the alarms. Its policy, and its key's, must let CloudWatch publish.
+   * @default - a new topic
+   */
+  readonly alarmTopic?: ITopic;
+  /**
+   * Alarms that notify nobody, such as `UnmatchedSubscriptions` where the Stripe account also sells other things.
+   * @default - none
+   */
+  readonly mutedAlarms?: readonly AlarmName[];
+  /**
+   * Megabytes for each function that is named, from 128 to 10240. Its share of a processor grows with them.
+   * @default - 256 for the sweeper, and 512 for the others
+   */
+  readonly memoryMb?: Partial<Record<FunctionName, number>>;
+  /**
+   * Keeps so many runs at once for each function that is named, and caps it there. A new account refuses any.
+   * @default - none is reserved
+   */
+  readonly reservedConcurrency?: Partial<Record<FunctionName, number>>;
+  /**
+   * Whether Lambda sends X-Ray a trace of a sample of each function's runs.
+   * @default false
+   */
+  readonly tracing?: boolean;
+  /**
+   * Lets jobs reach what is private, such as a database. Its subnets need a way out, through a NAT gateway as a rule.
+   * @default - no function is in a VPC
+   */
+  readonly vpc?: IVpc;
+  /** @default - the private subnets of `vpc` */
+  readonly vpcSubnets?: SubnetSelection;
+  /** @default - one for each function in `vpc`, which allows all that goes out */
+  readonly securityGroups?: readonly ISecurityGroup[];
+  /**
+   * The functions that join `vpc`.
+   * @default ["dispatcher"], which runs jobs and sends notifications
+   */
+  readonly vpcFunctions?: readonly FunctionName[];
 }
 
 const construct = <Type>(allowed: string, attribute: string): v.GenericSchema<unknown, Type> =>
@@ -104,13 +147,20 @@ const DAYS = Object.values(RetentionDays).filter((days) => typeof days === "numb
 /** A token, such as a parameter's value, is known only at the deploy. */
 const isEmail = (text: string): boolean => Token.isUnresolved(text) || v.RFC_EMAIL_REGEX.test(text);
 
+const listOf = <Name extends string>(names: readonly Name[]): v.GenericSchema<unknown, Name[]> =>
+  v.array(v.picklist(names, `one of ${names.join(", ")}`), "a list of names");
+
+function byFunction(min: number, max: number): v.GenericSchema<unknown, Partial<Record<FunctionName, number>>> {
+  return v.optional(fields(v.entriesFromList(FUNCTION_NAMES, v.optional(wholeNumber(min, max)))), {});
+}
+
 const props = fields({
   configFile: v.optional(v.string("the path of a file"), "paidonce.config.ts"),
   // Checked with the configuration, whose mode it replaces.
   mode: v.optional(v.string('"test" or "live"')),
   deploymentName: v.optional(v.pipe(v.string(NAME), v.regex(/^[\w./-]+$/, NAME), v.maxLength(MAX_NAME_LENGTH, NAME))),
   batchSize: v.optional(wholeNumber(1, 10), 1),
-  maxConcurrency: v.optional(wholeNumber(2, 1000), 5),
+  maxConcurrency: v.optional(wholeNumber(2, 1000), 2),
   maxDispatchers: v.optional(wholeNumber(2, 1000)),
   throttle: v.optional(
     fields({
@@ -127,6 +177,22 @@ const props = fields({
   alarmEmail: v.optional(v.pipe(v.string(EMAIL), v.trim(), v.check(isEmail, EMAIL))),
   runbookUrl: v.optional(v.pipe(v.string(PAGE), v.trim(), v.regex(/^[^\s#]{1,500}$/, PAGE)), "docs/runbook.md"),
   dashboard: v.optional(v.boolean("true or false"), true),
+  alarmTopic: v.optional(construct<ITopic>("an sns.ITopic", "topicArn")),
+  mutedAlarms: v.optional(listOf(Object.keys(ALARMS) as AlarmName[]), []),
+  memoryMb: byFunction(128, 10_240),
+  // Lambda takes 0, which stops the function.
+  reservedConcurrency: byFunction(1, 100_000),
+  tracing: v.optional(v.boolean("true or false"), false),
+  vpc: v.optional(construct<IVpc>("an ec2.IVpc", "vpcId")),
+  vpcSubnets: v.optional(v.custom<SubnetSelection>(isPlain, "an ec2.SubnetSelection")),
+  securityGroups: v.optional(
+    v.pipe(
+      v.array(construct<ISecurityGroup>("an ec2.ISecurityGroup", "securityGroupId"), "a list of security groups"),
+      v.minLength(1, "1 to 5 security groups"),
+      v.maxLength(5, "1 to 5 security groups"),
+    ),
+  ),
+  vpcFunctions: v.optional(v.pipe(listOf(FUNCTION_NAMES), v.minLength(1, "at least one function"))),
 });
 
 /** Checked props, with the defaults filled in. */
@@ -134,6 +200,12 @@ export type Options = v.InferOutput<typeof props>;
 
 export function optionsOf(input: PaidOnceProps, path: string): Options {
   const result = v.safeParse(props, input);
-  if (result.success) return result.output;
-  throw new Error([`The props of ${path} are not valid:`, ...describeIssues(result.issues, "props")].join("\n  "));
+  const problems = result.success ? withoutEffect(result.output) : describeIssues(result.issues, "props");
+  if (result.success && problems.length === 0) return result.output;
+  throw new Error([`The props of ${path} are not valid:`, ...problems].join("\n  "));
+}
+
+function withoutEffect(options: Options): string[] {
+  const ofVpc = (["vpcSubnets", "securityGroups", "vpcFunctions"] as const).filter((prop) => options[prop]);
+  return options.vpc ? [] : ofVpc.map((prop) => `${prop}: this has no effect without vpc`);
 }

@@ -10,7 +10,10 @@ export function createStack(app: Construct, props: PaidOnceProps): { stack: Stac
   const { configFile } = optionsOf(props, "the stack");
   const { mode } = loadSettings(configFile, props.mode);
   const name = stackName(mode);
-  const stack = new Stack(app, name, { description: `paidonce, for Stripe's ${mode} mode` });
+  const stack = new Stack(app, name, {
+    description: `paidonce, for Stripe's ${mode} mode`,
+    terminationProtection: mode === "live",
+  });
   const paidOnce = new PaidOnce(stack, "PaidOnce", { deploymentName: name, ...props });
   // Alone in its stack, it can have outputs with plain names.
   for (const child of paidOnce.node.children) if (child instanceof CfnOutput) child.overrideLogicalId(child.node.id);

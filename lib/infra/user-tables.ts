@@ -5,6 +5,7 @@ import { Construct } from "constructs";
 import type { Variable } from "../aws/environment.js";
 import type { Settings } from "../config/types.js";
 import { allow } from "./permissions.js";
+import { demandTableHere, keyOfHandlerTable } from "./supplied.js";
 
 const VARIABLE: Variable = "PAIDONCE_USER_TABLES";
 
@@ -25,17 +26,19 @@ export class UserTables extends Construct {
   }
 
   connect(name: string, table: ITable): void {
-    this.check(name, table);
+    const call = `addHandlerTable(${JSON.stringify(name)})`;
+    this.check(call, name, table);
+    demandTableHere(this, call, table);
+    const key = keyOfHandlerTable(table, call);
     this.realNames.set(name, table.tableName);
     for (const writer of this.writers) {
       allow(writer, "dynamodb", ["PutItem", "UpdateItem", "DeleteItem"], table.tableArn);
-      table.encryptionKey?.grant(writer, "kms:Decrypt");
+      key?.grant(writer, "kms:Decrypt");
       writer.addEnvironment(VARIABLE, Stack.of(this).toJsonString(Object.fromEntries(this.realNames)));
     }
   }
 
-  private check(name: string, { tableName }: ITable): void {
-    const call = `addHandlerTable(${JSON.stringify(name)})`;
+  private check(call: string, name: string, { tableName }: ITable): void {
     const declared = this.tables.get(name);
     if (!declared) {
       const known = JSON.stringify([...this.tables.keys()]);

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { secretValues } from "../aws/secrets.js";
 import type { Mode } from "../config/types.js";
+import { KEY_PREFIXES } from "../stripe/api-keys.js";
 import { LocalError } from "./terminal.js";
 
 const WEBHOOK_SECRET = /^whsec_./;
@@ -13,9 +14,14 @@ interface Kind {
   generate(): string;
 }
 
+const TOKEN: Kind = { form: /./, generate: () => randomBytes(24).toString("hex") };
+const TOKEN_NAMES = ["PAIDONCE_API_TOKEN", "PAIDONCE_READ_TOKEN", "PAIDONCE_SPEND_TOKEN"];
+
 const GENERATED = {
   STRIPE_WEBHOOK_SECRET: { form: WEBHOOK_SECRET, generate: () => `whsec_${randomBytes(24).toString("hex")}` },
-  PAIDONCE_API_TOKEN: { form: /./, generate: () => randomBytes(24).toString("hex") },
+  PAIDONCE_API_TOKEN: TOKEN,
+  PAIDONCE_READ_TOKEN: TOKEN,
+  PAIDONCE_SPEND_TOKEN: TOKEN,
   PAIDONCE_NOTIFY_SECRET: { form: BASE64_SECRET, generate: () => `whsec_${randomBytes(32).toString("base64")}` },
 } satisfies Record<string, Kind>;
 
@@ -35,9 +41,12 @@ export function checkSecrets(env: NodeJS.ProcessEnv, mode: Mode): void {
   demand("PAIDONCE_NOTIFY_SECRET", BASE64_SECRET, "be whsec_ and then base64. Unset it to have one generated.");
   demand(
     "STRIPE_API_KEY",
-    new RegExp(`^[rs]k_${mode}_.`),
+    new RegExp(`^${KEY_PREFIXES[mode]}.`),
     `start with rk_${mode}_ or sk_${mode}_, since the mode is ${mode}. Unset it to run without a key.`,
   );
+  const tokens = TOKEN_NAMES.flatMap((name) => [...new Set(secretValues(env[name] ?? ""))]);
+  if (new Set(tokens).size < tokens.length)
+    throw new LocalError(`${TOKEN_NAMES.join(", ")} must all differ, or the lesser has the rights of the greater.`);
 }
 
 export function localSecrets(env: NodeJS.ProcessEnv, dataDir: string | undefined): LocalSecrets {

@@ -24,7 +24,16 @@ export const OUTPUT_KEYS = [
   "NotifySecretArn",
 ] as const satisfies readonly OutputKey[];
 
-export type Outputs = Readonly<Record<(typeof OUTPUT_KEYS)[number], string>>;
+/** A stack that an earlier release deployed lacks these, and the command line must still operate it. */
+export const OPTIONAL_OUTPUT_KEYS = [
+  "ReadTokenArn",
+  "SpendTokenArn",
+  "WorkerConcurrency",
+] as const satisfies readonly OutputKey[];
+
+export type Outputs = Readonly<
+  Record<(typeof OUTPUT_KEYS)[number], string> & Partial<Record<(typeof OPTIONAL_OUTPUT_KEYS)[number], string>>
+>;
 
 /** How the command line reaches a runner's engines. */
 export interface RunnerFile {

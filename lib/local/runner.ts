@@ -90,6 +90,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
   const variables: Record<Variable, string> = {
     PAIDONCE_NAME: NAME,
     PAIDONCE_MODE: settings.mode,
+    PAIDONCE_STAGE: "local",
     PAIDONCE_TABLE: table.name,
     PAIDONCE_QUEUE_URL: events.queue.url,
     PAIDONCE_OUTBOX_QUEUE_URL: outbox.queue.url,
@@ -101,6 +102,8 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
     PAIDONCE_STRIPE_CALLS_PER_SECOND: String(stripeCallsPerSecond(1)),
     PAIDONCE_NOTIFY_SECRET_ID: await store(secrets.values.PAIDONCE_NOTIFY_SECRET),
     PAIDONCE_API_TOKEN_ID: await store(secrets.values.PAIDONCE_API_TOKEN),
+    PAIDONCE_READ_TOKEN_ID: await store(secrets.values.PAIDONCE_READ_TOKEN),
+    PAIDONCE_SPEND_TOKEN_ID: await store(secrets.values.PAIDONCE_SPEND_TOKEN),
     PAIDONCE_API_AUTHORIZATION: "token",
   };
   const hosts = await hostAll({ ...options, outDir, aheadMs: clock.aheadMs }, engines.connections, variables, onClose);
@@ -162,6 +165,8 @@ function outputsOf(variables: Record<Variable, string>, events: QueuePair, outbo
     WebhookSecretArn: variables.PAIDONCE_WEBHOOK_SECRET_ID,
     StripeKeyArn: variables.PAIDONCE_STRIPE_KEY_ID,
     ApiTokenArn: variables.PAIDONCE_API_TOKEN_ID,
+    ReadTokenArn: variables.PAIDONCE_READ_TOKEN_ID,
+    SpendTokenArn: variables.PAIDONCE_SPEND_TOKEN_ID,
     NotifySecretArn: variables.PAIDONCE_NOTIFY_SECRET_ID,
   };
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Stripe from "stripe";
 import { fault } from "../aws/telemetry.js";
 import type { Mode } from "../config/types.js";
+import { modeOfKey } from "./api-keys.js";
 
 const TIMEOUT_MS = 6000;
 /** A call that would have to wait longer for its turn fails at once, and its event is retried. */
@@ -34,7 +35,7 @@ export interface StripeOptions {
 }
 
 function checkKey(key: string, mode: Mode): void {
-  const keyMode = /^[rs]k_(test|live)_/.exec(key)?.[1];
+  const keyMode = modeOfKey(key);
   if (!keyMode) throw new StripeKeyError(`The Stripe API key does not start with rk_${mode}_. Store a restricted key.`);
   if (keyMode !== mode)
     throw new StripeKeyError(`The Stripe API key is a ${keyMode} key, and this deployment is in ${mode} mode.`);

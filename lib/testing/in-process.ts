@@ -20,7 +20,7 @@ export interface TestDeployment extends RunningDeployment {
 
 /** The builders make test-mode events, and a test has no time for pauses. */
 export function sandboxFor(engines: Engines, config: Config): Promise<Sandbox> {
-  return createSandbox(engines, { ...settingsOf(config, "test"), retryDelaysSeconds: [0] });
+  return createSandbox(engines, { ...settingsOf(config, "test", { local: true }), retryDelaysSeconds: [0] });
 }
 
 export async function deliverAtOnce(sandbox: Sandbox, events: readonly TestEvent[]): Promise<void> {

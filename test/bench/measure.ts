@@ -17,7 +17,7 @@ const CONSUMERS = 2;
 export const FULL = {
   latency: { ack: { warmUp: 500, rounds: 1000 }, settle: { warmUp: 500, rounds: 1000 } },
   throughput: { consumers: CONSUMERS, warmUp: 50, rounds: 41 },
-  // The stack's default `maxConcurrency`.
+  // More consumers than the benchmark's machine has cores.
   crowded: { consumers: 5, warmUp: 20, rounds: 21 },
   startUp: { warmUp: 2, rounds: 41 },
   history: { warmUp: 20, rounds: 101 },

@@ -78,6 +78,20 @@ describe("finding a stack", () => {
     expect(result.code).toBe(code);
   });
 
+  it("gives a profile with mfa_serial its code, once for all of a command's clients", async () => {
+    const { run, cloud } = await deploy();
+    const profiles = [
+      "[profile base]\naws_access_key_id = base\naws_secret_access_key = dummy",
+      "[profile admin]\nsource_profile = base\nrole_arn = arn:aws:iam::1:role/admin\nmfa_serial = phone",
+    ];
+    const env = { AWS_CONFIG_FILE: write("mfa-config", profiles.join("\n")), AWS_ACCESS_KEY_ID: undefined };
+    const list = (...flags) => run([...LIST, "--profile", "admin", ...flags], { env });
+    expect(await list()).toMatchObject({ code: 2, stderr: expect.stringMatching(/from phone.* Give --mfa-code/) });
+    expect(await list("--mfa-code", "12345")).toMatchObject({ code: 2, stderr: expect.stringContaining("six digits") });
+    expect((await list("--mfa-code", "012 345")).code).toBe(0);
+    expect([cloud.assumed, cloud.asked.map(({ keyId }) => keyId)]).toEqual([["phone 012345"], ["assumed"]]);
+  });
+
   it("asks which of two deployments is meant, and uses that one", async () => {
     const { run, cloud, outputs, put } = await deploy();
     const other = { ...outputs, WebhookUrl: "https://other.example.com/webhook", WebhookSecretArn: "other" };

@@ -19,6 +19,7 @@ async function healthy() {
     { id: "price_packLive", livemode: true },
     { id: "price_old", active: false },
   );
+  for (const each of ["plan_read", "credit_note_read"]) stack.stripe.permissions.add(each);
   await stack.put("stripe-key", READ_KEY);
   await stack.put("api-token", "t".repeat(48));
   await stack.put("notify", "n".repeat(48));
@@ -89,11 +90,31 @@ describe("paidonce doctor", () => {
     expect((await doctor()).lines).toEqual([expect.stringMatching(/^problem endpoint: .*has no endpoint for https/)]);
   });
 
+  it("counts a price as known by its product, and looks for each of the catalog's products", async () => {
+    const { doctor, stripe } = await healthy();
+    const catalog = Object.fromEntries(["listed", "inline", "gone"].map((sku) => [sku, { products: [`prod_${sku}`] }]));
+    const flags = ["--json", "--config", write("products.ts", `export default ${JSON.stringify({ catalog })};`)];
+    stripe.prices.splice(0, 3, { id: "price_new", product: "prod_listed" });
+    stripe.products.push("prod_listed", "prod_inline");
+    expect((await doctor(flags)).lines).toEqual([
+      expect.stringMatching(/^warning prices: No active price is of prod_inline.* needs Products: Read/),
+      expect.stringMatching(/^warning prices: No active price is of prod_gone/),
+    ]);
+    stripe.permissions.add("product_read");
+    expect((await doctor(flags)).lines).toEqual([
+      expect.stringMatching(/^problem prices: gone has no price or product/),
+    ]);
+  });
+
   it("skips what the stored key may not read, and says so", async () => {
-    const { code, lines } = await (await healthy()).doctor(["--json"], {});
+    const { doctor, stripe } = await healthy();
+    for (const each of ["plan_read", "credit_note_read"]) stripe.permissions.delete(each);
+    const { code, lines } = await doctor(["--json"], {});
     expect([code, lines]).toEqual([
       0,
       [
+        expect.stringMatching(/^warning key permissions: The key lacks Prices: Read \(plan_read\)/),
+        expect.stringMatching(/^warning key permissions: The key lacks Credit notes: Read/),
         "skipped endpoint: This needs a key with Webhook Endpoints: Read.",
         "skipped prices: This needs a key with Prices: Read.",
       ],

@@ -1,8 +1,11 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { cachedSecret } from "../../lib/aws/secrets.js";
 import { valueIn } from "../../lib/cli/secrets/input.js";
+import { problemWith } from "../../lib/cli/secrets/kinds.js";
 import { fingerprint } from "../../lib/cli/secrets/store.js";
+import { checkSecrets } from "../../lib/local/local-secrets.js";
 import { signersFor } from "../../lib/outbox/signature.js";
+import { connectStripe } from "../../lib/stripe/client.js";
 import { stacks } from "./stack.js";
 import { ADMIN_KEY, READ_KEY } from "./stripe-account.js";
 
@@ -150,4 +153,37 @@ describe("paidonce secret", () => {
     vi.advanceTimersByTime(ms);
     expect(await read()).toEqual([NEW]);
   });
+});
+
+describe("the limited tokens", () => {
+  it("are generated and shown, and can never be another token", async () => {
+    const { run, secret } = await deploy();
+    await run(["secret", "set", "PAIDONCE_READ_TOKEN", "--generate"]);
+    const stdin = (await run(["secret", "show", "read-token"])).stdout;
+    expect(await secret("read-token")).toEqual([stdin.trim()]);
+    for (const name of ["api-token", "spend-token"]) {
+      expect((await run(["secret", "set", name], { stdin })).stderr).toContain("That value is the read token.");
+      expect(await secret(name)).toEqual([]);
+    }
+  });
+
+  it("are not needed of a stack that an earlier release deployed", async () => {
+    const { run, outputs } = await deploy();
+    for (const key of ["ReadTokenArn", "SpendTokenArn"]) delete outputs[key];
+    expect((await run(["secret", "set", "api-token", "--generate"])).code).toBe(0);
+    const { code, stderr } = await run(["secret", "set", "spend-token", "--generate"]);
+    expect([code, stderr]).toEqual([3, expect.stringContaining("has no spend token. Deploy this release first.")]);
+  });
+});
+
+it("takes a sandbox's key in test mode alone, everywhere that a key is checked", async () => {
+  const key = "rkcs_test_ofASandbox";
+  const reaches = (mode) =>
+    connectStripe(key, { mode, callsPerSecond: 1, base: "http://127.0.0.1:0" })("", async () => true);
+  expect([problemWith("stripe-key", key, "test"), await reaches("test")]).toEqual([undefined, true]);
+  expect(() => checkSecrets({ STRIPE_API_KEY: key }, "test")).not.toThrow();
+  expect(problemWith("stripe-key", key, "live")).toContain("it is a test key");
+  expect(problemWith("api-token", `${key}0123456789`, "test")).toContain("it is a Stripe API key");
+  await expect(reaches("live")).rejects.toThrow("is a test key");
+  expect(() => checkSecrets({ STRIPE_API_KEY: key }, "live")).toThrow("must start with rk_live_");
 });

@@ -36,6 +36,42 @@ describe("paidonce setup", () => {
     expect(stack.stripe.writes).toEqual([]);
   });
 
+  it("offers the account's API version when Stripe will pin no more, and then pins none", async () => {
+    const stack = await deploy();
+    stack.stripe.intercept = (method) => method === "POST" && { status: 400, message: "Too many API versions." };
+    expect((await stack.setup()).stderr).toMatch(/Too many API versions\.\n.*add --account-api-version/);
+    stack.stripe.intercept = () => undefined;
+    await stack.setup("--account-api-version");
+    await expectConnected(stack);
+    expect(stack.stripe.endpoints[0]).not.toHaveProperty("api_version");
+    expect((await stack.setup("--account-api-version", "--json")).json.action).toBe("unchanged");
+  });
+
+  it("unpins an endpoint only by replacing it", async () => {
+    const stack = await deploy();
+    await stack.setup();
+    expect(await stack.setup("--account-api-version")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("Add --replace"),
+    });
+    await stack.setup("--account-api-version", "--replace");
+    await expectConnected(stack);
+    expect(stack.stripe.endpoints[0]).not.toHaveProperty("api_version");
+  });
+
+  it("gives the first release's endpoint the types that it lacks, which doctor reports until then", async () => {
+    const { setup, run, stripe } = await deploy();
+    await setup();
+    const [endpoint] = stripe.endpoints;
+    const isNew = (type) => /^credit_note|invoice.voided|payment_intent.payment_failed|refund.failed/.test(type);
+    endpoint.enabled_events = [...EVENT_TYPES.filter((type) => !isNew(type)), "customer.created"];
+    const doctor = async () => (await run(["doctor"], { env: { STRIPE_API_KEY: ADMIN_KEY } })).stdout;
+    expect(await doctor()).toContain(`does not send ${EVENT_TYPES.filter(isNew).join(", ")}.`);
+    expect((await setup("--json")).json).toMatchObject({ action: "updated", addedTypes: EVENT_TYPES.filter(isNew) });
+    expect(new Set(endpoint.enabled_events)).toEqual(new Set([...EVENT_TYPES, "customer.created"]));
+    expect(await doctor()).not.toContain("does not send");
+  });
+
   it("takes the key from the environment, stores it when asked, and then needs none", async () => {
     const { run, secret } = await deploy();
     expect(await run(["setup"])).toMatchObject({

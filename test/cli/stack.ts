@@ -16,6 +16,8 @@ const SECRET_OUTPUTS = {
   "stripe-key": "StripeKeyArn",
   "api-token": "ApiTokenArn",
   notify: "NotifySecretArn",
+  "read-token": "ReadTokenArn",
+  "spend-token": "SpendTokenArn",
 };
 
 const tags = (fields) =>
@@ -24,24 +26,66 @@ const tags = (fields) =>
     .join("");
 const failure = (Code, Message) => tags({ ErrorResponse: tags({ Error: tags({ Type: "Sender", Code, Message }) }) });
 
-function description(StackName, outputs) {
+function description(StackName, outputs, EnableTerminationProtection) {
   const members = Object.entries(outputs).map(([OutputKey, OutputValue]) =>
     tags({ member: tags({ OutputKey, OutputValue }) }),
   );
-  const member = tags({ StackName, StackStatus: "CREATE_COMPLETE", Outputs: members.join("") });
+  const member = tags({
+    StackName,
+    StackStatus: "CREATE_COMPLETE",
+    EnableTerminationProtection,
+    Outputs: members.join(""),
+  });
   return tags({ DescribeStacksResponse: tags({ DescribeStacksResult: tags({ Stacks: tags({ member }) }) }) });
 }
 
-/** DescribeStacks, and a deployed stack's /health. */
-async function startCloud(cloud) {
+/** What the embedded DynamoDB does not keep. It serves the rest. */
+async function dynamo(cloud, endpoint, { headers }, body) {
+  const operation = headers["x-amz-target"].split(".")[1];
+  if (operation === "DescribeTimeToLive") return [200, { TimeToLiveDescription: cloud.ttl }];
+  const PointInTimeRecoveryDescription = { PointInTimeRecoveryStatus: cloud.backups };
+  if (operation === "DescribeContinuousBackups")
+    return [200, { ContinuousBackupsDescription: { PointInTimeRecoveryDescription } }];
+  const answer = await fetch(endpoint, { method: "POST", headers: { "x-amz-target": headers["x-amz-target"] }, body });
+  const output = await answer.json();
+  if (operation === "DescribeTable") {
+    for (const index of output.Table.GlobalSecondaryIndexes) index.IndexStatus = "ACTIVE";
+    output.Table.DeletionProtectionEnabled = true;
+    cloud.editTable?.(output.Table);
+  }
+  return [answer.status, output];
+}
+
+function lambdaQuota({ quota }, response) {
+  if (quota) return response.end(JSON.stringify({ AccountLimit: { UnreservedConcurrentExecutions: quota } }));
+  return response.writeHead(403, { "x-amzn-errortype": "AccessDeniedException" }).end('{"message":"No."}');
+}
+
+function assumeRole(cloud, form) {
+  cloud.assumed.push(`${form.get("SerialNumber")} ${form.get("TokenCode")}`);
+  const Expiration = new Date(Date.now() + 3_600_000).toISOString();
+  const Credentials = tags({ AccessKeyId: "assumed", SecretAccessKey: "dummy", SessionToken: "dummy", Expiration });
+  return tags({ AssumeRoleResponse: tags({ AssumeRoleResult: tags({ Credentials }) }) });
+}
+
+/** CloudFormation, STS, Lambda's quota, a table's settings, and a deployed stack's /health. */
+async function startCloud(cloud, dynamoEndpoint) {
   const server = await listen(
     createServer(async (request, response) => {
       if (request.url === "/health") return response.writeHead(cloud.health).end("{}");
-      const name = new URLSearchParams(await text(request)).get("StackName");
+      if (request.url.includes("account-settings")) return lambdaQuota(cloud, response);
+      const body = await text(request);
+      if (request.headers["x-amz-target"]) {
+        const [status, output] = await dynamo(cloud, dynamoEndpoint, request, body);
+        return response.writeHead(status).end(JSON.stringify(output));
+      }
+      const form = new URLSearchParams(body);
+      if (form.get("Action") === "AssumeRole") return response.end(assumeRole(cloud, form));
+      const name = form.get("StackName");
       const [, keyId, region] = /Credential=([^/]+)\/\d+\/([^/]+)/.exec(request.headers.authorization);
       cloud.asked.push({ name, keyId, region });
       const outputs = cloud.stacks[name];
-      if (outputs && !cloud.refusal) return response.end(description(name, outputs));
+      if (outputs && !cloud.refusal) return response.end(description(name, outputs, cloud.isProtected));
       const refused = cloud.refusal ?? ["ValidationError", `Stack with id ${name} does not exist`];
       return response.writeHead(cloud.refusal ? 403 : 400).end(failure(...refused));
     }),
@@ -59,9 +103,12 @@ export function stacks() {
   afterAll(() => engines.close());
 
   return async (mode = "test") => {
-    const cloud = { stacks: {}, asked: [], refusal: undefined, health: 200 };
+    const cloud = {
+      ...{ stacks: {}, asked: [], assumed: [], refusal: undefined, health: 200, quota: 1000, isProtected: true },
+      ...{ ttl: { TimeToLiveStatus: "ENABLED", AttributeName: "expiresAt" }, backups: "ENABLED" },
+    };
     const [url, stripe, table] = await Promise.all([
-      startCloud(cloud),
+      startCloud(cloud, engines.connections.dynamo.endpoint),
       startStripeAccount(),
       engines.createTable(randomUUID()),
     ]);
@@ -75,7 +122,6 @@ export function stacks() {
     const env = {
       // Whatever has no endpoint of its own below stays on loopback too.
       AWS_ENDPOINT_URL: url,
-      AWS_ENDPOINT_URL_DYNAMODB: engines.connections.dynamo.endpoint,
       AWS_ENDPOINT_URL_SECRETS_MANAGER: engines.connections.secrets.endpoint,
       AWS_REGION: "eu-west-1",
       AWS_ACCESS_KEY_ID: "dummy",

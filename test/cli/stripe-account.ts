@@ -21,6 +21,8 @@ const PERMISSIONS = {
   subscriptions: "subscription",
   subscription_items: "subscription",
   prices: "plan",
+  products: "product",
+  credit_notes: "credit_note",
   webhook_endpoints: "webhook",
 };
 
@@ -40,6 +42,8 @@ export async function startStripeAccount() {
     endpoints: [],
     /** One with `livemode: true` exists only in the other mode. */
     prices: [],
+    /** The ids of the products that exist. */
+    products: [],
     /** What READ_KEY may do. */
     permissions: new Set([...reads.map((each) => `${each}_read`), "checkout_session_write"]),
     /** "METHOD /path" of each request that is no GET. */
@@ -100,6 +104,7 @@ export async function startStripeAccount() {
     }
     if (method !== "GET") account.writes.push(`${method} ${pathname}`);
     if (folder === "webhook_endpoints") return endpoints(method, id, query, form);
+    if (folder === "products" && account.products.includes(id)) return ok({ id });
     if (folder === "prices") return prices(id, query);
     return id || query.has("subscription") ? refusal(id ? 404 : 400, "No such object.") : page([], query);
   }

@@ -44,6 +44,7 @@ describe("the alarms", () => {
     ["DeadEvents", "DeadEvents", 1],
     ["UnfinishedEvent", "OldestUnfinishedSeconds", 1800],
     ["WaitingEvent", "OldestWaitingSeconds", 3600],
+    ["UnmatchedSubscriptions", "UnmatchedSubscriptions", 1],
     ["IngestErrors", "DeliveryFailures Errors Throttles", 1],
     ["BadSignatures", "BadSignatures", 5],
     ["UnlistedSender", "UnlistedSenders", 1],
@@ -62,7 +63,12 @@ describe("the alarms", () => {
   it("take 15 minutes of silence for a stopped sweeper", () => {
     const silence = { ComparisonOperator: "LessThanThreshold", Threshold: 1, TreatMissingData: "breaching" };
     expect(alarms("SweeperStopped")).toMatchObject([
-      { MetricName: "Sweeps", Period: 300, EvaluationPeriods: 3, ...silence },
+      {
+        // Without FILL, CloudWatch would look back five periods for a value.
+        Metrics: [{ Expression: "FILL(m0, 0)" }, { MetricStat: { Metric: { MetricName: "Sweeps" }, Period: 300 } }],
+        EvaluationPeriods: 3,
+        ...silence,
+      },
     ]);
   });
 
@@ -89,7 +95,7 @@ describe("the alarms", () => {
     const headings = [...read("docs/runbook.md").matchAll(/^#+ (.*)/gm)];
     const links = headings.map(([, text]) => `docs/runbook.md#${text.toLowerCase().replaceAll(" ", "-")}`);
     const linked = alarms().map(({ AlarmDescription }) => AlarmDescription.split(" ").at(-1));
-    expect(new Set(linked).size).toBe(13);
+    expect(new Set(linked).size).toBe(14);
     expect(links).toEqual(expect.arrayContaining(linked));
   });
 
@@ -97,6 +103,7 @@ describe("the alarms", () => {
     expect(new Set(alarms().map(({ AlarmActions }) => AlarmActions.map(flat).join()))).toEqual(
       new Set(["<ShopAlarmsTopic>"]),
     );
+    expect(alarms().map(({ OKActions }) => OKActions)).toEqual(alarms().map(({ AlarmActions }) => AlarmActions));
     expect(propertiesOf(template, "AWS::SNS::TopicPolicy")[0].PolicyDocument.Statement).toContainEqual(
       expect.objectContaining({
         Effect: "Allow",
@@ -119,27 +126,55 @@ it("shows published metrics on a dashboard that fits the free allowance", () => 
   expectPublished(metrics.filter(([namespace]) => namespace === "paidonce").map(([, name]) => name));
 });
 
-it("lets operators run the command line and the console's redrive, and no more", () => {
-  const allowed = {};
-  for (const { Action, Resource } of propertiesOf(template, "AWS::IAM::ManagedPolicy")[0].PolicyDocument.Statement) {
-    const actions = [Action].flat().map((action) => action.split(":")[1]);
-    for (const resource of [Resource].flat()) allowed[flat(resource)] = actions.sort().join(" ");
+describe("the policies for people", () => {
+  function allowedBy(policy) {
+    const [{ PolicyDocument }] = propertiesOf(template, "AWS::IAM::ManagedPolicy", `Shop${policy}`);
+    const allowed = {};
+    for (const { Action, Resource } of PolicyDocument.Statement) {
+      const actions = [Action].flat().map((action) => action.split(":")[1]);
+      for (const arn of [Resource].flat().map(flat))
+        allowed[arn] = [...actions, ...(allowed[arn]?.split(" ") ?? [])].sort().join(" ");
+    }
+    return allowed;
   }
   const each = (resources, actions) => Object.fromEntries(resources.map((resource) => [resource, actions]));
-  expect(allowed).toEqual({
-    "*": "ListQueues",
+  const ids = (names) => names.split(" ").map((name) => `<Shop${name}>`);
+  const shared = {
     "<AWS::StackId>": "DescribeStacks",
-    "<ShopTable>": "BatchGetItem ConditionCheckItem DeleteItem GetItem PutItem Query Scan UpdateItem",
-    ...each(["<ShopTable>/index/due", "<ShopTable>/index/object", "<ShopTable>/index/time"], "Query"),
-    ...each(["<ShopEventsQueue>", "<ShopOutboxQueue>"], "GetQueueAttributes GetQueueUrl SendMessage"),
+    ...each(["<ShopTable>/index/due", "<ShopTable>/index/object", "<ShopTable>/index/time"], "Query Scan"),
     ...each(
-      ["<ShopEventsDeadLetters>", "<ShopOutboxDeadLetters>"],
-      "CancelMessageMoveTask DeleteMessage GetQueueAttributes GetQueueUrl ListDeadLetterSourceQueues " +
-        "ListMessageMoveTasks ReceiveMessage StartMessageMoveTask",
+      ids("IngestLogs ConsumerLogs DispatcherLogs SweeperLogs ApiLogs GatewayAccessLog"),
+      "DescribeLogStreams FilterLogEvents GetLogEvents GetQueryResults StartQuery",
     ),
-    ...each(
-      ["<ShopWebhookSecret>", "<ShopStripeKey>", "<ShopApiToken>", "<ShopNotifySecret>"],
-      "DescribeSecret GetSecretValue PutSecretValue",
-    ),
+  };
+
+  it("let operators run the command line and the console's redrive, read the logs, and no more", () => {
+    expect(allowedBy("Operator")).toEqual({
+      ...shared,
+      "*": "DescribeLogGroups GetAccountSettings ListQueues",
+      "<ShopTable>":
+        "BatchGetItem ConditionCheckItem DeleteItem DescribeContinuousBackups DescribeTable DescribeTimeToLive " +
+        "GetItem PutItem Query Scan UpdateItem",
+      ...each(ids("EventsQueue OutboxQueue"), "GetQueueAttributes GetQueueUrl SendMessage"),
+      ...each(
+        ids("EventsDeadLetters OutboxDeadLetters"),
+        "CancelMessageMoveTask DeleteMessage GetQueueAttributes GetQueueUrl ListDeadLetterSourceQueues " +
+          "ListMessageMoveTasks ReceiveMessage StartMessageMoveTask",
+      ),
+      ...each(
+        ids("WebhookSecret StripeKey ApiToken ReadToken SpendToken NotifySecret"),
+        "DescribeSecret GetSecretValue PutSecretValue",
+      ),
+    });
+  });
+
+  it("let support staff read, but no secret and no message", () => {
+    expect(allowedBy("Support")).toEqual({
+      ...shared,
+      "*": "DescribeLogGroups",
+      "<ShopTable>": "BatchGetItem DescribeContinuousBackups DescribeTable DescribeTimeToLive GetItem Query Scan",
+      ...each(ids("EventsQueue OutboxQueue"), "GetQueueAttributes GetQueueUrl"),
+      ...each(ids("EventsDeadLetters OutboxDeadLetters"), "GetQueueAttributes GetQueueUrl ListMessageMoveTasks"),
+    });
   });
 });

@@ -27,6 +27,7 @@ beforeAll(async () => {
   await synth({
     config: write("live.ts", 'export default { mode: "live", catalog: {}, retryDelaysSeconds: [1, 2] };'),
     alarmEmail: " on-call@example.com\n",
+    mutedAlarms: "UnmatchedSubscriptions, MissedEvents",
   });
   template = Template.fromString(readFileSync(join(folder, "paidonce-live.template.json"), "utf8"));
 });
@@ -61,6 +62,16 @@ describe("the app", () => {
       WebhookSecretArn: "<PaidOnceWebhookSecret>",
       StripeKeyArn: "<PaidOnceStripeKey>",
       ApiTokenArn: "<PaidOnceApiToken>",
+      ReadTokenArn: "<PaidOnceReadToken>",
+      SpendTokenArn: "<PaidOnceSpendToken>",
+      SupportPolicyArn: "<PaidOnceSupportPolicy>",
+      IngestLogGroup: "<PaidOnceIngestLogs>",
+      ConsumerLogGroup: "<PaidOnceConsumerLogs>",
+      DispatcherLogGroup: "<PaidOnceDispatcherLogs>",
+      SweeperLogGroup: "<PaidOnceSweeperLogs>",
+      ApiLogGroup: "<PaidOnceApiLogs>",
+      AccessLogGroup: "<PaidOnceGatewayAccessLog>",
+      WorkerConcurrency: "5",
       AlarmTopicArn: "<PaidOnceAlarmsTopic>",
       OperatorPolicyArn: "<PaidOnceOperatorPolicy>",
       DashboardUrl: expect.stringMatching(/^https:.*region=<AWS::Region>#dashboards:name=<PaidOnceDashboard>$/),
@@ -71,6 +82,28 @@ describe("the app", () => {
   it("mails the alarms to the address that it is given", () => {
     const mail = { Protocol: "email", Endpoint: "on-call@example.com" };
     expect(all("AWS::SNS::Subscription")).toMatchObject([mail]);
+  });
+
+  it("mutes the alarms that it is told to", () => {
+    const muted = template.findResources("AWS::CloudWatch::Alarm", { Properties: { ActionsEnabled: false } });
+    const names = Object.keys(muted).map((id) => id.slice("PaidOnceAlarms".length, -8));
+    expect(names).toEqual(["UnmatchedSubscriptions", "MissedEvents"]);
+  });
+
+  it("protects a live stack from termination, and keeps its secrets if it goes all the same", () => {
+    const { artifacts } = JSON.parse(readFileSync(join(folder, "manifest.json"), "utf8"));
+    expect(artifacts["paidonce-live"].properties.terminationProtection).toBe(true);
+    const secrets = Object.values(template.findResources("AWS::SecretsManager::Secret"));
+    const policies = secrets.map(({ DeletionPolicy, UpdateReplacePolicy }) => [DeletionPolicy, UpdateReplacePolicy]);
+    expect(policies).toEqual(Array(6).fill(["RetainExceptOnCreate", "Retain"]));
+  });
+
+  it("sets each feature flag that CDK recommends", () => {
+    const read = (file) => JSON.parse(readFileSync(join(ROOT, file), "utf8"));
+    const recommended = read("node_modules/aws-cdk-lib/recommended-feature-flags.json");
+    // This one adds to what CDK reports to AWS.
+    const ours = { ...recommended, "@aws-cdk/core:enableAdditionalMetadataCollection": false };
+    expect(read("cdk.json").context).toMatchObject(ours);
   });
 
   it("keeps the logical ids of all that holds data or an address", () => {
@@ -84,6 +117,8 @@ describe("the app", () => {
       "PaidOnceWebhookSecretA419535E",
       "PaidOnceStripeKey7FC0906E",
       "PaidOnceApiToken81F1AA97",
+      "PaidOnceReadToken6BB94A77",
+      "PaidOnceSpendToken1272FCD3",
       "PaidOnceNotifySecretDFB7B27B",
       "PaidOnceGatewayHttpApiF3659359",
     ]);
@@ -166,7 +201,7 @@ describe("the queues", () => {
     expect(flat(source.EventSourceArn)).toBe("<PaidOnceEventsQueue>");
     expect(source).toMatchObject({
       BatchSize: 1,
-      ScalingConfig: { MaximumConcurrency: 5 },
+      ScalingConfig: { MaximumConcurrency: 2 },
       FunctionResponseTypes: ["ReportBatchItemFailures"],
     });
   });
@@ -212,7 +247,7 @@ describe("the functions", () => {
         "<PaidOnceStripeKey>": read,
       },
     ],
-    ["Api", { ...worker, "<PaidOnceApiToken>": read }],
+    ["Api", { ...worker, "<PaidOnceApiToken>": read, "<PaidOnceReadToken>": read, "<PaidOnceSpendToken>": read }],
     ["Consumer", { ...worker, "<PaidOnceEventsQueue>": [...consume, ...send] }],
     [
       "Dispatcher",
@@ -248,7 +283,7 @@ describe("the functions", () => {
         '{"indexShards":8,"metadataKeys":{"sku":"sku","quantity":"quantity","account":"account_id","order":"order_id"},"allowedAddresses":[]}',
       PAIDONCE_ADDRESS_LIST_URL: "https://stripe.com/files/ips/ips_webhooks.json",
     });
-    expect(lambda("Consumer").Environment.Variables.PAIDONCE_STRIPE_CALLS_PER_SECOND).toBe("4");
+    expect(lambda("Consumer").Environment.Variables.PAIDONCE_STRIPE_CALLS_PER_SECOND).toBe("10");
   });
 
   it("sweep every minute", () => {

@@ -42,6 +42,10 @@ describe("two constructs in one stack", () => {
     const role = (id) => new Role(stack, id, { assumedBy: new AccountRootPrincipal() });
     live.grantInvoke(role("Signer"));
     restored.grantInvoke(role("Bearer"));
+    live.grantRead(role("SignsReads"));
+    live.grantSpend(role("SignsSpends"));
+    restored.grantRead(role("BearsReads"));
+    restored.grantSpend(role("BearsSpends"));
     restored.grantRedrive(role("Operator"));
     template = Template.fromStack(stack);
   });
@@ -80,7 +84,7 @@ describe("two constructs in one stack", () => {
   });
 
   it("let operators use a customer's key", () => {
-    const [{ PolicyDocument }] = all("AWS::IAM::ManagedPolicy", "Live");
+    const [{ PolicyDocument }] = all("AWS::IAM::ManagedPolicy", "LiveOperator");
     const onKey = PolicyDocument.Statement.filter(({ Resource }) => flat(Resource) === "<Key>");
     expect(onKey.map(({ Action }) => Action)).toEqual([["kms:Decrypt", "kms:GenerateDataKey"]]);
   });
@@ -100,7 +104,7 @@ describe("two constructs in one stack", () => {
 
   it("ask for an IAM signature on /v1 alone, and only when told to", () => {
     const signed = (id) => all("AWS::ApiGatewayV2::Route", id).filter((route) => route.AuthorizationType === "AWS_IAM");
-    expect(signed("Live").map((route) => route.RouteKey)).toEqual(["ANY /v1/{proxy+}"]);
+    expect(signed("Live").map((route) => route.RouteKey)).toEqual(["ANY /v1/{proxy+}", "ANY /spend/v1/{proxy+}"]);
     expect(signed("Restored")).toEqual([]);
     const told = (id) => all("AWS::Lambda::Function", `${id}Api`)[0].Environment.Variables.PAIDONCE_API_AUTHORIZATION;
     expect([told("Live"), told("Restored")]).toEqual(["iam", "token"]);
@@ -109,10 +113,50 @@ describe("two constructs in one stack", () => {
   it("let a caller in by its signature or by the token", () => {
     expect(Object.entries(permissionsOf(template, "Signer"))).toEqual([
       [expect.stringMatching(/<LiveGatewayHttpApi>\/\*\/\*\/v1\/\*$/), ["execute-api:Invoke"]],
+      [expect.stringMatching(/<LiveGatewayHttpApi>\/\*\/\*\/spend\/v1\/\*$/), ["execute-api:Invoke"]],
     ]);
     expect(permissionsOf(template, "Bearer")).toEqual({
       "<RestoredApiToken>": ["secretsmanager:DescribeSecret", "secretsmanager:GetSecretValue"],
     });
+  });
+
+  it("give a limited caller its own token and no other", () => {
+    expect(["BearsReads", "BearsSpends"].map((role) => Object.keys(permissionsOf(template, role)))).toEqual([
+      ["<RestoredReadToken>"],
+      ["<RestoredSpendToken>"],
+    ]);
+    expect(restored.spendUrl).toBe(restored.apiUrl);
+  });
+
+  it.each([
+    ["GET /v1/accounts/ann", true, true],
+    ["POST /spend/v1/accounts/ann/spend", false, true],
+    ["GET /spend/v1/accounts/ann", false, true],
+    ["POST /v1/accounts/ann/adjust", false, false],
+    ["POST /v1/accounts/ann/adjust?/spend", false, false],
+    ["POST /v1/accounts/ann/GET/v1/x/adjust", false, false],
+    ["POST /v1/accounts/ann/POST/spend/v1/x/adjust", false, false],
+  ])("let %s be signed by a reader: %s, and by a spender: %s", (call, ...expected) => {
+    // As IAM matches: a star stands for anything, slashes too.
+    const matches = (arn) => {
+      const pattern = arn.split("<LiveGatewayHttpApi>")[1].replace("$", "\\$").replaceAll("*", ".*");
+      return new RegExp(`^${pattern}$`).test(`/$default/${call.replace(" ", "")}`);
+    };
+    const may = (role) => Object.keys(permissionsOf(template, role)).some(matches);
+    expect(["SignsReads", "SignsSpends"].map(may)).toEqual(expected);
+    expect(flat(Stack.of(live).resolve(live.spendUrl))).toBe("https://<Domain>/spend");
+  });
+
+  it("let support staff use a customer's key through DynamoDB alone", () => {
+    const [{ PolicyDocument }] = all("AWS::IAM::ManagedPolicy", "LiveSupport");
+    expect(PolicyDocument.Statement.filter(({ Resource }) => flat(Resource) === "<Key>")).toMatchObject([
+      { Action: "kms:Decrypt", Condition: { StringLike: { "kms:ViaService": "dynamodb.*.amazonaws.com" } } },
+    ]);
+  });
+
+  it("keep their secrets only in live mode", () => {
+    const kept = template.findResources("AWS::SecretsManager::Secret", { UpdateReplacePolicy: "Retain" });
+    expect(Object.keys(kept).map((id) => id.slice(0, 4))).toEqual(Array(6).fill("Live"));
   });
 
   it("let an operator redrive both kinds of dead letter", () => {
@@ -151,7 +195,7 @@ describe("two constructs in one stack", () => {
       ...all("AWS::SQS::Queue", "Live").map((queue) => queue.KmsMasterKeyId),
       ...all("AWS::SecretsManager::Secret", "Live").map((secret) => secret.KmsKeyId),
     ];
-    expect(keys.map(flat)).toEqual(Array(9).fill("<Key>"));
+    expect(keys.map(flat)).toEqual(Array(11).fill("<Key>"));
     for (const name of ["Ingest", "Consumer", "Dispatcher", "Sweeper", "Api"]) {
       expect(permissionsOf(template, `Live${name}Role`)["<Key>"]).toEqual(["kms:Decrypt", "kms:GenerateDataKey"]);
     }
@@ -206,6 +250,14 @@ it.each([
   [{ mode: "prod" }, `mode: received 'prod', expected "test" or "live"`],
   [{ alarmEmail: "a@example.com, b@example.com" }, "expected one e-mail address"],
   [{ runbookUrl: "https://example.com/#top" }, "runbookUrl: received 'https://example.com/#top', expected an address"],
+  [{ memoryMb: { api: 64 } }, "memoryMb.api: received 64, expected a whole number from 128 to 10240"],
+  [{ memoryMb: { worker: 512 } }, "memoryMb.worker: received 'worker', expected no such field"],
+  [{ reservedConcurrency: { ingest: 0 } }, "reservedConcurrency.ingest: received 0, expected a whole number from 1"],
+  [{ reservedConcurrency: { consumer: 1 } }, "received 1, expected at least maxConcurrency, which is 2"],
+  [{ reservedConcurrency: { dispatcher: 3 } }, "received 3, expected at least maxDispatchers, which is 4"],
+  [{ mutedAlarms: ["Unmatched"] }, "mutedAlarms.0: received 'Unmatched', expected one of DeadLetters"],
+  [{ alarmTopic: "arn:aws:sns:eu-west-1:1:pager" }, "expected an sns.ITopic"],
+  [{ vpcFunctions: ["api"] }, "vpcFunctions: this has no effect without vpc"],
   [{ batchsize: 2 }, "batchsize: received 'batchsize', expected no such field"],
 ])("refuses the props %j", (props, message) => {
   expect(() => new PaidOnce(newStack(), "Billing", props)).toThrow(message);

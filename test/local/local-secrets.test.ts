@@ -17,12 +17,23 @@ describe("the runner's secrets", () => {
     expect(() => checkSecrets({ [name]: value }, "test")).toThrow(`${name} ${rule}`);
   });
 
+  it("refuses one value for two tokens", () => {
+    expect(() => checkSecrets({ PAIDONCE_API_TOKEN: "a,b", PAIDONCE_READ_TOKEN: "b" }, "test")).toThrow(
+      "must all differ",
+    );
+  });
+
   it("takes secrets as they are pasted, and counts only the others as generated", () => {
     const env = { STRIPE_WEBHOOK_SECRET: '"whsec_a", whsec_b\r\n', STRIPE_API_KEY: " rk_live_1\n" };
     checkSecrets(env, "live");
     const { values, generated } = localSecrets(env, undefined);
     expect(values).toMatchObject({ STRIPE_WEBHOOK_SECRET: "whsec_a,whsec_b", STRIPE_API_KEY: "rk_live_1" });
-    expect(Object.keys(generated)).toEqual(["PAIDONCE_API_TOKEN", "PAIDONCE_NOTIFY_SECRET"]);
+    expect(Object.keys(generated)).toEqual([
+      "PAIDONCE_API_TOKEN",
+      "PAIDONCE_READ_TOKEN",
+      "PAIDONCE_SPEND_TOKEN",
+      "PAIDONCE_NOTIFY_SECRET",
+    ]);
   });
 
   it("generates secrets that it would accept, and keeps them in the data folder", () => {

@@ -2,14 +2,15 @@
 export const configFor = (app) => `
 export default {
   catalog: {
-    "pack-100": { prices: ["price_pack"], credits: { points: 100 } },
+    "pack-100": { prices: { local: ["price_local"], test: ["price_pack"], live: ["price_live"] }, credits: { points: 100 } },
     pro: { prices: ["price_pro"], credits: { points: 500 }, entitlements: ["pro"] },
   },
+  lowBalance: { tickets: 50 },
   sourceAddresses: { check: true },
   retryDelaysSeconds: [0, 0],
   outboxRetryDelaysSeconds: [50],
   tables: { shop: { partitionKey: "id", tableName: "shop" } },
-  notify: { app: { url: "${app}/notify", types: ["purchase.paid"] } },
+  notify: { app: { url: "${app}/notify", types: ["purchase.paid", "balance.low"] } },
   handlers: {
     "purchase.paid": ({ data: { purchaseId: id, account } }) => [
       { type: "put", key: "order:" + id, table: "shop", item: { id, account } },

@@ -101,6 +101,7 @@ export async function deploy(template, folder, outside) {
   const deployment = {
     stack,
     clients,
+    connections,
     /** Everything that the functions wrote to their logs. */
     lines,
     needed: aws.needed,

@@ -28,6 +28,7 @@ export async function startOutside() {
     if (method === "POST" && pathname === "/v1/checkout/sessions") {
       return [200, checkoutSession({ status: "open", payment_status: "unpaid", payment_intent: null })];
     }
+    if (pathname === "/v1/invoice_payments") return [200, list([])];
     const object = outside.objects.get(pathname.split("/").at(-1));
     return object ? [200, object] : [404, { error: { message: `The rehearsal has no ${pathname}.` } }];
   }

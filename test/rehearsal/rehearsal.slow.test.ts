@@ -1,10 +1,16 @@
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { FUNCTION_NAMES } from "../../lib/deployment/functions.js";
+import { postAdjustment } from "../../lib/operations/adjust.js";
+import { searchEvents } from "../../lib/operations/search.js";
+import { readStatus } from "../../lib/operations/status.js";
+import { trailOf } from "../../lib/operations/trail/trail.js";
+import { allItems } from "../../lib/testing/sandbox.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { configFor } from "./config.js";
 import { deploy, hostCode } from "./deployment.js";
 import { startOutside } from "./outside.js";
 import { denied, grantedIn, needlessWrites } from "./permissions.js";
+import { deniedUnder } from "./staff.js";
 import { openStage, SCENES } from "./story.js";
 import { arnOf, synthesize } from "./template.js";
 
@@ -42,6 +48,32 @@ describe("the functions' roles", () => {
 
   it("allow no write that was not needed", () => {
     expect(needlessWrites(grantedIn(deployment.stack), deployment.needed)).toEqual([]);
+  });
+});
+
+describe("the policies for people", () => {
+  async function look(context) {
+    await readStatus(context);
+    for (const id of ["ann", "order_1", "dee"]) await trailOf(context.table, id);
+    for await (const event of searchEvents(context.table)) await trailOf(context.table, event.id);
+    await allItems(context.table);
+  }
+
+  it.each(["Support", "Operator"])("let %s see the status, search, follow a trail and scan", async (policy) => {
+    expect(await deniedUnder(policy, deployment, look)).toEqual([]);
+  });
+
+  it("let only an operator change a balance", async () => {
+    const gift = (context) =>
+      postAdjustment(context, {
+        account: "ann",
+        unit: "points",
+        amount: 1,
+        reason: "a gift",
+        key: crypto.randomUUID(),
+      });
+    expect(await deniedUnder("Operator", deployment, gift)).toEqual([]);
+    expect(await deniedUnder("Support", deployment, gift)).toContain("dynamodb:PutItem");
   });
 });
 

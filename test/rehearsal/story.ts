@@ -4,6 +4,7 @@ import { DeleteCommand, GetCommand, PutCommand } from "@aws-sdk/lib-dynamodb";
 import { expect } from "vitest";
 import { readDeployment } from "../../lib/aws/deployment.js";
 import { itemKey } from "../../lib/aws/keys.js";
+import { readEntries } from "../../lib/ledger/entries.js";
 import {
   charge,
   checkoutSession,
@@ -22,6 +23,8 @@ const SECRETS = {
   WebhookSecretArn: "whsec_rehearsal",
   StripeKeyArn: "rk_test_rehearsal",
   ApiTokenArn: "token-of-the-rehearsal",
+  ReadTokenArn: "read-token-of-the-rehearsal",
+  SpendTokenArn: "spend-token-of-the-rehearsal",
   NotifySecretArn: "a".repeat(48),
 };
 
@@ -55,8 +58,8 @@ export async function openStage(deployment, outside) {
         await deployment.drain();
       }
     },
-    api(method, path, body) {
-      const headers = { authorization: `Bearer ${SECRETS.ApiTokenArn}`, "idempotency-key": crypto.randomUUID() };
+    api(method, path, body, token = "ApiTokenArn") {
+      const headers = { authorization: `Bearer ${SECRETS[token]}`, "idempotency-key": crypto.randomUUID() };
       return send(method, `/v1${path}`, JSON.stringify(body), headers);
     },
     account: (id) => stage.api("GET", `/accounts/${encodeURIComponent(id)}`),
@@ -110,6 +113,17 @@ export const SCENES = {
     expect([(await spend()).status, (await spend()).status]).toEqual([200, 402]);
     expect((await api("GET", "/accounts/bea/entries")).data.map(({ amount }) => amount).sort()).toEqual([-7, 10]);
     expect(await api("POST", "/keys", { keys: ["receipt:pi_old"] })).toMatchObject({ marked: 1 });
+  },
+
+  async "each token of the stack's has its own rights"({ api }) {
+    const points = { unit: "points", amount: 1 };
+    const statuses = async (token) => [
+      (await api("GET", "/accounts/bea", undefined, token)).status,
+      (await api("POST", "/accounts/bea/spend", points, token)).status,
+      (await api("POST", "/accounts/bea/adjust", { ...points, reason: "a gift" }, token)).status,
+    ];
+    expect(await statuses("ReadTokenArn")).toEqual([200, 403, 403]);
+    expect(await statuses("SpendTokenArn")).toEqual([200, 200, 403]);
   },
 
   async "a sale waits for its owner, and a link wakes it"(stage) {
@@ -204,6 +218,33 @@ export const SCENES = {
     await deployment.runSchedules();
     await deployment.drain();
     expect(["hal", "ida", "joe"].map(stage.receipts)).toEqual([1, 1, 1]);
+  },
+
+  async "the spend token holds, captures and releases, and the app hears that the balance is low"(stage) {
+    const spender = (method, path, body) => stage.api(method, path, body, "SpendTokenArn");
+    await stage.api("POST", "/accounts/lee/adjust", { unit: "tickets", amount: 100, reason: "a gift" });
+    const hold = async (amount) => (await spender("POST", "/accounts/lee/holds", { unit: "tickets", amount })).id;
+    const [first, second] = [await hold(30), await hold(30)];
+    expect(await spender("POST", `/holds/${first}/capture`, { amount: 20 })).toMatchObject({ state: "captured" });
+    expect(await spender("POST", `/holds/${second}/release`, {})).toMatchObject({ state: "released" });
+    expect(await spender("GET", `/holds/${first}`)).toMatchObject({ captured: 20 });
+    expect(await spender("PUT", "/accounts/lee/entitlements/beta", {})).toMatchObject({ status: 403 });
+    expect(await stage.api("PUT", "/accounts/lee/entitlements/beta", {})).toMatchObject({ status: 200 });
+    await stage.deployment.drain();
+    expect(await stage.account("lee")).toMatchObject({ balances: { tickets: 80 }, entitlements: ["beta"] });
+    expect(stage.notices("lee")).toBe(1);
+  },
+
+  async "a sweep ends an idle account's hold, and expires its credits"({ api, deployment }) {
+    const expiresAt = new Date(deployment.now() + 10 * MINUTE_MS).toISOString();
+    await api("POST", "/accounts/max/adjust", { unit: "points", amount: 10, reason: "a trial", expiresAt });
+    await api("POST", "/accounts/max/holds", { unit: "points", amount: 4, timeoutSeconds: 60 });
+    await deployment.advance(11 * MINUTE_MS);
+    await deployment.runSchedules();
+    // From the table, since a read through the API would post them by itself.
+    const table = { client: deployment.clients.dynamo, name: deployment.output("TableName") };
+    const { entries } = await readEntries(table, "max", 10);
+    expect(entries.map(({ amount }) => amount).toReversed()).toEqual([10, -4, 4, -10]);
   },
 
   async "a sender that is not on the list that the sweeper fetched is refused"({ deployment, deliver }) {

@@ -4,12 +4,14 @@ import type { CallStripe } from "../../stripe/client.js";
 import { type CliContext, connect, stripeWith } from "../connect.js";
 import type { DeploymentFlags } from "../flags.js";
 import { explained, type Finding, progress, reportFindings } from "../output.js";
-import { KINDS, problemWith, SECRET_NAMES, type SecretName } from "../secrets/kinds.js";
+import { KINDS, problemWith, SECRET_NAMES, type SecretName, twinsOf } from "../secrets/kinds.js";
 import { fingerprint, storedValues } from "../secrets/store.js";
 import { checkEndpoint } from "../setup/endpoints.js";
 import { stripeStatus } from "../stripe-errors.js";
+import { checkProtection, checkQuota } from "./account.js";
 import { checkPermissions } from "./permissions.js";
 import { checkPrices } from "./prices.js";
+import { checkTable } from "./table.js";
 
 const PATIENCE_MS = 15_000;
 
@@ -34,10 +36,14 @@ function checkConfig(context: CliContext): Finding {
   }
 }
 
-function checkSecret(context: CliContext, name: SecretName, values: readonly string[]): Finding {
+type Stored = Partial<Record<SecretName, readonly string[]>>;
+
+function checkSecret(context: CliContext, name: SecretName, stored: Stored): Finding {
+  const values = stored[name] ?? [];
   const check = `secret ${name}`;
-  const { whileEmpty, generate } = KINDS[name];
+  const { whileEmpty, generate, optional } = KINDS[name];
   const set = context.command(`secret set ${name}${generate ? " --generate" : ""}`);
+  if (values.length === 0 && optional) return { check, status: "ok", detail: `Not set. ${whileEmpty}` };
   if (values.length === 0) {
     // Payments are applied without a key, and the notify secret matters only with somewhere to send to.
     const unused = name === "notify" && context.hasConfig && context.settings().notify.size === 0;
@@ -46,7 +52,8 @@ function checkSecret(context: CliContext, name: SecretName, values: readonly str
     return { check, status, detail: `Not set. ${whileEmpty}`, fix };
   }
   for (const value of values) {
-    const problem = problemWith(name, value, context.mode);
+    const twin = twinsOf(name).find((other) => stored[other]?.includes(value));
+    const problem = twin ? `it is the ${KINDS[twin].title} too` : problemWith(name, value, context.mode);
     if (!problem) continue;
     const fix = values.length > 1 ? context.command(`secret revoke ${name} --fingerprint ${fingerprint(value)}`) : set;
     return { check, status: "problem", detail: `The value ${fingerprint(value)} is unfit: ${problem}.`, fix };
@@ -72,7 +79,7 @@ async function checkHealth({ apiUrl }: CliContext): Promise<Finding[]> {
   return [{ check, status: "problem", detail, fix }];
 }
 
-/** The functions do not read endpoints or prices, so the stored key need not. The operator's own may stand in. */
+/** The stored key need not read endpoints or prices. The operator's own may stand in. */
 async function withAnyKey(
   keys: readonly CallStripe[],
   check: string,
@@ -87,6 +94,14 @@ async function withAnyKey(
     }
   }
   return skipped(check, `This needs a key with ${permission}.`, "add it to the stored key, or set STRIPE_API_KEY");
+}
+
+/** An operator's policy of one's own making, or of an earlier release, may lack what only these checks need. */
+function ifAllowed(check: string, findings: Promise<Finding[]>): Promise<Finding[]> {
+  return findings.catch((error: Error) => {
+    if (!error.name.startsWith("AccessDenied")) throw error;
+    return skipped(check, `AWS denied access. ${error.message}`, "use a profile that has the stack's operator policy");
+  });
 }
 
 async function usable(context: CliContext, key: string | undefined): Promise<CallStripe[]> {
@@ -110,11 +125,16 @@ export async function doctor(options: DeploymentFlags & { readonly url?: string 
   };
 
   await attempt("address", () => checkHealth(context));
-  const values: Partial<Record<SecretName, string[]>> = {};
+  if (!context.local) {
+    await attempt("table", () => ifAllowed("table", checkTable(context.table)));
+    await attempt("Lambda quota", () => ifAllowed("Lambda quota", checkQuota(context)));
+    findings.push(...checkProtection(context));
+  }
+  const values: Stored = {};
   for (const name of SECRET_NAMES) {
     await attempt(`secret ${name}`, async () => {
       values[name] = await storedValues(context, name);
-      return [checkSecret(context, name, values[name])];
+      return [checkSecret(context, name, values)];
     });
   }
 

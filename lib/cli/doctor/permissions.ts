@@ -29,6 +29,16 @@ const PROBES: readonly Probe[] = [
     call: (stripe) => stripe.subscriptionItems.list({ ...ONE, subscription: "sub_paidonce_doctor" }),
   },
   {
+    permission: "Prices: Read",
+    onlyFor: "reading a price that a checkout or a change of plan names",
+    call: (stripe) => stripe.prices.list(ONE),
+  },
+  {
+    permission: "Credit notes: Read",
+    onlyFor: "finding credit notes whose events were not delivered",
+    call: (stripe) => stripe.creditNotes.list(ONE),
+  },
+  {
     permission: "Checkout Sessions: Write",
     onlyFor: "POST /v1/checkouts",
     call: (stripe) => stripe.checkout.sessions.expire("cs_paidonce_doctor"),

@@ -36,7 +36,7 @@ export async function askFor(name: SecretName, mode: Mode, message: string): Pro
     : valueIn(await piped(stdin), name, mode, "standard input");
 }
 
-async function prompt(message: string): Promise<string> {
+export async function prompt(message: string): Promise<string> {
   const { default: password } = await import("@inquirer/password");
   return password({ message, mask: true }, { output: process.stderr, clearPromptOnDone: true }).catch(
     (cause: Error) => {

@@ -3,7 +3,7 @@ import type { DeploymentFlags } from "../flags.js";
 import { CliError, note, printable, report, table } from "../output.js";
 import { stripeStatus } from "../stripe-errors.js";
 import { askFor } from "./input.js";
-import { KINDS, SECRET_NAMES, type SecretName } from "./kinds.js";
+import { KINDS, SECRET_NAMES, type SecretName, twinsOf } from "./kinds.js";
 import { demandRoom, fingerprint, storedValues, storeValues, whenInEffect } from "./store.js";
 
 export interface StoreOptions extends DeploymentFlags {
@@ -17,7 +17,7 @@ export interface RevokeOptions extends DeploymentFlags {
 
 function notTheApps(name: SecretName, verb: string): CliError {
   const why = `The ${KINDS[name].title} comes from Stripe's Dashboard.`;
-  return new CliError("usage", `${why} Only api-token and notify can be ${verb}.`);
+  return new CliError("usage", `${why} Only the tokens and notify can be ${verb}.`);
 }
 
 export async function listSecrets(options: DeploymentFlags): Promise<void> {
@@ -50,9 +50,8 @@ async function newValue(context: CliContext, name: SecretName, generate = false)
     const or = kind.generate ? ", or give --generate" : "";
     throw new CliError("usage", `No value was given. Paste it at the prompt, or pipe it in${or}.`);
   }
-  // These two look alike, and whoever holds the one could forge messages of the other.
-  const twin = name === "webhook" ? "notify" : name === "notify" ? "webhook" : undefined;
-  if (twin && (await storedValues(context, twin)).includes(value)) {
+  for (const twin of twinsOf(name)) {
+    if (!(await storedValues(context, twin)).includes(value)) continue;
     throw new CliError("usage", `That value is the ${KINDS[twin].title}. The ${kind.title} must be another.`);
   }
   if (name === "stripe-key") await tryKey(context, value);

@@ -14,11 +14,15 @@ export function fingerprint(value: string): string {
 }
 
 /** Newest first. */
-export function storedValues({ secrets }: CliContext, name: SecretName): Promise<string[]> {
-  return readSecret(secrets.client, secrets.ids[name]);
+export async function storedValues({ secrets }: CliContext, name: SecretName): Promise<string[]> {
+  const id = secrets.ids[name];
+  return id === undefined ? [] : readSecret(secrets.client, id);
 }
 
-export async function storeValues({ secrets }: CliContext, name: SecretName, values: readonly string[]): Promise<void> {
+export async function storeValues(context: CliContext, name: SecretName, values: readonly string[]): Promise<void> {
+  const { secrets } = context;
+  if (secrets.ids[name] === undefined)
+    throw new CliError("not_found", `${context.name} has no ${KINDS[name].title}. Deploy this release first.`);
   // Secrets Manager refuses an empty string, and a lone separator reads back as no values.
   const SecretString = values.join() || ",";
   await secrets.client.send(new PutSecretValueCommand({ SecretId: secrets.ids[name], SecretString }));

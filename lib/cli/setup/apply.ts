@@ -43,7 +43,7 @@ async function create(context: CliContext, call: CallStripe, url: string, plan: 
       url,
       enabled_events: plan.types as EventTypes,
       // The shapes that handlers' types describe. The account's own version may be years older.
-      api_version: Stripe.API_VERSION,
+      api_version: plan.pinsVersion ? Stripe.API_VERSION : undefined,
       description: `paidonce: ${context.name}`,
       metadata: { [PENDING]: "true" },
     }),

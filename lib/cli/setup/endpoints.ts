@@ -72,9 +72,11 @@ export interface Wanted {
   /** The signing secrets that are stored. */
   readonly secrets: readonly string[];
   readonly replace: boolean;
+  /** Whether a new endpoint gets the SDK's API version, and not the account's default. */
+  readonly pinsVersion: boolean;
 }
 
-export interface Plan {
+export interface Plan extends Pick<Wanted, "pinsVersion"> {
   /** Nothing if one has to be created. */
   readonly keep: Endpoint | undefined;
   readonly enable: boolean;
@@ -88,7 +90,7 @@ export interface Plan {
 }
 
 /** `found` is in the order of `ourEndpoints`. */
-export function planFor(found: readonly Endpoint[], { url, types, secrets, replace }: Wanted): Plan {
+export function planFor(found: readonly Endpoint[], { url, types, secrets, replace, pinsVersion }: Wanted): Plan {
   const [best] = found;
   const keep = best && secrets.length > 0 && !replace && !secretIsLost(best, secrets) ? best : undefined;
   const rest = found.filter((endpoint) => endpoint !== keep);
@@ -96,6 +98,7 @@ export function planFor(found: readonly Endpoint[], { url, types, secrets, repla
   const addedTypes = best ? missingTypes(best, types) : types;
   return {
     keep,
+    pinsVersion,
     enable: keep !== undefined && keep.status !== "enabled",
     move: keep !== undefined && keep.url !== url,
     addedTypes,

@@ -11,6 +11,7 @@ export interface SetupOptions extends DeploymentFlags {
   readonly url?: string;
   readonly storeKey?: boolean;
   readonly replace?: boolean;
+  readonly accountApiVersion?: boolean;
   readonly dryRun?: boolean;
 }
 
@@ -42,10 +43,21 @@ function demandNoStranger(context: CliContext, { keep, leave: [stranger] }: Plan
   throw new CliError("failed", lines.join("\n"));
 }
 
-/** A refusal of these calls is about the address, a type or the number of endpoints, and only Stripe can say which. */
-function inStripesWords(error: Error): never {
+/** A refusal of these calls is about the address, a type, or the number of endpoints or API versions, and only Stripe can say which. */
+function inStripesWords(error: Error, { keep, pinsVersion }: Plan): never {
   const cause = stripeCause(error);
-  throw cause?.statusCode === 400 ? new CliError("failed", `${error.message} ${cause.message}`) : error;
+  if (cause?.statusCode !== 400) throw error;
+  const ofVersion = !keep && pinsVersion && /version/i.test(`${cause.param} ${cause.message}`);
+  const fix = ofVersion
+    ? "\npaidonce reads every API version. To use the account's default, add --account-api-version."
+    : "";
+  throw new CliError("failed", `${error.message} ${cause.message}${fix}`);
+}
+
+function demandVersionCanApply({ keep, pinsVersion }: Plan): void {
+  if (pinsVersion || !keep?.api_version) return;
+  const problem = `${keep.id} is pinned to the API version ${keep.api_version}, and Stripe cannot change that.`;
+  throw new CliError("usage", `${problem} Add --replace for a new endpoint, or leave --account-api-version out.`);
 }
 
 export async function setup(options: SetupOptions): Promise<void> {
@@ -59,10 +71,14 @@ export async function setup(options: SetupOptions): Promise<void> {
   const call = await stripeWith(key, context);
 
   const secrets = await storedValues(context, "webhook");
-  const plan = planFor(await ourEndpoints(call, url, secrets), { url, types, secrets, replace });
+  const pinsVersion = !options.accountApiVersion;
+  const plan = planFor(await ourEndpoints(call, url, secrets), { url, types, secrets, replace, pinsVersion });
   demandNoStranger(context, plan);
+  demandVersionCanApply(plan);
   if (!plan.keep) demandRoom(context, "webhook", secrets);
-  const id = dryRun ? plan.keep?.id : await applyPlan(context, call, url, plan).catch(inStripesWords);
+  const id = dryRun
+    ? plan.keep?.id
+    : await applyPlan(context, call, url, plan).catch((error) => inStripesWords(error, plan));
   const storesKey = options.storeKey === true && key !== storedKey;
   if (storesKey && !dryRun) await storeValues(context, "stripe-key", [key]);
 

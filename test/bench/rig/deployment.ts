@@ -26,6 +26,7 @@ export async function deploy(rig, pipeline) {
   const variables = {
     PAIDONCE_NAME: "paidonce-live",
     PAIDONCE_MODE: SETTINGS.mode,
+    PAIDONCE_STAGE: SETTINGS.mode,
     PAIDONCE_TABLE: name,
     PAIDONCE_QUEUE_URL: events.queue.url,
     PAIDONCE_OUTBOX_QUEUE_URL: outbox.queue.url,
@@ -37,6 +38,8 @@ export async function deploy(rig, pipeline) {
     PAIDONCE_STRIPE_CALLS_PER_SECOND: "1000",
     PAIDONCE_NOTIFY_SECRET_ID: "unset",
     PAIDONCE_API_TOKEN_ID: "token",
+    PAIDONCE_READ_TOKEN_ID: "unset",
+    PAIDONCE_SPEND_TOKEN_ID: "unset",
     PAIDONCE_API_AUTHORIZATION: "token",
     STRIPE_API_BASE: rig.stripe.url,
     STRIPE_WEBHOOK_SECRET: SECRETS.webhook,
