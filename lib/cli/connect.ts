@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { hostname } from "node:os";
+import { hostname, userInfo } from "node:os";
 import type { SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { dynamoClient, secretsClient, sqsClient } from "../aws/clients.js";
 import { clockAhead } from "../aws/clock.js";
@@ -100,10 +100,19 @@ function conventionsIn(settings: () => Settings): Conventions | undefined {
   }
 }
 
+/** A container's user may have no name. */
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return "unknown";
+  }
+}
+
 /** As the person says, or else as this machine knows them. */
 function operatorName({ profile = process.env.AWS_PROFILE, local }: DeploymentFlags): string {
-  const { PAIDONCE_OPERATOR, USER, USERNAME } = process.env;
-  const byMachine = `${USER ?? USERNAME ?? "unknown"}@${hostname()}${profile && !local ? ` (${profile})` : ""}`;
+  const { PAIDONCE_OPERATOR } = process.env;
+  const byMachine = `${userName()}@${hostname()}${profile && !local ? ` (${profile})` : ""}`;
   return (PAIDONCE_OPERATOR?.trim() || byMachine).slice(0, MAX_NAME_LENGTH);
 }
 

@@ -35,6 +35,7 @@ it("a leaked secret, a catalog mistake and a handler's error are each worked out
   expect(found.stdout).toMatch(/pi_2 +eve +¥1 +Stripe does not know it/);
   const [fix, withdraw] = (await shop.json("reconcile", "--since", "30d")).next;
   expect((await shop.follow(fix)).stdout).toContain("2 fixed, 1 differ");
+  expect((await shop.follow(withdraw)).stderr).toContain("Put the real reason");
   expect((await shop.follow(withdraw, { REASON: "Forged" })).stdout).toContain("-500 points for eve");
   expect((await shop.run("reconcile", "--since", "30d")).code).toBe(0);
   expect((await shop.run("show", "pi_2")).stdout).toMatch(/^Void.*\+09:00 +operator .*void pi_2 by .*: Forged/s);

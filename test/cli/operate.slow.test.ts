@@ -45,7 +45,7 @@ describe("show", () => {
     await shop.rowOf("order_80", "sent");
     expect((await shop.run("show", "order_80")).stdout).toMatch(/Status +paid twice[\s\S]*all but one of pi_80, pi_81/);
     await shop.play(second.refund(6, 600, "succeeded", "b"));
-    expect((await shop.run("show", "order_80")).stdout).toMatch(/Status +paid\n[\s\S]*Nothing is outstanding/);
+    expect((await shop.run("show", "order_80")).stdout).toMatch(/Nothing is outstanding[\s\S]*Status +paid\n/);
   });
 
   it("names the sku, the price and the customer that a stuck sale gave", async () => {
@@ -90,7 +90,7 @@ describe("assign", () => {
     await shop.play(succeeded);
     expect((await shop.json("assign", completed.id, "--account", "gus")).entries).toEqual([]);
     expect((await shop.run("show", "pi_10")).stdout).toMatch(
-      /requested +op_\w+ +paidonce.assign[\s\S]*Nothing is outstanding/,
+      /Nothing is outstanding[\s\S]*assign pi_10 by \S+: account gus[\s\S]*requested +op_\w+ +paidonce.assign/,
     );
 
     await shop.refuses(2, "has been granted to gus", "assign", "pi_10", "--account", "gil");

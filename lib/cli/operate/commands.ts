@@ -1,83 +1,23 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { MAX_AMOUNT, MAX_ID_LENGTH, MAX_NAME_LENGTH } from "../../config/limits.js";
+import { type Command, Option } from "commander";
 import { addBookCommands } from "../books/commands.js";
-import { countOption, DRY_RUN, spanMs, timeOption, withBulkOptions, withDeploymentFlags } from "../flags.js";
+import { countOption, DRY_RUN, timeOption, withBulkOptions, withDeploymentFlags } from "../flags.js";
+import {
+  amountOption,
+  choicesOption,
+  emailOption,
+  expiryOption,
+  idOption,
+  idsArgument,
+  nameOption,
+  reasonOption,
+  textOption,
+  typePattern,
+  typesOption,
+} from "./values.js";
 
 const MAX_LISTED = 10_000;
 const STATES = ["received", "processing", "retrying", "waiting", "processed", "unmatched", "dead"] as const;
 const ROW_STATES = ["pending", "sending", "retrying", "paused", "sent", "failed", "held", "dismissed"] as const;
-
-/** Space around a pasted value is no part of it. */
-function textOption(maxLength: number): (text: string) => string {
-  return (input) => {
-    const text = input.trim();
-    if (text !== "" && [...text].length <= maxLength) return text;
-    throw new InvalidArgumentError(`Give 1 to ${maxLength} characters.`);
-  };
-}
-
-/** The address of an object's page in Stripe's Dashboard stands for its id. */
-function idOption(input: string): string {
-  const inAddress = /^https:\/\/dashboard\.stripe\.com\/(?:[^?#]*\/)?([a-z]+_\w+)/.exec(input.trim())?.[1];
-  return textOption(MAX_ID_LENGTH)(inAddress ?? input);
-}
-
-/** Takes a list with commas or line ends, or several arguments. */
-function listOf(parse: (word: string) => string): (text: string, earlier?: readonly string[]) => string[] {
-  return (text, earlier = []) => [...new Set([...earlier, ...(text.match(/[^\s,]+/g) ?? [text]).map(parse)])];
-}
-
-/** Anything else would match no event, and that would pass for good news. */
-function typeOption(form: RegExp, rule: string): (text: string) => string {
-  return (input) => {
-    const type = input.trim().toLowerCase();
-    if (form.test(type)) return type;
-    throw new InvalidArgumentError(rule);
-  };
-}
-
-/** Of events or outbox rows. */
-const idsArgument = listOf(idOption);
-const typesOption = listOf(typeOption(/^[\w.]+$/, "Give whole types, such as charge.refunded, with no *."));
-const typePattern = typeOption(/^[\w.[\]]+\*?$/, "Give one type, or the start of one and then *, such as 'charge.*'.");
-
-/** Takes a list with commas, or the flag several times. */
-function choicesOption<Choice extends string>(
-  choices: readonly Choice[],
-): (text: string, earlier?: readonly Choice[]) => Choice[] {
-  return (text, earlier = []) => {
-    const chosen = text.split(",").map((word) => choices.find((choice) => choice === word.trim().toLowerCase()));
-    if (chosen.every((choice) => choice !== undefined)) return [...new Set([...earlier, ...chosen])];
-    throw new InvalidArgumentError(`Choose from ${choices.join(", ")}.`);
-  };
-}
-
-function amountOption(input: string): number {
-  const text = input.normalize("NFKC").replace("\u2212", "-").trim();
-  const amount = /^[+-]?\d+$/.test(text) ? Number(text) : 0;
-  if (amount !== 0 && Math.abs(amount) <= MAX_AMOUNT) return amount;
-  throw new InvalidArgumentError(
-    `Give a whole number with no separators, such as 100 or -100. It cannot be 0, or beyond ${MAX_AMOUNT}.`,
-  );
-}
-
-/** Takes it as a mail program shows it, too: `Ann <ann@example.com>`. */
-function emailOption(input: string): string {
-  const [address, ...others] =
-    idOption(input)
-      .normalize("NFKC")
-      .match(/[^\s<>:"]+@[^\s<>"]+\.[^\s<>"]+/g) ?? [];
-  if (address && others.length === 0) return address;
-  throw new InvalidArgumentError("Give one e-mail address.");
-}
-
-/** A span would be another time at each run, and so a repeat of the command would be refused. */
-function expiryOption(input: string): ReturnType<typeof timeOption> {
-  if (spanMs(input.trim()) === undefined) return timeOption(input);
-  throw new InvalidArgumentError("Give a date, such as 2027-04-01, so that a repeat asks for the same.");
-}
-
-const nameOption = textOption(MAX_NAME_LENGTH);
 
 function add(parent: Command, usage: string, description: string): Command {
   return withDeploymentFlags(parent.command(usage).description(description));
@@ -201,7 +141,7 @@ function addRepairing(program: Command): void {
     .action(async (flags) => (await load()).reconcile(flags));
   add(program, "void", "withdraw a purchase or a subscription for good")
     .argument("<id>", "the purchase or the subscription, by any of its ids", idOption)
-    .requiredOption("--reason <text>", "kept in the journal for good", textOption(500))
+    .requiredOption("--reason <text>", "kept in the journal for good", reasonOption)
     .option("--undo", "give back what an earlier void withdrew")
     .option(...DRY_RUN)
     .action(async (id, flags) => (await load()).voidPurchase(id, flags));
@@ -209,7 +149,7 @@ function addRepairing(program: Command): void {
     .requiredOption("--sku <sku>", "the product", nameOption)
     .option("--purchase <id>", "only this purchase", idOption)
     .option("--old-prorations", "also invoices that were settled when prorations granted nothing")
-    .option("--reason <text>", "kept in the journal for good", textOption(500))
+    .option("--reason <text>", "kept in the journal for good", reasonOption)
     .option("--force", "even if this machine's catalog is not the deployed one")
     .action(async (flags) => (await load()).reprice(flags));
 }

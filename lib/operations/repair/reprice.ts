@@ -6,6 +6,7 @@ import type { CatalogEntry } from "../../config/types.js";
 import { type EventItem, unpacked } from "../../inbox/event-item.js";
 import { replay } from "../../inbox/interventions.js";
 import { consult } from "../../ledger/records.js";
+import { StripeNotFoundError } from "../../stripe/client.js";
 import { factsOf } from "../../stripe/facts.js";
 import type { DeployedRules } from "../../sweeper/deployed-rules.js";
 import { type BulkOptions, pacer } from "../bulk.js";
@@ -55,7 +56,7 @@ export interface RepricePlan {
   readonly accounts: readonly AccountChange[];
   /** Old invoices with prorations that were not asked for. */
   readonly oldProrations: number;
-  /** Old invoices whose lines can be had neither from Stripe nor from a stored event. */
+  /** Those whose lines can be had neither from Stripe nor from a stored event. */
   readonly unreadable: readonly string[];
   readonly next: readonly NextStep[];
 }
@@ -139,7 +140,16 @@ export async function planReprice(
     const lines = needsLines ? await storedLines(context, rules, id) : { facts: [] };
     if (!lines) return unreadable.push(id);
     const repricing = { kind, id, lastStamp: record.facts.repriced?.find((each) => each.id === sku)?.stamp ?? 0 };
-    const effects = await effectsOf(context.table, rules, [factFor(context, repricing, sku), ...lines.facts], stripe);
+    const effects = await effectsOf(
+      context.table,
+      rules,
+      [factFor(context, repricing, sku), ...lines.facts],
+      stripe,
+    ).catch((error) => {
+      if (error instanceof StripeNotFoundError) return undefined;
+      throw error;
+    });
+    if (!effects) return unreadable.push(id);
     if (same(record.grant, new Books(effects.records).get(kind, id)?.grant)) return undefined;
     totals.add(effects);
     return purchases.push({ ...repricing, replayId: lines.replayId });
@@ -155,8 +165,12 @@ export async function planReprice(
       onProgress?.(found);
     }
   }
-  const why = `${counted(unreadable.length, "old invoice has", "old invoices have")} no stored event left. To read from Stripe:`;
-  const next: NextStep[] = unreadable.length > 0 ? [{ action: "storeKey", why }] : [];
+  const left = `Left ${counted(unreadable.length, "purchase")} alone`;
+  const stepFor = (id: string): NextStep =>
+    stripe
+      ? { action: "show", id, why: `${left} that Stripe does not know. The first:` }
+      : { action: "storeKey", why: `${left} whose stored event is gone. To read from Stripe:` };
+  const next = unreadable.slice(0, 1).map(stepFor);
   return {
     sku,
     product,

@@ -9,6 +9,7 @@ import type { Purchase } from "../../billing/purchase.js";
 import type { WaitingFor } from "../../billing/records.js";
 import { claimsOn } from "../../billing/witnesses.js";
 import type { NoticeData, SubscriptionDetails } from "../../config/notices.js";
+import { settingsOf } from "../../config/settings.js";
 import { consult } from "../../ledger/records.js";
 import { iso } from "../phrases.js";
 import { idsOfKind } from "./related.js";
@@ -16,7 +17,7 @@ import { idsOfKind } from "./related.js";
 // How purchases and subscriptions stand, from their records.
 
 /** A grant holds its own terms, so what is stored can be read without the deployed configuration. */
-const NO_RULES = { accounts: "reference", catalog: { bySku: new Map(), byPrice: new Map() } } as unknown as Rules;
+const NO_RULES: Rules = settingsOf({ catalog: {} });
 
 /** A product as the sale gives it, whether or not the catalog has it. */
 export interface NamedProduct {
