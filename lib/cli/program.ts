@@ -121,7 +121,7 @@ export function program(): Command {
     .action(async (flags) => (await import("./dev.js")).dev(flags));
   paidonce
     .command("demo")
-    .description("play a purchase, duplicates, an early refund and a crash, and print the ledger")
+    .description("play a purchase, duplicates, an early refund, a crash and next month, and print the ledger")
     .action(async () => (await import("./demo/demo.js")).demo());
   withDeploymentFlags(paidonce.command("advance"))
     .description("move the local runner's clock forward")

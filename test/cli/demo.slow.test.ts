@@ -16,6 +16,9 @@ describe("paidonce demo", () => {
     expect(output).toMatch(/user_2 +refund +-50 +50 +pi_/);
     expect(output).toMatch(/ended by SIGKILL\n.* [1-9]\d* unfinished/);
     expect(output).toMatch(/user_3 +purchase +\+100 +1000 +pi_/);
+    expect(output).toMatch(/user_5 +\w+ +-300 /);
+    expect(output).toContain("user_5 has 500 again");
+    expect(output).toContain("user_4 has 0, and not -50");
     expect(leftBehind()).toEqual([]);
   }, 180_000);
 

@@ -22,7 +22,10 @@ it("lives through a jump of 400 days and a restart, with signatures on the real 
   );
   onTestFinished(() => receiver.close());
   const config = join(cli.temp, "config.mjs");
-  const shop = { catalog: { pack: { credits: { points: 100 } } }, notify: { app: { url: receiver.url } } };
+  const shop = {
+    catalog: { pack: { credits: { points: 100 }, expires: { days: 180 } } },
+    notify: { app: { url: receiver.url } },
+  };
   writeFileSync(config, `export default ${JSON.stringify(shop)}`);
   const flags = ["--config", config, "--data", join(cli.temp, "data")];
   const sell = async (runner) => {
@@ -54,7 +57,8 @@ it("lives through a jump of 400 days and a restart, with signatures on the real 
   await runner.kill("SIGKILL");
   const again = await cli.startRunner(flags);
   await sell(again);
-  expect((await again.entries("ann")).map(({ createdAt }) => daysAhead(createdAt))).toEqual([0, 400, 400, 400]);
+  const entries = (await again.entries("ann")).filter(({ kind }) => kind !== "expiry");
+  expect(entries.map(({ createdAt }) => daysAhead(createdAt))).toEqual([0, 400, 400, 400]);
   expect(again.output()).toContain("Its clock was moved ahead");
   await withRunner(again, async (kit) => {
     await kit.advance({ days: 10 });

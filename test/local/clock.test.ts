@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { setImmediate as turn } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { functionClock } from "../../lib/aws/clock.js";
-import { destinationOf } from "../../lib/cli/advance.js";
+import { futureTime } from "../../lib/cli/future-time.js";
 import { openClock } from "../../lib/local/clock.js";
 import { startGateway } from "../../lib/local/gateway.js";
 import { pausable } from "../../lib/local/pause.js";
@@ -101,17 +101,21 @@ describe("the argument of `advance`", () => {
     ["1y", "2029-01-31T12:00Z"],
     ["2030-01-01 09:00 +09:00", "2030-01-01T00:00Z"],
   ])("reads %j", (text, time) => {
-    expect(destinationOf(text, from)).toBe(Date.parse(time));
+    expect(futureTime(text, from)).toBe(Date.parse(time));
+  });
+
+  it("reads a bare date in the deployment's zone", () => {
+    expect(futureTime("2030-01-01", from, "Asia/Tokyo")).toBe(Date.parse("2029-12-31T15:00Z"));
   });
 
   it.each([
-    ["-3d", /only moves forward/],
-    ["3 days ago", /only moves forward/],
-    ["0d", /only moves forward/],
+    ["-3d", /goes forward/],
+    ["3 days ago", /goes forward/],
+    ["0d", /goes forward/],
     ["31", /such as 90m/],
     ["1M", /1mo/],
     ["2030-01-01", /no time zone/],
   ])("refuses %j", (text, message) => {
-    expect(() => destinationOf(text, from)).toThrow(message);
+    expect(() => futureTime(text, from)).toThrow(message);
   });
 });

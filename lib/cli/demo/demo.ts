@@ -1,49 +1,16 @@
 import type { EventView } from "../../api/views.js";
-import type { Config } from "../../config/types.js";
 import { styled } from "../../local/terminal.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
-import { charge, checkoutSession, paymentIntent, type StripeEvent, stripeEvent } from "../../testing/stripe-events.js";
 import { interruption } from "../child.js";
 import { conclude, heading, type Owed, showLedger, step } from "./narration.js";
+import { monthlyReset, refundAfterExpiry } from "./next-month.js";
+import { CONFIG, PACK_POINTS, pointsOf, type Sale, saleTo, send } from "./shop.js";
 import { type Running, type Start, withStage } from "./stage.js";
-
-const PACK_POINTS = 100;
-const CONFIG: Config = { catalog: { "pack-100": { credits: { points: PACK_POINTS } } } };
 
 const COPIES = 5;
 const BURST = 10;
 const MAX_CRASHES = 3;
 const EXIT_INTERRUPTED = 130;
-
-/** One payment of $10 for a pack, and the events that Stripe might send about it. */
-interface Sale extends Owed {
-  readonly completed: StripeEvent;
-  readonly succeeded: StripeEvent;
-  readonly halfRefunded: StripeEvent;
-}
-
-function saleTo(account: string): Sale {
-  const intent = paymentIntent({ amount: 1000 });
-  const about = { client_reference_id: account, payment_intent: intent.id, metadata: { sku: "pack-100" } };
-  return {
-    account,
-    purchaseId: intent.id,
-    amounts: [PACK_POINTS],
-    completed: stripeEvent("checkout.session.completed", checkoutSession({ ...about, amount_total: intent.amount })),
-    succeeded: stripeEvent("payment_intent.succeeded", intent),
-    halfRefunded: stripeEvent("charge.refunded", charge(intent, { amount_refunded: intent.amount / 2 })),
-  };
-}
-
-async function pointsOf(runner: RunnerClient, account: string): Promise<number> {
-  return (await runner.account(account)).balances.points ?? 0;
-}
-
-async function send(runner: RunnerClient, event: StripeEvent, remark = ""): Promise<void> {
-  const result = await runner.deliver(event);
-  const { state } = await runner.settled(event.id);
-  step(event.type + remark, `${result}, ${state}`);
-}
 
 async function purchase(runner: RunnerClient): Promise<Sale> {
   const sale = saleTo("user_1");
@@ -132,5 +99,7 @@ async function play(start: Start): Promise<void> {
   await duplicates(first, sale);
   const refunded = await earlyRefund(first);
   const { runner, sales } = await crash(first, start);
-  await showLedger(runner, [sale, refunded, ...sales]);
+  const expired = await refundAfterExpiry(runner);
+  const months = await monthlyReset(runner);
+  await showLedger(runner, [sale, refunded, ...sales, ...expired, ...months]);
 }

@@ -22,7 +22,8 @@ export function conclude(holds: boolean, found: string): void {
 /** The entries that one purchase must have made. */
 export interface Owed {
   readonly account: string;
-  readonly purchaseId: string;
+  /** Null for spends and expiries. */
+  readonly purchaseId: string | null;
   readonly amounts: readonly number[];
 }
 
@@ -45,7 +46,10 @@ export async function showLedger(books: Books, owed: readonly Owed[]): Promise<v
   );
   const exact = isDeepStrictEqual(found.sort(), wanted.sort());
   const verdict = exact ? "each took effect exactly once" : `the entries differ from the ${wanted.length} owed`;
-  conclude(exact, `${owed.length} payments, ${found.length} entries: ${verdict}.`);
+  conclude(
+    exact,
+    `${owed.filter(({ purchaseId }) => purchaseId).length} payments, ${found.length} entries: ${verdict}.`,
+  );
   conclude(balanced, `${balanced ? "Every" : "Not every"} balance is the sum of its entries.`);
 }
 
@@ -59,5 +63,5 @@ function printEntries(account: string, entries: readonly EntryView[]): number {
 }
 
 function row(account: string, reason: string, amount: string, balance: string, payment: string): string {
-  return `   ${account.padEnd(9)} ${reason.padEnd(10)} ${amount.padStart(6)} ${balance.padStart(9)}   ${payment}`;
+  return `   ${account.padEnd(9)} ${reason.padEnd(13)} ${amount.padStart(6)} ${balance.padStart(9)}   ${payment}`.trimEnd();
 }

@@ -114,6 +114,14 @@ function addCorrecting(program: Command): void {
     .option("--force", "even if the account or the unit is new")
     .option(...DRY_RUN)
     .action(async (account, flags) => (await import("./corrections.js")).adjust(account, flags));
+  add(program, "entitle", "give an entitlement by hand, or take that gift back")
+    .argument("<account>", "the account", idOption)
+    .argument("<entitlement>", "such as pro", nameOption)
+    .option("--until <time>", "when it ends: 14d, 3mo, 2030-01-31T09:00Z (default: never)")
+    .addOption(new Option("--take-back", "end the gift now; what was bought stays").conflicts("until"))
+    .option("--force", "even if the account is new, or no product gives this entitlement")
+    .option(...DRY_RUN)
+    .action(async (account, name, flags) => (await import("./entitle.js")).entitle(account, name, flags));
   add(program, "dismiss", "give up on dead or waiting events that can never finish")
     .argument("<ids...>", "the events", idsArgument)
     .action(async (ids, flags) => (await import("./events.js")).dismiss(ids, flags));
