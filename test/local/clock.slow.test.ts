@@ -43,11 +43,15 @@ it("lives through a jump of 400 days and a restart, with signatures on the real 
   const status = await runner.paidonce(["status", "--json"]);
   expect([status.code, daysAhead(status.json.lastSweep.at)]).toEqual([0, 400]);
 
+  expect((await runner.entries("ann")).map(({ amount }) => amount)).toEqual([100, -100]);
+
   const later = await sell(runner);
   await expect.poll(() => signedAt.map(daysAhead), { timeout: 20_000 }).toEqual([0, 0]);
   const recent = await runner.paidonce(["events", "--since", "1h", "--json"]);
   expect(recent.json.events.map(({ id }) => id)).toEqual([later]);
   await runner.paidonce(["adjust", "ann", "--unit", "points", "--amount", "5", "--key", "k", "--reason", "goodwill"]);
+  const gift = await runner.paidonce(["entitle", "ann", "beta", "--until", "5d", "--force", "--json"]);
+  expect([daysAhead(gift.json.until), (await runner.account("ann")).entitlements]).toEqual([405, ["beta"]]);
   expect((await runner.paidonce(["smoke"])).code).toBe(0);
   expect(await runner.paidonce(["advance", new Date().toISOString()])).toMatchObject({
     code: 2,
@@ -62,6 +66,7 @@ it("lives through a jump of 400 days and a restart, with signatures on the real 
   expect(again.output()).toContain("Its clock was moved ahead");
   await withRunner(again, async (kit) => {
     await kit.advance({ days: 10 });
+    expect((await kit.account("ann")).entitlements).toEqual([]);
     const intent = paymentIntent({ metadata: { sku: "pack", account_id: "bo" } });
     await kit.deliver(stripeEvent("payment_intent.succeeded", intent));
     expect((await kit.client.spend("bo", { unit: "points", amount: 1, idempotencyKey: "k" })).ok).toBe(true);

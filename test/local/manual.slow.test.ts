@@ -63,7 +63,8 @@ async function expectSaleThenAnswer({ printed, run }, page) {
   expect(await run(block("docs/local.md", "sh", "Stripe-Signature"))).toContain("accepted");
   await printed(/applied .* evt_1 /);
   const question = block(page, "sh", "/v1/accounts/");
-  expect(await run(question)).toBe(/^# (.*)$/m.exec(question)[1]);
+  const onAnyDay = (answer) => answer.replace(/\d{4}-\d\d-\d\d(?=T)/, "DAY");
+  expect(onAnyDay(await run(question))).toBe(onAnyDay(/^# (.*)$/m.exec(question)[1]));
 }
 
 describe("the manual's local commands", { timeout: 2 * PATIENCE_MS }, () => {
