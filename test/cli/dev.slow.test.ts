@@ -8,7 +8,10 @@ import { commandLine, SECRETS } from "../runner.js";
 const cli = commandLine();
 const { folder, write } = scratchFolder();
 const data = join(folder, "data");
-const config = write("shop.ts", "export default { catalog: { gems: { credits: { gems: 7 } } } };");
+const config = write(
+  "shop.ts", // With a value for this machine alone, a function that took its mode's would not start.
+  'export default { catalog: { gems: { prices: { local: ["price_gems"] }, credits: { gems: 7 } } } };',
+);
 const flags = ["--config", config, "--data", data];
 const env = { PAIDONCE_API_TOKEN: "", STRIPE_WEBHOOK_SECRET: ` ${SECRETS.STRIPE_WEBHOOK_SECRET}\n` };
 const BUYER = { email: "private@example.com", name: "Private Name", phone: "+15550100" };
@@ -49,6 +52,19 @@ describe("paidonce dev", () => {
     await runner.printed(new RegExp(`accepted +${event.type} +${event.id}\n`));
     await runner.printed(new RegExp(`applied +${event.type} +${event.id} +\\+7 gems for user_1\n`));
     await runner.printed(new RegExp(`duplicate +${event.type} +${event.id} +delivery 2\n`));
+  });
+
+  it("holds the read and the spend token to their rights", async () => {
+    const status = async (token, method, route) => {
+      const headers = { authorization: `Bearer ${SECRETS[token]}` };
+      return (await fetch(`${runner.url}/v1/accounts/user_1${route}`, { method, headers })).status;
+    };
+    expect([
+      await status("PAIDONCE_READ_TOKEN", "GET", ""),
+      await status("PAIDONCE_READ_TOKEN", "POST", "/spend"),
+      await status("PAIDONCE_SPEND_TOKEN", "POST", "/spend"),
+      await status("PAIDONCE_SPEND_TOKEN", "POST", "/adjust"),
+    ]).toEqual([200, 403, 400, 403]);
   });
 
   it("says why it refused a delivery, and prints no given secret, signature or personal data", async () => {
@@ -98,6 +114,11 @@ describe("paidonce dev", () => {
     expect(await refusal([...flags, "--mode", "live"])).toContain(
       `Cannot use the data folder ${data}. This table holds test data, and the mode is live.`,
     );
+  });
+
+  it("refuses a setting that comes from this shell", async () => {
+    const file = write("shell.ts", "export default { catalog: { pro: { prices: [process.env.PRICE_PRO] } } };");
+    expect(await refusal(["--config", file], { PRICE_PRO: "price_1" })).toContain("depends on the variable PRICE_PRO");
   });
 
   it("refuses a bad secret without printing it", async () => {
