@@ -19,15 +19,19 @@ const queryTime = v.pipe(
   v.transform((time): unknown => time.replace(/(T[\d:.]+) (\d\d:?\d\d)$/, "$1+$2")),
   instantMs,
 );
-const pageQuery = v.object({
+export const pageQuery = v.object({
   limit: v.optional(v.pipe(v.string(), v.transform(Number), wholeNumber(1, MAX_PAGE_SIZE))),
   cursor: v.optional(v.pipe(v.string(), v.regex(PLACE, "the `next` of the page before"))),
   unit: v.optional(name),
   since: v.optional(queryTime),
   until: v.optional(queryTime),
 });
-const spendBody = fields({ unit: name, amount: wholeNumber(1, MAX_AMOUNT), reason: v.optional(text(500), "spend") });
-const adjustBody = fields({
+export const spendBody = fields({
+  unit: name,
+  amount: wholeNumber(1, MAX_AMOUNT),
+  reason: v.optional(text(500), "spend"),
+});
+export const adjustBody = fields({
   unit: name,
   amount: v.pipe(wholeNumber(-MAX_AMOUNT, MAX_AMOUNT), v.notValue(0, "an amount other than zero")),
   reason: text(500),

@@ -6,7 +6,7 @@ import { iso, operator } from "./posting.js";
 import { type Api, type Call, checked, jsonBody, type Route } from "./route.js";
 import type { GiftView } from "./views.js";
 
-const giftBody = fields({ until: v.nullish(instantMs), by: operator });
+export const giftBody = fields({ until: v.nullish(instantMs), by: operator });
 
 function entitlementIn(call: Call): string {
   return checked(name, call.name, "the entitlement");

@@ -8,15 +8,15 @@ import { iso, post } from "./posting.js";
 import { type Api, type Call, jsonBody, type Route } from "./route.js";
 import type { HoldView } from "./views.js";
 
-const holdBody = fields({
+export const holdBody = fields({
   unit: name,
   amount: wholeNumber(1, MAX_AMOUNT),
   timeoutSeconds: v.optional(wholeNumber(1, MAX_HOLD_SECONDS), 3600),
   reason: v.optional(text(500), "hold"),
 });
-const captureBody = fields({ amount: wholeNumber(0, MAX_AMOUNT) });
+export const captureBody = fields({ amount: wholeNumber(0, MAX_AMOUNT) });
 // An amount here would be a capture that was sent to the wrong route.
-const releaseBody = v.strictObject({}, "an empty body; to keep part of a hold, capture it");
+export const releaseBody = v.strictObject({}, "an empty body; to keep part of a hold, capture it");
 
 function holdView({ id, account, unit, amount, reason, state, captured, ...times }: Hold): HoldView {
   const [createdAt, timesOutAt] = [iso(times.createdAt), iso(times.timesOutAt)];

@@ -117,12 +117,19 @@ export interface CheckoutView {
   readonly expiresAt: string;
 }
 
+export interface MarkedKeysView {
+  /** How many were new. */
+  readonly marked: number;
+  readonly known: number;
+}
+
 /** Of the routes under `/v1`. */
 export type ErrorCode =
   | "invalid_request"
   | "unknown_sku"
   | "stripe_refused"
   | "unauthorized"
+  | "forbidden"
   | "not_enough"
   | "not_found"
   | "no_such_route"

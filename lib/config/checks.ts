@@ -18,6 +18,8 @@ export function text(maxLength: number): v.GenericSchema<string> {
   return v.pipe(
     v.string(allowed),
     v.check((value) => value !== "" && fits(value) && !/\p{Surrogate}/u.test(value), allowed),
+    // For the OpenAPI file. JSON Schema counts characters as `fits` does, and valibot's own `maxLength` does not.
+    v.metadata({ minLength: 1, maxLength }),
   );
 }
 

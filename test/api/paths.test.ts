@@ -101,6 +101,14 @@ describe("a spend for the id `ann/adjust?`", () => {
     expect(await world.items()).toEqual([]);
   });
 
+  it("gives nothing behind an HTTP API when it is sent with the spend token", async () => {
+    const world = await newWorld();
+    world.app.limitedTokens = { read: async () => [], spend: async () => ["spender"] };
+    const headers = { ...GIFT.headers, authorization: "Bearer spender" };
+    expect(outcome(await world.api("POST", path, { ...GIFT, headers }))).toBe("403 forbidden");
+    expect(await world.items()).toEqual([]);
+  });
+
   it("gives nothing behind an HTTP API with `idsInPath: false`, nor does any other id in a path", async () => {
     const world = await newWorld({ config: { idsInPath: false } });
     const smuggled = `/v1/accounts/${encodeURIComponent("-/adjust?id=ann&")}/spend`;

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
@@ -16,7 +16,7 @@ let shipped: string[];
 
 beforeAll(() => {
   const copied =
-    "bin functions lib test/package .gitignore LICENSE README.md package.json tsconfig.json tsconfig.build.json";
+    "bin docs functions lib test/package .gitignore LICENSE README.md openapi.json package.json tsconfig.json tsconfig.build.json";
   for (const path of copied.split(" ")) cpSync(join(ROOT, path), join(folder, path), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   const report = execFileSync("npm", ["pack", "--dry-run", "--json", "--silent"], { cwd: folder, encoding: "utf8" });
@@ -32,9 +32,11 @@ function packagesIn(file) {
 }
 
 describe("the package", () => {
-  it("holds compiled code, its types, and nothing else", () => {
+  it("holds compiled code, its types, the manual, the OpenAPI file and nothing else", () => {
     const others = shipped.filter((file) => !/^dist\/(bin|functions|lib|cjs\/lib)\/.*\.(js|d\.ts)$/.test(file));
-    expect(others.sort()).toEqual(["LICENSE", "README.md", "dist/cjs/package.json", "package.json"]);
+    const manual = readdirSync(join(ROOT, "docs"), { recursive: true }).filter((file) => file.includes("."));
+    const rest = ["LICENSE", "README.md", "dist/cjs/package.json", "openapi.json", "package.json"];
+    expect(others.sort()).toEqual([...rest, ...manual.map((page) => `docs/${page}`)].sort());
   });
 
   it("has code and types behind each name that the manual imports, as ESM and as CommonJS", () => {
