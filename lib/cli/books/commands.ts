@@ -62,6 +62,7 @@ export function addBookCommands(program: Command): void {
     .argument("<file>", "with the columns account, unit and amount, or - for standard input")
     .option("--encoding <name>", "if it is not UTF-8: shift_jis, windows-1252, utf-16le", encodingOption)
     .addOption(new Option("--thousands <mark>", "the mark that groups digits, as in 1,000").choices([",", "."]))
+    .addOption(new Option("--date-order <order>", "for dates such as 03/04/2027").choices(["dmy", "mdy"]))
     .action(async (file, flags) => (await import("./import.js")).importCsv(file, flags));
   withBulkOptions(
     withRange(add(program, "repost", "after a restore, post lost spends, holds and adjustments again")),

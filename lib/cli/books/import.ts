@@ -60,7 +60,7 @@ function linesOf(result: ImportResult, timeZone: string | undefined): string[] {
 
 export async function importCsv(
   file: string,
-  flags: BulkFlags & Pick<ImportOptions, "encoding" | "thousands">,
+  flags: BulkFlags & Pick<ImportOptions, "encoding" | "thousands" | "dateOrder">,
 ): Promise<void> {
   const bytes = await bytesOf(file).catch(fileError("read", file));
   const context = await connect(flags);

@@ -4,7 +4,7 @@ import type { Key } from "../../aws/keys.js";
 import type { Table } from "../../aws/table.js";
 
 /** Bounds what is held at once, whatever the size of the table. */
-const ITEMS_PER_PAGE = 1000;
+const ITEMS_PER_PAGE = 500;
 
 /** The items whose partition key begins in one of these ways. A page may be empty. */
 export async function* scanByPrefix(table: Table, prefixes: readonly string[]): AsyncGenerator<Key[]> {

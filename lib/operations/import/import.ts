@@ -3,9 +3,8 @@ import { postRequest } from "../../ledger/requests.js";
 import { type BulkOptions, type Exact, exact, groupedBy, inParallel, pacer } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
 import { iso } from "../phrases.js";
-import type { ThousandsMark } from "./amount.js";
 import { type ImportPlan, planImport } from "./plan.js";
-import { type Opening, wantedBy } from "./rows.js";
+import { type Notation, type Opening, wantedBy } from "./rows.js";
 import { type ImportProblem, readSheet } from "./sheet.js";
 
 export interface ImportProgress {
@@ -14,10 +13,9 @@ export interface ImportProgress {
   readonly total: number;
 }
 
-export interface ImportOptions extends BulkOptions<ImportProgress> {
+export interface ImportOptions extends BulkOptions<ImportProgress>, Notation {
   /** A name that `TextDecoder` knows. */
   readonly encoding?: string;
-  readonly thousands?: ThousandsMark;
   /** Stops it between two rows. */
   readonly signal?: AbortSignal;
 }
@@ -112,8 +110,9 @@ export async function importFile(
   options: ImportOptions,
 ): Promise<ImportResult> {
   const { timeZone, units, namedUnits } = context;
-  const sheet = readSheet(bytes, options.encoding);
-  const wanted = wantedBy(sheet.rows, { timeZone, units, namedUnits, thousands: options.thousands });
+  const { encoding, thousands, dateOrder } = options;
+  const sheet = readSheet(bytes, encoding);
+  const wanted = wantedBy(sheet.rows, { timeZone, units, namedUnits, thousands, dateOrder });
   const plan = await planImport(context, wanted);
   const left = [...plan.openings.values()].flat();
   const resultOf = (

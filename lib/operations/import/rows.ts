@@ -1,13 +1,13 @@
 import * as v from "valibot";
 import { name, show, text, userId } from "../../config/checks.js";
 import type { Conventions } from "../../config/conventions.js";
-import { parseInstant } from "../../config/instant.js";
 import { MAX_UNITS_PER_ACCOUNT } from "../../config/limits.js";
 import { requestKey } from "../../ledger/keys.js";
 import type { EntryRequest } from "../../ledger/requests.js";
 import { unitProblem } from "../../ledger/units.js";
 import { iso } from "../phrases.js";
 import { parseAmount, type ThousandsMark } from "./amount.js";
+import { type DateOrder, parseExpiry } from "./expiry.js";
 import type { Column, ImportProblem, SheetRow } from "./sheet.js";
 
 // What a file asks for, and all that is wrong with it by itself. What is wrong beside the table is in plan.ts.
@@ -35,9 +35,13 @@ export interface Wanted {
   readonly problems: ImportProblem[];
 }
 
-export interface RowRules extends Conventions {
+/** What a file cannot say of itself. */
+export interface Notation {
   readonly thousands?: ThousandsMark;
+  readonly dateOrder?: DateOrder;
 }
+
+type RowRules = Conventions & Notation;
 
 const TEXTS: Readonly<Partial<Record<Column, v.GenericSchema<string>>>> = {
   account: userId,
@@ -49,7 +53,8 @@ const TEXTS: Readonly<Partial<Record<Column, v.GenericSchema<string>>>> = {
 
 /** What a spreadsheet leaves of a long number, and of a formula that failed. */
 const MANGLED = /^(\d([.,]\d+)?E\+\d+|#(N\/A|REF!|VALUE!|NAME\?|DIV\/0!|#+))$/;
-const NO_EXPIRY = /^(never|null|none|n\/a|-|\\N)?$/i;
+/** Terminals and fixed-width exports leave these, and nobody would see why the id does not match. */
+const INVISIBLE = /(?![\t\r\n])\p{Cc}/u;
 
 function textProblems(cells: SheetRow["cells"]): string[] {
   return Object.entries(TEXTS).flatMap(([column, schema]) => {
@@ -57,26 +62,20 @@ function textProblems(cells: SheetRow["cells"]): string[] {
     if (value === "") return column === "account" ? "It has no account." : [];
     const [issue] = v.safeParse(schema, value).issues ?? [];
     if (issue) return `The ${column} ${show(value)} must be ${issue.message}.`;
+    if (INVISIBLE.test(value)) return `The ${column} ${show(value)} holds a control character.`;
     if (!MANGLED.test(value)) return [];
     return `The ${column} ${show(value)} is a spreadsheet's, and the real one is lost. Load that column as text.`;
   });
-}
-
-function expiryOf(cell: string, timeZone: string | undefined): number | undefined | { readonly problem: string } {
-  if (NO_EXPIRY.test(cell)) return undefined;
-  if (/^\d{1,2}[-/.]\d{1,2}[-/.](\d\d){1,2}\b/.test(cell)) {
-    return { problem: "such dates put the day first in some countries and the month in others; write 2027-04-03" };
-  }
-  const instant = parseInstant(cell.replace(/^(\d+)年(\d+)月(\d+)日/, "$1-$2-$3"), timeZone);
-  if ("ms" in instant) return instant.ms;
-  return instant.needsZone ? { problem: "it has no time zone; set timeZone, or give --time-zone" } : instant;
 }
 
 /** Nothing for a row that only links a customer. */
 function requestIn({ cells }: SheetRow, rules: RowRules): EntryRequest | string[] | undefined {
   const { account, unit, key, reason } = cells;
   if (cells.customer && !cells.amount && !unit && !cells.expires_at) return undefined;
-  const [amount, expiresAt] = [parseAmount(cells.amount, rules.thousands), expiryOf(cells.expires_at, rules.timeZone)];
+  const [amount, expiresAt] = [
+    parseAmount(cells.amount, rules.thousands),
+    parseExpiry(cells.expires_at, rules.timeZone, rules.dateOrder),
+  ];
   const unreadable = (column: Column, problem: string): string =>
     cells[column] ? `Cannot read the ${column} ${show(cells[column])}: ${problem}.` : `It has no ${column}.`;
   if (!unit || typeof amount === "object" || typeof expiresAt === "object") {

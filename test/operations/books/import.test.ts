@@ -36,6 +36,9 @@ describe("a file", () => {
     ],
     ["with a separator after each row", clean.replace(/(3|,)\n/g, "$1,\n")],
     ["typed in Japanese", "account,unit,amount,expires_at\n花子,points,１２００,2027年4月3日\nbob,points,−5"],
+    ["with the day first", clean.replace("2027-04-03", "03.04.2027 00:00"), { dateOrder: "dmy" }],
+    ["with the month first", clean.replace("2027-04-03", "4/3/2027"), { dateOrder: "mdy" }],
+    ["with the month's name", clean.replace("2027-04-03", '"April 3, 2027"')],
     ["in UTF-16", Buffer.from(`\ufeff${clean}`, "utf16le"), { encoding: "utf-16le" }],
     ["in Shift JIS", Buffer.from(clean.replace("花子", "\x89\xd4\x8e\x71"), "latin1"), { encoding: "shift_jis" }],
   ])("reads the same %s", (_, content, options) => {
@@ -47,7 +50,11 @@ describe("a file", () => {
   });
 
   it.each([
-    [`${HEADER}a,points,5,03/04/2027`, /^2: .*day first in some countries/],
+    [`${HEADER}a,points,5,03/04/2027`, /^2: .*--date-order/],
+    [`${HEADER}a,points,5,15/01/2028`, /^2: .*no such time/, { dateOrder: "mdy" }],
+    [`${HEADER}a,points,5,27/04/03`, /^2: .*year in full/, { dateOrder: "dmy" }],
+    [`${HEADER}a,points,5,46480`, /^2: .*day number/],
+    [`${HEADER}a\0,points,5`, /^2: .*control character/],
     [`${HEADER}a,points,5,2027-04-03`, /^2: .*no time zone/, { timeZone: undefined }],
     [`${HEADER}a,points,"1,000"`, /^2: .*--thousands ","/],
     [`${HEADER}a,points,5,,,\nb,points,1,000,,,`, /^3: .*more cells than the header/],
