@@ -1,8 +1,9 @@
 import type { Rules } from "../../billing/changes.js";
 import { settingsOf } from "../../config/settings.js";
+import { readRules } from "../../sweeper/deployed-rules.js";
 import type { OperatorContext } from "../context.js";
 
-/** A purchase keeps the terms that it was granted under, so a catalog only names the products of the others. */
-export async function rulesForReading({ hasConfig, settings }: OperatorContext): Promise<Rules> {
-  return hasConfig ? settings() : settingsOf({ catalog: {} });
+/** A granted purchase keeps its own terms, so the books can be read even before the sweeper has stored the rules. */
+export async function rulesForReading({ table, hasConfig, settings }: OperatorContext): Promise<Rules> {
+  return (await readRules(table)) ?? (hasConfig ? settings() : settingsOf({ catalog: {} }));
 }

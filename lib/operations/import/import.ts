@@ -2,7 +2,8 @@ import { linkCustomer } from "../../apply/link.js";
 import { postRequest } from "../../ledger/requests.js";
 import { type BulkOptions, type Exact, exact, groupedBy, inParallel, pacer } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
-import { iso } from "../phrases.js";
+import { recordChange } from "../journal.js";
+import { counted, iso } from "../phrases.js";
 import { type ImportPlan, planImport } from "./plan.js";
 import { type Notation, type Opening, wantedBy } from "./rows.js";
 import { type ImportProblem, readSheet } from "./sheet.js";
@@ -70,11 +71,15 @@ function unitTotals(openings: readonly Opening[], { namedUnits }: OperatorContex
 
 /** Each row is a transaction under its own key, so it may be cut off anywhere. */
 async function carryOut(context: OperatorContext, plan: ImportPlan, options: ImportOptions): Promise<Changes> {
-  const { table, inbox } = context;
+  const { table, inbox, operator: by } = context;
   const { rate, signal, onProgress } = options;
   const changes: Changes = { openings: [], links: [], overtaken: 0, problems: [] };
   const rows = [...plan.openings.values()].flat().length;
   const total = rows + plan.newLinks.length + plan.knownLinks.length;
+  if (rows + plan.newLinks.length > 0) {
+    const detail = `${counted(rows, "balance")}, ${counted(plan.newLinks.length, "link")}`;
+    await recordChange(context, { action: "import", detail });
+  }
   const turn = pacer(rate);
   let done = 0;
   const step = async (work: () => Promise<unknown>): Promise<void> => {
@@ -84,7 +89,7 @@ async function carryOut(context: OperatorContext, plan: ImportPlan, options: Imp
     onProgress?.({ done: ++done, total });
   };
   const post = async (opening: Opening): Promise<void> => {
-    const result = await postRequest(table, opening.request, inbox.now(), { rules: context });
+    const result = await postRequest(table, { ...opening.request, by }, inbox.now(), { rules: context });
     const refuse = (message: string): unknown => changes.problems.push({ row: opening.row, message });
     if (result.outcome === "invalid") refuse(result.problem);
     else if (result.outcome === "key_reused") refuse("Its key was used for another change while this ran.");

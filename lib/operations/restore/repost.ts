@@ -3,6 +3,7 @@ import { repostEnding, repostRefusal, repostRequest } from "../../ledger/repost.
 import { isWithin, type Period } from "../books/period.js";
 import { type BulkOptions, type Exact, exact, groupedBy, inParallel, pacer, Tally } from "../bulk.js";
 import type { OperatorContext, Refusal } from "../context.js";
+import { recordChange } from "../journal.js";
 import type { Happening, Source } from "./lost.js";
 import { type Conflict, changeOf, compare, kindOf, type Plan, setOrphansAside } from "./plan.js";
 
@@ -74,6 +75,7 @@ export async function repostLost(
   );
   if (dryRun) return resultOf("previewed", lost);
 
+  if (lost.length > 0) await recordChange(context, { action: "repost", detail: `${summaryOf(lost).reposted}` });
   const turn = pacer(rate);
   await inParallel(
     groupedBy(lost, (each) => (each.type === "refusal" ? "" : each.account)),

@@ -113,7 +113,7 @@ describe("an import", () => {
     const rest = await run(shop, `cy,points,1\n${rows}`);
     expect(rest).toMatchObject({ outcome: "imported", posted: 2, alreadyPosted: 2, linked: 1 });
     expect(await shop.view("ann")).toMatchObject({ balances: { points: 140 }, expiring: [{ amount: 40 }] });
-    expect(await shop.entries("bob")).toMatchObject([{ amount: 7, kind: "adjustment" }]);
+    expect(await shop.entries("bob")).toMatchObject([{ amount: 7, kind: "adjustment", by: "kim" }]);
 
     shop.at("2027-05-01T00:00:00Z");
     expect(await run(shop, rows)).toMatchObject({ outcome: "imported", posted: 0, alreadyPosted: 3, alreadyLinked: 1 });

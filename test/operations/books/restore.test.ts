@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { pinDeployment } from "../../../lib/aws/deployment.js";
-import { putNew } from "../../../lib/aws/table.js";
+import { updateOf } from "../../../lib/aws/expression.js";
+import { itemKey } from "../../../lib/aws/keys.js";
+import { putNew, updateItem } from "../../../lib/aws/table.js";
 import { catchUp } from "../../../lib/ledger/catch-up.js";
 import { auditReport } from "../../../lib/operations/audit/audit.js";
 import { fromLogs } from "../../../lib/operations/restore/from-logs.js";
@@ -19,7 +20,6 @@ const repost = ({ context }, source, options) => repostLost(context, source, { r
 /** A shop that goes on trading after its backup, and a second one that starts from that backup. */
 async function incident() {
   const [old, restored] = [await newShop("2025-06-01T00:00:00Z"), await newShop(RESTORED_AT)];
-  await pinDeployment(old.table, old.app.settings, 0);
   await old.adjust("ann", "opening", 100, { reason: "opening" });
   await old.adjust("ann", "trial", 50, { reason: "trial", expiresAt: "2025-06-10T00:00:00Z" });
   await old.spend("ann", "kept", 1);
@@ -99,7 +99,8 @@ describe.each([
 it("refuses a source that cannot be trusted, and posts nothing", async () => {
   const [old, shop] = [await newShop(RESTORED_AT), await newShop(RESTORED_AT)];
   await old.adjust("ann", "gift", 5, { reason: "gift" });
-  await pinDeployment(old.table, { mode: "live", indexShards: 1 }, 0);
+  await updateItem(old.table, updateOf(itemKey("deployment"), { set: { mode: "live" } }));
+  const before = await shop.items();
   const line = logOf(old).find((each) => each.includes("ledger"));
   for (const [source, reason] of [
     [fromLogs([line, line.slice(0, -20)]), "Line 2 is about the ledger"],
@@ -111,5 +112,5 @@ it("refuses a source that cannot be trusted, and posts nothing", async () => {
   ]) {
     expect(await repost(shop, source)).toEqual({ refusal: "not_allowed", message: expect.stringContaining(reason) });
   }
-  expect(await shop.items()).toEqual([]);
+  expect(await shop.items()).toEqual(before);
 });

@@ -8,8 +8,8 @@ export function useShops() {
   const newWorld = useOperatedWorlds();
   return async (time, config = {}) => {
     const world = await newWorld();
-    world.reconfigure({ timeZone: "Asia/Tokyo", ...config });
-    Object.assign(world.context, conventionsOf(world.app.settings), { operator: "kim" });
+    await world.deploy({ timeZone: "Asia/Tokyo", ...config });
+    Object.assign(world.context, conventionsOf(world.app.settings));
     const at = (later) => {
       world.app.now = () => Date.parse(later);
     };
