@@ -107,7 +107,8 @@ const MIN_WRAPPED_COLUMNS = 30;
 const HANGING_INDENT = 4;
 
 /**
- * Wraps lines to a terminal's width, under their last column if that leaves room. A word is never broken, so an id can
+ * Wraps lines to a terminal's width, under their last column if that leaves room, and else with that
+ * column on a line of its own. A word is never broken, so an id can
  * be copied. Output to a pipe is left as it is, for `grep`.
  */
 export function fitted(lines: readonly string[], width = process.stdout.isTTY ? process.stdout.columns : 0): string[] {
@@ -121,7 +122,10 @@ export function fitted(lines: readonly string[], width = process.stdout.isTTY ? 
     const fits = columns.trim() === "" || width - stringWidth(columns) >= MIN_WRAPPED_COLUMNS;
     if (fits) return wrapped(columns, stringWidth(columns));
     const [margin = ""] = /^ */.exec(line) ?? [];
-    return wrapped(margin, margin.length + HANGING_INDENT);
+    const indent = margin.length + HANGING_INDENT;
+    const below = (): string[] =>
+      wrapped(columns, indent).map((part, row) => (row === 0 ? " ".repeat(indent) + part.slice(columns.length) : part));
+    return stringWidth(columns.trimEnd()) <= width ? [columns.trimEnd(), ...below()] : wrapped(margin, indent);
   });
 }
 

@@ -31,6 +31,10 @@ describe("a table", () => {
     ]);
     const id = `cs_${"a".repeat(60)}`;
     expect(fitted([`  ${id}  paid in full`], 40)).toEqual([`  ${id}`, "      paid in full"]);
+    expect(fitted([`  ${"x".repeat(30)}  its facts are recorded`], 40)).toEqual([
+      `  ${"x".repeat(30)}`,
+      "      its facts are recorded",
+    ]);
     expect(fitted([words], 0)).toEqual([words]);
   });
 

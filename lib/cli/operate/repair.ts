@@ -14,7 +14,7 @@ import { applyReprice, planReprice, type RepriceQuery } from "../../operations/r
 import { applyVoid, planVoid } from "../../operations/repair/void.js";
 import { connect } from "../connect.js";
 import { type BulkFlags, type DeploymentFlags, rangeIn, type TimeFlags } from "../flags.js";
-import { exitWith, note, printable, progress, report, section, table } from "../output.js";
+import { exitWith, note, print, printable, progress, report, section, table } from "../output.js";
 import { accepted, reportWithSteps } from "./answers.js";
 import { troubledLines } from "./events.js";
 import { showRequest } from "./show.js";
@@ -53,7 +53,12 @@ export async function voidPurchase(id: string, flags: VoidFlags): Promise<void> 
       ...accountLines(plan.accounts),
     ]);
   }
-  return showRequest(context, await applyVoid(context, plan, flags.reason));
+  const eventId = await applyVoid(context, plan, flags.reason);
+  // Each invoice had an event of its own, so the last event's entries are not all of them.
+  if (plan.invoiceIds.length > 0 && !flags.json) {
+    print(printable(`Asked to ${plan.voided ? "void" : "restore"} ${name}.`), ...accountLines(plan.accounts), "");
+  }
+  return showRequest(context, eventId);
 }
 
 function productText({ credits, entitlements }: CatalogEntry): string {

@@ -163,24 +163,25 @@ export async function reconcile(
     if (!(error instanceof ReadLimitError)) throw error;
     result.complete = false;
   }
-  return { ...result, next: stepsAfter(plan, result, false) };
+  return { ...result, next: stepsAfter(plan, result) };
 }
 
 function stepsAfter(
   { sinceMs, untilMs }: Period,
   { differences, counts }: Reconciliation,
-  isFixed: boolean,
+  fixed?: readonly Difference[],
 ): NextStep[] {
   const unknown = differences.filter(({ problem }) => problem === "unknown");
   const [[first], [other]] = [unknown, differences.filter(({ problem }) => problem !== "unknown")];
+  const isFixed = fixed !== undefined;
+  const knownThere = [...differences, ...(fixed ?? [])].some(({ problem }) => problem === "differs");
   const steps: (NextStep | false | undefined)[] = [
     other && !isFixed && { action: "fixDifferences", sinceMs, untilMs, why: "To apply what Stripe has:" },
     other &&
       isFixed && { action: "show", id: other.id, why: "A sync did not settle this. Look, then assign or void it:" },
     first &&
-      !isFixed &&
       counts.of("agreed", "waiting") === 0 &&
-      !differences.some(({ problem }) => problem === "differs") && {
+      !knownThere && {
         action: "doctor",
         why: "Nothing agrees. First check that the key is of the right Stripe account:",
       },
@@ -222,5 +223,5 @@ export async function fixDifferences(
     if (typeof verdict === "string") fixed.push(each);
     else result.differences.push(verdict);
   }
-  return { ...result, fixed, next: stepsAfter(plan, result, true) };
+  return { ...result, fixed, next: stepsAfter(plan, result, fixed) };
 }
