@@ -16,7 +16,7 @@ export const MAX_ID_LENGTH = 500;
 /** The API takes no balance beyond this, either way. It leaves room for paid sales below 2^53, where numbers round. */
 export const MAX_BALANCE = 9e15;
 
-// These keep an account's item inside DynamoDB's 400 KB, even with the longest names.
+// These keep an account's item inside DynamoDB's 400 KB.
 
 export const MAX_UNITS_PER_ACCOUNT = 50;
 /** Live lots and months still to come, over all units. */

@@ -36,6 +36,10 @@ function limitProblem(wallet: Wallet, entry: LedgerEntry): string | undefined {
   if (kind === "hold" && holds.length >= MAX_OPEN_HOLDS) {
     return `The account has ${MAX_OPEN_HOLDS} open holds, which is the most. Capture or release one first.`;
   }
+  // A hold remembers each lot that it took from, and new lots can come in place of those.
+  if (kind === "hold" && holds.flatMap(({ parts }) => parts).length >= MAX_LOTS) {
+    return `The account's open holds have taken from ${MAX_LOTS} lots, which is the most. Capture or release one first.`;
+  }
   if (kind !== "adjustment") return undefined;
   if (expiresAt !== undefined) {
     if (amount < 0) return "Only a positive amount can expire. A negative one takes the soonest expiry first.";

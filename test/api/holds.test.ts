@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { MAX_OPEN_HOLDS } from "../../lib/config/limits.js";
+import { MAX_LOTS, MAX_OPEN_HOLDS } from "../../lib/config/limits.js";
 import { intercept, loseReply } from "../faults.js";
 import { DAY, HOUR, statuses, times, useShops } from "../ledger/shop.js";
 
@@ -99,6 +99,17 @@ describe("a hold", () => {
     const answers = await Promise.all(times(30, (n) => (n % 3 ? shop.hold : shop.spend)(4)));
     expect(statuses(answers)).toEqual([...Array(25).fill(200), ...Array(5).fill(402)]);
     await shop.expectPoints(0);
+  });
+
+  it("is refused while the open ones have taken from too many lots, and those all get theirs back", async () => {
+    const shop = await newShop();
+    await shop.adjust(5);
+    await shop.commit(times(MAX_LOTS, (n) => ({ amount: 1, expiresAtSeconds: shop.seconds(HOUR / 2) + n })));
+    const { id } = (await shop.hold(MAX_LOTS)).body;
+    expect((await shop.hold(1)).body.error.message).toContain("250 lots");
+    shop.at(HOUR - 10);
+    expect((await shop.end(id, "release")).status).toBe(200);
+    await shop.expectPoints(5);
   });
 
   it("past the limit of open ones is refused, and all of those can time out at once", async () => {

@@ -89,7 +89,7 @@ async function areUnchanged(table: Table, loaded: Loaded): Promise<boolean> {
 }
 
 export function checkEntries(table: Table, subject: Subject): Promise<CheckResult> {
-  const ids = (["payment", "invoice"] as const).map((kind) => ({ kind, id: subject.purchaseId ?? "" }));
+  const ids = (["payment", "invoice", "subscription"] as const).map((kind) => ({ kind, id: subject.purchaseId ?? "" }));
   return confirmed(async () => {
     const loaded = await loadRecords(table, ids);
     const granted = new Sums([...loaded.values()].flatMap(holdingsOf).filter(isOf(subject)));

@@ -1,7 +1,7 @@
 import { paginateScan } from "@aws-sdk/lib-dynamodb";
 import { inKnownFormat } from "../../aws/formats.js";
 import type { Table } from "../../aws/table.js";
-import type { Access, Grant, Versioned } from "../../billing/records.js";
+import type { Access, Grant, TrialGrant, Versioned } from "../../billing/records.js";
 import type { ClosedLot } from "../../credits/wallet.js";
 import { accountIn } from "../../ledger/account-item.js";
 import type { LedgerEntry } from "../../ledger/entries.js";
@@ -72,18 +72,22 @@ export function recordIn({ pk, version, data }: Item): Versioned | undefined {
 
 /** What a record says that it has given. */
 export function holdingsOf({ id: purchaseId, record }: Versioned): Summand[] {
-  const { grant, access } = (record ?? {}) as { grant?: Grant; access?: Access };
+  const { grant, access, trialGrant } = (record ?? {}) as { grant?: Grant; access?: Access; trialGrant?: TrialGrant };
   const credit = (account: string, name: string, amount: number): Summand => {
     return { rule: "entries", purchaseId, account, name, amount };
   };
   // A bonus is given under its handler's key, and taken back under the purchase's.
   const takenBack = (grant?.bonuses ?? []).map(({ account, unit, takenBack }) => credit(account, unit, -takenBack));
+  const { account: buyer, credits = [] } = grant ?? trialGrant ?? {};
   const { account, entitlements = [] } = grant ?? access ?? {};
-  if (account === undefined) return takenBack;
   return [
     ...takenBack,
-    ...(grant?.credits ?? []).map(({ unit, granted, takenBack }) => credit(account, unit, granted - takenBack)),
-    ...entitlements.map((name): Summand => ({ rule: "entitlement", account, name, amount: 1 })),
+    ...(buyer === undefined
+      ? []
+      : credits.map(({ unit, granted, takenBack }) => credit(buyer, unit, granted - takenBack))),
+    ...(account === undefined
+      ? []
+      : entitlements.map((name): Summand => ({ rule: "entitlement", account, name, amount: 1 }))),
   ];
 }
 
