@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { laneKey } from "../../lib/aws/due.js";
 import { backfillWhenDue } from "../../lib/sweeper/backfill-hourly.js";
 import { readBackfillPosition } from "../../lib/sweeper/backfill-position.js";
 import { readLastSweep } from "../../lib/sweeper/last-sweep.js";
@@ -134,6 +135,9 @@ describe("the hourly backfill", () => {
 });
 
 describe("a pass of the sweeper", () => {
+  const queryOfLane = (lane) => (name, input) =>
+    name === "Query" && input.ExpressionAttributeValues[":lane"] === laneKey(lane, 0);
+
   const isPosition = (_, { Key }) => Key?.pk === "sweeper#backfill";
 
   it.each([
@@ -161,11 +165,18 @@ describe("a pass of the sweeper", () => {
 
   it("records its failure, counts no sweep, and still backfills", async () => {
     const world = await afterOutage(1);
-    failCalls(world.app.table.client, "Query");
+    failCalls(world.app.table.client, queryOfLane("open"));
     await expect(sweepPass(world.app)).rejects.toThrow("cut this call off");
     expect((await readLastSweep(world.table)).error.errorClass).toBe("TimeoutError");
     expect([world.total("Sweeps"), world.total("MissedEvents")]).toEqual([0, 1]);
     await sweepPass(world.app);
     expect((await readLastSweep(world.table)).error).toBeUndefined();
+  });
+
+  it("still sweeps stalled events when the accounts cannot be listed", async () => {
+    const world = await afterOutage(1);
+    const fault = failCalls(world.app.table.client, queryOfLane("account"));
+    expect((await sweepPass(world.app)).error).toBeUndefined();
+    expect([fault.hits, world.total("Sweeps")]).toEqual([1, 1]);
   });
 });

@@ -72,7 +72,8 @@ export async function* audit(auditor: Auditor): AsyncGenerator<Problem> {
     yield* problemsOf(auditor, records, (record) => checkRecord(auditor, record));
   }
 
-  const unbalanced = [...buckets.keys()].filter((bucket) => buckets[bucket] !== 0n);
+  const unbalanced: number[] = [];
+  for (let bucket = 0; bucket < BUCKETS; bucket++) if (buckets[bucket] !== 0n) unbalanced.push(bucket);
   while (unbalanced.length > 0) yield* lookInto(auditor, new Set(unbalanced.splice(0, BUCKETS_PER_SCAN)));
 }
 
