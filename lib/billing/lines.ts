@@ -44,9 +44,10 @@ export function matchLines(
     const terms = { ...priced, interval: priced.interval ?? intervals.get(price) };
     matched.anyMatches = true;
     if (quantity === 0) continue;
+    const cycleDay = period && subscription.cycles?.find(({ id }) => id === `${secondOfDay(period.end)}`)?.day;
     if (proration) {
       if (terms.interval && period && sign)
-        matched.items.push({ terms, quantity, period, entitles: false, proration: sign });
+        matched.items.push({ terms, quantity, period, cycleDay, entitles: false, proration: sign });
       continue;
     }
     if (free && (!terms.grantsWhenFree || sign === -1)) continue;
@@ -55,7 +56,7 @@ export function matchLines(
       if (!isFirstIn(reader, freePeriod, id, facts)) continue;
       matched.freePeriods.push(freePeriod);
     }
-    matched.items.push({ terms, quantity, period, entitles: !recurring });
+    matched.items.push({ terms, quantity, period, cycleDay, entitles: !recurring });
   }
   return matched;
 }
@@ -71,11 +72,7 @@ function intervalOf(
   subscription: SubscriptionFacts,
 ): Interval | undefined {
   const rows = [...(facts.prices ?? []), ...(subscription.prices ?? [])];
-  const interval = terms.every
-    ? { months: 1 }
-    : rows.find(({ id, interval }) => id === line.price && interval)?.interval;
-  const day = subscription.cycles?.find(({ id }) => id === `${secondOfDay(line.period?.end ?? 0)}`)?.day;
-  return interval && "months" in interval ? { ...interval, day } : interval;
+  return terms.every ? { months: 1 } : rows.find(({ id, interval }) => id === line.price && interval)?.interval;
 }
 
 /** Each change during a trial makes another invoice of zero for the same period. Only the earliest one grants. */

@@ -39,7 +39,9 @@ function byInvoice(reader: Reader, id: string): Purchase | undefined {
   if (!record) return undefined;
   // The invoice that Checkout makes for a one-off sale is another name for that sale.
   const [paymentId] = record.facts.subscriptionId === undefined ? (record.paymentIds ?? []) : [];
-  const sale = paymentId === undefined ? undefined : byPayment(reader, paymentId);
+  // A payment that leaves the grant to an invoice leads back here.
+  const isSale = paymentId !== undefined && !grantingInvoiceOf(reader.books, reader.books.get("payment", paymentId));
+  const sale = isSale ? byPayment(reader, paymentId) : undefined;
   return sale?.ours && sale.holder.kind === "payment"
     ? { ...sale, invoiceId: id }
     : invoicePurchase(reader, id, record);

@@ -21,7 +21,7 @@ export function purchaseData(
     sessionId: purchase.sessionId ?? null,
     invoiceId: purchase.invoiceId ?? null,
     subscriptionId: purchase.subscriptionId ?? null,
-    items: grant?.items ?? listed(purchase.items),
+    items: grant?.account === undefined ? listed(purchase.items) : grant.items,
     amountMinor: purchase.priceMinor,
     lostMinor: purchase.lostMinor,
     currency: purchase.currency ?? null,

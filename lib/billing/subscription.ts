@@ -18,7 +18,7 @@ export interface SettledSubscription {
   readonly matched: boolean;
   readonly unmatchedPayer: boolean;
   readonly waitingFor?: WaitingFor;
-  /** An invoice whose grant has to follow a new owner in this commit. */
+  /** An invoice whose grant has to follow a new owner or cycle in this commit. */
   readonly movedInvoiceId?: string;
   /** More do, in further commits. */
   readonly unfinished: boolean;
@@ -63,8 +63,10 @@ export function settleSubscription(draft: DraftDecision, id: string, tellsOfTria
   const waitingFor = entitled ? (state.prices ? ownerless : "api_key") : undefined;
   const stored = books.stored("subscription", id);
   const ownerChanged = !same([claimsOf(stored?.facts ?? {}), stored?.linked], [claimsOf(facts), linked]);
+  // The day that a cycle is anchored to says where its invoices' months begin.
+  const cycleChanged = !same(stored?.facts.cycles, facts.cycles);
   // One invoice a commit, so that a long history can never overfill a transaction.
-  const movedInvoiceId = ownerChanged ? record.lastInvoiceId : record.movingInvoiceId;
+  const movedInvoiceId = ownerChanged || cycleChanged ? record.lastInvoiceId : record.movingInvoiceId;
   const movingInvoiceId = (movedInvoiceId && books.get("invoice", movedInvoiceId)?.previousId) ?? undefined;
   const priceIds = (of: SubscriptionFacts | undefined): unknown =>
     of?.prices?.map(({ id, interval }) => [id, interval]);

@@ -14,6 +14,8 @@ export interface Item {
   readonly entitles: boolean;
   /** The time that a subscription's line pays for. */
   readonly period?: Period;
+  /** The day of the month that its cycle is anchored to, if past the 28th. It may be learned late, so it is no term. */
+  readonly cycleDay?: number;
   /** Set for a proration: 1 if it buys time, and -1 if it hands time back. */
   readonly proration?: 1 | -1;
 }

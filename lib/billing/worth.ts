@@ -58,20 +58,21 @@ export function isTimed({ usableAtSeconds, expiresAtSeconds }: Dates): boolean {
 }
 
 /** Earliest first. They are counted back from the period's end, so a proration meets the months that it corrects. */
-function spansOf({ terms, period, proration }: Item, { paidAtSeconds }: Occasion): Span[] {
+function spansOf({ terms, period, proration, cycleDay }: Item, { paidAtSeconds }: Occasion): Span[] {
   const paidFor = period ?? { start: paidAtSeconds, end: shifted(paidAtSeconds, MONTH, 1) };
   const shown = intervalShownBy(paidFor);
   const ordinary = terms.every ? { ...MONTH, day: "day" in shown ? shown.day : undefined } : shown;
-  const interval = (proration && terms.interval) || ordinary;
+  const length = (proration && terms.interval) || ordinary;
+  const interval = "months" in length ? { ...length, day: cycleDay ?? length.day } : length;
   const spanAt = (back: number): Span => {
     const endAfter = (count: number): number => shifted(paidFor.end, interval, count - back);
     return { start: endAfter(-1), end: endAfter(0), part: 1, whole: 1, endAfter };
   };
 
   if (!proration) {
-    const length = terms.every ? wholeMonthsIn(paidFor) : 1;
-    return Array.from({ length }, (_, position) => ({
-      ...spanAt(length - 1 - position),
+    const count = terms.every ? wholeMonthsIn(paidFor) : 1;
+    return Array.from({ length: count }, (_, position) => ({
+      ...spanAt(count - 1 - position),
       ...(position === 0 && { start: paidFor.start }),
     }));
   }

@@ -1,68 +1,84 @@
-import { serve } from "../../lib/api/router.js";
 import { receiveWebhook } from "../../lib/api/webhook.js";
 import { replay } from "../../lib/inbox/interventions.js";
 import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { backfill } from "../../lib/sweeper/backfill.js";
 import { sweepPass } from "../../lib/sweeper/pass.js";
-import { httpRequest, SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/testing/sandbox.js";
+import { httpRequest, SANDBOX_SECRET } from "../../lib/testing/sandbox.js";
 import { signatureFor, thinEvent } from "../../lib/testing/stripe-events.js";
-import { DAY, HOUR, MINUTE, SECOND, START_MS } from "./scheduler.js";
+import { callApi, insist } from "./calls.js";
+import { hold } from "./holds.js";
+import { editCatalog, voidOne } from "./operator.js";
+import { DAY, MINUTE, SECOND, START_MS } from "./scheduler.js";
+import { ACCOUNTS, accountsOf } from "./shop.js";
+import { modelOf } from "./verdict.js";
 
 // Those who call the deployment: Stripe, the app, the schedule and an operator.
 
 const ON_TIME = { as: "snapshot", lateMs: 0, repeatsMs: [] };
-
-/** Calls again until there is an answer other than a 5xx. */
-function insist(world, role, request, answered = () => {}) {
-  const { scheduler } = world;
-  scheduler.spawn(role, request, (response) => {
-    if (response?.statusCode < 500) return answered(response);
-    scheduler.after(scheduler.pick([SECOND, 6 * MINUTE, HOUR]), () => insist(world, role, request, answered), null);
-  });
-}
+/** Stripe lists 30 days of events, and faults can delay the last backfill by some days. */
+const STILL_LISTED_MS = 15 * DAY;
 
 export function deliver(world, event) {
   const { app, auditor, queues } = world;
   const body = JSON.stringify(event);
-  insist(world, "ingest", async () => {
+  const post = async () => {
     const headers = { "stripe-signature": signatureFor(body, SANDBOX_SECRET) };
     const response = await receiveWebhook(app, httpRequest("POST", "/webhook", { body, headers }));
     if (response.statusCode === 200) auditor.acknowledged(event.id, queues.events);
     return response;
-  });
-}
-
-export function callApi({ app }, method, path, { body, headers } = {}) {
-  return serve(
-    app,
-    httpRequest(method, path, { body, headers: { authorization: `Bearer ${SANDBOX_TOKEN}`, ...headers } }),
-  );
+  };
+  world.unanswered++;
+  insist(world, "ingest", post, () => world.unanswered--);
 }
 
 export function eventsOf({ timeline }) {
   return timeline.served().filter(({ event }) => event?.type);
 }
 
-/** Returns whether any event is never delivered, and must be found in Stripe's list. */
-export function planDeliveries(world) {
+/** Plans what people and schedules do, and returns when the last of it begins. */
+export function planActions(world) {
+  const { scheduler, history, timeline } = world;
+  const lots = Object.values(modelOf(world).accounts).flatMap((account) => account.lots);
+  const lastEventMs = timeline.served().at(-1).atMs;
+  // A subscription's lot closes at its renewal or after the grace. Stories bring the first, and this aims at the second.
+  const graceMs = history.stories[0].kind === "sale" ? 0 : DAY;
+  const expiryMs = Math.min(...lots.map(({ expiresAt = Infinity }) => expiresAt * SECOND)) + graceMs;
+  const moments = {
+    "the start": START_MS,
+    "the last event": lastEventMs,
+    "the first expiry": expiryMs < Infinity ? expiryMs - 100 : lastEventMs + 5 * SECOND,
+  };
+  const times = history.actions.map((action, position) => {
+    const atMs = moments[action.from ?? "the start"] + action.atMs;
+    const account = accountsOf(history)[ACCOUNTS.indexOf(action.account)];
+    scheduler.after(atMs - START_MS, () => ACTIONS[action.does](world, { ...action, account }, position));
+    return atMs;
+  });
+  return Math.max(lastEventMs, ...times);
+}
+
+/** Sets `needsBackfill` if any event is never delivered, and must be found in Stripe's list. */
+export function planDeliveries(world, endMs) {
   const { scheduler, history, count } = world;
-  let needsBackfill = false;
-  for (const [position, { event, atMs, spare }] of eventsOf(world).entries()) {
+  world.lastDeliveryMs = START_MS;
+  for (const [position, { event, atMs, spare, neverThin }] of eventsOf(world).entries()) {
     const { as, lateMs, repeatsMs } = history.deliveries[position] ?? ON_TIME;
     // Without an API key nothing can recover an event, so only a spare one is lost, and none comes thin.
-    if (as === "dropped" && (spare || (history.apiKey && EVENT_TYPES.includes(event.type)))) {
+    const isListed = history.apiKey && EVENT_TYPES.includes(event.type) && endMs - atMs < STILL_LISTED_MS;
+    if (as === "dropped" && (spare || isListed)) {
       count("an event was never delivered");
-      needsBackfill ||= history.apiKey;
+      world.needsBackfill ||= history.apiKey;
       continue;
     }
     const thin = thinEvent(event, { id: `${event.id}_thin`, snapshot_event: event.id });
-    const forms = (history.apiKey && { thin: [thin], both: [thin, event] }[as]) || [event];
+    const forms = (history.apiKey && !neverThin && { thin: [thin], both: [thin, event] }[as]) || [event];
     for (const form of forms) {
-      for (const repeatMs of [0, ...repeatsMs])
+      for (const repeatMs of [0, ...repeatsMs]) {
         scheduler.after(atMs - START_MS + lateMs + repeatMs, () => deliver(world, form));
+        world.lastDeliveryMs = Math.max(world.lastDeliveryMs, atMs + lateMs + repeatMs + SECOND);
+      }
     }
   }
-  return needsBackfill;
 }
 
 export function planLinks(world) {
@@ -88,6 +104,11 @@ export const ACTIONS = {
   "spend twice"(world, action, position) {
     for (const _ of [1, 2]) spend(world, action, `spend-${position}`);
   },
+  hold,
+  void: (world, action) => voidOne(world, action, false),
+  "void and undo": (world, action) => voidOne(world, action, true),
+  edit: (world) => editCatalog(world, false),
+  "edit and reprice": (world) => editCatalog(world, true),
   sweep({ scheduler, app }) {
     scheduler.spawn("sweeper", () => sweepPass(app));
   },

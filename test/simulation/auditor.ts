@@ -1,7 +1,8 @@
+import { AccountAuditor } from "./account-auditor.js";
 import { Violation } from "./scheduler.js";
 
 /** Checks on how the pipeline works. Breaking one need not cost money, since another guard may cover for it. */
-export const PROTOCOL_CHECKS = ["stored once", "one owner", "queued", "one sender"];
+export const PROTOCOL_CHECKS = ["stored once", "one owner", "queued", "one sender", "in time"];
 
 const REFUSALS = {
   "put event": "the put's condition met a stored event",
@@ -12,6 +13,8 @@ const REFUSALS = {
   "commit subscription": "a version check refused a commit",
   "spend key": "a spend was repeated",
   "spend account": "a spend was refused",
+  "commit account": "a commit met an account that was due",
+  "lots account": "a catch-up was refused",
   "row claim outbox": "a claim of an outbox row was refused",
 };
 
@@ -24,9 +27,19 @@ export class Auditor {
   #sums = new Map();
   #totals = new Map();
   #owners = new Map();
+  #accounts = new Map();
 
   constructor(scheduler, count, muted) {
     Object.assign(this, { scheduler, count, muted });
+  }
+
+  account(id) {
+    if (!this.#accounts.has(id)) this.#accounts.set(id, new AccountAuditor(id, this));
+    return this.#accounts.get(id);
+  }
+
+  accountIds() {
+    return [...this.#totals.keys()];
   }
 
   require(holds, check, detail) {
@@ -51,6 +64,13 @@ export class Auditor {
     for (const { after } of of("account")) if (after?.sk === "-") this.#totals.set(after.account, after);
     for (const change of of("entries")) this.#entry(change);
     if (of("account").length + of("entries").length > 0) this.#books();
+    for (const { before, after } of of("hold"))
+      this.require((before?.state ?? "open") === "open", "ends once", `${after.id} was ${before?.state} already`);
+    for (const change of of("account").filter(({ after }) => after?.sk === "-")) {
+      const { account } = change.after;
+      const own = (kind) => of(kind).flatMap(({ after }) => (after.account === account ? after : []));
+      this.account(account).onWrite(change, own("entries"), own("lots"));
+    }
   }
 
   #event({ before, after }) {
@@ -68,7 +88,7 @@ export class Auditor {
     if (after.state === "processing") {
       if (before.leaseToken) this.count("a lease was taken over");
       if (before.state === "dead") this.count("a dead event was claimed");
-      const isFree = before.leaseToken ? before.leaseUntil < scheduler.now : before.state !== "processed";
+      const isFree = before.leaseToken ? before.leaseUntil < scheduler.localNow(writer) : before.state !== "processed";
       this.require(isFree, "one owner", `${writer.name} claimed ${id} while it was ${before.state}`);
       this.#owners.set(id, writer);
     } else if (after.state !== "received") {
@@ -105,8 +125,8 @@ export class Auditor {
       const name = `${account} ${unit} ${of}`;
       this.#sums.set(name, (this.#sums.get(name) ?? 0) + amount);
     }
-    if (reason !== "spend") return;
-    this.count("a spend was posted");
+    if (reason !== "spend" && reason !== "hold") return;
+    this.count(`a ${reason} was posted`);
     this.require(this.#sums.get(`${account} ${unit} `) >= 0, "no overdraft", `${key} took ${account} below zero`);
   }
 
@@ -114,7 +134,8 @@ export class Auditor {
     for (const [name, sum] of this.#sums) {
       const [account, unit, purchaseId] = name.split(" ");
       if (purchaseId) {
-        this.require(sum >= 0, "taken back", `${account} holds ${sum} ${unit} of ${purchaseId}`);
+        // An invoice may hand back more time than it buys.
+        this.require(sum >= 0 || (unit === "points" && purchaseId.startsWith("in_")), "taken back", `${account} holds ${sum} ${unit} of ${purchaseId}`);
         continue;
       }
       if (sum < 0) this.count("a reversal left a negative balance");

@@ -8,7 +8,7 @@ import { directClients } from "./clients.js";
 import { Fifo } from "./fifo.js";
 import { Gate } from "./gate.js";
 import { SECOND } from "./scheduler.js";
-import { shopConfig } from "./shop.js";
+import { CATALOG, editedCatalog, shopConfig } from "./shop.js";
 import { stripeOf } from "./stripe.js";
 import { newTable, TABLE_NAME } from "./table.js";
 import { wireOf } from "./wire.js";
@@ -35,6 +35,10 @@ export function deploy(
     blackoutUntil: 0,
     received: [],
     spends: new Map(),
+    holds: [],
+    rulings: [],
+    /** Deliveries that Stripe has had no 200 for yet. */
+    unanswered: 0,
   };
 
   /** The app, and the mail provider behind the job. */
@@ -51,9 +55,9 @@ export function deploy(
     await Promise.race([receive({ id: headers["webhook-id"], type, purchaseId: data.purchaseId }), aborted]);
     return { ok: true, status: 200 };
   };
-  const settings = settingsOf(
-    shopConfig(({ purchaseId }, { idempotencyKey: id }) => receive({ id, type: "receipt", purchaseId })),
-  );
+  const sendReceipt = ({ purchaseId }, { idempotencyKey: id }) => receive({ id, type: "receipt", purchaseId });
+  const settings = settingsOf(shopConfig(history, CATALOG, sendReceipt));
+  let edited;
 
   const lag = (writes) => {
     const missing = world.indexIsStale ? Math.min(writes, scheduler.pick([0, 1, 3, 8])) : 0;
@@ -69,13 +73,17 @@ export function deploy(
   const { dynamo, sqs } = clients(wire);
   const stripe = history.apiKey ? stripeOf(world, timeline) : undefined;
   world.app = {
-    settings,
+    get settings() {
+      if (!(scheduler.worker?.startedAt > world.edit?.atMs)) return settings;
+      edited ??= settingsOf(shopConfig(history, editedCatalog(timeline.firstSku), sendReceipt));
+      return edited;
+    },
     table: { client: dynamo, name: TABLE_NAME },
     queue: { client: sqs, url: "events" },
     outboxQueue: { client: sqs, url: "outbox" },
     tableNames: new Map(),
     telemetry: { log: (_, message, fields) => observe(world, message, fields), measure() {} },
-    now: () => scheduler.now,
+    now: () => scheduler.localNow(),
     stripe: async () => stripe,
     signingSecrets: async () => [SANDBOX_SECRET],
     authorization: async () => [SANDBOX_TOKEN],
@@ -92,7 +100,7 @@ const EXPLAINED =
 function observe(
   { count, auditor, scheduler },
   message,
-  { errorClass, errorMessage, state, notices = [], requeued, outbox },
+  { errorClass, errorMessage, state, notices = [], requeued, outbox, accounts },
 ) {
   if (errorClass) {
     scheduler.note(`logs ${errorClass}`);
@@ -103,6 +111,7 @@ function observe(
   for (const type of notices) count(`${type} was told`);
   if (message === "left to the sweeper") count("a send after a commit failed");
   if (requeued) count("the sweeper queued an event");
+  if (accounts?.caughtUp) count("the sweeper brought an account up to date");
   if (outbox?.requeued) count("the sweeper queued an outbox row");
 }
 

@@ -35,7 +35,7 @@ const sale = record({
   kind: fc.constant("sale"),
   startMs: oneOf(0, 0, 200, 50 * SECOND),
   account,
-  sku: oneOf("pack", "ebook", "bundle"),
+  sku: oneOf("pack", "ebook", "bundle", "pass", "pass"),
   quantity: oneOf(1, 3),
   namedBy: oneOf("both", "session", "intent", "reference", "link", "line items", "rivals", "rival reference"),
   payment: oneOf("card", "card", "card", "card", "no session", "slow", "slow and failed", "expired", "free"),
@@ -44,18 +44,31 @@ const sale = record({
   reversals: upTo(2, reversal),
 });
 
+const STATUSES = ["active", "unpaid", "past_due", "paused", "due to end", "canceled"];
+const CREDIT_NOTES = ["credited", "credited and refunded", "written off", "written off in error"];
+
+const change = record({
+  to: fc.oneof(oneOf("another plan"), oneOf("another plan", "renewal"), oneOf(...STATUSES), oneOf(...CREDIT_NOTES)),
+  gapMs,
+  /** Of a plan change: which of the other plans, after how many more days, and when its prorations are billed. */
+  plan: oneOf(0, 1),
+  days: oneOf(0, 0, 0, 11),
+  billed: oneOf("now", "now", "with the next invoice"),
+  /** Of a credit note. */
+  percent: oneOf(100, 33),
+});
+
 const subscription = record({
   kind: fc.constant("subscription"),
   startMs: oneOf(0, 0, 200, 50 * SECOND),
   account,
   namedBy: oneOf("metadata", "reference", "link"),
-  opening: oneOf("active", "trialing", "incomplete"),
+  opening: oneOf("active", "active", "trialing", "trialing", "incomplete", "bounced"),
+  plans: oneOf("lasting", "expiring"),
+  plan: oneOf(0, 1, 2),
   quantity: oneOf(1, 2),
   gapMs,
-  changes: upTo(
-    4,
-    record({ to: oneOf("active", "unpaid", "past_due", "paused", "another plan", "renewal", "canceled"), gapMs }),
-  ),
+  changes: upTo(4, change),
   reversals: upTo(1, reversal),
 });
 
@@ -79,11 +92,24 @@ const action = record({
     "redrive",
     "backfill",
     "blackout",
+    "hold",
+    "hold",
+    "void",
+    "void and undo",
+    "edit",
+    "edit and reprice",
   ),
+  from: oneOf("the start", "the start", "the last event", "the first expiry"),
   atMs: momentMs,
   account,
-  /** Of a spend. It also picks the event to replay, or the Session to sync. */
-  amount: oneOf(60, 101, 452, 7),
+  /** Of a spend. It also picks the event to replay, the Session to sync or the purchase to void. */
+  amount: oneOf(60, 60, 101, 452, 7),
+  /** Of a hold. */
+  job: record({
+    timeoutSeconds: oneOf(3600, 1),
+    takesMs: oneOf(0, 950, 2 * MINUTE),
+    ends: oneOf("capture", "release", "both", "both", "forget"),
+  }),
 });
 
 export const FATES = [
@@ -116,6 +142,7 @@ const fault = record({
     "stripe",
     "receiver",
     "spend",
+    "lots",
     "any",
   ),
   // A stall is what lets two workers meet.
@@ -130,9 +157,15 @@ export const histories = record({
   oldApi: oneOf(false, false, true),
   batchSize: oneOf(1, 1, 10),
   staleIndex: fc.boolean(),
+  byCustomer: oneOf(false, false, false, false, true),
+  cutOver: oneOf(false, false, false, false, false, true),
+  /** How far each worker's clock may be off, either way. */
+  skewMs: oneOf(0, SECOND),
+  /** How long after everything has settled the accounts are read. */
+  readAfterMs: oneOf(0, 0, 40 * DAY, 200 * DAY),
   /** By the event's position. Any beyond the list arrive once, at once. */
   deliveries: upTo(24, delivery),
-  actions: upTo(5, action),
+  actions: upTo(7, action),
   faults: upTo(10, fault),
   stories: upTo(2, fc.oneof({ weight: 2, arbitrary: sale }, { weight: 1, arbitrary: subscription }), 1),
   /** Whether every event comes once more, after the table has forgotten it. */

@@ -1,25 +1,33 @@
+import { afterLoss, lotsOfInvoice, lotsOfSale } from "./model-lots.js";
+
 // What should be true once everything has settled, worked out from Stripe's objects as they finally stand.
-// It knows nothing of events, queues or order, and it imports nothing: the product's mistakes cannot be its own.
+// It knows nothing of events, queues or order, and uses none of the product: the product's mistakes cannot be its own.
 
 const CHARGEBACK = ["needs_response", "under_review", "lost"];
 const RUNNING = ["trialing", "active", "past_due"];
 
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+const amountOf = (objects) => sum(objects.map(({ amount }) => amount));
+const iso = (seconds) => (seconds ? new Date(seconds * 1000).toISOString() : null);
 
-/** `truth` is `{ objects, lineItems, links }`. `shop` is the catalog and the accounts. `spent` lists the spends that got a 200. */
-export function predict(truth, shop, spent) {
+/**
+ * `truth` is `{ objects, lineItems, links, paidAt }`. `shop` is the `catalog`, the `accounts`, `byCustomer` and
+ * `grantsFrom`, with the operator's `rulings`, oldest first, and `catalogFor(id)`, which a purchase was granted under.
+ */
+export function predict(truth, shop) {
   const all = (kind) => truth.objects.filter(({ object }) => object === kind);
   const skuOf = (price) => Object.keys(shop.catalog).find((sku) => shop.catalog[sku].prices?.includes(price));
-  const world = { ...truth, all, skuOf };
-  const purchases = [...oneOffs(world), ...invoices(world)].map((purchase) => withLosses(world, purchase));
-  const accounts = Object.fromEntries(shop.accounts.map((id) => [id, accountOf(world, shop, purchases, id)]));
-  for (const { account, amount } of spent) accounts[account].balances.points -= amount;
+  const isVoided = (ids) => shop.rulings.findLast(({ id }) => ids.includes(id))?.voided ?? false;
+  const world = { ...truth, ...shop, all, skuOf, isVoided };
+  const purchases = [...oneOffs(world), ...invoices(world)].map((each) => withCredits(world, withLosses(world, each)));
+  const accounts = Object.fromEntries(shop.accounts.map((id) => [id, accountOf(world, purchases, id)]));
   return { accounts, purchases, visits: all("checkout.session").filter(({ status }) => status === "complete").length };
 }
 
-function ownerOf({ links }, session, other) {
+function ownerOf({ links, byCustomer }, session, other) {
+  const customer = session?.customer ?? other?.customer;
   const named = session?.metadata.account_id ?? other?.metadata.account_id ?? session?.client_reference_id;
-  return named ?? links[session?.customer ?? other?.customer];
+  return byCustomer ? customer : (named ?? links[customer]);
 }
 
 function itemsOf({ lineItems, skuOf }, session, intent) {
@@ -49,17 +57,22 @@ function oneOffs(world) {
     const earlier = purchases.get(id);
     // A PaymentIntent that names a product is a sale in itself until its Session is heard of.
     const standsAlone = intent?.metadata.sku !== undefined;
+    const ids = [...(earlier?.ids ?? []), intent?.id ?? session.id];
+    const payments = [...(earlier?.payments ?? []), ...(intent?.status === "succeeded" ? [intent] : [])];
     purchases.set(id, {
       id,
-      oneOff: true,
+      ids,
+      payments,
+      isSale: true,
       account: ownerOf(world, session, intent),
       // A handler gives to the account that was known when it ran, which a better witness may overrule.
-      alsoNamed: [intent?.metadata.account_id, session?.client_reference_id].filter(Boolean),
-      isByLink: ownerOf({ links: {} }, session, intent) === undefined,
+      alsoNamed: world.byCustomer ? [] : [intent?.metadata.account_id, session?.client_reference_id].filter(Boolean),
+      isByLink: ownerOf({ ...world, links: {} }, session, intent) === undefined,
       items: itemsOf(world, session, intent),
       outcome: outcomeOf(session, intent),
-      ids: [...(earlier?.ids ?? []), intent?.id ?? session.id],
-      payments: [...(earlier?.payments ?? []), ...(intent?.status === "succeeded" ? [intent] : [])],
+      paidAt: world.paidAt[ids[0]],
+      lastPaidAt: world.paidAt[ids.at(-1)],
+      price: payments.length > 0 ? Math.min(...payments.map(({ amount }) => amount)) : 0,
       mayBeToldTwice: earlier !== undefined && standsAlone && intent.metadata.order_id === undefined,
     });
   }
@@ -69,65 +82,105 @@ function oneOffs(world) {
 function subscriberOf(world, id, links = world.links) {
   const session = world.all("checkout.session").find(({ subscription }) => subscription === id);
   const subscription = world.all("subscription").find((each) => each.id === id);
-  return ownerOf({ links }, session, subscription);
+  return ownerOf({ ...world, links }, session, subscription);
 }
 
 function invoices(world) {
-  const { all, skuOf } = world;
-  return all("invoice").map(({ id, lines, parent }) => {
-    const links = all("invoice_payment").filter(({ invoice }) => invoice === id);
-    const granting = lines.data.filter((line) => line.amount > 0 && !line.parent.subscription_item_details.proration);
+  const { all } = world;
+  return all("invoice").map((invoice) => {
+    const { id, lines, parent, status, total, amount_paid, created } = invoice;
+    const { subscription } = parent.subscription_details;
+    const paidBy = all("invoice_payment").flatMap((link) => (link.invoice === id ? link.payment.payment_intent : []));
     return {
       id,
       ids: [id],
+      invoice,
+      subscription,
       alsoNamed: [],
-      account: subscriberOf(world, parent.subscription_details.subscription),
-      isByLink: subscriberOf(world, parent.subscription_details.subscription, {}) === undefined,
-      items: granting.map(({ pricing, quantity }) => ({ sku: skuOf(pricing.price_details.price), quantity })),
-      outcome: "paid",
-      payments: all("payment_intent").filter((intent) =>
-        links.some((link) => link.payment.payment_intent === intent.id),
-      ),
+      account: subscriberOf(world, subscription),
+      isByLink: subscriberOf(world, subscription, {}) === undefined,
+      isSale: lines.data.some(({ amount }) => amount !== 0),
+      outcome: status === "paid" ? "paid" : "failed",
+      paidAt: created,
+      price: Math.max(total, amount_paid),
+      payments: all("payment_intent").filter((intent) => paidBy.includes(intent.id)),
     };
   });
 }
 
 function withLosses({ all }, purchase) {
-  const { payments, outcome } = purchase;
-  const against = (kind) => all(kind).filter(({ payment_intent }) => payments.some(({ id }) => id === payment_intent));
-  const amounts = (objects) => objects.map(({ amount }) => amount);
-  const refunded = sum(amounts(against("refund").filter(({ status }) => !["failed", "canceled"].includes(status))));
-  const chargedBack = sum(amounts(against("dispute").filter(({ status }) => CHARGEBACK.includes(status))));
-  const price = payments.length > 0 ? Math.min(...amounts(payments)) : 0;
-  const surplus = sum(amounts(payments)) - price;
-  const lost = Math.max(0, Math.min(price, refunded + chargedBack - surplus));
-  const reversed = chargedBack > 0 ? "disputed" : lost === price ? "refunded" : "partially_refunded";
+  const { id, payments, outcome, price, invoice } = purchase;
+  const [refunded, chargedBack] = [[], []];
+  for (const payment of payments) {
+    const against = (kind) => all(kind).filter(({ payment_intent }) => payment_intent === payment.id);
+    refunded.push(amountOf(against("refund").filter(({ status }) => !["failed", "canceled"].includes(status))));
+    const disputed = amountOf(against("dispute").filter(({ status }) => CHARGEBACK.includes(status)));
+    const left = payment.amount - refunded.at(-1);
+    chargedBack.push(Math.abs(disputed - left) <= left / 10 ? left : disputed);
+  }
+  const notes = all("credit_note").filter((note) => note.invoice === id && note.status !== "void");
+  const credited = amountOf(notes) - sum(notes.flatMap(({ refunds }) => refunds.map((each) => each.amount_refunded)));
+  const surplus = invoice ? 0 : amountOf(payments) - price;
+  const lost = Math.max(0, Math.min(price, sum(refunded) + sum(chargedBack) + credited - surplus));
+  const reversed = sum(chargedBack) > 0 ? "disputed" : lost === price ? "refunded" : "partially_refunded";
   // A purchase that is owed nothing does not wait for its customer to be linked.
   const mayGoUntold = purchase.isByLink && lost > 0 && lost === price;
-  return { ...purchase, price, lost, mayGoUntold, status: lost > 0 ? reversed : outcome };
+  const cash = amountOf(payments) - sum(refunded) - sum(chargedBack);
+  return { ...purchase, lost, cash, mayGoUntold, status: lost > 0 ? reversed : outcome };
 }
 
-/** What is left of a grant. */
-export function kept(granted, { price, lost }) {
-  return granted - (price === 0 ? 0 : Math.floor((granted * lost) / price));
+function withCredits(world, purchase) {
+  const { id, ids, payments, invoice, items, paidAt, outcome, isSale } = purchase;
+  const catalog = world.catalogFor(id);
+  const voided = world.isVoided([...ids, ...payments.map((payment) => payment.id)]);
+  const isOwed = outcome === "paid" && isSale && paidAt >= world.grantsFrom;
+  const productOf = (price) => catalog[world.skuOf(price)];
+  const granted = invoice ? lotsOfInvoice(invoice, productOf, world.prices) : lotsOfSale(items, catalog, paidAt);
+  const stands = isOwed && !voided;
+  return { ...purchase, voided, isOwed, granted: stands ? granted : [], lots: stands ? afterLoss(granted, purchase) : [] };
 }
 
-function accountOf(world, { catalog }, purchases, id) {
-  const paid = purchases.filter(({ account, outcome }) => account === id && outcome === "paid");
-  const worth = ({ items }) => sum(items.map(({ sku, quantity }) => (catalog[sku].credits?.points ?? 0) * quantity));
+function trialLots({ catalog, skuOf, grantsFrom, isVoided }, { id, items, trial_start, trial_end }) {
+  // Each family of plans has one amount, so the plan that the trial began with need not be known.
+  const amount = catalog[skuOf(items.data[0].price.id)].trialCredits?.points;
+  return amount && trial_start >= grantsFrom && !isVoided([id]) ? { amount, expiresAt: trial_end } : [];
+}
+
+function givesAccess({ isVoided }, purchases, { id, status }) {
+  const neverPaid = purchases.every(({ subscription, outcome }) => subscription !== id || outcome !== "paid");
+  return RUNNING.includes(status) && !neverPaid && !isVoided([id]);
+}
+
+function shown({ skuOf }, { id, status, customer, items, cancel_at, trial_end }) {
+  return {
+    id,
+    status,
+    customer,
+    items: items.data.map(({ price, quantity }) => ({ sku: skuOf(price.id), price: price.id, quantity })),
+    periodEnd: iso(items.data[0].current_period_end),
+    cancelAt: iso(cancel_at),
+    trialEnd: iso(trial_end),
+    paused: status === "paused",
+  };
+}
+
+function accountOf(world, purchases, id) {
+  const paid = purchases.filter(({ account, outcome, voided }) => account === id && outcome === "paid" && !voided);
   const subscriptions = world.all("subscription").filter((each) => subscriberOf(world, each.id) === id);
-  const running = subscriptions.filter(({ status }) => RUNNING.includes(status));
-  const owned = paid.filter(({ oneOff, price, lost }) => oneOff && (price === 0 || lost < price));
+  const running = subscriptions.filter((each) => givesAccess(world, purchases, each));
+  const owned = paid.filter(({ invoice, price, lost }) => !invoice && (price === 0 || lost < price));
   const skus = [
     ...running.flatMap(({ items }) => items.data.map(({ price }) => world.skuOf(price.id))),
     ...owned.flatMap(({ items }) => items.map(({ sku }) => sku)),
   ];
+  const trials = subscriptions.filter(({ trial_end }) => trial_end).flatMap((each) => trialLots(world, each));
   return {
-    balances: { points: sum(paid.map((purchase) => kept(worth(purchase), purchase))) },
-    entitlements: [...new Set(skus.flatMap((sku) => catalog[sku].entitlements ?? []))].sort(),
+    lots: [...paid.flatMap(({ lots }) => lots), ...trials],
+    // The rules do not say which lots a loss comes off, when the invoice also hands time back.
+    isSplitOpen: paid.some(({ lost, granted }) => lost > 0 && granted.length > 1 && granted.some(({ amount }) => amount < 0)),
+    entitlements: [...new Set(skus.flatMap((sku) => world.catalog[sku].entitlements ?? []))].sort(),
     subscriptions: subscriptions.map((each) => ({
-      id: each.id,
-      status: each.status,
+      shown: shown(world, each),
       // Like a purchase, one that gives nothing does not wait for a link.
       mayGoUnlisted: !running.includes(each) && subscriberOf(world, each.id, {}) === undefined,
     })),

@@ -42,12 +42,18 @@ export class Scheduler {
   #workers = 0;
   #failure = undefined;
 
-  constructor(seed) {
+  constructor(seed, skewMs = 0) {
+    this.skews = [0, skewMs, -skewMs];
     this.random = seeded(`schedule ${seed}`);
   }
 
   pick(list) {
     return list[Math.floor(this.random() * list.length)];
+  }
+
+  /** The time by the running worker's own clock. */
+  localNow(worker = this.worker) {
+    return this.now + (worker?.skewMs ?? 0);
   }
 
   note(text) {
@@ -71,7 +77,8 @@ export class Scheduler {
 
   /** `ended` gets the result, or nothing if the worker threw or crashed. */
   spawn(role, work, ended = () => {}) {
-    const worker = { name: `${role}#${++this.#workers}`, role, frozenUntil: 0, ended };
+    const worker = { name: `${role}#${++this.#workers}`, role, frozenUntil: 0, ended, startedAt: this.now };
+    worker.skewMs = this.skews[1] && this.pick(this.skews);
     this.after(
       0,
       () =>

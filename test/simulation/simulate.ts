@@ -1,10 +1,13 @@
 import { resendRow } from "../../lib/outbox/resend.js";
-import { ACTIONS, deliver, eventsOf, planDeliveries, planLinks } from "./actors.js";
+import { sweepAccounts } from "../../lib/sweeper/due-accounts.js";
+import { ACTIONS, deliver, eventsOf, planActions, planDeliveries, planLinks } from "./actors.js";
 import { deploy } from "./deployment.js";
+import { reprice } from "./operator.js";
 import { DAY, HOUR, inSimulatedTime, Scheduler, SECOND, Violation } from "./scheduler.js";
 import { timelineOf } from "./stories.js";
 import { TABLE_NAME } from "./table.js";
-import { compareWithModel } from "./verdict.js";
+import { compareWithModel, modelOf } from "./verdict.js";
+import { calmFrom } from "./verdict-credits.js";
 
 const MAX_STEPS_WITH_FAULTS = 20_000;
 export const MAX_ROUNDS = 3;
@@ -15,7 +18,7 @@ export const MAX_STEPS_PER_ROUND = 3000;
  * `options`: `count(path)` hears of rare paths, `rewrite` alters requests, `muted` names checks to skip, and `clients`.
  */
 export async function simulate(history, options = {}) {
-  const scheduler = new Scheduler(history.seed);
+  const scheduler = new Scheduler(history.seed, history.skewMs);
   const count = (path) => path && options.count?.(path);
   let world;
   const fetch = (...request) => world.fetch(...request);
@@ -41,20 +44,24 @@ export async function simulate(history, options = {}) {
 }
 
 async function play(world) {
-  const { scheduler, history } = world;
-  const needsBackfill = planDeliveries(world);
+  const { scheduler } = world;
+  planDeliveries(world, planActions(world));
   planLinks(world);
-  for (const [position, action] of history.actions.entries()) {
-    scheduler.after(action.atMs, () => ACTIONS[action.does](world, action, position));
-  }
   // The story goes on even where no delivery marks its end.
   scheduler.after(world.timeline.served().at(-1).atMs - scheduler.now, () => {});
   await withFaults(world);
-  if (needsBackfill) {
+  if (world.needsBackfill) {
     ACTIONS.backfill(world);
     await scheduler.run(MAX_STEPS_PER_ROUND);
   }
   await settle(world);
+  // A reprice reaches only what it finds granted, so one that raced a grant is run again.
+  if (world.edit?.andReprice && !world.edit.wasAllGranted) {
+    reprice(world);
+    await scheduler.run(MAX_STEPS_PER_ROUND);
+    await settle(world);
+  }
+  await judge(world);
 }
 
 /** Stripe stops resending after 30 days. This goes further, so that only the records and the keys are left to guard. */
@@ -70,6 +77,7 @@ async function playAfterExpiry(world) {
   for (const { event } of eventsOf(world)) scheduler.after(scheduler.pick([0, 100, 500]), () => deliver(world, event));
   await withFaults(world);
   await settle(world);
+  await judge(world);
 }
 
 async function withFaults(world) {
@@ -103,6 +111,24 @@ async function settle(world) {
     await scheduler.run(MAX_STEPS_PER_ROUND);
   }
   world.settlingSteps = Math.max(world.settlingSteps, scheduler.steps - stepsBefore);
+}
+
+/** The accounts are read first, since a read must be right whether or not the sweeper has run. */
+async function judge(world) {
+  const { scheduler, history, table, auditor } = world;
+  const lots = Object.values(modelOf(world).accounts).flatMap((account) => account.lots);
+  scheduler.now = calmFrom(scheduler.now + 2 * HOUR + history.readAfterMs, lots);
+  await read(world);
+  const due = () => table.items("account#").find(({ dueAt }) => dueAt <= scheduler.now);
+  if (!due()) return;
+  scheduler.spawn("sweeper", () => sweepAccounts(world.app));
+  await scheduler.run(MAX_STEPS_PER_ROUND);
+  auditor.require(!due(), "settles", `${due()?.account} is still due after a sweep`);
+  await read(world);
+}
+
+async function read(world) {
+  const { scheduler } = world;
   let compared = false;
   scheduler.spawn(
     "reader",

@@ -1,7 +1,7 @@
 import { charge, checkoutSession, dispute, paymentIntent, refund } from "../../lib/testing/stripe-events.js";
-import * as recurring from "../../lib/testing/stripe-subscriptions.js";
 import { START_MS } from "./scheduler.js";
-import { ACCOUNTS } from "./shop.js";
+import { ACCOUNTS, CATALOG, PLANS } from "./shop.js";
+import { subscribe } from "./subscriptions.js";
 import { Timeline } from "./timeline.js";
 
 // Plays a history's stories as Stripe would.
@@ -10,11 +10,12 @@ export function timelineOf(history) {
   const timeline = new Timeline(history);
   for (const story of history.stories) {
     timeline.now = START_MS + story.startMs;
-    const customer = timeline.fresh("cus").id;
-    if (story.namedBy === "link")
+    const customer = history.byCustomer ? `cus_${story.account}` : timeline.fresh("cus").id;
+    if (story.namedBy === "link" && !history.byCustomer)
       timeline.links.push({ customer, account: story.account, atMs: timeline.now + story.gapMs });
-    (story.kind === "sale" ? sell : subscribe)(timeline, story, customer);
+    (story.kind === "sale" ? sell : subscribeAndReverse)(timeline, story, customer);
   }
+  timeline.firstSku = firstSkuOf(history.stories[0]);
   return timeline;
 }
 
@@ -82,8 +83,10 @@ function pay(timeline, { payment, sku, quantity, gapMs }, labels) {
   const tell = (type, object) => void timeline.record(`checkout.session.${type}`, object);
 
   if (payment === "expired") return tell("expired", { ...unpaid, status: "expired", payment_intent: null });
-  if (payment === "free")
+  if (payment === "free") {
+    timeline.paidAt[session.id] = timeline.seconds;
     return tell("completed", { ...session, payment_status: "no_payment_required", payment_intent: null });
+  }
   if (payment.startsWith("slow")) {
     const waiting = { ...intent, status: "processing", amount_received: 0, latest_charge: null };
     timeline.record("payment_intent.processing", waiting, { spare: true });
@@ -98,6 +101,7 @@ function pay(timeline, { payment, sku, quantity, gapMs }, labels) {
       return tell("async_payment_failed", unpaid);
     }
   }
+  timeline.paidAt[intent.id] = timeline.seconds;
   const paid = timeline.record(undefined, charge(intent));
   timeline.record("payment_intent.succeeded", intent, {
     spare: payment !== "no session" && "account_id" in labels.session,
@@ -135,50 +139,11 @@ function reverse(timeline, paid, { statuses: [kind, first, ...later], percent, g
   }
 }
 
-function subscribe(timeline, { account, namedBy, opening, quantity, changes, reversals }, customer) {
-  const metadata = namedBy === "metadata" ? { account_id: account } : {};
-  const identity = { ...timeline.fresh("sub"), customer, metadata };
-  let [price, status] = ["price_pro", opening];
-  const current = () => recurring.subscription({ [price]: quantity }, { ...identity, status });
-  const tell = (type) => timeline.record(`customer.subscription.${type}`, current());
-  const charges = [];
-  const bill = (options) => {
-    const lines = [recurring.invoiceLine(price, { quantity, ...options })];
-    const invoice = timeline.record("invoice.paid", recurring.invoice(current(), { ...timeline.fresh("in"), lines }));
-    if (invoice.amount_paid > 0) charges.push(collect(timeline, invoice));
-    return invoice;
-  };
-
-  tell("created");
-  const first = bill(opening === "trialing" ? { amount: 0 } : {});
-  if (opening === "incomplete") {
-    status = "active";
-    tell("updated");
-  }
-  const fields = { ...timeline.fresh("cs_test"), client_reference_id: namedBy === "reference" ? account : null };
-  timeline.record("checkout.session.completed", recurring.subscriptionSession(current(), first, fields));
-
-  for (const [position, { to, gapMs }] of changes.entries()) {
-    if (to === "canceled" || to === "renewal" || (position === 0 && opening !== "incomplete")) timeline.now += gapMs;
-    else timeline.waitUntilRankable(gapMs);
-    if (to === "renewal") {
-      bill();
-      continue;
-    }
-    if (to === "another plan") price = price === "price_pro" ? "price_team" : "price_pro";
-    else status = to;
-    tell(to === "canceled" ? "deleted" : "updated");
-    if (to === "another plan") bill({ amount: 417, proration: true });
-    if (to === "canceled") break;
-  }
-  for (const reversal of charges[0] ? reversals : []) reverse(timeline, charges[0], reversal);
+function subscribeAndReverse(timeline, story, customer) {
+  const paid = subscribe(timeline, story, customer);
+  for (const reversal of paid ? story.reversals : []) reverse(timeline, paid, reversal);
 }
 
-function collect(timeline, invoice) {
-  const fields = { amount: invoice.amount_paid, customer: invoice.customer, latest_charge: timeline.fresh("ch").id };
-  const intent = timeline.record("payment_intent.succeeded", paymentIntent({ ...timeline.fresh("pi"), ...fields }), {
-    spare: true,
-  });
-  timeline.record("invoice_payment.paid", recurring.invoicePayment(invoice, intent, timeline.fresh("inpay")));
-  return timeline.record(undefined, charge(intent));
+function firstSkuOf({ sku, plans, plan }) {
+  return sku ?? Object.keys(CATALOG).find((each) => CATALOG[each].prices.includes(PLANS[plans][plan].id));
 }

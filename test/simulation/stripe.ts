@@ -1,4 +1,7 @@
 import { StripeNotFoundError, StripeUnavailableError } from "../../lib/stripe/client.js";
+import { PLANS } from "./shop.js";
+
+const PRICES = Object.values(PLANS).flat();
 
 /** A `CallStripe` that answers with the objects as they stand at the simulated moment. */
 export function stripeOf({ scheduler, gate, count }, timeline) {
@@ -21,7 +24,8 @@ export function stripeOf({ scheduler, gate, count }, timeline) {
     },
     list(query) {
       const paymentOf = (each) => each.payment_intent ?? each.payment?.payment_intent;
-      const matches = (each) => each.object === kind && paymentOf(each) === paymentOf(query);
+      const isAskedFor = (each) => (query.invoice ? each.invoice === query.invoice : paymentOf(each) === paymentOf(query));
+      const matches = (each) => each.object === kind && isAskedFor(each);
       return page([...objects().values()].filter(matches).reverse(), query);
     },
   });
@@ -43,6 +47,8 @@ export function stripeOf({ scheduler, gate, count }, timeline) {
     disputes: resource("dispute"),
     invoices: resource("invoice"),
     invoicePayments: resource("invoice_payment"),
+    creditNotes: resource("credit_note"),
+    prices: { retrieve: (id) => PRICES.find((price) => price.id === id) },
     subscriptions: resource("subscription"),
     events: { list: listEvents },
   };
@@ -50,7 +56,7 @@ export function stripeOf({ scheduler, gate, count }, timeline) {
   return async (what, call) => {
     try {
       return await gate.pass({ kind: "stripe", label: what }, async () => {
-        count(`Stripe was asked to ${what.replace(/( of)? \w+_\d+$/, "")}`);
+        count(`Stripe was asked to ${what.replace(/( of)? \w+_\w+$/, "")}`);
         return structuredClone(await call(api));
       });
     } catch (error) {

@@ -1,73 +1,100 @@
-import { isDeepStrictEqual } from "node:util";
-import { callApi } from "./actors.js";
-import { kept, predict } from "./model.js";
-import { Violation } from "./scheduler.js";
-import { ACCOUNTS, BONUS, CATALOG } from "./shop.js";
+import { callApi } from "./calls.js";
+import { predict, sum } from "./model.js";
+import { takenBack } from "./model-lots.js";
+import { SECOND } from "./scheduler.js";
+import { accountsOf, BONUS, CATALOG, CUT_OVER_MS, editedCatalog, PLANS } from "./shop.js";
+import { between, same } from "./verdict-checks.js";
+import { comparePoints, compareWithMoney } from "./verdict-credits.js";
 
 // Compares what the API and the receiver show with the model.
 
-function same(what, actual, expected) {
-  if (isDeepStrictEqual(actual, expected)) return;
-  throw new Violation("model", `${what} is ${JSON.stringify(actual)}, and should be ${JSON.stringify(expected)}`);
+const byId = (a, b) => a.id.localeCompare(b.id);
+
+export function modelOf({ timeline, history, rulings }, catalogFor = () => CATALOG) {
+  return predict(timeline.truth(), {
+    catalog: CATALOG,
+    catalogFor,
+    prices: Object.values(PLANS).flat(),
+    accounts: accountsOf(history),
+    byCustomer: history.byCustomer,
+    grantsFrom: history.cutOver ? CUT_OVER_MS / SECOND : 0,
+    rulings: rulings.toSorted((a, b) => a.stamp - b.stamp),
+  });
 }
 
-function between(what, actual, least, most) {
-  if (!(actual >= least && actual <= most))
-    throw new Violation("model", `${what} is ${actual}, and should be from ${least} to ${most}`);
+/** A purchase that was on its way during a catalog edit may have either catalog's terms, but never a mix. */
+function modelAfterEdit(world, shown) {
+  const { atMs, wasAllGranted, andReprice } = world.edit;
+  const edited = editedCatalog(world.timeline.firstSku);
+  const { purchases } = modelOf(world, () => edited);
+  return modelOf(world, (id) => {
+    const { paidAt, granted } = purchases.find((purchase) => purchase.id === id);
+    if (andReprice || wasAllGranted) return andReprice ? edited : CATALOG;
+    const looksEdited = sum(granted.map(({ amount }) => amount)) === shown.get(id).granted?.points;
+    return paidAt * SECOND > atMs || looksEdited ? edited : CATALOG;
+  });
 }
-
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
-const statusesOf = (subscriptions) => subscriptions.map(({ id, status }) => `${id} ${status}`).sort();
 
 export async function compareWithModel(world) {
   const get = async (path) => JSON.parse((await callApi(world, "GET", `/v1/${path}`)).body);
-  const spent = [...world.spends.values()].filter(({ statusCode }) => statusCode === 200);
-  const model = predict(world.timeline.truth(), { catalog: CATALOG, accounts: ACCOUNTS }, spent);
-  const announced = model.purchases.filter(
-    ({ outcome, items, price }) => outcome === "paid" && items.length + price > 0,
-  );
-  const bonusOf = (purchases) => sum(purchases.map((purchase) => kept(BONUS, purchase)));
+  const [unedited, shown] = [modelOf(world), new Map()];
+  for (const { id } of unedited.purchases) shown.set(id, await get(`purchases/${id}`));
+  const model = world.edit ? modelAfterEdit(world, shown) : unedited;
+  const purchases = model.purchases.map((purchase) => ({ ...purchase, ...tellingOf(world, purchase) }));
 
+  compareWithMoney(world, purchases);
   for (const [id, expected] of Object.entries(model.accounts)) {
-    const { balances, entitlements, subscriptions } = await get(`accounts/${id}`);
-    same(`${id}'s points`, balances.points ?? 0, expected.balances.points);
-    same(`${id}'s entitlements`, entitlements, expected.entitlements);
-    const listed = expected.subscriptions.filter(
-      (due) => !due.mayGoUnlisted || subscriptions.some((each) => each.id === due.id),
-    );
-    same(`${id}'s subscriptions`, statusesOf(subscriptions), statusesOf(listed));
-    const named = ({ account, alsoNamed }) => [account, ...alsoNamed];
-    const surely = announced.filter(
-      (purchase) => !purchase.mayGoUntold && named(purchase).every((each) => each === id),
-    );
-    const perhaps = announced.filter((purchase) => named(purchase).includes(id));
-    // A tied bonus is taken back from an account that the purchase leaves, and its key is used by then.
-    const own = announced.filter(({ account }) => account === id);
-    between(`${id}'s tied bonus`, balances.stars ?? 0, bonusOf(surely), bonusOf(own));
-    between(`${id}'s welcome gift`, balances.gifts ?? 0, Math.min(1, surely.length), Math.min(1, perhaps.length));
+    const account = await get(`accounts/${id}`);
+    comparePoints(world, id, expected, account);
+    compareAccess(id, expected, account);
+    compareBonuses(id, purchases, account.balances);
   }
+  const strangers = world.auditor.accountIds().filter((id) => id !== "shop" && !(id in model.accounts));
+  same("who else has entries", strangers, []);
   same("the count of completed Sessions", (await get("accounts/shop")).balances.visits ?? 0, model.visits);
-
-  for (const purchase of model.purchases) {
-    const { id, ids, status, lost, mayBeToldTwice, mayGoUntold } = purchase;
-    const shown = await get(`purchases/${id}`);
-    same(`the purchase ${id}`, [shown.status, shown.lostMinor], [status, lost]);
-    const due = Number(announced.includes(purchase));
-    for (const type of ["purchase.paid", "receipt"]) {
-      const calls = world.received.filter((call) => call.type === type && ids.includes(call.purchaseId));
-      const distinct = (field) => new Set(calls.map((call) => call[field])).size;
-      between(
-        `the number of ${type} ids for ${id}`,
-        distinct("id"),
-        mayGoUntold ? 0 : due,
-        mayBeToldTwice ? distinct("purchaseId") : due,
-      );
-    }
+  for (const { id, state, captured } of world.holds) {
+    const hold = await get(`holds/${id}`);
+    same(`the hold ${id}`, [hold.state, hold.captured], [state, captured]);
   }
-  const known = model.purchases.flatMap(({ ids }) => ids);
-  same(
-    "what was told of no purchase",
-    world.received.filter(({ purchaseId }) => !known.includes(purchaseId)),
-    [],
+  for (const purchase of purchases) comparePurchase(world, purchase, shown.get(purchase.id));
+  const known = purchases.flatMap(({ ids }) => ids);
+  const untrue = world.received.filter(({ purchaseId }) => !known.includes(purchaseId));
+  same("what was told of no purchase", untrue, []);
+}
+
+/** Whether its `purchase.paid` must have been sent, and whether it may have been. */
+function tellingOf({ history }, { isOwed, mayGoUntold, voided, lastPaidAt }) {
+  // An order's second payment may be known before the first, which came before the cut-over.
+  const seemedOwed = history.cutOver && lastPaidAt * SECOND >= CUT_OVER_MS;
+  return { mustBeTold: isOwed && !mayGoUntold && !voided, mayBeTold: isOwed || seemedOwed };
+}
+
+function compareAccess(id, expected, { entitlements, subscriptions }) {
+  same(`${id}'s entitlements`, entitlements, expected.entitlements);
+  const listed = expected.subscriptions.flatMap(({ shown, mayGoUnlisted }) =>
+    !mayGoUnlisted || subscriptions.some((each) => each.id === shown.id) ? shown : [],
   );
+  same(`${id}'s subscriptions`, subscriptions.toSorted(byId), listed.sort(byId));
+}
+
+function compareBonuses(id, purchases, { stars = 0, gifts = 0 }) {
+  const bonusOf = (some) => sum(some.map((purchase) => BONUS - takenBack(BONUS, purchase)));
+  const named = ({ account, alsoNamed }) => [account, ...alsoNamed];
+  const surely = purchases.filter((purchase) => purchase.mustBeTold && named(purchase).every((each) => each === id));
+  const perhaps = purchases.filter((purchase) => purchase.mayBeTold && named(purchase).includes(id));
+  // A tied bonus is taken back from an account that the purchase leaves, and its key is used by then.
+  const own = purchases.filter(({ account, isOwed, voided }) => account === id && isOwed && !voided);
+  between(`${id}'s tied bonus`, stars, bonusOf(surely), bonusOf(own));
+  between(`${id}'s welcome gift`, gifts, Math.min(1, surely.length), Math.min(1, perhaps.length));
+}
+
+function comparePurchase({ received }, purchase, shown) {
+  const { id, ids, status, lost, voided, mayBeToldTwice, mustBeTold, mayBeTold } = purchase;
+  same(`the purchase ${id}`, [shown.status, shown.lostMinor, shown.voided], [status, lost, voided]);
+  for (const type of ["purchase.paid", "receipt"]) {
+    const calls = received.filter((call) => call.type === type && ids.includes(call.purchaseId));
+    const distinct = (field) => new Set(calls.map((call) => call[field])).size;
+    const most = mayBeToldTwice ? distinct("purchaseId") : Number(mayBeTold);
+    between(`the number of ${type} ids for ${id}`, distinct("id"), Number(mustBeTold), most);
+  }
 }

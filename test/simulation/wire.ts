@@ -14,6 +14,7 @@ function kindOf(operation, input) {
   if (operation === "SendMessage") return "send";
   if (input.QueueUrl) return "queue";
   if (operation === "PutItem") return "put";
+  if (operation === "TransactWriteItems" && isOn("account#", actionsOf(input)[0])) return "lots";
   if (operation === "TransactWriteItems") return isOn("key#request", actionsOf(input)[0]) ? "spend" : "commit";
   if (operation === "UpdateItem" && !takesLease(input)) return "update";
   if (operation === "UpdateItem") return isOn("outbox#", input) ? "row claim" : "claim";

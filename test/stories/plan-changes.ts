@@ -67,6 +67,15 @@ export const PLAN_CHANGES = [
     entries: { ann: ["purchase 500", "purchase 999", "purchase -1000"] },
   },
   {
+    name: "a proration that comes before anything shows that its cycle is of the 31st",
+    events: [
+      s.updated(on("2026-01-31"), february(PRO)),
+      s.bill(2, on("2026-02-14"), [remaining(february(PRO), on("2026-02-14"))]).paid,
+      s.updated(on("2025-12-01"), { ...PRO, from: on("2025-12-01"), to: on("2026-01-01") }),
+    ],
+    accounts: subscribed("active", 250, "pro"),
+  },
+  {
     name: "a month from 31 January to 28 February is one month",
     events: [
       s.updated(on("2026-01-31"), february(PRO), {}, february(TEAM)),

@@ -1,0 +1,82 @@
+import { sum } from "./model.js";
+
+const points = (list) => sum(list.filter(({ unit }) => unit === "points").map(({ amount }) => amount));
+const scheduleOf = (item) => JSON.parse(item?.schedule ?? '{"lots":[],"months":[],"holds":[]}');
+const pendingOf = (item) => (item?.pending ?? []).map((change) => JSON.parse(change));
+
+/** When the stored lots, months and holds next change, worked out afresh and not taken from the item's own due time. */
+function nextChangeOf(item) {
+  if (item?.pending) return 0;
+  const { lots, months, holds } = scheduleOf(item);
+  return Math.min(
+    ...lots.map(({ expiresAt, graceMs = 0 }) => expiresAt + graceMs),
+    ...months.map(({ usableAt }) => usableAt),
+    ...holds.map(({ timesOutAt }) => timesOutAt),
+  );
+}
+
+/** Looks at every write to one account's points, lots and holds. */
+export class AccountAuditor {
+  entries = [];
+  /** All that has ever been taken from a lot or from the rest, other than by the account's own use or by time. */
+  everTaken = 0;
+  /** A lot that expires first pays what is owed, so from then on the balance depends on when things happened. */
+  mayHaveOwed = false;
+  hasLots = false;
+  #closed = new Map();
+
+  constructor(id, auditor) {
+    Object.assign(this, { id, auditor });
+  }
+
+  /** The sum of the entries that match, months still to come included. */
+  total(matches) {
+    return sum(this.entries.filter(matches).map(({ amount, deferred = 0 }) => amount + deferred));
+  }
+
+  onWrite({ before, after }, written, closedRows) {
+    const entries = written.filter(({ unit }) => unit === "points");
+    this.entries.push(...entries);
+    for (const { sk, lot } of closedRows) this.#closed.set(sk, lot.amount);
+    const shares = pendingOf(after).flatMap(({ share }, at) => (share && at >= (before?.pending?.length ?? 0) ? share : []));
+    const given = shares.length > 0 ? shares : entries.filter(({ purchaseId }) => purchaseId);
+    this.everTaken -= points(given.filter(({ amount }) => amount < 0));
+
+    this.hasLots ||= shares.some(({ expiresAt }) => expiresAt);
+
+    const balance = after["balance:points"] ?? 0;
+    this.#require(balance >= -this.everTaken, "no overdraft", `has ${balance}, and only ${this.everTaken} were taken back`);
+    this.#inTime(before, after, entries);
+    for (const { reason } of entries) this.auditor.count(`an entry was posted for ${reason}`);
+    if (before?.pending && this.everTaken > 0 && closedRows.length > 0) this.mayHaveOwed = true;
+    if (!after.pending) this.#addsUp(after, balance);
+  }
+
+  #require(holds, check, detail) {
+    this.auditor.require(holds, check, `${this.id} ${detail}`);
+  }
+
+  /** A write that leaves the lots alone must come before their next change. */
+  #inTime(before, after, entries) {
+    if (before?.revision !== after.revision || entries.length === 0) return;
+    const [{ key, createdAt }] = entries;
+    this.#require(createdAt < nextChangeOf(before), "in time", `took ${key} ahead of a change that was due`);
+  }
+
+  #addsUp(item, balance) {
+    const { lots, months, holds } = scheduleOf(item);
+    const closed = [...this.#closed.values()];
+    const capture = ({ kind, holdId }) => holdId !== undefined && kind === "spend";
+    const sides = {
+      held: [points(holds), -this.total((entry) => entry.holdId !== undefined && !capture(entry))],
+      expired: [sum(closed.filter((amount) => amount > 0)), -this.total(({ kind }) => kind === "expiry")],
+      "to come": [points(months), sum(this.entries.map(({ deferred = 0 }) => deferred))],
+    };
+    for (const [what, [stored, posted]] of Object.entries(sides))
+      this.#require(stored === posted, "lots add up", `has ${stored} ${what}, and entries for ${posted}`);
+    const isListed = (item.dueAt ?? Infinity) <= nextChangeOf(item);
+    this.#require(isListed, "in time", `is due at ${item.dueAt}, after its next change`);
+    const inLots = Math.max(0, points(lots) - (item["drawn:points"] ?? 0));
+    this.mayHaveOwed ||= balance < inLots || [...lots, ...months].some(({ amount }) => amount < 0);
+  }
+}

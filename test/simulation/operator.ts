@@ -1,0 +1,64 @@
+import { applyReprice, planReprice } from "../../lib/operations/repair/reprice.js";
+import { applyVoid, planVoid } from "../../lib/operations/repair/void.js";
+import { storeRules } from "../../lib/sweeper/deployed-rules.js";
+import { insist } from "./calls.js";
+import { MINUTE, SECOND } from "./scheduler.js";
+
+// An operator's repairs, through the same functions as the command line. A command that fails is typed again.
+
+function contextOf({ app }) {
+  const stripe = async () => (await app.stripe()) ?? Promise.reject(new Error("No API key is stored."));
+  const { table, settings } = app;
+  return { ...settings, operator: "kim", table, inbox: app, stripe, hasConfig: true, settings: () => settings };
+}
+
+/** The sweeper stores the rules within a minute of a deploy. Here it runs only now and then, so this stands in. */
+async function planned(world, plan) {
+  await storeRules(world.app.table, world.app.settings);
+  const result = await plan(contextOf(world));
+  return result.refusal === "catalog_differs" ? undefined : result;
+}
+
+/** `world.rulings` gets what the operator was shown and confirmed. */
+export function rule(world, id, undo, done = () => {}) {
+  const plan = () => planned(world, (context) => planVoid(context, id, { undo }));
+  insist(world, "operator", plan, (shown) => {
+    if (shown.refusal || shown.isRepeat) return;
+    const { voided, stamp } = shown;
+    world.count(undo ? "a void was undone" : `a ${shown.kind} was voided`);
+    world.rulings.push(...[shown.id, ...shown.invoiceIds].map((each) => ({ id: each, voided, stamp })));
+    insist(world, "operator", () => applyVoid(contextOf(world), shown, "a test"), done);
+  });
+}
+
+export function voidOne(world, { amount }, andUndo) {
+  const kinds = ["subscription", "invoice", "payment_intent"];
+  const objects = world.timeline.truth().objects.filter(({ object }) => kinds.includes(object));
+  const id = objects[amount % objects.length]?.id;
+  const undo = () => andUndo && world.scheduler.after(MINUTE, () => rule(world, id, true));
+  if (id) rule(world, id, false, undo);
+}
+
+export function reprice(world) {
+  insist(world, "operator", async () => {
+    const plan = await planned(world, (context) => planReprice(context, { sku: world.timeline.firstSku }));
+    if (plan?.purchases.length) world.count("a purchase was repriced");
+    return plan && applyReprice(contextOf(world), plan, { rate: Infinity });
+  });
+}
+
+/** A deploy that raises what the first story's product grants. Workers that are running keep the old catalog. */
+export function editCatalog(world, andReprice) {
+  if (world.edit) return;
+  const { scheduler, auditor } = world;
+  const isQuiet =
+    scheduler.now > world.lastDeliveryMs &&
+    world.unanswered === 0 &&
+    !world.needsBackfill &&
+    [...auditor.events.values()].every(({ state }) => state === "processed");
+  // A voided purchase is granted when the void is undone, and under that day's catalog if it never was before.
+  const wasAllGranted = isQuiet && !world.history.actions.some(({ does }) => does.startsWith("void"));
+  world.edit = { atMs: scheduler.now, wasAllGranted, andReprice };
+  if (wasAllGranted) world.count("the catalog was edited after every grant");
+  if (andReprice) scheduler.after(SECOND, () => reprice(world));
+}
