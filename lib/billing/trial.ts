@@ -16,7 +16,7 @@ export function regrantTrial(
   owner: string | undefined,
   isNews: boolean,
 ): TrialGrant | undefined {
-  if (!facts.trial || (!before && (!isNews || owner === undefined))) return before;
+  if (!facts.trial || (!before && !isNews)) return before;
   const { start, end, prices } = facts.trial.value;
   const isFixed = before && same(before.prices, prices);
   const amounts = isFixed
@@ -32,16 +32,19 @@ export function regrantTrial(
   });
   const due = { revision: before?.revision ?? 0, account: facts.voided?.value ? undefined : owner, credits, prices };
   if (same(due, before)) return before;
+  // Kept until it has an owner, by when the trial may no longer be news.
+  const isFirst = due.revision === 0;
+  if (isFirst && due.account === undefined) return due;
 
   const after = { ...due, revision: due.revision + 1 };
   for (const { step, of, ...entry } of movesBetween(before, after).filter(changesAnything)) {
     const posting = {
       purchaseId: subscriptionId,
       revision: after.revision,
-      step: before ? step : "trial",
+      step: isFirst ? "trial" : step,
       of,
     } as const;
-    changes.entries.push({ ...entry, posting, reason: before ? "correction" : "trial" });
+    changes.entries.push({ ...entry, posting, reason: isFirst ? "trial" : "correction" });
   }
   return after;
 }

@@ -111,6 +111,15 @@ describe("the lots of", () => {
       { "..d14": 30 },
     ],
     [
+      "a trial that is cancelled before anything says whose it is",
+      [
+        s.created(PRO, { ...trial(7), metadata: {} }),
+        s.updated(DAY, PRO, { ...trial(7), status: "canceled", metadata: {} }),
+        s.bill(1, 0, [{ ...PRO, amount: 0 }]).paid,
+      ],
+      { "..d7": 30 },
+    ],
+    [
       "a second trial, which gives nothing",
       [s.created(PRO, trial(7)), s.updated(month(3), PRO, { ...trial(120), trial_start: START + month(3) })],
       { "..d7": 30 },

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { DynamoDBDocumentClient } from "@aws-sdk/lib-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import { CLIENT_LIMITS, dynamoClient, sqsClient } from "../../lib/aws/clients.js";
 
@@ -98,5 +99,6 @@ export function directClients(wire) {
       }
     }
   }
-  return { dynamo: { send }, sqs: { send } };
+  // The SDK's paginators take only its own class.
+  return { dynamo: Object.assign(Object.create(DynamoDBDocumentClient.prototype), { send }), sqs: { send } };
 }

@@ -92,7 +92,7 @@ export class Scheduler {
 
   #threw(worker, error) {
     if (error instanceof Violation || error instanceof TypeError || error instanceof ReferenceError) this.fail(error);
-    this.note(`threw ${error.name}`);
+    this.note(`threw ${error.name}: ${error.message}`);
     this.#end(worker);
   }
 

@@ -137,6 +137,7 @@ export const ONE_OFF_INVOICES = [
       halves[0].refund(DAY, 500),
     ],
     accounts: { ann: holds(150) },
+    purchases: { in_9: { purchaseId: "in_9" }, pi_1: { purchaseId: "in_9" }, pi_2: { purchaseId: "in_9" } },
     notices: { "purchase.paid": 1 },
   },
   {
