@@ -38,14 +38,20 @@ export class AccountAuditor {
     const entries = written.filter(({ unit }) => unit === "points");
     this.entries.push(...entries);
     for (const { sk, lot } of closedRows) this.#closed.set(sk, lot.amount);
-    const shares = pendingOf(after).flatMap(({ share }, at) => (share && at >= (before?.pending?.length ?? 0) ? share : []));
+    const shares = pendingOf(after).flatMap(({ share }, at) =>
+      share && at >= (before?.pending?.length ?? 0) ? share : [],
+    );
     const given = shares.length > 0 ? shares : entries.filter(({ purchaseId }) => purchaseId);
     this.everTaken -= points(given.filter(({ amount }) => amount < 0));
 
     this.hasLots ||= shares.some(({ expiresAt }) => expiresAt);
 
     const balance = after["balance:points"] ?? 0;
-    this.#require(balance >= -this.everTaken, "no overdraft", `has ${balance}, and only ${this.everTaken} were taken back`);
+    this.#require(
+      balance >= -this.everTaken,
+      "no overdraft",
+      `has ${balance}, and only ${this.everTaken} were taken back`,
+    );
     this.#inTime(before, after, entries);
     for (const { reason } of entries) this.auditor.count(`an entry was posted for ${reason}`);
     if (before?.pending && this.everTaken > 0 && closedRows.length > 0) this.mayHaveOwed = true;

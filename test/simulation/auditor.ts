@@ -135,7 +135,11 @@ export class Auditor {
       const [account, unit, purchaseId] = name.split(" ");
       if (purchaseId) {
         // An invoice may hand back more time than it buys.
-        this.require(sum >= 0 || (unit === "points" && purchaseId.startsWith("in_")), "taken back", `${account} holds ${sum} ${unit} of ${purchaseId}`);
+        this.require(
+          sum >= 0 || (unit === "points" && purchaseId.startsWith("in_")),
+          "taken back",
+          `${account} holds ${sum} ${unit} of ${purchaseId}`,
+        );
         continue;
       }
       if (sum < 0) this.count("a reversal left a negative balance");

@@ -17,7 +17,10 @@ function end(world, hold, how) {
 
 /** `world.holds` gets what the app was told. A hold that no request ended must have timed out. */
 export function hold(world, { account, amount, job: { timeoutSeconds, takesMs, ends } }, position) {
-  const parts = { body: { unit: "points", amount, timeoutSeconds }, headers: { "idempotency-key": `hold-${position}` } };
+  const parts = {
+    body: { unit: "points", amount, timeoutSeconds },
+    headers: { "idempotency-key": `hold-${position}` },
+  };
   const request = () => callApi(world, "POST", `/v1/accounts/${account}/holds`, parts);
   insist(world, "hold", request, ({ statusCode, body }) => {
     world.auditor.require([200, 402].includes(statusCode), "one answer", `a hold got ${statusCode}`);

@@ -30,7 +30,11 @@ export function lotsOfInvoice({ lines, created }, productOf, prices) {
       const start = monthsBefore(end, months);
       const share = (PARTS * BigInt(end - Math.max(start, period.start))) / BigInt(end - start);
       const expiresAt = expires ? end : undefined;
-      const lot = byEnd.get(expiresAt) ?? { parts: 0n, expiresAt, usableAt: every && start > created ? start : undefined };
+      const lot = byEnd.get(expiresAt) ?? {
+        parts: 0n,
+        expiresAt,
+        usableAt: every && start > created ? start : undefined,
+      };
       lot.parts += BigInt(credits.points * quantity * Math.sign(amount)) * share;
       byEnd.set(expiresAt, lot);
     }

@@ -137,7 +137,13 @@ function withCredits(world, purchase) {
   const productOf = (price) => catalog[world.skuOf(price)];
   const granted = invoice ? lotsOfInvoice(invoice, productOf, world.prices) : lotsOfSale(items, catalog, paidAt);
   const stands = isOwed && !voided;
-  return { ...purchase, voided, isOwed, granted: stands ? granted : [], lots: stands ? afterLoss(granted, purchase) : [] };
+  return {
+    ...purchase,
+    voided,
+    isOwed,
+    granted: stands ? granted : [],
+    lots: stands ? afterLoss(granted, purchase) : [],
+  };
 }
 
 function trialLots({ catalog, skuOf, grantsFrom, isVoided }, { id, items, trial_start, trial_end }) {
@@ -177,7 +183,9 @@ function accountOf(world, purchases, id) {
   return {
     lots: [...paid.flatMap(({ lots }) => lots), ...trials],
     // The rules do not say which lots a loss comes off, when the invoice also hands time back.
-    isSplitOpen: paid.some(({ lost, granted }) => lost > 0 && granted.length > 1 && granted.some(({ amount }) => amount < 0)),
+    isSplitOpen: paid.some(
+      ({ lost, granted }) => lost > 0 && granted.length > 1 && granted.some(({ amount }) => amount < 0),
+    ),
     entitlements: [...new Set(skus.flatMap((sku) => world.catalog[sku].entitlements ?? []))].sort(),
     subscriptions: subscriptions.map((each) => ({
       shown: shown(world, each),

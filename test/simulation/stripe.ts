@@ -24,7 +24,8 @@ export function stripeOf({ scheduler, gate, count }, timeline) {
     },
     list(query) {
       const paymentOf = (each) => each.payment_intent ?? each.payment?.payment_intent;
-      const isAskedFor = (each) => (query.invoice ? each.invoice === query.invoice : paymentOf(each) === paymentOf(query));
+      const isAskedFor = (each) =>
+        query.invoice ? each.invoice === query.invoice : paymentOf(each) === paymentOf(query);
       const matches = (each) => each.object === kind && isAskedFor(each);
       return page([...objects().values()].filter(matches).reverse(), query);
     },

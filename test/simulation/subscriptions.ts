@@ -125,7 +125,11 @@ function open(life, { account, namedBy, opening }) {
 export function subscribe(timeline, story, customer) {
   const { account, namedBy, opening, quantity, changes } = story;
   const plans = PLANS[story.plans];
-  const fields = { ...timeline.fresh("sub"), customer, metadata: namedBy === "metadata" ? { account_id: account } : {} };
+  const fields = {
+    ...timeline.fresh("sub"),
+    customer,
+    metadata: namedBy === "metadata" ? { account_id: account } : {},
+  };
   const object = (opening === "trialing" ? trial : recurring.subscription)([[plans[story.plan], quantity]], fields);
   const life = { timeline, plans, object, balance: 0, unbilled: [], bills: [] };
   open(life, story);

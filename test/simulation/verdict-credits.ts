@@ -26,7 +26,11 @@ function byExpiry(lots) {
  */
 export function comparePoints(world, id, expected, { balances, held, expiring }) {
   const audited = world.auditor.account(id);
-  same(`what ${id} was given`, audited.total(({ purchaseId }) => purchaseId), amountOf(expected.lots));
+  same(
+    `what ${id} was given`,
+    audited.total(({ purchaseId }) => purchaseId),
+    amountOf(expected.lots),
+  );
   const spends = [...world.spends.values()].filter(({ account, statusCode }) => account === id && statusCode === 200);
   const spent = amountOf(spends) + sum(world.holds.map((hold) => (hold.account === id ? hold.captured : 0)));
   same(`what ${id} spent`, 0 - audited.total(({ kind }) => kind === "spend"), spent);
@@ -44,7 +48,11 @@ export function comparePoints(world, id, expected, { balances, held, expiring })
   if (!hasTimes || spent + play > 0) return;
   world.count("an account's lots were compared exactly");
   const shown = expiring.map(({ amount, expiresAt }) => ({ amount, expiresAt: Date.parse(expiresAt) / SECOND }));
-  same(`${id}'s lots`, byExpiry(shown), byExpiry(begun.filter(({ expiresAt, amount }) => expiresAt > now && amount > 0)));
+  same(
+    `${id}'s lots`,
+    byExpiry(shown),
+    byExpiry(begun.filter(({ expiresAt, amount }) => expiresAt > now && amount > 0)),
+  );
 }
 
 /** It uses no rule about lines: only the ledger, the cash that Stripe kept, and the one rate that all plans have. */
@@ -52,11 +60,16 @@ export function compareWithMoney(world, purchases) {
   for (const subscription of new Set(purchases.flatMap((purchase) => purchase.subscription ?? []))) {
     const own = purchases.filter((purchase) => purchase.subscription === subscription);
     // Voiding or leaving out an invoice that hands time back gives credits away on purpose.
-    const isWaived = ({ granted, invoice }) => granted.length === 0 && invoice.lines.data.some(({ amount }) => amount < 0);
+    const isWaived = ({ granted, invoice }) =>
+      granted.length === 0 && invoice.lines.data.some(({ amount }) => amount < 0);
     if (own.some(isWaived)) continue;
-    const given = world.auditor.account(own[0].account).total(({ purchaseId }) => own.some(({ id }) => id === purchaseId));
+    const given = world.auditor
+      .account(own[0].account)
+      .total(({ purchaseId }) => own.some(({ id }) => id === purchaseId));
     // Stripe rounds each line to a cent, and what is taken back is rounded down.
-    const rounding = sum(own.map(({ invoice, lost }) => invoice.lines.data.length / 2 + (lost > 0 ? CENTS_PER_POINT : 0)));
+    const rounding = sum(
+      own.map(({ invoice, lost }) => invoice.lines.data.length / 2 + (lost > 0 ? CENTS_PER_POINT : 0)),
+    );
     const cents = sum(own.map(({ cash }) => cash)) + rounding;
     if (own.some(({ invoice }) => invoice.starting_balance < 0 && invoice.total > 0))
       world.count("the customer's balance paid for an invoice");

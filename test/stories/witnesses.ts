@@ -83,10 +83,7 @@ export const WITNESSES = [
   },
   {
     name: "a payment that its order leaves with no account still shows what it bought",
-    events: [
-      sale({ n: 2, metadata: { ...SKU, order_id: "o1" } }).succeeded,
-      ...told(inOrder("o2"), inOrder("o1")),
-    ],
+    events: [sale({ n: 2, metadata: { ...SKU, order_id: "o1" } }).succeeded, ...told(inOrder("o2"), inOrder("o1"))],
     accounts: { ann: holds(100) },
     purchases: { o1: { account: null, items: [{ sku: "pack-100", quantity: 1 }] } },
     waiting: ["account"],
