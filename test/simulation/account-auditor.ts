@@ -42,7 +42,8 @@ export class AccountAuditor {
       share && at >= (before?.pending?.length ?? 0) ? share : [],
     );
     const given = shares.length > 0 ? shares : entries.filter(({ purchaseId }) => purchaseId);
-    this.everTaken -= points(given.filter(({ amount }) => amount < 0));
+    const adjusted = entries.filter(({ kind }) => kind === "adjustment");
+    this.everTaken -= points([...given, ...adjusted].filter(({ amount }) => amount < 0));
 
     this.hasLots ||= shares.some(({ expiresAt }) => expiresAt);
 

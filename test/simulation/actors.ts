@@ -7,7 +7,7 @@ import { httpRequest, SANDBOX_SECRET } from "../../lib/testing/sandbox.js";
 import { signatureFor, thinEvent } from "../../lib/testing/stripe-events.js";
 import { callApi, insist } from "./calls.js";
 import { hold } from "./holds.js";
-import { editCatalog, voidOne } from "./operator.js";
+import { adjust, editCatalog, voidOne } from "./operator.js";
 import { DAY, MINUTE, SECOND, START_MS } from "./scheduler.js";
 import { ACCOUNTS, accountsOf } from "./shop.js";
 import { modelOf } from "./verdict.js";
@@ -105,6 +105,8 @@ export const ACTIONS = {
     for (const _ of [1, 2]) spend(world, action, `spend-${position}`);
   },
   hold,
+  give: (world, { account, amount }, position) => adjust(world, account, amount, `adjust-${position}`),
+  take: (world, { account, amount }, position) => adjust(world, account, -amount, `adjust-${position}`),
   void: (world, action) => voidOne(world, action, false),
   "void and undo": (world, action) => voidOne(world, action, true),
   edit: (world) => editCatalog(world, false),

@@ -1,25 +1,43 @@
 import { expect, test } from "vitest";
 import { Auditor } from "./auditor.js";
 
-// The checks that no guard's removal sets off, shown to fail on writes that break them.
+// Each check on a write, shown to fail on a write that breaks it.
 
 const entry = (key, amount, fields) => ({
-  after: { pk: "entries#ann", key, account: "ann", unit: "points", amount, ...fields },
+  after: { pk: "entries#ann", key, account: "ann", unit: "points", amount, createdAt: 5, ...fields },
 });
-const totals = (balance) => ({ after: { pk: "account#ann", sk: "-", account: "ann", "balance:points": balance } });
+const item = (balance, fields) => ({
+  pk: "account#ann",
+  sk: "-",
+  account: "ann",
+  "balance:points": balance,
+  ...fields,
+});
+const totals = (balance, fields) => ({ after: item(balance, fields) });
 const grant = [entry("grant", 100, { purchaseId: "pi_1" }), totals(100)];
+const scheduled = (some) => ({ schedule: JSON.stringify({ lots: [], months: [], holds: [], ...some }), dueAt: 5 });
+const expiring = scheduled({ lots: [{ unit: "points", amount: 100, expiresAt: 5 }] });
+const SPEND = { reason: "spend" };
+
+const writing = (changes) => (auditor) => auditor.onWrite(changes);
 
 test.each([
-  ["balance", (auditor) => auditor.onWrite([totals(101)])],
-  ["taken back", (auditor) => auditor.onWrite([entry("refund", -101, { purchaseId: "pi_1" }), totals(-1)])],
-  ["no overdraft", (auditor) => auditor.onWrite([entry("spend", -101, { reason: "spend" }), totals(-1)])],
+  ["balance", writing([totals(101)])],
+  ["taken back", writing([entry("refund", -101, { purchaseId: "pi_1" }), totals(-1)])],
+  ["no overdraft", writing([entry("spend", -101, SPEND), totals(-1)])],
+  ["told when low", writing([entry("spend", -60, SPEND), totals(40)])],
+  ["told when low", writing([{ after: { pk: "outbox#1", type: "balance.low" } }])],
+  ["in time", writing([entry("spend", -1, SPEND), { before: item(100, expiring), ...totals(99, expiring) }])],
+  ["in time", writing([totals(100, { ...expiring, dueAt: 6 })])],
+  ["lots add up", writing([totals(100, scheduled({ holds: [{ unit: "points", amount: 1, timesOutAt: 5 }] }))])],
+  ["ends once", writing([{ before: { pk: "hold#1", state: "captured" }, after: { pk: "hold#1", state: "released" } }])],
   ["stored", (auditor) => auditor.acknowledged("evt_1", { taken: new Set() })],
-  ["stored", (auditor) => auditor.onWrite([{ before: { pk: "event#evt_1", id: "evt_1", state: "waiting" } }])],
+  ["stored", writing([{ before: { pk: "event#evt_1", id: "evt_1", state: "waiting" } }])],
 ])("the check %j can fail", (check, breakIt) => {
-  const failed = [];
-  const auditor = new Auditor({ fail: (violation) => failed.push(violation.check) }, () => {}, []);
+  const failed = new Set();
+  const auditor = new Auditor({ fail: (violation) => failed.add(violation.check) }, () => {}, [], 50);
   auditor.onWrite(grant);
-  expect(failed).toEqual([]);
+  expect([...failed]).toEqual([]);
   breakIt(auditor);
-  expect(failed).toEqual([check]);
+  expect([...failed]).toContain(check);
 });

@@ -23,14 +23,15 @@ export class Auditor {
   /** The worker whose request is being applied. */
   writer = undefined;
   events = new Map();
+  lowCrossings = 0;
   #entryKeys = new Set();
   #sums = new Map();
   #totals = new Map();
   #owners = new Map();
   #accounts = new Map();
 
-  constructor(scheduler, count, muted) {
-    Object.assign(this, { scheduler, count, muted });
+  constructor(scheduler, count, muted, lowBalance) {
+    Object.assign(this, { scheduler, count, muted, lowBalance });
   }
 
   account(id) {
@@ -71,6 +72,19 @@ export class Auditor {
       const own = (kind) => of(kind).flatMap(({ after }) => (after.account === account ? after : []));
       this.account(account).onWrite(change, own("entries"), own("lots"));
     }
+    this.#lowBalance(of("entries"), of("outbox"));
+  }
+
+  /** The notice is written with the spend or the hold that crosses the threshold, and with nothing else. */
+  #lowBalance(entries, rows) {
+    const crossings = entries.filter(({ after: { account, unit, amount, reason } }) => {
+      const balance = this.#sums.get(`${account} ${unit} `);
+      return ["spend", "hold"].includes(reason) && balance < this.lowBalance && balance - amount >= this.lowBalance;
+    }).length;
+    const notices = rows.filter(({ before, after }) => !before && after?.type === "balance.low").length;
+    this.require(notices === crossings, "told when low", `${crossings} balances went low, with ${notices} notices`);
+    this.lowCrossings += crossings;
+    if (crossings > 0) this.count("a balance went low");
   }
 
   #event({ before, after }) {

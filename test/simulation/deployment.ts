@@ -8,7 +8,7 @@ import { directClients } from "./clients.js";
 import { Fifo } from "./fifo.js";
 import { Gate } from "./gate.js";
 import { SECOND } from "./scheduler.js";
-import { CATALOG, editedCatalog, shopConfig } from "./shop.js";
+import { CATALOG, editedCatalog, LOW_BALANCE, shopConfig } from "./shop.js";
 import { stripeOf } from "./stripe.js";
 import { newTable, TABLE_NAME } from "./table.js";
 import { wireOf } from "./wire.js";
@@ -23,7 +23,7 @@ export function deploy(
   { count, muted = [], clients = directClients, rewrite = (_, input) => input },
 ) {
   const gate = new Gate(scheduler, count);
-  const auditor = new Auditor(scheduler, count, muted);
+  const auditor = new Auditor(scheduler, count, muted, history.warnsWhenLow ? LOW_BALANCE : -Infinity);
   const world = {
     scheduler,
     gate,
@@ -37,6 +37,8 @@ export function deploy(
     spends: new Map(),
     holds: [],
     rulings: [],
+    adjustments: [],
+    rewrite,
     /** Deliveries that Stripe has had no 200 for yet. */
     unanswered: 0,
   };

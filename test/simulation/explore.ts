@@ -1,6 +1,6 @@
 import fc from "fast-check";
+import { addFigures, noFigures } from "./figures.js";
 import { histories } from "./histories.js";
-import { RARE_PATHS } from "./rare-paths.js";
 import { simulate } from "./simulate.js";
 
 const MAX_SHRINK_RUNS = 200;
@@ -8,31 +8,34 @@ const MAX_SHRINK_RUNS = 200;
 /** The history of a seed. A set's seeds count up, so any one history can be run alone. */
 export const historyOf = (seed) => fc.sample(histories, { seed, numRuns: 1, unbiased: true })[0];
 
-/** Runs the history of each seed from `seed` on. At the first that fails it throws, with that history shrunk. */
-export async function explore({ seed, count, onProgress = () => {}, shouldStop = () => false, ...options }) {
-  const figures = { histories: 0, withApiKey: 0, events: 0, calls: 0, mostRounds: 0, mostSettlingSteps: 0 };
-  const reached = new Map(RARE_PATHS.map((path) => [path, 0]));
-  const unreached = () => RARE_PATHS.filter((path) => reached.get(path) === 0);
-  while (figures.histories < count && !shouldStop(figures, unreached())) {
-    const [next, paths] = [seed + figures.histories, new Set()];
-    const history = historyOf(next);
-    const run = await simulate(history, { ...options, count: (path) => paths.add(path) }).catch(async (error) => {
-      throw await shrunk(next, error, options);
-    });
-    for (const path of paths) if (reached.has(path)) reached.set(path, reached.get(path) + 1);
-    figures.histories++;
-    figures.withApiKey += Number(history.apiKey);
-    figures.events += run.events;
-    figures.calls += run.calls;
-    figures.mostRounds = Math.max(figures.mostRounds, run.rounds);
-    figures.mostSettlingSteps = Math.max(figures.mostSettlingSteps, run.settlingSteps);
-    onProgress(figures);
+/** The figures of one seed's history. A failure is listed in them, and not thrown. */
+export async function figuresOf(seed, options = {}) {
+  const [history, reached] = [historyOf(seed), {}];
+  const count = (path) => {
+    reached[path] = 1;
+  };
+  const figures = { ...noFigures(), seeds: [[seed, seed]], histories: 1, withApiKey: Number(history.apiKey) };
+  try {
+    const { events, calls, rounds, settlingSteps } = await simulate(history, { ...options, count });
+    return { ...figures, reached, events, calls, mostRounds: rounds, mostSettlingSteps: settlingSteps };
+  } catch (error) {
+    return { ...figures, failures: [{ seed, message: error.message }] };
   }
-  return { figures, reached, unreached: unreached() };
+}
+
+/** Runs the history of each seed from `seed` on. At the first that fails it throws, with that history shrunk. */
+export async function explore({ seed, count, shouldStop = () => false, ...options }) {
+  let figures = noFigures();
+  for (let next = seed; next < seed + count && !shouldStop(figures); next++) {
+    figures = addFigures(figures, await figuresOf(next, options));
+    if (figures.failures.length > 0) throw await shrunk(next, options);
+  }
+  return figures;
 }
 
 /** Only a smaller history that breaks the same check counts. The limit is in runs, so shrinking too is repeatable. */
-async function shrunk(seed, first, options) {
+export async function shrunk(seed, options = {}) {
+  const first = await simulate(historyOf(seed), options).catch((error) => error);
   let runs = 0;
   const property = fc.asyncProperty(histories, async (history) => {
     if (runs++ > MAX_SHRINK_RUNS) return;

@@ -20,6 +20,20 @@ function unconditional(matches) {
   };
 }
 
+/** Makes one comparison of the conditions on an account always true, and leaves the rest of them. */
+function withoutClause(clause, matches = () => true) {
+  return (_, given) => {
+    const hasIt = (action) => isOn("account#", action) && clause.test(action.ConditionExpression);
+    if (!actionsOf(given).some(hasIt) || !matches(actionsOf(given))) return given;
+    const input = structuredClone(given);
+    for (const action of actionsOf(input).filter(hasIt))
+      action.ConditionExpression = action.ConditionExpression.replace(clause, "($& OR NOT $&)");
+    return input;
+  };
+}
+
+const isRequest = (actions) => actions.some((action) => isOn("key#request", action));
+
 const RECORDS = ["payment#", "invoice#", "subscription#", "session#", "order#", "customer#"];
 
 const REMOVALS = {
@@ -37,6 +51,27 @@ const REMOVALS = {
     };
   },
   "the outbox lease": () => unconditional((action) => isOn("outbox#", action) && takesLease(action)),
+  "the spend's funds": () => withoutClause(/#balance >= :needed/),
+  "the spend's due time": () => withoutClause(/#dueAt > :now/, isRequest),
+  "the commit's due time": () => withoutClause(/#dueAt > :now/, (actions) => !isRequest(actions)),
+  "the account's revision": () => withoutClause(/#revision = :revision|attribute_not_exists\(#revision\)/),
+  "the account's entry count": () => withoutClause(/#entryCount = :entryCount/),
+  "the account's format": () => withoutClause(/#v <= :format/),
+  "the low-balance condition": () => withoutClause(/#balance >= :clear/),
+  "the adjustment's check for lots": () => withoutClause(/#v = :first/),
+  "the adjustment's limit": () => withoutClause(/#balance [<>]= :bound/),
+  "the request's key": () => unconditional((action) => isOn("key#request", action)),
+  "the late capture's key": () => unconditional((action) => isOn("key#capture", action)),
+  "the closed lot's revision": () => (operation, input) =>
+    operation === "GetItem" && isOn("lots#", input) ? { ...input, ProjectionExpression: "pk, lot" } : input,
+  "the journal's key"() {
+    let lines = 0;
+    return (operation, input) =>
+      operation === "PutItem" && isOn("journal", input)
+        ? { ...input, Item: { ...input.Item, sk: { S: `${input.Item.sk.S}-${++lines}` } } }
+        : input;
+  },
+  "the void's stamp": () => (operation, input) => (operation === "Void" ? { ...input, stamp: 1 } : input),
   // These two are taken away only to show what they cover for.
   "the sweeper": () => (operation, input, worker) =>
     operation === "SendMessage" && worker.role === "sweeper" ? undefined : input,

@@ -94,6 +94,8 @@ const action = record({
     "blackout",
     "hold",
     "hold",
+    "give",
+    "take",
     "void",
     "void and undo",
     "edit",
@@ -102,7 +104,7 @@ const action = record({
   from: oneOf("the start", "the start", "the last event", "the first expiry"),
   atMs: momentMs,
   account,
-  /** Of a spend. It also picks the event to replay, the Session to sync or the purchase to void. */
+  /** Of a spend, a hold or an adjustment. It also picks the event to replay, the Session to sync or the purchase to void. */
   amount: oneOf(60, 60, 101, 452, 7),
   /** Of a hold. */
   job: record({
@@ -159,6 +161,7 @@ export const histories = record({
   staleIndex: fc.boolean(),
   byCustomer: oneOf(false, false, false, false, true),
   cutOver: oneOf(false, false, false, false, false, true),
+  warnsWhenLow: fc.boolean(),
   /** How far each worker's clock may be off, either way. */
   skewMs: oneOf(0, SECOND),
   /** How long after everything has settled the accounts are read. */

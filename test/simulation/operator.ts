@@ -1,3 +1,4 @@
+import { postAdjustment } from "../../lib/operations/adjust.js";
 import { applyReprice, planReprice } from "../../lib/operations/repair/reprice.js";
 import { applyVoid, planVoid } from "../../lib/operations/repair/void.js";
 import { storeRules } from "../../lib/sweeper/deployed-rules.js";
@@ -27,8 +28,21 @@ export function rule(world, id, undo, done = () => {}) {
     const { voided, stamp } = shown;
     world.count(undo ? "a void was undone" : `a ${shown.kind} was voided`);
     world.rulings.push(...[shown.id, ...shown.invoiceIds].map((each) => ({ id: each, voided, stamp })));
-    insist(world, "operator", () => applyVoid(contextOf(world), shown, "a test"), done);
+    insist(world, "operator", () => applyVoid(contextOf(world), world.rewrite("Void", shown), "a test"), done);
   });
+}
+
+/** Typed twice with one key, as by someone who is not sure that it went through. */
+export function adjust(world, account, amount, key) {
+  const adjustment = { account, unit: "points", amount, key, reason: "a test" };
+  world.adjustments.push(adjustment);
+  for (const _ of [1, 2]) {
+    const command = () => postAdjustment(contextOf(world), adjustment);
+    insist(world, "operator", command, ({ refusal, repeat }) => {
+      world.auditor.require(!refusal, "one answer", `${key} got ${refusal}`);
+      if (repeat) world.count("an adjustment was repeated");
+    });
+  }
 }
 
 export function voidOne(world, { amount }, andUndo) {

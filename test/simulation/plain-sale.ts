@@ -21,6 +21,7 @@ export function plainSale({ sale, ...changes } = {}) {
     staleIndex: false,
     byCustomer: false,
     cutOver: false,
+    warnsWhenLow: false,
     skewMs: 0,
     readAfterMs: 0,
     deliveries: [],

@@ -54,6 +54,8 @@ export const RARE_PATHS = [
   "an account's lots were compared exactly",
   "the customer's balance paid for an invoice",
   "Stripe was asked to read the price",
+  "a balance went low",
+  "an adjustment was repeated",
   "a payment was voided",
   "a subscription was voided",
   "a void was undone",

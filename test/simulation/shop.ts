@@ -5,6 +5,7 @@ import { SECOND, START_MS } from "./scheduler.js";
 
 export const ACCOUNTS = ["ann", "bob"];
 export const BONUS = 20;
+export const LOW_BALANCE = 90;
 export const CUT_OVER_MS = START_MS + 30 * SECOND;
 export const accountsOf = ({ byCustomer }) => (byCustomer ? ACCOUNTS.map((name) => `cus_${name}`) : ACCOUNTS);
 
@@ -36,15 +37,16 @@ export function editedCatalog(sku) {
 }
 
 /** Schedules are short, so that a few faults reach the end of one. `fetch` is the simulation's, so the URL is never called. */
-export function shopConfig({ byCustomer, cutOver }, catalog, sendReceipt) {
+export function shopConfig({ byCustomer, cutOver, warnsWhenLow }, catalog, sendReceipt) {
   return {
     catalog,
     accounts: byCustomer ? "customer" : "reference",
     grantsFrom: cutOver ? new Date(CUT_OVER_MS).toISOString() : undefined,
+    lowBalance: warnsWhenLow ? { points: LOW_BALANCE } : {},
     indexShards: 1,
     retryDelaysSeconds: [2, 30],
     outboxRetryDelaysSeconds: [5],
-    notify: { app: { url: "http://127.0.0.1/hooks", types: ["purchase.paid", "purchase.reversed"] } },
+    notify: { app: { url: "http://127.0.0.1/hooks", types: ["purchase.paid", "purchase.reversed", "balance.low"] } },
     jobs: { receipt: sendReceipt },
     handlers: {
       "purchase.paid": ({ data: { purchaseId, account } }) => [

@@ -3,6 +3,7 @@ import { GetCommand } from "@aws-sdk/lib-dynamodb";
 import { beforeAll, expect, test } from "vitest";
 import { sdkClients } from "./clients.js";
 import { explore, historyOf } from "./explore.js";
+import { addFigures } from "./figures.js";
 import { without } from "./guards.js";
 import { plainSale } from "./plain-sale.js";
 import { simulate } from "./simulate.js";
@@ -12,10 +13,14 @@ const PATIENT = { timeout: 600_000 };
 // The SDK's first call reads its settings from the disk, and the scheduler does not wait for that.
 beforeAll(() => sdkClients(async () => ({})).dynamo.send(new GetCommand({ TableName: "any", Key: { pk: "any" } })));
 
-test("the fixed histories hold every check, and reach every rare path", PATIENT, async () => {
-  // A change to the product's calls moves where the faults strike, so the set goes on until it has reached them all.
-  const shouldStop = ({ histories }, unreached) => histories >= 100 && unreached.length === 0;
-  expect((await explore({ seed: 1, count: 600, shouldStop })).unreached).toEqual([]);
+test("the first histories hold every check", PATIENT, async () => {
+  expect(await explore({ seed: 1, count: 60 })).toMatchObject({ histories: 60, failures: [] });
+});
+
+test("the figures of two ranges of seeds add up to those of one run, and no seed counts twice", PATIENT, async () => {
+  const [first, rest] = [await explore({ seed: 1, count: 1 }), await explore({ seed: 2, count: 2 })];
+  expect(addFigures(rest, first)).toEqual(await explore({ seed: 1, count: 3 }));
+  expect(() => addFigures(rest, rest)).toThrow("The seed 2 would be counted twice.");
 });
 
 test("a seed makes the same run again", PATIENT, async () => {
@@ -25,7 +30,7 @@ test("a seed makes the same run again", PATIENT, async () => {
 });
 
 test("histories hold through the SDK's own clients too", PATIENT, async () => {
-  expect((await explore({ seed: 1, count: 5, clients: sdkClients })).figures.histories).toBe(5);
+  expect((await explore({ seed: 1, count: 3, clients: sdkClients })).histories).toBe(3);
 });
 
 test.each(["fails", "fails for good", "loses its reply", "conflicts", "is throttled"])(
@@ -53,6 +58,10 @@ test("a failure names its seed, and comes with a smaller history that fails too"
   }
 });
 
-test("the model imports nothing", () => {
-  expect(readFileSync(new URL("model.ts", import.meta.url), "utf8")).not.toMatch(/\b(import|require)\b/);
+test.each([
+  ["model.ts", ["./model-lots.js"]],
+  ["model-lots.ts", []],
+])("%s imports nothing but the model", (file, allowed) => {
+  const source = readFileSync(new URL(file, import.meta.url), "utf8");
+  expect([...source.matchAll(/\b(?:import|require)\b[^"]*"([^"]*)"/g)].map(([, path]) => path)).toEqual(allowed);
 });

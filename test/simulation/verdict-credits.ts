@@ -34,6 +34,12 @@ export function comparePoints(world, id, expected, { balances, held, expiring })
   const spends = [...world.spends.values()].filter(({ account, statusCode }) => account === id && statusCode === 200);
   const spent = amountOf(spends) + sum(world.holds.map((hold) => (hold.account === id ? hold.captured : 0)));
   same(`what ${id} spent`, 0 - audited.total(({ kind }) => kind === "spend"), spent);
+  const adjustments = world.adjustments.filter(({ account }) => account === id);
+  same(
+    `what ${id} got by hand`,
+    audited.total(({ kind }) => kind === "adjustment"),
+    amountOf(adjustments),
+  );
   same(`what ${id} has on hold`, held.points ?? 0, 0);
 
   const now = world.scheduler.now / SECOND;
@@ -41,11 +47,12 @@ export function comparePoints(world, id, expected, { balances, held, expiring })
   const unused = sum(begun.map(({ expiresAt, amount }) => (expiresAt <= now ? Math.max(0, amount) : 0)));
   const hasTimes = audited.hasLots;
   const play = hasTimes && (audited.mayHaveOwed || expected.isSplitOpen) ? audited.everTaken : 0;
-  const [least, most] = [Math.max(0, unused - spent - play), unused + play];
-  const kept = amountOf(begun) - spent;
+  const drawn = spent - amountOf(adjustments.filter(({ amount }) => amount < 0));
+  const [least, most] = [Math.max(0, unused - drawn - play), unused + play];
+  const kept = amountOf(begun) + amountOf(adjustments) - spent;
   const leeway = expected.isSplitOpen ? play : 0;
   between(`${id}'s points`, balances.points ?? 0, kept - most - leeway, kept - least + leeway);
-  if (!hasTimes || spent + play > 0) return;
+  if (!hasTimes || drawn + play > 0) return;
   world.count("an account's lots were compared exactly");
   const shown = expiring.map(({ amount, expiresAt }) => ({ amount, expiresAt: Date.parse(expiresAt) / SECOND }));
   same(

@@ -58,8 +58,12 @@ export async function compareWithModel(world) {
   }
   for (const purchase of purchases) comparePurchase(world, purchase, shown.get(purchase.id));
   const known = purchases.flatMap(({ ids }) => ids);
-  const untrue = world.received.filter(({ purchaseId }) => !known.includes(purchaseId));
+  const lows = world.received.filter(({ type }) => type === "balance.low");
+  same("the number of balance.low ids", new Set(lows.map(({ id }) => id)).size, world.auditor.lowCrossings);
+  const untrue = world.received.filter((call) => !lows.includes(call) && !known.includes(call.purchaseId));
   same("what was told of no purchase", untrue, []);
+  const journaled = world.table.items("journal").filter(({ action }) => action === "adjust");
+  same("the number of adjustments in the journal", journaled.length, world.adjustments.length);
 }
 
 /** Whether its `purchase.paid` must have been sent, and whether it may have been. */

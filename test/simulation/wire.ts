@@ -39,6 +39,11 @@ function contentionFor(operation, input, scheduler) {
   return /^(Put|Update)Item$/.test(operation) ? { conflict: () => injected("TransactionConflictException") } : {};
 }
 
+/** The engine's refusal, as the SDK would throw it. */
+export function sdkError({ message, body: { __type, CancellationReasons } }) {
+  return Object.assign(new Error(message), { name: __type.split("#").at(-1), CancellationReasons });
+}
+
 /** `rewrite` may change a request, or swallow it by returning nothing. */
 export function wireOf({ scheduler, gate, table, queues, auditor }, rewrite) {
   return (operation, given) => {
@@ -57,15 +62,14 @@ export function wireOf({ scheduler, gate, table, queues, auditor }, rewrite) {
         return await table.operations[operation](input);
       } catch (error) {
         if (!error.body) throw error;
-        const { __type, CancellationReasons = [] } = error.body;
-        const name = __type.split("#").at(-1);
+        const { CancellationReasons = [] } = error.body;
         auditor.refused(
           call.kind,
           actionsOf(input)
             .filter((_, at) => (CancellationReasons[at]?.Code ?? "") !== "None")
             .map(pkOf),
         );
-        throw Object.assign(new Error(error.message), { name, CancellationReasons: error.body.CancellationReasons });
+        throw sdkError(error);
       }
     });
   };

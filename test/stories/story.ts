@@ -14,6 +14,7 @@ import { legacyEvents } from "../stripe-legacy.js";
  *   notices    How many of each type. Types that depend on the order are left out.
  *   details    Some fields of what the account shows of each subscription.
  *   waiting    What is still waited for. By default, nothing.
+ *   mayWait    What an event waits for in some orders only.
  */
 
 export const link = (customer, account) => ({ customer, account });
@@ -72,7 +73,9 @@ export async function assertEnding(story, state) {
   for (const [type, count] of Object.entries(notices)) {
     assert.deepEqual([type, state.notices.filter((notice) => notice.type === type).length], [type, count]);
   }
-  assert.deepEqual([...new Set(await state.waiting())], waiting);
+  const waits = new Set(await state.waiting());
+  waits.delete(story.mayWait);
+  assert.deepEqual([...waits], waiting);
 }
 
 export const SILENT = {

@@ -85,8 +85,9 @@ export const WITNESSES = [
     name: "a payment that its order leaves with no account still shows what it bought",
     events: [sale({ n: 2, metadata: { ...SKU, order_id: "o1" } }).succeeded, ...told(inOrder("o2"), inOrder("o1"))],
     accounts: { ann: holds(100) },
-    purchases: { o1: { account: null, items: [{ sku: "pack-100", quantity: 1 }] } },
-    waiting: ["account"],
+    purchases: { o1: { account: null, items: [{ sku: "pack-100", quantity: 1 }], waitingFor: "account" } },
+    // Its event does not wait if it was processed while the other payment still gave the order an account.
+    mayWait: "account",
   },
   {
     name: "an order id that changes leaves the old order without the purchase",
