@@ -20,7 +20,20 @@ type Join<Value> = (a: Value, b: Value) => Value;
 
 /** Equal as stored: the order of fields, and fields that are `undefined`, make no difference. */
 export function same(a: unknown, b: unknown): boolean {
-  return a === b || canonical(a) === canonical(b);
+  if (a === b) return true;
+  if (!a || !b || typeof a !== "object" || typeof b !== "object") return false;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((each, index) => same(each ?? null, b[index] ?? null));
+  if (Array.isArray(a) || Array.isArray(b)) return false;
+  return (
+    Object.entries(a).every(([field, value]) => same(value, ownField(b, field))) &&
+    Object.entries(b).every(([field, value]) => value === undefined || Object.hasOwn(a, field))
+  );
+}
+
+/** A field's name may be a user's text, such as "constructor". */
+function ownField(object: object, field: string): unknown {
+  return Object.hasOwn(object, field) ? Reflect.get(object, field) : undefined;
 }
 
 function canonical(value: unknown): string {
@@ -37,7 +50,7 @@ export function compareText(a: string, b: string): number {
 
 /** For what every witness agrees on. Should two differ all the same, the choice does not depend on their order. */
 function either<Value>(a: Value, b: Value): Value {
-  return a === b || canonical(a) >= canonical(b) ? a : b;
+  return same(a, b) || canonical(a) >= canonical(b) ? a : b;
 }
 
 function heavier<Value>(rising: readonly Value[]): Join<Value> {

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { ENDINGS, RANK, SIGNUP_STATUSES } from "../../lib/billing/facts.js";
-import { merge } from "../../lib/billing/merge.js";
+import { merge, same } from "../../lib/billing/merge.js";
 
 // Few values of each field, so that ties are common.
 const small = fc.integer({ min: 0, max: 2 });
@@ -98,5 +99,23 @@ describe("an answer from Stripe", () => {
     const answered = merge("subscription", stored, state("active", 90, RANK.readFromStripe), true);
     expect(answered.state.value.status).toBe("active");
     expect(merge("subscription", answered, stored).state.value.status).toBe("active");
+  });
+});
+
+describe("same", () => {
+  it("says whether two values are equal once stored", () => {
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 2 },
+        fc.constantFrom(0, "0", null),
+        fc.array(tie("inner"), { maxLength: 2 }),
+        fc.dictionary(fc.constantFrom("0", "constructor"), tie("inner"), { noNullPrototype: true }),
+      ),
+      inner: fc.oneof(fc.constant(undefined), tie("value")),
+    }));
+    const values = fc.sample(value, { seed: 1, numRuns: 120 }).map((each) => [each, JSON.parse(JSON.stringify(each))]);
+    for (const [a, storedA] of values) {
+      for (const [b, storedB] of values) assert.equal(same(a, b), isDeepStrictEqual(storedA, storedB));
+    }
   });
 });
