@@ -10,7 +10,10 @@ const root = join(import.meta.dirname, "..");
 const out = join(root, ".paidonce", "docs");
 rmSync(out, { recursive: true, force: true });
 
-const pages = ["README.md", ...readdirSync(join(root, "docs")).map((page) => `docs/${page}`)];
+const pages = ["README.md", ...readdirSync(join(root, "docs")).map((page) => `docs/${page}`)].filter(
+  // It imports as a Next.js app does, so test/guide/ compiles it, and runs it too.
+  (page) => page !== "docs/saas.md",
+);
 const files = pages.flatMap((page) =>
   [...readFileSync(join(root, page), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => {
     const file = join(out, page, /^\/\/ ([\w./-]+\.ts)\n/.exec(code)?.[1] ?? `block-${index + 1}.ts`);

@@ -118,6 +118,9 @@ export function program(): Command {
     .option("--config <file>", "the configuration module", DEFAULT_CONFIG)
     .option("--data <dir>", "keep the table in this folder")
     .option("--mode <mode>", "test or live, instead of the configuration's")
+    .addOption(
+      new Option("--fake-stripe", "play Stripe on the next port: Checkout, the portal, renewals").conflicts("data"),
+    )
     .action(async (flags) => (await import("./dev.js")).dev(flags));
   paidonce
     .command("demo")

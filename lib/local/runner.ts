@@ -42,6 +42,8 @@ export interface RunnerOptions {
   readonly dataDir: string | undefined;
   readonly env: NodeJS.ProcessEnv;
   readonly print: (line: string) => void;
+  /** Awaited after each move of the clock, before the sweep. */
+  readonly onClockMoved?: () => Promise<void>;
 }
 
 export interface Runner {
@@ -49,6 +51,7 @@ export interface Runner {
   readonly generatedSecrets: LocalSecrets["generated"];
   /** The clock at the start, if an earlier run on this data folder moved it. */
   readonly movedNow?: number;
+  now(): number;
   close(): Promise<void>;
 }
 
@@ -136,6 +139,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
   const moveTo = async (ms: number): Promise<void> => {
     await workers.pauseFor(() => clock.reach(ms));
     print(clockLine(ms));
+    await options.onClockMoved?.();
     await sweep();
   };
   const vault = secretsClient(engines.connections.secrets);
@@ -151,6 +155,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<
     url: gateway.url,
     generatedSecrets: secrets.generated,
     movedNow: clock.aheadMs[0] ? clock.now() : undefined,
+    now: clock.now,
   };
 }
 

@@ -1,0 +1,78 @@
+import { type StripeObject, stripeObject } from "../stripe-events.js";
+import { chargeSavedCard, openSession } from "./sales.js";
+import { allOf, objectIn, priceIn, Refusal, type Store, save } from "./store.js";
+
+const KINDS = new Map([
+  ["checkout/sessions", "checkout.session"],
+  ["payment_intents", "payment_intent"],
+  ["payment_methods", "payment_method"],
+  ["subscriptions", "subscription"],
+  ["invoices", "invoice"],
+  // Always empty: each event is delivered, so the sweeper has none to recover.
+  ["events", "event"],
+]);
+const FILTERS = ["customer", "subscription", "payment_intent", "type"];
+
+export interface ApiRequest {
+  readonly method: string;
+  readonly path: string;
+  readonly params: URLSearchParams;
+  readonly idempotencyKey: string | undefined;
+}
+
+/** The part of Stripe's API that an app and paidonce need for Checkout, the portal and a saved card. */
+export function apiOn(store: Store, baseUrl: string): (request: ApiRequest) => object {
+  const answered = new Map<string, { readonly asked: string; readonly answer: object }>();
+  return (request) => {
+    const { method, path, params, idempotencyKey: key } = request;
+    if (method === "GET") return read(store, request);
+    const asked = `${method} ${path}?${params}`;
+    const first = (key && answered.get(key)) || { asked, answer: create(store, request, baseUrl) };
+    if (first.asked !== asked) throw new Refusal(400, "This key was used with other parameters.", "idempotency_error");
+    if (key) answered.set(key, first);
+    return first.answer;
+  };
+}
+
+function unknown({ method, path }: ApiRequest): Refusal {
+  return new Refusal(400, `The fake Stripe has no ${method} ${path}. Use a Stripe sandbox for that.`);
+}
+
+function create(store: Store, request: ApiRequest, baseUrl: string): object {
+  const { method, path, params } = request;
+  switch (`${method} ${path}`) {
+    case "POST /v1/checkout/sessions":
+      return openSession(store, params, baseUrl);
+    case "POST /v1/payment_intents":
+      return chargeSavedCard(store, params);
+    case "POST /v1/billing_portal/sessions": {
+      const [customer, return_url] = [params.get("customer"), params.get("return_url")];
+      if (!customer) throw new Refusal(400, "A portal session needs a `customer`.");
+      const session = stripeObject("billing_portal.session", "bps");
+      return save(store, { ...session, customer, return_url, url: `${baseUrl}/portal/${session.id}` });
+    }
+    default:
+      throw unknown(request);
+  }
+}
+
+function read(store: Store, request: ApiRequest): object {
+  const [, folder = "", id] = /^\/v1\/((?:checkout\/)?\w+)(?:\/([^/]+))?$/.exec(request.path) ?? [];
+  if (folder === "prices" && id) return priceIn(store, id);
+  const kind = KINDS.get(folder);
+  if (!kind) throw unknown(request);
+  const params = [...request.params];
+  if (id) {
+    const fields = params.filter(([name]) => name.startsWith("expand[")).map(([, path]) => path.split("."));
+    return fields.reduce((object, path) => expanded(store, object, path), objectIn(store, kind, id));
+  }
+  const filters = params.filter(([name]) => FILTERS.includes(name));
+  const data = allOf(store, kind).filter((object) => filters.every(([name, value]) => object[name] === value));
+  return { object: "list", data: data.reverse(), has_more: false };
+}
+
+function expanded(store: Store, object: StripeObject, [field, ...rest]: readonly string[]): StripeObject {
+  const value = field && (object[field] as StripeObject | string | null);
+  const inner = typeof value === "string" ? store.objects.get(value) : value;
+  return field && inner ? { ...object, [field]: expanded(store, inner, rest) } : object;
+}

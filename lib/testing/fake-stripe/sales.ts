@@ -1,0 +1,143 @@
+import { planChange, renewal, scheduledCancellation, trial } from "../stripe-changes.js";
+import { checkoutSession, PRICE_MINOR, paymentIntent, type Session, stripeId, stripeObject } from "../stripe-events.js";
+import type { Price } from "../stripe-prices.js";
+import { invoice, type Subscription, subscription } from "../stripe-subscriptions.js";
+import { nowSeconds, onClock } from "../time.js";
+import { allOf, announce, objectIn, priceIn, Refusal, type Store, save } from "./store.js";
+
+// What happens at Stripe when a buyer acts or time passes. Every payment succeeds at once.
+
+export function wholeNumber(params: URLSearchParams, name: string, absent?: number): number {
+  const text = params.get(name) ?? `${absent}`;
+  if (!/^[1-9]\d{0,7}$/.test(text)) throw new Refusal(400, `${name} must be a whole number above zero.`);
+  return Number(text);
+}
+
+function metadataAt(params: URLSearchParams, field: string): Record<string, string> {
+  const inField = [...params].filter(([name]) => name.startsWith(`${field}[`));
+  return Object.fromEntries(inField.map(([name, value]) => [name.slice(field.length + 1, -1), value]));
+}
+
+export function linesOf(store: Store, params: URLSearchParams): [Price, number][] {
+  const lines = [...params]
+    .filter(([name]) => /^line_items\[\d+\]\[price\]$/.test(name))
+    .map(([name, id]): [Price, number] => [
+      priceIn(store, id),
+      wholeNumber(params, name.replace("[price]", "[quantity]"), 1),
+    ]);
+  if (lines.length === 0) throw new Refusal(400, "The fake Stripe needs line_items that have a `price`.");
+  return lines;
+}
+
+function trialDaysOf(params: URLSearchParams): number {
+  const name = "subscription_data[trial_period_days]";
+  return params.has(name) ? wholeNumber(params, name) : 0;
+}
+
+export function openSession(store: Store, params: URLSearchParams, baseUrl: string): Session {
+  const id = stripeId("cs_test");
+  const units = linesOf(store, params).reduce((sum, [, quantity]) => sum + quantity, 0);
+  const session = checkoutSession({
+    id,
+    url: `${baseUrl}/checkout/${id}`,
+    mode: params.get("mode") ?? "payment",
+    status: "open",
+    payment_status: "unpaid",
+    payment_intent: null,
+    amount_total: trialDaysOf(params) > 0 ? 0 : units * PRICE_MINOR,
+    customer: params.get("customer"),
+    client_reference_id: params.get("client_reference_id"),
+    metadata: metadataAt(params, "metadata"),
+    success_url: params.get("success_url"),
+  });
+  store.requests.set(id, params);
+  return save(store, session);
+}
+
+/** A Session that is complete already stays as it is, so a second click pays nothing. */
+export function paySession(store: Store, session: Session): void {
+  const params = store.requests.get(session.id);
+  if (session.status !== "open" || !params) return;
+  const made = session.mode === "subscription" ? subscribe(store, session, params) : payOnce(store, session, params);
+  const paid = { status: "complete", payment_status: "paid", url: null };
+  announce(store, "checkout.session.completed", { ...session, ...made, ...paid });
+}
+
+function payOnce(store: Store, session: Session, params: URLSearchParams): Partial<Session> {
+  const wanted = params.get("customer_creation") === "always";
+  const customer = session.customer ?? (wanted ? stripeId("cus") : null);
+  if (customer && params.has("payment_intent_data[setup_future_usage]")) saveCard(store, customer);
+  const metadata = metadataAt(params, "payment_intent_data[metadata]");
+  const intent = paymentIntent({ amount: session.amount_total, customer, metadata });
+  return { customer, payment_intent: announce(store, "payment_intent.succeeded", intent).id };
+}
+
+function subscribe(store: Store, session: Session, params: URLSearchParams): Partial<Session> {
+  const customer = session.customer ?? stripeId("cus");
+  const fields = { customer, metadata: metadataAt(params, "subscription_data[metadata]") };
+  const [lines, days] = [linesOf(store, params), trialDaysOf(params)];
+  const started = days > 0 ? trial(lines, { days, ...fields }) : subscription(lines, fields);
+  saveCard(store, customer);
+  announce(store, "customer.subscription.created", started);
+  const first = announce(store, "invoice.paid", invoice(started, { billing_reason: "subscription_create" }));
+  return { customer, subscription: started.id, invoice: first.id };
+}
+
+function saveCard(store: Store, customer: string): void {
+  save(store, { ...stripeObject("payment_method", "pm"), type: "card", customer });
+}
+
+export function chargeSavedCard(store: Store, params: URLSearchParams): object {
+  if (params.get("confirm") !== "true") throw new Refusal(400, "The fake Stripe needs `confirm: true`.");
+  const { customer } = objectIn(store, "payment_method", params.get("payment_method") ?? "");
+  if (customer !== params.get("customer")) throw new Refusal(400, "The payment method is not this customer's.");
+  const intent = paymentIntent({
+    amount: wholeNumber(params, "amount"),
+    currency: params.get("currency") ?? "usd",
+    customer: params.get("customer"),
+    metadata: metadataAt(params, "metadata"),
+  });
+  return announce(store, "payment_intent.succeeded", intent);
+}
+
+export function runningSubscriptions(store: Store): Subscription[] {
+  return allOf<Subscription>(store, "subscription").filter(({ status }) => status !== "canceled");
+}
+
+/** As with `always_invoice` and `continue_trial`. */
+export function switchPlan(store: Store, of: Subscription, to: Price): void {
+  const [item] = of.items.data;
+  if (item?.price.id === to.id) return;
+  const { subscription: changed, lines, previous_attributes } = planChange(of, [[to, item?.quantity ?? 1]]);
+  announce(store, "customer.subscription.updated", changed, previous_attributes);
+  announce(store, "invoice.paid", invoice(changed, { lines, billing_reason: "subscription_update" }));
+}
+
+export function cancelAtPeriodEnd(store: Store, of: Subscription): void {
+  announce(store, "customer.subscription.updated", scheduledCancellation(of));
+}
+
+/** Renews or ends each subscription for every period end that has passed, dated at that end. */
+export function passTime(store: Store): void {
+  for (let running of runningSubscriptions(store)) {
+    while (running.status !== "canceled" && periodEndOf(running) <= nowSeconds()) {
+      const endMs = periodEndOf(running) * 1000;
+      running = onClock(
+        () => endMs,
+        () => endPeriod(store, running),
+      );
+    }
+  }
+}
+
+function periodEndOf({ items }: Subscription): number {
+  return Math.min(...items.data.map((item) => item.current_period_end));
+}
+
+function endPeriod(store: Store, of: Subscription): Subscription {
+  if (of.cancel_at)
+    return announce(store, "customer.subscription.deleted", { ...of, status: "canceled", ended_at: nowSeconds() });
+  const renewed = announce(store, "customer.subscription.updated", renewal(of));
+  announce(store, "invoice.paid", invoice(renewed));
+  return renewed;
+}

@@ -1,0 +1,76 @@
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { Catalog } from "../../config/types.js";
+import { type Listener, listen, readBody } from "../../local/loopback.js";
+import type { RunningDeployment } from "../deployment.js";
+import { onClock } from "../time.js";
+import { apiOn } from "./api.js";
+import { buyerPage } from "./pages.js";
+import { passTime } from "./sales.js";
+import { emptyStore, Refusal } from "./store.js";
+
+const MAX_BODY_BYTES = 1024 * 1024;
+/** The functions call Stripe only if they have a key. The fake takes any. */
+export const FAKE_KEY = "sk_test_fake";
+
+export interface FakeStripe extends Listener {
+  /** Renews what has fallen due, and resolves when every event so far has been processed. */
+  catchUp(): Promise<void>;
+}
+
+/** Stripe's API, Checkout and portal on loopback. It keeps the deployment's time, and sends its events there. */
+export async function startFakeStripe(
+  catalog: Catalog,
+  deployment: Pick<RunningDeployment, "now" | "deliver">,
+  port: number,
+): Promise<FakeStripe> {
+  const store = emptyStore(catalog);
+  const server = createServer();
+  const listener = await listen(server, port);
+  const api = apiOn(store, listener.url);
+  const upToDate = <Result>(act: () => Result): Result =>
+    onClock(
+      () => deployment.now().getTime(),
+      () => {
+        passTime(store);
+        return act();
+      },
+    );
+  let sending = Promise.resolve();
+  const sendAll = async (): Promise<void> => {
+    for (let event = store.unsent.shift(); event; event = store.unsent.shift()) await deployment.deliver(event);
+  };
+  const catchUp = (): Promise<void> => {
+    sending = upToDate(() => sending).then(sendAll, sendAll);
+    return sending;
+  };
+
+  async function answer(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+    const { method = "GET", headers } = request;
+    const { pathname: path, searchParams } = new URL(request.url ?? "/", listener.url);
+    const body = await readBody(request, MAX_BODY_BYTES);
+    if (!body) throw new Refusal(413, `The body is over ${MAX_BODY_BYTES} bytes.`);
+    const form = method === "GET" ? undefined : new URLSearchParams(body.toString());
+    const idempotencyKey = headers["idempotency-key"] as string | undefined;
+    const result = upToDate(() =>
+      path.startsWith("/v1/")
+        ? { json: api({ method, path, params: form ?? searchParams, idempotencyKey }) }
+        : buyerPage(store, path, form),
+    );
+    // So that the app's next page shows the change. A read must not wait: an event that is being processed may be its cause.
+    if (form) await catchUp();
+    if ("json" in result) return sendJson(response, 200, result.json);
+    if ("redirect" in result) return response.writeHead(303, { location: new URL(result.redirect).href }).end();
+    return response.writeHead(200, { "content-type": "text/html; charset=utf-8" }).end(result.html);
+  }
+  server.on("request", (request, response) =>
+    answer(request, response).catch((error: Error) => {
+      const { status, type } = error instanceof Refusal ? error : { status: 500, type: "api_error" };
+      sendJson(response, status, { error: { type, message: error.message } });
+    }),
+  );
+  return { ...listener, catchUp };
+}
+
+function sendJson(response: ServerResponse, status: number, body: object): ServerResponse {
+  return response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+}
