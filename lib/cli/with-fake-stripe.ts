@@ -27,12 +27,15 @@ export async function startWithFakeStripe(
       for (const event of events) await client.deliver(event).then(() => client.settled(event.id));
     },
   };
+  const report = (error: unknown): void => print(printable(String(error)));
   const fakePort = port === 0 ? 0 : port + 1;
-  const stripe = await startFakeStripe(settings.catalog, deployment, fakePort).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "EADDRINUSE") throw error;
-    throw new CliError("failed", `The fake Stripe needs port ${fakePort}, which is in use. Give another --port.`);
-  });
-  const catchUp = (): Promise<void> => stripe.catchUp().catch((error) => print(printable(String(error))));
+  const stripe = await startFakeStripe(settings.catalog, deployment, fakePort, report).catch(
+    (error: NodeJS.ErrnoException) => {
+      if (error.code !== "EADDRINUSE") throw error;
+      throw new CliError("failed", `The fake Stripe needs port ${fakePort}, which is in use. Give another --port.`);
+    },
+  );
+  const { catchUp } = stripe;
   const env = { ...options.env, STRIPE_API_KEY: FAKE_KEY, STRIPE_API_BASE: stripe.url };
   const started = await startRunner({ ...options, env, onClockMoved: catchUp }).catch(async (error) => {
     await stripe.close();

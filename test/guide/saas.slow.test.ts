@@ -170,13 +170,36 @@ describe("the SaaS guide", { timeout: 300_000 }, () => {
     const answers = await Promise.all(["msg_1", "msg_1", "msg_2", "msg_3"].map((id) => notifyLowBalance(id)));
     answers.push(await notifyLowBalance("msg_1"));
     expect(answers.map(({ status }) => status)).toEqual([200, 200, 200, 200, 200]);
+    await expect.poll(points, PATIENCE).toBe(1010);
+    await notifyLowBalance("msg_4");
     expect(await topUps()).toHaveLength(2);
-    expect(await points()).toBe(1010);
   });
 
   it("tops up again when that pack has been used", async () => {
     await sh("python3 saas/worker.py user_1 job-5 990");
     await expect.poll(points, PATIENCE).toBe(1020);
     expect(await topUps()).toHaveLength(3);
+  });
+
+  it("does not charge again for a payment whose points are late and whose key Stripe has forgotten", async () => {
+    await billing.adjust("user_1", { unit: "points", amount: -1000, reason: "test", idempotencyKey: "drain-2" });
+    const [[last], [card]] = [await topUps(), await atStripe("payment_methods")];
+    // With no key, and no sku to grant.
+    const payment = { amount: "1000", confirm: "true", customer: card.customer, payment_method: card.id };
+    const body = new URLSearchParams({ ...payment, "metadata[order_id]": `top-up:after:${last.id}` });
+    await open(`http://127.0.0.1:${ports[4243]}/v1/payment_intents`, { method: "POST", body });
+
+    expect((await notifyLowBalance("msg_5")).status).toBe(200);
+    expect(await topUps()).toHaveLength(4);
+    expect(await points()).toBe(20);
+  });
+
+  it("mails the user when the card is declined", async () => {
+    await press(await press(await open(), "pack"), "Pay");
+    await press(await press(await open(), "portal"), "Decline top-ups");
+    await sh("python3 saas/worker.py user_1 job-6 1000");
+    await expect.poll(() => app.output, PATIENCE).toContain("Your card was declined.");
+    expect(await topUps()).toHaveLength(4);
+    expect(await points()).toBe(20);
   });
 });

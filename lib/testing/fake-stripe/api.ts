@@ -58,7 +58,7 @@ function create(store: Store, request: ApiRequest, baseUrl: string): object {
 
 function read(store: Store, request: ApiRequest): object {
   const [, folder = "", id] = /^\/v1\/((?:checkout\/)?\w+)(?:\/([^/]+))?$/.exec(request.path) ?? [];
-  if (folder === "prices" && id) return priceIn(store, id);
+  if (folder === "prices" && id) return priceIn(store, decodeURIComponent(id));
   const kind = KINDS.get(folder);
   if (!kind) throw unknown(request);
   const params = [...request.params];

@@ -1,6 +1,13 @@
 import type { Session } from "../stripe-events.js";
 import type { Subscription } from "../stripe-subscriptions.js";
-import { cancelAtPeriodEnd, linesOf, paySession, runningSubscriptions, switchPlan } from "./sales.js";
+import {
+  cancelAtPeriodEnd,
+  declineSavedCards,
+  linesOf,
+  paySession,
+  runningSubscriptions,
+  switchPlan,
+} from "./sales.js";
 import { objectIn, priceIn, Refusal, type Store } from "./store.js";
 
 export type Page = { readonly html: string } | { readonly redirect: string };
@@ -42,6 +49,7 @@ function portal(store: Store, id: string, form: URLSearchParams | undefined): Pa
   const chosen = running.find((each) => each.id === form.get("subscription"));
   if (!chosen) throw new Refusal(400, "This customer has no such running subscription.");
   if (form.has("cancel")) cancelAtPeriodEnd(store, chosen);
+  else if (form.has("decline")) declineSavedCards(store, chosen.customer);
   else switchPlan(store, chosen, priceIn(store, form.get("price") ?? ""));
   return { redirect: `${back ?? url}` };
 }
@@ -52,6 +60,7 @@ function planForm({ prices }: Store, { id, items, status, cancel_at }: Subscript
     .filter((price) => price.recurring && price.id !== current)
     .map((price) => `<button name="price" value="${escaped(price.id)}">Switch to ${escaped(price.id)}</button>`);
   if (!cancel_at) buttons.push('<button name="cancel" value="yes">Cancel plan</button>');
+  buttons.push('<button name="decline" value="yes">Decline top-ups</button>');
   return `<form method="post"><input type="hidden" name="subscription" value="${id}">
 <p>${escaped(current)}: ${status}${cancel_at ? ", and ends with its period" : ""}</p>${buttons.join(" ")}</form>`;
 }

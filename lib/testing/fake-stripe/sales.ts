@@ -5,7 +5,7 @@ import { invoice, type Subscription, subscription } from "../stripe-subscription
 import { nowSeconds, onClock } from "../time.js";
 import { allOf, announce, objectIn, priceIn, Refusal, type Store, save } from "./store.js";
 
-// What happens at Stripe when a buyer acts or time passes. Every payment succeeds at once.
+// What happens at Stripe when a buyer acts or time passes. Checkout and renewals are always paid at once.
 
 export function wholeNumber(params: URLSearchParams, name: string, absent?: number): number {
   const text = params.get(name) ?? `${absent}`;
@@ -89,8 +89,9 @@ function saveCard(store: Store, customer: string): void {
 
 export function chargeSavedCard(store: Store, params: URLSearchParams): object {
   if (params.get("confirm") !== "true") throw new Refusal(400, "The fake Stripe needs `confirm: true`.");
-  const { customer } = objectIn(store, "payment_method", params.get("payment_method") ?? "");
+  const { customer, declines } = objectIn(store, "payment_method", params.get("payment_method") ?? "");
   if (customer !== params.get("customer")) throw new Refusal(400, "The payment method is not this customer's.");
+  if (declines) throw new Refusal(402, "The fake Stripe was told to decline this card.", "card_error");
   const intent = paymentIntent({
     amount: wholeNumber(params, "amount"),
     currency: params.get("currency") ?? "usd",
@@ -98,6 +99,10 @@ export function chargeSavedCard(store: Store, params: URLSearchParams): object {
     metadata: metadataAt(params, "metadata"),
   });
   return announce(store, "payment_intent.succeeded", intent);
+}
+
+export function declineSavedCards(store: Store, customer: string): void {
+  for (const card of allOf(store, "payment_method")) if (card.customer === customer) card.declines = true;
 }
 
 export function runningSubscriptions(store: Store): Subscription[] {

@@ -22,6 +22,7 @@ export async function startFakeStripe(
   catalog: Catalog,
   deployment: Pick<RunningDeployment, "now" | "deliver">,
   port: number,
+  report: (error: unknown) => void,
 ): Promise<FakeStripe> {
   const store = emptyStore(catalog);
   const server = createServer();
@@ -37,10 +38,11 @@ export async function startFakeStripe(
     );
   let sending = Promise.resolve();
   const sendAll = async (): Promise<void> => {
-    for (let event = store.unsent.shift(); event; event = store.unsent.shift()) await deployment.deliver(event);
+    for (let event = store.unsent.shift(); event; event = store.unsent.shift())
+      await deployment.deliver(event).catch(report);
   };
   const catchUp = (): Promise<void> => {
-    sending = upToDate(() => sending).then(sendAll, sendAll);
+    sending = upToDate(() => sending).then(sendAll);
     return sending;
   };
 
@@ -56,9 +58,11 @@ export async function startFakeStripe(
         ? { json: api({ method, path, params: form ?? searchParams, idempotencyKey }) }
         : buyerPage(store, path, form),
     );
-    // So that the app's next page shows the change. A read must not wait: an event that is being processed may be its cause.
-    if (form) await catchUp();
+    const delivered = catchUp();
+    // The API must not wait: its caller may be the very function that an event is waiting for.
     if ("json" in result) return sendJson(response, 200, result.json);
+    // A page does, so that the app's next page shows the change.
+    await delivered;
     if ("redirect" in result) return response.writeHead(303, { location: new URL(result.redirect).href }).end();
     return response.writeHead(200, { "content-type": "text/html; charset=utf-8" }).end(result.html);
   }

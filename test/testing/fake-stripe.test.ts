@@ -1,0 +1,68 @@
+import Stripe from "stripe";
+import { describe, expect, it } from "vitest";
+import { settingsOf } from "../../lib/config/settings.js";
+import { FAKE_KEY, startFakeStripe } from "../../lib/testing/fake-stripe/server.js";
+import { paidonce } from "../runner.js";
+
+const { catalog } = settingsOf({
+  catalog: {
+    pro: { prices: ["price_pro", "price_pro_year"], entitlements: ["pro"] },
+    pack: { prices: ["price_<b>"], credits: { points: 1 } },
+  },
+});
+
+async function withFake(test) {
+  const [events, clock] = [[], { now: new Date("2041-01-31T00:00:00Z") }];
+  const deployment = { now: () => clock.now, deliver: async (event) => void events.push(event) };
+  const fake = await startFakeStripe(catalog, deployment, 0, (error) => events.push(error));
+  const { port } = new URL(fake.url);
+  const stripe = new Stripe(FAKE_KEY, { protocol: "http", host: "127.0.0.1", port, telemetry: false });
+  const open = (price, mode, options) =>
+    stripe.checkout.sessions.create({ mode, line_items: [{ price, quantity: 1 }] }, options);
+  await test({ fake, stripe, events, clock, open }).finally(fake.close);
+}
+
+describe("the fake Stripe", () => {
+  it("bills each period that a move of the clock has passed, once, and at that period's start", () =>
+    withFake(async ({ fake, events, clock, open }) => {
+      const { url } = await open("price_pro", "subscription");
+      await Promise.all([fetch(url, { method: "POST" }), fetch(url, { method: "POST" })]);
+      clock.now = new Date("2041-04-01T00:00:00Z");
+      await Promise.all([fake.catchUp(), fake.catchUp()]);
+      const paid = events.filter(({ type }) => type === "invoice.paid");
+      const days = paid.map(({ created }) => new Date(created * 1000).toISOString().slice(5, 10));
+      expect(days).toEqual(["01-31", "02-28", "03-31"]);
+    }));
+
+  it("guesses each price's interval", () =>
+    withFake(async ({ stripe }) => {
+      const prices = await Promise.all([...catalog.byPrice.keys()].map((id) => stripe.prices.retrieve(id)));
+      expect(prices.map(({ recurring }) => recurring?.interval)).toEqual(["month", "year", undefined]);
+    }));
+
+  it("replays a key, and refuses it with other parameters", () =>
+    withFake(async ({ open }) => {
+      const key = { idempotencyKey: "one" };
+      const { id } = await open("price_pro", "subscription", key);
+      expect((await open("price_pro", "subscription", key)).id).toBe(id);
+      await expect(open("price_pro_year", "subscription", key)).rejects.toThrow("other parameters");
+    }));
+
+  it("names what it does not know", () =>
+    withFake(async ({ stripe, open }) => {
+      await expect(open("price_typo", "payment")).rejects.toThrow("No such price: 'price_typo'");
+      await expect(stripe.coupons.list()).rejects.toThrow("has no GET /v1/coupons");
+    }));
+
+  it("shows a price's id as text", () =>
+    withFake(async ({ open }) => {
+      const page = await fetch((await open("price_<b>", "payment")).url);
+      expect(await page.text()).toContain("price_&#60;b&#62;");
+    }));
+
+  it("is refused with a data folder, which would outlive its subscriptions", async () => {
+    const { code, stderr } = await paidonce(["dev", "--fake-stripe", "--data", "unused"]);
+    expect(code).not.toBe(0);
+    expect(stderr).toContain("cannot be used with");
+  });
+});
