@@ -15,7 +15,7 @@ export interface CreditEffect extends Keyed {
   /** @default - the account of the purchase or subscription */
   readonly account?: string;
   readonly unit: string;
-  /** A negative amount posts even into a negative balance. */
+  /** A negative amount posts even into a negative balance. Zero posts nothing, and uses no key. */
   readonly amount: number;
   /** @default "bonus" */
   readonly reason?: string;
@@ -54,7 +54,7 @@ export interface JobEffect extends Keyed {
 
 type Attributes = Readonly<Record<string, unknown>>;
 
-/** A write to one of the configuration's `tables`. */
+/** A write to one of the configuration's `tables`. Writes to one item in one commit are applied in order. */
 export interface WriteEffect extends Keyed {
   /** `put` replaces the item. `update` sets the attributes given, and makes the item if there is none. */
   readonly type: "put" | "update" | "delete";

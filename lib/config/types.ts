@@ -78,6 +78,7 @@ export interface Config {
   readonly mode?: Mode;
   /**
    * `reference`: accounts are the app's own ids. `customer`: the Stripe customer id is the account.
+   * Choose before the first sale.
    * @default "reference"
    */
   readonly accounts?: "reference" | "customer";

@@ -172,7 +172,10 @@ export class PaidOnce extends Construct {
     return combined(this.queuePairs.map((pair) => pair.grantRedrive(grantee)));
   }
 
-  /** Makes `table` the one that the configuration's `tables` calls `name`, and lets handlers' effects write to it. */
+  /**
+   * Makes `table` the one that the configuration's `tables` calls `name`, and lets handlers' effects write to it.
+   * A table with its own KMS key needs this even if it has a `tableName`.
+   */
   addHandlerTable(name: string, table: ITable): void {
     this.userTables.connect(name, table);
   }

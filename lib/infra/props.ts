@@ -16,7 +16,8 @@ export type ApiAuthorization = "token" | "iam";
 
 export interface PaidOnceProps {
   /**
-   * The configuration module. It is checked at synth and bundled into the functions.
+   * The configuration module. It is checked at synth and bundled into the functions, so it has no top-level `await`,
+   * and runs there without your files and variables.
    * @default "paidonce.config.ts", in the working directory
    */
   readonly configFile?: string;
@@ -57,7 +58,7 @@ export interface PaidOnceProps {
    */
   readonly logRetention?: RetentionDays;
   /**
-   * How callers of `/v1` prove who they are. `grantInvoke` lets one in, either way.
+   * How callers of `/v1` prove who they are. `grantInvoke` lets in a role of this account, either way.
    * @default "token"
    */
   readonly apiAuthorization?: ApiAuthorization;
@@ -73,7 +74,8 @@ export interface PaidOnceProps {
    */
   readonly domainName?: IDomainName;
   /**
-   * The table of an earlier deployment, or one restored from its backup.
+   * The table of an earlier deployment, or one restored from its backup. The stack does not manage it, and a restored
+   * one needs its TTL, point-in-time recovery and deletion protection turned on again.
    * @default - a new table
    */
   readonly table?: ITable;
@@ -108,12 +110,13 @@ export interface PaidOnceProps {
    */
   readonly memoryMb?: Partial<Record<FunctionName, number>>;
   /**
-   * Keeps so many runs at once for each function that is named, and caps it there. A new account refuses any.
+   * Keeps so many runs at once for each function that is named, and caps it there. So a worker's must be at least its
+   * `maxConcurrency` or `maxDispatchers`. A new account refuses any.
    * @default - none is reserved
    */
   readonly reservedConcurrency?: Partial<Record<FunctionName, number>>;
   /**
-   * Whether Lambda sends X-Ray a trace of a sample of each function's runs.
+   * Whether Lambda sends X-Ray a trace of a sample of each function's runs. The calls inside a run are not traced.
    * @default false
    */
   readonly tracing?: boolean;

@@ -9,7 +9,13 @@ import { startReceiver } from "../outbox/receiver.js";
 import { useWorlds } from "../world.js";
 import { shopConfig } from "./format-1/shop.js";
 
-// What the release of format 1 wrote and answered. docs/upgrading.md says how it is made.
+// What the release of format 1 wrote and answered. docs/testing.md says how it is made. Each file has a line for each:
+//   table.jsonl      item, with a compressed payload as {"base64": "..."}
+//   messages.jsonl   message on the event queue, its dead-letter queue or the outbox queue
+//   traffic.jsonl    event or API call of the shop's ordinary business, with the answer to each call
+//   checkouts.jsonl  checkout, with its answer and the Session that a stand-in for Stripe made
+//   answers.jsonl    answer that the release gave about an account, its entries, a purchase or an event
+// A few ids are random, so some lines differ each time that the files are made.
 
 function load(name) {
   const lines = readFileSync(new URL(`format-1/${name}.jsonl`, import.meta.url), "utf8")
