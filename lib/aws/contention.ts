@@ -4,6 +4,8 @@ import type { CancellationReason } from "@aws-sdk/client-dynamodb";
 const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 400;
 export const MAX_TRIES = 12;
+/** Fifty writers of one item take turns. If each holds it for 40 ms, the last needs over 20 tries. These last about 5 s. */
+export const MAX_WRITE_TRIES = 30;
 
 /** Thrown when a busy item or a throttle outlasts the retries. Nothing was written, and a later try is safe. */
 export class ContentionError extends Error {
@@ -36,7 +38,7 @@ export async function despiteContention<Result>(write: () => Promise<Result>): P
     } catch (error) {
       const reason = contentionIn(error);
       if (!reason) throw error;
-      if (tries === MAX_TRIES)
+      if (tries === MAX_WRITE_TRIES)
         throw new ContentionError(`DynamoDB answered ${reason} ${tries} times.`, { cause: error });
       await pause(tries);
     }

@@ -2,7 +2,7 @@ import { BatchGetCommand, PutCommand, QueryCommand, TransactWriteCommand, Update
 import { mockClient } from "aws-sdk-client-mock";
 import { describe, expect, it, vi } from "vitest";
 import { dynamoClient } from "../../lib/aws/clients.js";
-import { MAX_TRIES } from "../../lib/aws/contention.js";
+import { MAX_WRITE_TRIES } from "../../lib/aws/contention.js";
 import { updateOf } from "../../lib/aws/expression.js";
 import { itemKey } from "../../lib/aws/keys.js";
 import { getItems, putNew, queryAll, updateItem } from "../../lib/aws/table.js";
@@ -62,9 +62,20 @@ describe("a cancelled transaction", () => {
     const { table, dynamo } = mocked();
     dynamo.on(TransactWriteCommand).rejects(cancelled("None", "None", "None", "TransactionConflict"));
     await expect(transact(table, WRITES)).rejects.toMatchObject({ name: "ContentionError" });
-    expect(dynamo.calls()).toHaveLength(MAX_TRIES);
-    expect(new Set(pauses).size).toBe(MAX_TRIES - 1);
+    expect(dynamo.calls()).toHaveLength(MAX_WRITE_TRIES);
+    expect(new Set(pauses).size).toBe(MAX_WRITE_TRIES - 1);
     expect(Math.max(...pauses)).toBeLessThan(400);
+  });
+
+  it("is tried for as long as fifty spends of 40 ms each can keep an account busy", async () => {
+    const { table, dynamo } = mocked();
+    // The pauses are random, and the shortest that are likely come to a third of their cap.
+    const random = vi.spyOn(Math, "random").mockReturnValue(1 / 3);
+    dynamo.on(TransactWriteCommand).callsFake(() => {
+      if (pauses.reduce((sum, ms) => sum + ms, 0) < 50 * 40) throw cancelled("TransactionConflict");
+      return {};
+    });
+    await expect(transact(table, WRITES).finally(() => random.mockRestore())).resolves.toEqual([]);
   });
 
   it("for a write that is not valid names its table and the reason", async () => {
