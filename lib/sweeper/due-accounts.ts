@@ -4,7 +4,7 @@ import { ACCOUNT_SHARDS } from "../ledger/account-item.js";
 import { catchUp } from "../ledger/catch-up.js";
 import { visitInTurns } from "./turns.js";
 
-const RESERVE_MS = 10_000;
+export const RESERVE_MS = 10_000;
 
 export interface AccountSweep {
   caughtUp: number;

@@ -1,9 +1,12 @@
+import { EventEmitter, once } from "node:events";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { calls } from "./measures/calls.js";
+import { spendCalls } from "./measures/spends.js";
 import { startMeter } from "./money/meter.js";
 import { added } from "./money/prices.js";
-import { deliver, deploy, handle, takeAll } from "./rig/deployment.js";
+import { deliver, deploy, deployLive, handle, takeAll } from "./rig/deployment.js";
 import { startRig } from "./rig/rig.js";
+import { startTap } from "./rig/tap.js";
 import { sale } from "./traffic/stories.js";
 
 describe("the built functions", () => {
@@ -21,6 +24,32 @@ describe("the built functions", () => {
       ["BatchGetItem", "UpdateItem"],
       "TransactWriteItems",
     ]);
+  });
+
+  it("spend in one call with or without lots, and in two when a lot has just expired", async () => {
+    expect(await spendCalls(rig)).toMatchObject({
+      plain: { roundTrips: 1 },
+      lots: { roundTrips: 1 },
+      expired: { roundTrips: 2 },
+    });
+  });
+
+  it("make a new ingest's three reads at once", async () => {
+    const { start } = await deployLive(rig, "ours");
+    // No read is answered until all have been asked for. One after another, they would time out.
+    const [reads, gate] = [[], new EventEmitter()];
+    const allAsked = once(gate, "open");
+    const endpoints = {};
+    for (const service of ["dynamo", "secrets"]) {
+      const tap = await startTap(rig.connections[service].endpoint, async ({ name, input }, send) => {
+        if (name.startsWith("Get") && reads.push(input.SecretId ?? input.Key.pk.S) === 3) gate.emit("open");
+        return allAsked.then(send);
+      });
+      rig.onClear(tap.close);
+      endpoints[service] = tap.url;
+    }
+    await deliver(await start("ingest", { endpoints }), sale()[0]);
+    expect([reads.length, new Set(reads).size]).toEqual([3, 3]);
   });
 
   it("are compared with a recipe that makes no call beyond its library's", async () => {

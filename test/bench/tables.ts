@@ -1,148 +1,162 @@
-import { headline } from "./measure.js";
+import { FUNCTIONS } from "../../lib/deployment/functions.js";
+import { LOTS } from "./measures/spends.js";
 import { bill, GB, STORAGE_DOLLARS } from "./money/prices.js";
+import { dollars, fixed, whole } from "./print.js";
+import { targetsTable } from "./targets.js";
 import { MIX } from "./traffic/stories.js";
 
 // The tables of docs/performance.md, as rows of text. The first row is the heading.
 
-const fixed = (value, digits = 2) =>
-  value?.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? "";
-const whole = (value) => fixed(value, 0);
-const dollars = (value) => `$${fixed(value)}`;
+const tenths = (value) => fixed(value, 1);
 
-const TARGETS = {
-  ackCalls: ["AWS calls before the 200", "at most", 2, whole],
-  saleRoundTrips: ["DynamoDB round trips to settle a new sale", "at most", 3, whole],
-  saleStripeCalls: ["Calls to Stripe for it", "at most", 0, whole],
-  ackVsFloor: ["Median time to the 200, over the floor's", "at most", 1.15, fixed],
-  ackVsRecipe: ["The same, over the recipe's", "at most", 0.8, fixed],
-  throughputVsRecipe: ["Events settled a second, over the recipe's", "at least", 1.2, fixed],
-  coldStartVsFloor: ["Start-up of ingest, over the floor's", "at most", 1.2, fixed],
-  historyGrowth: ["Cost with 10,000 earlier entries, over that with 100", "at most", 1.1, fixed],
-  peakMemoryMb: ["Peak memory of any function, in MB", "under", 128, whole],
-  dollarsPerMillion: ["List price of a million events, in dollars", "at most", 15, fixed],
+/** Each row: the part that measures it, its figure for one pipeline, and its format. */
+const SPEED = {
+  "To the 200: median, ms": ["latency", ({ ack }, of) => ack[of].median],
+  "To the 200: p99, ms": ["latency", ({ ack }, of) => ack[of].p99],
+  "To the 200: processor time, ms": ["latency", ({ ack }, of) => ack[of].cpu],
+  "To settle: median, ms": ["latency", ({ settle }, of) => settle[of]?.median],
+  "Settled a second by two consumers": ["throughput", ({ perSecond }, of) => perSecond[of]],
+  "Loading the bundle, ms": ["startUp", ({ loadMs }, of) => loadMs[of], whole],
+  "New process to first 200, ms": ["startUp", ({ firstAckMs }, of) => firstAckMs[of], whole],
 };
-const MEETS = { "at most": (a, b) => a <= b, "at least": (a, b) => a >= b, under: (a, b) => a < b };
 
-function targets(results) {
-  const rows = Object.entries(headline(results)).map(([key, value]) => {
-    const [label, relation, limit, format] = TARGETS[key];
-    return [
-      label,
-      `\`${key}\``,
-      format(value),
-      `${relation} ${limit}`,
-      MEETS[relation](value, limit) ? "yes" : "**no**",
-    ];
-  });
-  return [["Figure", "Key", "Measured", "Target", "Met"], ...rows];
+function speedTable(results) {
+  const rows = Object.entries(SPEED).flatMap(([label, [part, read, format = tenths]]) =>
+    results[part] ? [[label, ...["ours", "floor", "recipe"].map((of) => format(read(results[part], of)))]] : [],
+  );
+  return { name: "speed", labels: Object.keys(SPEED), rows: [["A new sale", "paidonce", "Floor", "Recipe"], ...rows] };
 }
 
-function speed({ latency, throughput, crowded, startUp }) {
-  const row = (label, of, pick = (value) => value, digits = 1) => [
-    label,
-    ...["ours", "floor", "recipe"].map((pipeline) => fixed(of[pipeline] && pick(of[pipeline]), digits)),
-  ];
-  const timed = (label, of) => [
-    row(`${label}: p10, ms`, of, ({ p10 }) => p10),
-    row(`${label}: median, ms`, of, ({ median }) => median),
-    row(`${label}: p99, ms`, of, ({ p99 }) => p99),
-    row(`${label}: own processor time, ms`, of, ({ cpu }) => cpu),
-  ];
-  const rows = [
-    ...timed("To the 200", latency.ack),
-    ...timed("To settle", latency.settle),
-    ...[throughput, crowded ?? []]
-      .flat()
-      .map((run) => row(`Settled a second by ${run.consumers} consumers`, run.perSecond)),
-    ...timed("Start-up", startUp.time),
-    row("Start-up: code loaded, KB", startUp.kb, undefined, 0),
-    ["Start-up, over the floor's when that is one file", fixed(startUp.vsUnsplitFloor), "", ""],
-  ];
-  return [["", "paidonce", "Floor", "Recipe"], ...rows.filter(([, ours]) => ours)];
+/** The same for an account without lots and with them. */
+const SPENDS = {
+  "One at a time: median, ms": ["spends", ({ medianMs }, of) => tenths(medianMs[of])],
+  "DynamoDB's price for a million": ["spends", ({ calls }, of) => dollars(calls[of].dollars * 1e6)],
+  "Fifty at once: spends a second": ["contention", (run, of) => whole(run[of].perSecond)],
+  "Their p99, ms": ["contention", (run, of) => whole(run[of].p99Ms)],
+  "Answers other than 200 or 402": ["contention", (run, of) => `${run[of].unanswered} of ${run[of].spends}`],
+  "Grants or expiries kept out": ["contention", (run, of) => whole(run[of].starved)],
+};
+
+function spendsTable(results) {
+  const rows = Object.entries(SPENDS).flatMap(([label, [part, read]]) =>
+    results[part] ? [[label, ...["plain", "lots"].map((of) => read(results[part], of))]] : [],
+  );
+  return { name: "spends", labels: Object.keys(SPENDS), rows: [["Spends", "No lots", `${LOTS} lots`], ...rows] };
 }
 
-function stories({ cost }) {
-  const rows = Object.entries(cost.stories).map(([story, used]) => [
-    story,
-    whole(MIX[story]),
-    whole(used.httpRequests),
-    fixed(used.bodyBytes / used.httpRequests / 1024, 1),
-    fixed(used.writeUnits + (used.indexUnits ?? 0), 1),
-    dollars(bill(used).dollars * 1e6),
-  ]);
-  return [["Story", "In the mix", "Events", "KB an event", "Write units", "A million stories"], ...rows];
-}
+const machine = ({ cores, model, node, load }) => [
+  ["Processor", "Node", "Load average before"],
+  [`${cores} cores of ${model}`, node, tenths(load)],
+];
 
-function million({ cost: { million: used } }) {
-  const { lines, dollars: total } = bill(used);
-  const storedGb = used.storedBytes / GB;
+const history = (growth) => [
+  ["Price, time", "10,000 entries over 100", "120 closed lots over one"],
+  ...Object.entries(growth).map(([name, { price, time, lotPrice, lotTime }]) => [
+    name,
+    `${fixed(price)}, ${fixed(time)}`,
+    `${fixed(lotPrice)}, ${fixed(lotTime)}`,
+  ]),
+];
+
+const memory = ({ stack, smallest }) => [
+  ["Peak MB", ...Object.keys(stack)],
+  ["At the stack's sizes", ...Object.values(stack).map(whole)],
+  ["At 128 MB", ...Object.values(smallest).map(whole)],
+];
+
+function midnight(runs) {
+  const row = (label, name) => [label, ...runs.map((run) => whole(run[name]))];
   return [
-    [`A million events of ${fixed(used.bodyBytes / 1e6 / 1024, 1)} KB`, "For each event", "List price"],
-    ...lines.map(({ label, count, dollars: price }) => [
-      label,
-      fixed(count / 1e6, count > 1e8 ? 0 : 3),
-      dollars(price),
-    ]),
-    ["**Total**", "", `**${dollars(total)}**`],
-    [
-      "Bytes stored, until the events expire",
-      whole(used.storedBytes / 1e6),
-      `${dollars(storedGb * STORAGE_DOLLARS)} a month`,
-    ],
+    row("Accounts that expire at once", "accounts"),
+    row("Caught up a second", "perSecond"),
+    row("Peak MB, at 128 MB", "peakMb"),
+    row("A stalled event waited, ms", "stalledMs"),
+    row("Minutes for 100,000, with a whole core", "minutesFor100k"),
+    row(`The same, at ${FUNCTIONS.sweeper.memoryMb} MB`, "minutesFor100kAtSize"),
   ];
 }
 
-function idleMonth({ idle }) {
-  const { lines, dollars: total, afterFree } = bill(idle);
-  return [
-    ["An idle month", "Count", "List price", "After the free allowance"],
-    ...lines.map((line) => [line.label, whole(line.count), dollars(line.dollars), dollars(line.afterFree)]),
-    ["**Total**", "", `**${dollars(total)}**`, `**${dollars(afterFree)}**`],
-  ];
-}
+const burst = (run) => [
+  ["Deliveries", "Sales", "Lost", "Doubled", "Conflicts", "Seconds"],
+  [run.deliveries, run.sales, run.lost, run.doubled, run.conflicts, run.seconds].map(whole),
+];
 
-function burstOf({ burst }) {
-  return [
-    [`${whole(burst.deliveries)} deliveries of ${whole(burst.sales)} sales`, ""],
-    ["Sales lost", whole(burst.lost)],
-    ["Sales credited twice", whole(burst.doubled)],
-    ["Error in the balance", whole(burst.pointsOff)],
-    ["Events unfinished", whole(burst.unfinished)],
-    ["Writes refused for a conflict", whole(burst.conflicts)],
-    ["Messages that came back for another attempt", whole(burst.retried)],
-    ["Time to the 200: median and p99, ms", `${whole(burst.ack.median)} and ${whole(burst.ack.p99)}`],
-    ["Seconds until all was settled", whole(burst.seconds)],
-  ];
-}
-
-function crashesOf({ crashes: { ours, trusting, guarded } }) {
+function crashes({ ours, trusting, guarded }) {
   const row = (label, { crashed, doubled, lost }) => [label, ...[crashed, doubled, lost].map(whole)];
   return [
     ["Pipeline", "Crashes", "Doubled", "Lost"],
     row("paidonce", ours),
-    row("The recipe, with a step that trusts the library", trusting),
-    row("The recipe, with conditions of its own", guarded),
+    row("Recipe, trusting the library", trusting),
+    row("Recipe, with its own conditions", guarded),
   ];
 }
 
-const machineOf = ({ machine: { cores, model, node, load } }) => [
-  ["Processor", "Node", "Load average before the run"],
-  [`${cores} cores of ${model}`, node, fixed(load, 1)],
+function books(runs) {
+  const cell = ({ seconds, peakMb }) => `${tenths(seconds)} s, ${whole(peakMb)} MB`;
+  return [
+    ["Command", ...runs.map(({ entries, rows }) => `${whole(entries)} entries, ${whole(rows)} rows`)],
+    ...Object.keys(runs[0].commands).map((name) => [name, ...runs.map(({ commands }) => cell(commands[name]))]),
+  ];
+}
+
+const stories = (cost) => [
+  ["Story", "Weight", "Events", "A million stories"],
+  ...Object.entries(cost.stories).map(([story, used]) => [
+    story,
+    whole(MIX[story]),
+    whole(used.httpRequests),
+    dollars(bill(used).dollars * 1e6),
+  ]),
 ];
 
-const historyOf = ({ history }) => [
-  ["10,000 entries over 100", "Price of its calls", "Median time"],
-  ...Object.entries(history).map(([name, { price, time }]) => [name, fixed(price), fixed(time)]),
-];
+function million({ million: used }) {
+  const { lines, dollars: total } = bill(used);
+  const storage = `${dollars((used.storedBytes / GB) * STORAGE_DOLLARS)} a month`;
+  return [
+    ["A million events", "For each", "List price"],
+    ...lines.map((line) => [line.label, fixed(line.count / 1e6, line.count > 1e8 ? 0 : 3), dollars(line.dollars)]),
+    ["**Total**", "", `**${dollars(total)}**`],
+    ["Bytes stored", whole(used.storedBytes / 1e6), storage],
+  ];
+}
 
-const memoryOf = ({ memory, tightMemory }) => [
-  ["Peak memory, MB", ...Object.keys(memory)],
-  ["At the stack's sizes", ...Object.values(memory).map(whole)],
-  ...(tightMemory ? [["With the heap of a 128 MB function", ...Object.values(tightMemory).map(whole)]] : []),
-];
+/** Less than this a month is in the total, and has no row. */
+const SMALL_DOLLARS = 0.05;
 
+function idle({ month, connections }) {
+  const { lines, dollars: total, afterFree } = bill(month);
+  const isLambdaTime = ({ label }) => label.includes("GB-seconds");
+  const row = (line) => [
+    isLambdaTime(line) ? `Sweeper's GB-seconds, with ${whole(connections)} connections a pass` : line.label,
+    whole(line.count),
+    dollars(line.dollars),
+  ];
+  return [
+    ["An idle month", "Count", "List price"],
+    ...lines.filter((line) => line.dollars >= SMALL_DOLLARS || isLambdaTime(line)).map(row),
+    ["**Total**, with smaller items", "", `**${dollars(total)}**`],
+    ["After the free allowances", "", dollars(afterFree)],
+  ];
+}
+
+/** By the part that they show. */
+const TABLES = {
+  machine: { machine },
+  history: { history },
+  memory: { memory },
+  midnight: { midnight },
+  burst: { burst },
+  crashes: { crashes },
+  books: { books },
+  cost: { stories, million },
+  idle: { idle },
+};
+
+/** The tables of the parts that have run. */
 export function tablesOf(results) {
-  const always = { targets, machine: machineOf, speed, history: historyOf, memory: memoryOf, stories, million };
-  const all = { ...always, ...(results.burst && { idle: idleMonth, burst: burstOf, crashes: crashesOf }) };
-  return Object.entries(all).map(([name, rowsOf]) => ({ name, rows: rowsOf(results) }));
+  const shared = [targetsTable, speedTable, spendsTable].map((tableOf) => tableOf(results));
+  const own = Object.entries(TABLES).flatMap(([part, tables]) =>
+    Object.entries(results[part] ? tables : {}).map(([name, rowsOf]) => ({ name, rows: rowsOf(results[part]) })),
+  );
+  return [...shared.filter(({ rows }) => rows.length > 1), ...own];
 }

@@ -93,7 +93,7 @@ async function measureAt({ entries, rows }, folder, port, table) {
 }
 
 /** The commands of the books, compiled as they are installed, each in a process of its own, on a local runner. */
-export async function books(size) {
+async function booksAt(size) {
   const output = { outdir: BUILT, outExtension: { ".js": ".mjs" }, splitting: true, format: "esm" } as const;
   buildSync({ entryPoints: [ENTRY], bundle: true, packages: "external", platform: "node", ...output });
   const folder = mkdtempSync(join(tmpdir(), "paidonce-books-"));
@@ -110,13 +110,8 @@ export async function books(size) {
   }
 }
 
-export function booksTable(runs) {
-  const count = (number) => number.toLocaleString("en");
-  const cell = ({ seconds, peakMb }) => `${seconds.toFixed(1)} s, ${Math.round(peakMb)} MB`;
-  const names = Object.keys(runs[0].commands);
-  const rows = [
-    ["Command", ...runs.map(({ entries, rows }) => `${count(entries)} entries, ${count(rows)} rows`)],
-    ...names.map((name) => [name, ...runs.map(({ commands }) => cell(commands[name]))]),
-  ];
-  return { name: "books", rows };
+export async function books(_rig, { sizes }) {
+  const runs = [];
+  for (const size of sizes) runs.push(await booksAt(BOOKS[size]));
+  return runs;
 }

@@ -1,38 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
 import { receiveBatch, settleBatch } from "../../../lib/local/event-source.js";
 import { allItems } from "../../../lib/testing/sandbox.js";
 import { sum } from "../money/units.js";
+import { startConflicts } from "../rig/conflicts.js";
 import { deliver, deploy, shareOut } from "../rig/deployment.js";
-import { LATENCY_MS } from "../rig/rig.js";
-import { startTap } from "../rig/tap.js";
 import { buyer, shuffled } from "../traffic/random.js";
 import { POINTS_PER_SALE, sale } from "../traffic/stories.js";
 import { spread } from "./statistics.js";
 
 const [SENDERS, CONSUMERS] = [5, 5];
-
-/** The local engine makes transactions take turns. DynamoDB refuses a write to an item that one is holding, as this does. */
-function withConflicts(tally) {
-  const held = new Set();
-  return async ({ input }, send) => {
-    const writes = input.TransactItems?.flatMap(Object.values) ?? (input.Item || input.UpdateExpression ? [input] : []);
-    const keys = writes.map(({ Item, Key = Item }) => JSON.stringify([Key.pk, Key.sk]));
-    const reasons = keys.map((key) => ({ Code: held.has(key) ? "TransactionConflict" : "None" }));
-    const collides = keys.some((key) => held.has(key));
-    const holds = input.TransactItems && !collides ? keys : [];
-    for (const key of holds) held.add(key);
-    await sleep(LATENCY_MS);
-    if (collides) {
-      tally.conflicts++;
-      const cancelled = { __type: "TransactionCanceledException", CancellationReasons: reasons };
-      return { status: 400, output: input.TransactItems ? cancelled : { __type: "TransactionConflictException" } };
-    }
-    const reply = await send();
-    for (const key of holds) held.delete(key);
-    return reply;
-  };
-}
 
 async function isEmpty({ client, url }) {
   const AttributeNames = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"];
@@ -46,10 +22,9 @@ export async function burst(rig, { deliveries }) {
   const [hot, sales] = [buyer(), deliveries * 0.4];
   const events = Array.from({ length: sales }, () => sale(hot)).flat();
   const repeats = shuffled(events).slice(0, deliveries - events.length);
-  const tally = { conflicts: 0, retried: 0 };
-  const tap = await startTap(rig.connections.dynamo.endpoint, withConflicts(tally));
-  rig.onClear(tap.close);
-  const many = (count, name) => Array.from({ length: count }, () => start(name, { endpoints: { dynamo: tap.url } }));
+  const { endpoints, tally } = await startConflicts(rig);
+  let retried = 0;
+  const many = (count, name) => Array.from({ length: count }, () => start(name, { endpoints }));
   const [senders, consumers] = [
     await Promise.all(many(SENDERS, "ingest")),
     await Promise.all(many(CONSUMERS, "consumer")),
@@ -61,14 +36,15 @@ export async function burst(rig, { deliveries }) {
       const Records = await receiveBatch(queue, { waitSeconds: 1 });
       if (Records.length === 0) continue;
       const { result } = await consumer.invoke({ Records });
-      tally.retried += result.batchItemFailures.length;
+      retried += result.batchItemFailures.length;
       await settleBatch(queue, Records, result);
     }
   };
   const send = async (ingest, event) => acks.push(await deliver(ingest, event));
   await Promise.all([shareOut(senders, shuffled([...events, ...repeats]), send), ...consumers.map(poll)]);
   const seconds = (performance.now() - startedAt) / 1000;
-  return { deliveries, sales, seconds, ack: spread(acks), ...tally, ...outcomeIn(await allItems(table), sales) };
+  const outcome = outcomeIn(await allItems(table), sales);
+  return { deliveries, sales, seconds, ack: spread(acks), retried, ...tally, ...outcome };
 }
 
 function outcomeIn(items, sales) {

@@ -1,10 +1,11 @@
 import { callApi, deliver, deploy, handle, shareOut, takeAll } from "../rig/deployment.js";
+import { SMALLEST_MB } from "../rig/lambda.js";
 import { sale } from "../traffic/stories.js";
 
 const saleWithJob = () => ({ ...sale()[0], type: "checkout.session.async_payment_succeeded" });
 
 /** The most memory that each function's process has held, after it has done its own kind of work `events` times. */
-export async function memory(rig, { events: count, passes, memoryMb }) {
+async function peaksOf(rig, { events: count, passes }, memoryMb?) {
   const { start, queue, outbox } = await deploy(rig, "ours");
   const endpoints = Object.fromEntries(Object.entries(rig.connections).map(([name, { endpoint }]) => [name, endpoint]));
   const events = Array.from({ length: count }, saleWithJob);
@@ -21,6 +22,16 @@ export async function memory(rig, { events: count, passes, memoryMb }) {
   const jobs = await takeAll(outbox);
   if (jobs.length === 0) throw new Error("No job was queued, so the dispatcher would be measured idle.");
   await run("dispatcher", jobs, handle);
-  await run("api", events, (api, { data }) => callApi(api, "GET", `/v1/accounts/${data.object.client_reference_id}`));
+  await run("api", events, async (api, { data }) => {
+    const path = `/v1/accounts/${data.object.client_reference_id}`;
+    await callApi(api, "POST", `${path}/spend`, { unit: "points", amount: 1 });
+    await callApi(api, "GET", path);
+  });
   return peaks;
+}
+
+/** A function that outgrows its heap ends, and fails the run. Nothing here is timed, so the two run side by side. */
+export async function memory(rig, sizes) {
+  const [stack, smallest] = await Promise.all([peaksOf(rig, sizes), peaksOf(rig, sizes, SMALLEST_MB)]);
+  return { stack, smallest };
 }

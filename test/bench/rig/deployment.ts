@@ -53,6 +53,16 @@ export async function deploy(rig, pipeline) {
   return { table, ...events, outbox: outbox.queue, start };
 }
 
+/** The table as a live one is after its first minute: its mode is pinned, and it has Stripe's addresses. */
+export async function deployLive(rig, pipeline) {
+  const deployment = await deploy(rig, pipeline);
+  if (pipeline !== "ours") return deployment;
+  const sweeper = await deployment.start("sweeper");
+  await sweeper.invoke({});
+  await sweeper.kill();
+  return deployment;
+}
+
 /** Stripe indents its JSON. */
 export const bodyOf = (event) => JSON.stringify(event, null, 2);
 
@@ -66,9 +76,13 @@ export async function deliver(ingest, event) {
   return timeOf200(await ingest.invoke(request));
 }
 
-export async function callApi(api, method, path, body?) {
+export function apiRequest(method, path, body?) {
   const headers = { authorization: `Bearer ${SECRETS.token}`, "idempotency-key": randomUUID() };
-  return timeOf200(await api.invoke(httpRequest(method, path, { body, headers })));
+  return httpRequest(method, path, { body, headers });
+}
+
+export async function callApi(api, method, path, body?) {
+  return timeOf200(await api.invoke(apiRequest(method, path, body)));
 }
 
 function timeOf200({ result, time }) {

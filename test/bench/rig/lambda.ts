@@ -20,7 +20,7 @@ const stopwatch = (start = performance.now(), cpuAtStart = cpuMs()) =>
   () => ({ ms: performance.now() - start, cpuMs: cpuMs() - cpuAtStart });
 const loading = stopwatch();
 const { handler } = await import(process.argv[1]);
-const startUp = loading();
+const [startUp, readyAtMs] = [loading(), performance.now()];
 process.on("disconnect", () => process.exit());
 process.on("message", async ({ id, event, timeoutMs, aheadMs }) => {
   if (!event) return console.log(id), process.send({ id, peakMb: peakKb() / 1024 });
@@ -31,7 +31,15 @@ process.on("message", async ({ id, event, timeoutMs, aheadMs }) => {
   const reply = await handler(event, context).then((result) => ({ result }), (error) => ({ failure: String(error) }));
   process.send({ id, ...reply, time: running() });
 });
-process.send({ startUp });`;
+process.send({ startUp, readyAtMs });`;
+
+/** Lambda's smallest size. */
+export const SMALLEST_MB = 128;
+
+/** Lambda allots the processor by memory, and gives a whole core at 1,769 MB. Waiting is not slowed. */
+export function timeAtSize(memoryMb, { ms, cpuMs }) {
+  return Math.max(0, ms - cpuMs) + cpuMs * Math.max(1, 1769 / memoryMb);
+}
 
 /** As Lambda's Node runtime sizes the heap. Left alone, Node sizes it by the memory of the machine. */
 function heapFlags(memoryMb) {
@@ -63,7 +71,7 @@ export async function startLambda(file, env, memoryMb) {
   });
   const ask = async (message) => {
     const reply = expect(message.id);
-    if (message.id) child.send(message);
+    if (message.id) child.send(message, (error) => error && answer(message.id, { failure: "The process ended." }));
     const { failure, ...rest } = await reply;
     if (failure) throw new Error(`${file}: ${failure}\n${lines.slice(-5).join("\n")}`);
     return rest;

@@ -17,15 +17,14 @@ export const CONFIG_FILE = here("shop.config.ts");
 
 /** The rivals are built with the options that the stack builds ours with. */
 function bundles(outDir) {
-  const rival = (source, format, folder = source) => {
-    const [entryPoints, outdir] = [{ index: here(`../rivals/${source}.ts`) }, join(outDir, folder)];
+  const rival = (source, format) => {
+    const [entryPoints, outdir] = [{ index: here(`../rivals/${source}.ts`) }, join(outDir, source)];
     buildWithConfig(CONFIG_FILE, { ...format, entryPoints, outdir });
     return join(outdir, "index.mjs");
   };
   return {
     ours: bundleFunctions({ configFile: CONFIG_FILE, outDir }),
     floor: { ingest: rival("floor", INGEST_FORMAT) },
-    unsplitFloor: { ingest: rival("floor", { ...INGEST_FORMAT, splitting: false }, "unsplit-floor") },
     recipe: { ingest: rival("recipe-ingest", INGEST_FORMAT), consumer: rival("recipe-consumer", FUNCTION_FORMAT) },
   };
 }
@@ -54,7 +53,7 @@ export async function startRig() {
     clear,
     async close() {
       await clear();
-      engines.disconnect();
+      if (engines.connected) engines.disconnect();
       await Promise.all([stripe.close(), rm(outDir, { recursive: true })]);
     },
   };
