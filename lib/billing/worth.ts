@@ -34,9 +34,10 @@ const MONTH: Interval = { months: 1 };
 
 export function worthOf(items: readonly Item[], occasion: Occasion): Worth[] {
   const byUnit = new Map<string, Piece[]>();
+  const opening = openingItems(items);
   for (const item of items) {
     for (const [position, span] of spansOf(item, occasion).entries()) {
-      const dates = datesOf(item, span, position === 0, occasion);
+      const dates = datesOf(item, span, position === 0 && opening.has(item), occasion);
       const times = BigInt(item.quantity) * BigInt(item.proration ?? 1) * BigInt(span.part);
       for (const { unit, amount } of item.terms.credits) {
         const pieces = byUnit.get(unit) ?? [];
@@ -51,6 +52,19 @@ export function worthOf(items: readonly Item[], occasion: Occasion): Worth[] {
       const lots = withLateOnesMoved(addedByLot(pieces), occasion).map((lot) => ({ ...lot.dates, amount: floor(lot) }));
       return { unit, granted: sum(lots.map(({ amount }) => amount)), lots: lots.some(isTimed) ? lots : undefined };
     });
+}
+
+/**
+ * The lines whose first month or period is usable at once. One that is billed ahead, behind another of its price, is
+ * not, or it would renew the plan and end the periods before it. Nor is a proration of a month that has not begun.
+ */
+function openingItems(items: readonly Item[]): Set<Item> {
+  const ordinary = items.filter(({ proration }) => !proration);
+  const firstEnds = new Map<string | undefined, number>();
+  for (const { terms, period } of ordinary) {
+    firstEnds.set(terms.price, Math.min(period?.end ?? Infinity, firstEnds.get(terms.price) ?? Infinity));
+  }
+  return new Set(ordinary.filter(({ terms, period }) => !period || period.start < (firstEnds.get(terms.price) ?? 0)));
 }
 
 export function isTimed({ usableAtSeconds, expiresAtSeconds }: Dates): boolean {
@@ -83,10 +97,11 @@ function spansOf({ terms, period, proration, cycleDay }: Item, { paidAtSeconds }
   return spans.reverse();
 }
 
-function datesOf({ terms, period, proration }: Item, span: Span, isFirst: boolean, occasion: Occasion): Dates {
+function datesOf({ terms, period, proration }: Item, span: Span, opens: boolean, occasion: Occasion): Dates {
   const { paidAtSeconds, createdSeconds = paidAtSeconds } = occasion;
   const { expires } = terms;
-  const usableAtSeconds = !isFirst && terms.every && span.start > createdSeconds ? span.start : undefined;
+  const followsPeriods = terms.every || (expires && "periods" in expires);
+  const usableAtSeconds = !opens && followsPeriods && span.start > createdSeconds ? span.start : undefined;
   if (!expires) return { usableAtSeconds };
   if ("days" in expires) {
     // Time that is handed back was paid for when it began, and its credits are in that day's lot.

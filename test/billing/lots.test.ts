@@ -104,6 +104,26 @@ describe("the lots of", () => {
       [s.bill(2, midMarch, [unused(YEARLY, midMarch), remaining(TEAM_YEAR, midMarch)]).paid],
       { "..m3": 750, ...monthsOf(1500, 3, 12) },
     ],
+    [
+      "three months that are billed ahead, a line for each",
+      [s.bill(1, 0, [PRO, renewed(PRO), renewed(PRO, 2)]).paid],
+      { "..m1": 500, ...monthsOf(500, 1, 3) },
+    ],
+    [
+      "two periods that are billed ahead, and roll over",
+      [s.bill(1, 0, [ROLLING, renewed(ROLLING)]).paid],
+      { "..m2": 500, "m1..m3": 500 },
+    ],
+    [
+      "a year that is set to end in its third month",
+      [year.paid, s.bill(2, DAY, [unused(YEARLY, midMarch)]).paid],
+      { "..m1": 500, "m1..m2": 500, "m2..m3": 250 },
+    ],
+    [
+      "such an end that is called off",
+      [s.bill(3, 2 * DAY, [remaining(YEARLY, midMarch)]).paid],
+      { "m2..m3": 250, ...monthsOf(500, 3, 12) },
+    ],
     ["a trial", [s.created(PRO, trial(7))], { "..d7": 30 }],
     [
       "a trial that is changed and extended",
