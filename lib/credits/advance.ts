@@ -1,6 +1,7 @@
 import { extendGift } from "./gifts.js";
 import { endHold } from "./holds.js";
 import { addShare, beginMonth, closeLot, draw, endOf, renewalBy } from "./lots.js";
+import { redate } from "./redate.js";
 import {
   type Change,
   type Pending,
@@ -92,6 +93,7 @@ function firstDue(wallet: Wallet): Step | undefined {
 
 function apply(wallet: Wallet, change: Change): void {
   if ("share" in change) addShare(wallet, change.share);
+  else if ("redating" in change) redate(wallet, change.redating);
   else if ("draw" in change) draw(wallet, change.draw.unit, change.draw.amount);
   else if ("gift" in change) extendGift(wallet, change.gift);
   else renew(wallet, change.renewal);

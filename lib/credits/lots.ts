@@ -7,12 +7,12 @@ export function lotId({ unit, subscriptionId, expiresAt }: Omit<Share, "amount">
   return JSON.stringify([expiresAt, unit, subscriptionId]);
 }
 
-function isSameLot(a: Share, b: Share): boolean {
+export function isSameLot(a: Share, b: Share): boolean {
   return a.expiresAt === b.expiresAt && a.unit === b.unit && a.subscriptionId === b.subscriptionId;
 }
 
 /** The order of spending. Of two that expire together, the one that has no grace goes first. */
-function soonestFirst(a: Lot, b: Lot): number {
+export function soonestFirst(a: Lot, b: Lot): number {
   return (
     a.expiresAt - b.expiresAt ||
     compareText(a.subscriptionId ?? "", b.subscriptionId ?? "") ||
@@ -100,6 +100,10 @@ function findClosed({ closed, closedThrough, lookedUp, missing }: Wallet, lot: L
   return lookedUp.get(id);
 }
 
+export function remainderOf(wallet: Wallet, lot: Lot): number {
+  return (wallet.lots.find((other) => isSameLot(other, lot)) ?? findClosed(wallet, lot))?.amount ?? 0;
+}
+
 /** Only a positive remainder is expired, so a refund first undoes the expiry, and takes from the balance after that. */
 function addToClosed(wallet: Wallet, { unit, amount, expiresAt, subscriptionId }: Lot, before: number): void {
   const lot = { unit, expiresAt, subscriptionId, amount: before + amount };
@@ -125,6 +129,13 @@ export function closeLot(wallet: Wallet, lot: Lot): void {
   }
   pay(debt);
   addToClosed(wallet, { ...lot, amount: left }, 0);
+}
+
+/** What each lot would lose, soonest first, if nothing else happened. What it has to pay of a debt does not expire. */
+export function expiringIn(wallet: Wallet): Lot[] {
+  const draft: Wallet = { ...wallet, balances: new Map(wallet.balances), movements: [], closed: new Map() };
+  for (let [lot] = draft.lots; lot; [lot] = draft.lots) closeLot(draft, lot);
+  return [...draft.closed.values()].filter(({ amount }) => amount > 0);
 }
 
 /** As it stands at the wallet's clock, so without the changes that wait their turn. */

@@ -45,8 +45,15 @@ export interface Gift {
   readonly by?: string;
 }
 
+/** One amount that leaves a lot for another of its unit. */
+export interface Redating {
+  readonly from: Lot;
+  readonly to: Lot;
+}
+
 export type Change =
   | { readonly share: Share }
+  | { readonly redating: Redating }
   /** Taken as a spend is, soonest expiry first. */
   | { readonly draw: Pick<Share, "unit" | "amount"> }
   | { readonly renewal: Renewal }

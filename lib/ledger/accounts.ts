@@ -1,6 +1,7 @@
 import type { Key } from "../aws/keys.js";
 import { queryPage, type Table } from "../aws/table.js";
 import { advance } from "../credits/advance.js";
+import { expiringIn } from "../credits/lots.js";
 import { type Gift, type Lot, total } from "../credits/wallet.js";
 import { accountIn } from "./account-item.js";
 import { onWallet, STALE, untilSettled } from "./catch-up.js";
@@ -41,13 +42,14 @@ export function readAccount(table: Table, id: string, now: number): Promise<Acco
     const stored = accountIn(id, totals);
     const ran = await onWallet(table, stored, (wallet) => advance(wallet, now));
     if (ran === STALE) return STALE;
-    const [{ balances, holds, lots, gifts, movements }] = ran;
+    const [wallet] = ran;
+    const { balances, holds, gifts, movements } = wallet;
     const bought = [...stored.sources].flatMap(([name, sources]) => (sources > 0 ? name : []));
     return {
       id,
       balances: Object.fromEntries(balances),
       held: Object.fromEntries(holds.map(({ unit }) => [unit, total(holds, unit)])),
-      expiring: lots.flatMap(({ unit, amount, expiresAt }) => (amount > 0 ? { unit, amount, expiresAt } : [])),
+      expiring: expiringIn(wallet).map(({ unit, amount, expiresAt }) => ({ unit, amount, expiresAt })),
       entitlements: [...new Set([...bought, ...gifts.map(({ name }) => name)])].sort(),
       gifts,
       subscriptions: items.filter((item) => item !== totals).map(subscriptionIn),

@@ -3,6 +3,7 @@ import { FIRST_FORMAT } from "../aws/formats.js";
 import type { Write } from "../aws/transaction.js";
 import type { EntitlementChange, LotShare } from "../billing/changes.js";
 import { changesOf } from "../credits/advance.js";
+import { redatingsIn } from "../credits/redate.js";
 import { type Change, type Gift, type Share, total } from "../credits/wallet.js";
 import { BALANCE, DRAWN, dueAttributes, NEW_OR_KNOWN, nothingDue, SCHEDULED_FORMAT, SOURCES } from "./account-item.js";
 import type { LedgerEntry } from "./entries.js";
@@ -15,6 +16,8 @@ export interface CommitEntry extends LedgerEntry {
   readonly lots?: readonly LotShare[];
   /** A negative amount that takes the soonest expiry first, as a spend does. */
   readonly drawn?: boolean;
+  /** What leaves one of its lots and joins another is the same credits, with another expiry. */
+  readonly redates?: boolean;
 }
 
 export interface AccountGift {
@@ -52,7 +55,7 @@ function sharesOf({ unit, amount, lots = [] }: CommitEntry, { now, graceMs }: Ti
 
 /** The entry as it is stored. Its amount is what is usable now, and each later month gets an entry when it begins. */
 export function postedNow(whole: CommitEntry, now: number): LedgerEntry {
-  const { lots: _, drawn: __, ...entry } = whole;
+  const { lots: _, drawn: __, redates: ___, ...entry } = whole;
   const months = sharesOf(whole, { now }).filter(({ usableAt }) => usableAt !== undefined);
   const deferred = total(months, entry.unit);
   return deferred === 0 ? entry : { ...entry, amount: entry.amount - deferred, deferred };
@@ -61,14 +64,21 @@ export function postedNow(whole: CommitEntry, now: number): LedgerEntry {
 /** Empty if the totals can take the account's entries as they are. */
 function pendingFor(account: string, entries: readonly CommitEntry[], timing: Timing): Change[] {
   const own = entries.filter((entry) => entry.account === account);
-  const shares = own.filter(({ drawn }) => !drawn).flatMap((entry) => sharesOf(entry, timing));
+  const parts = own
+    .filter(({ drawn }) => !drawn)
+    .map((entry) => {
+      const others = sharesOf(entry, timing);
+      return entry.redates ? redatingsIn(others) : { redatings: [], others };
+    });
+  const redatings = parts.flatMap((part) => part.redatings.map((redating) => ({ redating })));
+  const shares = parts.flatMap(({ others }) => others);
   const gifts = (timing.gifts ?? []).flatMap((each) => (each.account === account ? { gift: each.gift } : []));
   const hasTimes = shares.some(
     ({ usableAt, expiresAt, renewsAt }) => (usableAt ?? expiresAt ?? renewsAt) !== undefined,
   );
-  if (!hasTimes && gifts.length === 0 && !timing.overdue?.has(account)) return [];
+  if (!hasTimes && redatings.length + gifts.length === 0 && !timing.overdue?.has(account)) return [];
   const draws = own.flatMap(({ drawn, unit, amount }) => (drawn ? { draw: { unit, amount: -amount } } : []));
-  return [...changesOf(shares), ...draws, ...gifts];
+  return [...redatings, ...changesOf(shares), ...draws, ...gifts];
 }
 
 function accountsOf(...lists: readonly (readonly { readonly account: string }[] | undefined)[]): string[] {

@@ -12,9 +12,12 @@ import { subscriptionWrites } from "./subscriptions.js";
 export type ExpiringBonus = NewBonus & { readonly expiresAtSeconds?: number };
 
 export function entriesOf({ entries, written }: Decision, eventId: string | undefined): CommitEntry[] {
+  const isTrial = ({ purchaseId }: Posting): boolean =>
+    written.some(({ kind, id }) => kind === "subscription" && id === purchaseId);
   return entries.map(({ posting, ...entry }) => ({
     ...entry,
     ...(posting.step === "bonus" && { lots: bonusLots(written, posting, entry.amount) }),
+    ...((entry.reason === "reprice" || isTrial(posting)) && { redates: true }),
     key: postingKey(posting),
     purchaseId: posting.purchaseId,
     eventId,

@@ -97,6 +97,15 @@ describe("a spend", () => {
   });
 });
 
+it("an account lists as expiring only what will, after its lots have paid what it owes", async () => {
+  const shop = await newShop();
+  await shop.adjust(-130);
+  await shop.commit([...pack(shop, 100), ...pack(shop, 500, 2 * DAY), ...pack(shop, -20, MONTH)]);
+  expect((await shop.view()).expiring).toEqual([{ unit: "points", amount: 450, expiresAt: shop.iso(2 * DAY) }]);
+  shop.at(2 * DAY);
+  expect((await shop.history()).slice(2)).toEqual(["expiry -450"]);
+});
+
 it("a read starts over if a catch-up changes a closed lot under it", async () => {
   const shop = await newShop();
   await shop.commit(pack(shop, 100));
