@@ -2,6 +2,7 @@ import { receiveWebhook } from "../../lib/api/webhook.js";
 import { replay } from "../../lib/inbox/interventions.js";
 import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { backfill } from "../../lib/sweeper/backfill.js";
+import { sweepAccounts } from "../../lib/sweeper/due-accounts.js";
 import { sweepPass } from "../../lib/sweeper/pass.js";
 import { httpRequest, SANDBOX_SECRET } from "../../lib/testing/sandbox.js";
 import { signatureFor, thinEvent } from "../../lib/testing/stripe-events.js";
@@ -45,13 +46,17 @@ export function planActions(world) {
   const expiryMs = Math.min(...lots.map(({ expiresAt = Infinity }) => expiresAt * SECOND)) + graceMs;
   const moments = {
     "the start": START_MS,
+    // An estimate. These wait for the grant itself.
+    "the first grant": START_MS,
     "the last event": lastEventMs,
     "the first expiry": expiryMs < Infinity ? expiryMs - 100 : lastEventMs + 5 * SECOND,
   };
   const times = history.actions.map((action, position) => {
     const atMs = moments[action.from ?? "the start"] + action.atMs;
     const account = accountsOf(history)[ACCOUNTS.indexOf(action.account)];
-    scheduler.after(atMs - START_MS, () => ACTIONS[action.does](world, { ...action, account }, position));
+    const act = () => ACTIONS[action.does](world, { ...action, account }, position);
+    if (action.from === "the first grant") world.auditor.onFirstGrant.push(() => scheduler.after(action.atMs, act, null));
+    else scheduler.after(atMs - START_MS, act);
     return atMs;
   });
   return Math.max(lastEventMs, ...times);
@@ -105,6 +110,13 @@ export const ACTIONS = {
     for (const _ of [1, 2]) spend(world, action, `spend-${position}`);
   },
   hold,
+  /** Two spends, a hold and the sweeper meet on one account. */
+  rush(world, action, position) {
+    spend(world, action, `spend-${position}`);
+    spend(world, { ...action, amount: 25 }, `spend-${position}-small`);
+    hold(world, { ...action, amount: 40 }, position);
+    world.scheduler.spawn("sweeper", () => sweepAccounts(world.app));
+  },
   give: (world, { account, amount }, position) => adjust(world, account, amount, `adjust-${position}`),
   take: (world, { account, amount }, position) => adjust(world, account, -amount, `adjust-${position}`),
   void: (world, action) => voidOne(world, action, false),

@@ -24,6 +24,8 @@ export class Auditor {
   writer = undefined;
   events = new Map();
   lowCrossings = 0;
+  /** Called once a purchase has given points. */
+  onFirstGrant = [];
   #entryKeys = new Set();
   #sums = new Map();
   #totals = new Map();
@@ -139,6 +141,7 @@ export class Auditor {
       const name = `${account} ${unit} ${of}`;
       this.#sums.set(name, (this.#sums.get(name) ?? 0) + amount);
     }
+    if (purchaseId && unit === "points") for (const call of this.onFirstGrant.splice(0)) call();
     if (reason !== "spend" && reason !== "hold") return;
     this.count(`a ${reason} was posted`);
     this.require(this.#sums.get(`${account} ${unit} `) >= 0, "no overdraft", `${key} took ${account} below zero`);

@@ -11,8 +11,9 @@ const upTo = (maxLength, item, minLength = 0) => fc.array(item, { minLength, max
 
 /** Most changes share a second with the one before. */
 const gapMs = oneOf(0, 0, 0, 30, 200, 2 * SECOND, 50 * SECOND, 10 * MINUTE, DAY);
-const momentMs = oneOf(0, 50, 300, 3 * SECOND, 55 * SECOND, 6 * MINUTE, 11 * MINUTE, 2 * HOUR, DAY + SECOND);
-const account = oneOf(...ACCOUNTS);
+const momentMs = oneOf(0, 0, 50, 300, 3 * SECOND, 55 * SECOND, 6 * MINUTE, 11 * MINUTE, 2 * HOUR, DAY + SECOND);
+/** Mostly the same one, so that what people do meets what was bought. */
+const account = oneOf(ACCOUNTS[0], ACCOUNTS[0], ACCOUNTS[0], ACCOUNTS[0], ...ACCOUNTS);
 
 const reversal = record({
   statuses: oneOf(
@@ -82,8 +83,9 @@ const delivery = record({
 const action = record({
   does: oneOf(
     "spend",
-    "spend",
     "spend twice",
+    "rush",
+    "rush",
     "sweep",
     "sweep",
     "sync",
@@ -101,7 +103,7 @@ const action = record({
     "edit",
     "edit and reprice",
   ),
-  from: oneOf("the start", "the start", "the last event", "the first expiry"),
+  from: oneOf("the start", "the start", "the first grant", "the first grant", "the last event", "the first expiry"),
   atMs: momentMs,
   account,
   /** Of a spend, a hold or an adjustment. It also picks the event to replay, the Session to sync or the purchase to void. */

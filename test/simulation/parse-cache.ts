@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 // value types, and later requests get that tree with their own values in it. It is still evaluated every time.
 
 const require = createRequire(import.meta.url);
+const MAX_KEYS = 10_000;
 
 function withValues(tree, names, values) {
   if (typeof tree !== "object" || tree === null) return tree;
@@ -33,6 +34,19 @@ function cacheParser(parser) {
   };
 }
 
+/** An item's place in the store takes a hash of its key, several times for each request. */
+function cacheKeys(db) {
+  const [{ createKey }, known] = [db, new Map()];
+  db.createKey = (item, table, index) => {
+    if (index || !item.pk?.S || !item.sk?.S) return createKey(item, table, index);
+    if (known.size === MAX_KEYS) known.clear();
+    const name = `${item.pk.S}\0${item.sk.S}`;
+    if (!known.has(name)) known.set(name, createKey(item, table));
+    return known.get(name);
+  };
+}
+
 export function cacheParsers() {
+  cacheKeys(require("dynalite/db/index.js"));
   for (const name of ["conditionParser", "updateParser"]) cacheParser(require(`dynalite/db/${name}`));
 }

@@ -66,7 +66,7 @@ async function soak({ histories, seed, workers, totals: file }) {
     console.log(`${next - seed} of ${histories}, ${totals.failures.length} failed, ${Math.round(process.uptime())} s`);
   };
   const work = async () => {
-    const thread = new Worker(new URL(import.meta.url));
+    const thread = new Worker(new URL(import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 192 } });
     while (next < seed + histories && !isInterrupted) {
       const mine = next++;
       if (hasSeed(earlier, mine)) continue;
