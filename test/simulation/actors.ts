@@ -55,7 +55,8 @@ export function planActions(world) {
     const atMs = moments[action.from ?? "the start"] + action.atMs;
     const account = accountsOf(history)[ACCOUNTS.indexOf(action.account)];
     const act = () => ACTIONS[action.does](world, { ...action, account }, position);
-    if (action.from === "the first grant") world.auditor.onFirstGrant.push(() => scheduler.after(action.atMs, act, null));
+    if (action.from === "the first grant")
+      world.auditor.onFirstGrant.push(() => scheduler.after(action.atMs, act, null));
     else scheduler.after(atMs - START_MS, act);
     return atMs;
   });

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { DynamoDBDocumentClient } from "@aws-sdk/lib-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import { CLIENT_LIMITS, dynamoClient, sqsClient } from "../../lib/aws/clients.js";
+import { TABLE_NAME } from "./table.js";
 
 // Two ways from the product's commands to a `wire(operation, json)`. The SDK's middleware costs several times what the
 // rest of a call does, so most runs go round it, and tests require that both ways agree.
@@ -58,24 +59,26 @@ const OPERATIONS = {
   BatchGet: "BatchGetItem",
   TransactWrite: "TransactWriteItems",
 };
-const HOLDS_ITEM = ["Key", "Item", "Attributes", "ExpressionAttributeValues", "ExclusiveStartKey", "LastEvaluatedKey"];
-const HOLDS_ITEMS = ["Keys", "Items", "Responses"];
+const ITEM_FIELDS = /^(Keys?|Items?|Attributes|ExpressionAttributeValues|ExclusiveStartKey|LastEvaluatedKey)$/;
+/** A batch's reply lists its items under the table's name. */
+const holdsItems = (name, value) => ITEM_FIELDS.test(name) || (name === TABLE_NAME && Array.isArray(value));
 
 /** A copy of a request or a reply, with each item in it converted. */
 function withItems(value, convert, isItem = false) {
   if (typeof value !== "object") return value;
   if (Array.isArray(value)) return value.map((each) => withItems(each, convert, isItem));
-  if (isItem && !Object.values(value).some((each) => Array.isArray(each) && isItem === "Responses"))
-    return convert(value);
-  const fields = Object.entries(value).filter(([, each]) => each !== undefined);
-  const holds = (name) => (isItem ? true : (HOLDS_ITEM.includes(name) || HOLDS_ITEMS.includes(name)) && name);
-  return Object.fromEntries(fields.map(([name, each]) => [name, withItems(each, convert, holds(name))]));
+  if (isItem) return convert(value);
+  const copy = {};
+  for (const name in value) {
+    if (value[name] !== undefined) copy[name] = withItems(value[name], convert, holdsItems(name, value[name]));
+  }
+  return copy;
 }
 
 function withBytes(item, convert) {
-  return Object.fromEntries(
-    Object.entries(item).map(([name, value]) => [name, value.B ? { B: convert(value.B) } : value]),
-  );
+  const copy = { ...item };
+  for (const name in item) if (item[name].B) copy[name] = { B: convert(item[name].B) };
+  return copy;
 }
 const toWire = (item) =>
   withBytes(marshall(item, { removeUndefinedValues: true }), (bytes) => Buffer.from(bytes).toString("base64"));

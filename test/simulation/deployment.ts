@@ -20,7 +20,7 @@ export function deploy(
   scheduler,
   history,
   timeline,
-  { count, muted = [], clients = directClients, rewrite = (_, input) => input },
+  { count, muted = [], catalog = CATALOG, clients = directClients, rewrite = (_, input) => input },
 ) {
   const gate = new Gate(scheduler, count);
   const auditor = new Auditor(scheduler, count, muted, history.warnsWhenLow ? LOW_BALANCE : -Infinity);
@@ -58,7 +58,7 @@ export function deploy(
     return { ok: true, status: 200 };
   };
   const sendReceipt = ({ purchaseId }, { idempotencyKey: id }) => receive({ id, type: "receipt", purchaseId });
-  const settings = settingsOf(shopConfig(history, CATALOG, sendReceipt));
+  const settings = settingsOf(shopConfig(history, catalog, sendReceipt));
   let edited;
 
   const lag = (writes) => {

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { addFigures, noFigures } from "./figures.js";
+import { without } from "./guards.js";
 import { histories } from "./histories.js";
 import { simulate } from "./simulate.js";
 
@@ -7,6 +8,13 @@ const MAX_SHRINK_RUNS = 200;
 
 /** The history of a seed. A set's seeds count up, so any one history can be run alone. */
 export const historyOf = (seed) => fc.sample(histories, { seed, numRuns: 1, unbiased: true })[0];
+
+/** The check that a history fails once these guards are taken away, if any. */
+export const failedCheck = (history, guards, muted) =>
+  simulate(history, { rewrite: without(...guards), muted }).then(
+    () => undefined,
+    (error) => error.check ?? Promise.reject(error),
+  );
 
 /** The figures of one seed's history. A failure is listed in them, and not thrown. */
 export async function figuresOf(seed, options = {}) {

@@ -1,33 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { PROTOCOL_CHECKS } from "./auditor.js";
-import { historyOf } from "./explore.js";
-import { without } from "./guards.js";
+import { failedCheck } from "./explore.js";
 import { plainSale } from "./plain-sale.js";
-import { MINUTE, SECOND } from "./scheduler.js";
+import { DAY, MINUTE, SECOND } from "./scheduler.js";
+import { CATALOG } from "./shop.js";
 import { simulate } from "./simulate.js";
-
-const failedCheck = (history, guards, muted) =>
-  simulate(history, { rewrite: without(...guards), muted }).then(
-    () => undefined,
-    (error) => error.check ?? Promise.reject(error),
-  );
-
-describe("the generated histories notice a missing guard", () => {
-  test.each([
-    ["the put's condition", "stored once"],
-    ["the lease token", "one owner"],
-    ["the version check", "model", 48],
-    ["the business key", "applied once"],
-    ["the re-send of a duplicate", "queued"],
-    ["the outbox lease", "one sender"],
-  ])("without %s, the check %j fails", { timeout: 600_000 }, async (guard, check, firstSeed = 1) => {
-    // A lost update is rare, so its search starts where one was last seen.
-    let seed = firstSeed - 1;
-    while (++seed <= 500 && (await failedCheck(historyOf(seed), [guard])) !== check);
-    expect(seed).toBeLessThanOrEqual(500);
-    expect(await failedCheck(historyOf(seed), [])).toBeUndefined();
-  });
-});
 
 const once = (on, fate, skip = 0) => ({ on, fate, skip, times: 1 });
 const delivered = (...repeatsMs) => ({ as: "snapshot", lateMs: 0, repeatsMs });
@@ -76,4 +53,24 @@ describe("where one guard covers for another, only taking both away changes the 
     const results = [await run(seed, guard), await run(seed, cover), await run(seed, guard, cover)];
     expect(results).toEqual([undefined, undefined, check]);
   });
+});
+
+test("without the void's stamp, an undo cannot outrank its void", async () => {
+  const history = plainSale({ actions: [{ does: "void and undo", atMs: 3 * SECOND, amount: 0 }] });
+  expect([await failedCheck(history, []), await failedCheck(history, ["the void's stamp"])]).toEqual([
+    undefined,
+    "model",
+  ]);
+});
+
+test("with prorations ignored, a downgrade's balance buys credits twice", async () => {
+  const changes = [
+    { to: "another plan", plan: 0, days: 0, billed: "now", gapMs: DAY },
+    { to: "renewal", gapMs: 0 },
+  ];
+  const sale = { kind: "subscription", sku: undefined, namedBy: "metadata", opening: "active", changes };
+  const history = plainSale({ sale: { ...sale, plans: "lasting", plan: 1 } });
+  const catalog = { ...CATALOG, pro: { ...CATALOG.pro, prorate: false }, team: { ...CATALOG.team, prorate: false } };
+  await simulate(history);
+  await expect(simulate(history, { catalog })).rejects.toMatchObject({ check: "paid for" });
 });

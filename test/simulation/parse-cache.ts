@@ -18,18 +18,20 @@ function withValues(tree, names, values) {
 function cacheParser(parser) {
   const [{ parse }, parsed] = [parser, new Map()];
   parser.parse = (text, { context }) => {
-    const values = Object.entries(context.attrVals ?? {});
-    const key = JSON.stringify([text, context.attrNames, values.map(([name, value]) => name + Object.keys(value))]);
+    let key = text;
+    for (const name in context.attrNames) key += `\0${name}\0${context.attrNames[name]}`;
+    for (const name in context.attrVals) key += `\0${name}\0${Object.keys(context.attrVals[name])[0]}`;
     if (!parsed.has(key)) {
-      const copies = values.map(([name, value]) => [name, { ...value }]);
+      const copies = Object.entries(context.attrVals ?? {}).map(([name, value]) => [name, { ...value }]);
       const tree = parse(text, { context: { ...context, attrVals: Object.fromEntries(copies) } });
-      parsed.set(key, { tree, names: new Map(copies.map(([name, value]) => [value, name])) });
+      const placeholders = new Set(text.match(/[#:]\w+/g));
+      parsed.set(key, { tree, placeholders, names: new Map(copies.map(([name, value]) => [value, name])) });
     }
-    for (const placeholder of text.match(/[#:]\w+/g) ?? []) {
+    const { tree, names, placeholders } = parsed.get(key);
+    for (const placeholder of placeholders) {
       delete context.unusedAttrNames[placeholder];
       delete context.unusedAttrVals[placeholder];
     }
-    const { tree, names } = parsed.get(key);
     return withValues(tree, names, context.attrVals);
   };
 }

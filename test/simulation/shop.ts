@@ -13,10 +13,12 @@ export const accountsOf = ({ byCustomer }) => (byCustomer ? ACCOUNTS.map((name) 
 export const CENTS_PER_POINT = 6;
 const plan = (id, points, options) => price(id, { amount: points * CENTS_PER_POINT, ...options });
 
+export const QUARTER = plan("price_lite_3", 450, { intervalCount: 3 });
+
 /** The prices that a subscription moves between. */
 export const PLANS = {
   lasting: [plan("price_pro", 500), plan("price_team", 2000), plan("price_pro_year", 6000, { interval: "year" })],
-  expiring: [plan("price_lite", 150), plan("price_max", 700), plan("price_lite_3", 450, { intervalCount: 3 })],
+  expiring: [plan("price_lite", 150), plan("price_max", 700), QUARTER],
 };
 
 const ALLOWANCE = { every: "month", expires: { periods: 1 }, trialCredits: { points: 70 } };

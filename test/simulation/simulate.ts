@@ -15,7 +15,8 @@ export const MAX_STEPS_PER_ROUND = 3000;
 
 /**
  * Runs one history, and throws a `Violation` with the run's `trace` if a check fails.
- * `options`: `count(path)` hears of rare paths, `rewrite` alters requests, `muted` names checks to skip, and `clients`.
+ * `options`: `count(path)` hears of rare paths, `rewrite` alters requests, `muted` names checks to skip,
+ * `catalog` is deployed without the model's knowledge, and `clients`.
  */
 export async function simulate(history, options = {}) {
   const scheduler = new Scheduler(history.seed, history.skewMs);
@@ -51,6 +52,8 @@ async function play(world) {
   scheduler.after(world.timeline.served().at(-1).atMs - scheduler.now, () => {});
   await withFaults(world);
   if (world.needsBackfill) {
+    // A backfill lists events up to its own clock's time, which may be behind that of the last one.
+    scheduler.now += world.history.skewMs;
     ACTIONS.backfill(world);
     await scheduler.run(MAX_STEPS_PER_ROUND);
   }

@@ -1,6 +1,6 @@
 import { sum } from "./model.js";
 import { HOUR, SECOND, Violation } from "./scheduler.js";
-import { CENTS_PER_POINT } from "./shop.js";
+import { CENTS_PER_POINT, QUARTER } from "./shop.js";
 import { between, same } from "./verdict-checks.js";
 
 // Compares an account's points with the model's lots, and with the money that was paid.
@@ -62,6 +62,15 @@ export function comparePoints(world, id, expected, { balances, held, expiring })
   );
 }
 
+/**
+ * Stripe prorates a quarter by the second, and a monthly allowance is as large in February as in March. So a proration
+ * of the one price that has several such months can be off by up to two days of it, in cents.
+ */
+function unevenMonths({ pricing, parent, quantity }) {
+  const isUneven = pricing.price_details.price === QUARTER.id && parent.subscription_item_details.proration;
+  return isUneven ? (QUARTER.unit_amount * quantity * 2) / 89 : 0;
+}
+
 /** It uses no rule about lines: only the ledger, the cash that Stripe kept, and the one rate that all plans have. */
 export function compareWithMoney(world, purchases) {
   for (const subscription of new Set(purchases.flatMap((purchase) => purchase.subscription ?? []))) {
@@ -77,7 +86,8 @@ export function compareWithMoney(world, purchases) {
     const rounding = sum(
       own.map(({ invoice, lost }) => invoice.lines.data.length / 2 + (lost > 0 ? CENTS_PER_POINT : 0)),
     );
-    const cents = sum(own.map(({ cash }) => cash)) + rounding;
+    const lines = own.flatMap(({ invoice }) => invoice.lines.data);
+    const cents = sum(own.map(({ cash }) => cash)) + rounding + sum(lines.map(unevenMonths));
     if (own.some(({ invoice }) => invoice.starting_balance < 0 && invoice.total > 0))
       world.count("the customer's balance paid for an invoice");
     if (!world.edit && given * CENTS_PER_POINT > cents)

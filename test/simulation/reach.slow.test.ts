@@ -1,0 +1,35 @@
+import { expect, test } from "vitest";
+import { explore, failedCheck, historyOf } from "./explore.js";
+import { unreached } from "./figures.js";
+
+// Shows that the drawn histories reach far enough to mean something. A change to the product's calls moves where the
+// faults strike, so each search goes on until it has found what it looks for.
+
+const PATIENT = { timeout: 900_000 };
+const LAST_SEED = 2000;
+
+test("the histories reach every rare path", PATIENT, async () => {
+  const shouldStop = (figures) => unreached(figures).length === 0;
+  expect(unreached(await explore({ seed: 1, count: LAST_SEED, shouldStop }))).toEqual([]);
+});
+
+// A search for a rare race starts where it was last seen.
+test.each([
+  ["the put's condition", "stored once"],
+  ["the lease token", "one owner"],
+  ["the version check", "model"],
+  ["the business key", "applied once"],
+  ["the re-send of a duplicate", "queued"],
+  ["the outbox lease", "one sender"],
+  ["the spend's funds", "no overdraft"],
+  ["the spend's due time", "in time"],
+  ["the commit's due time", "in time"],
+  ["the account's revision", "ends once"],
+  ["the low-balance condition", "told when low"],
+  ["the request's key", "applied once"],
+])("without %s, a history fails the check %j", PATIENT, async (guard, check, firstSeed = 1) => {
+  let seed = firstSeed;
+  while (seed <= LAST_SEED && (await failedCheck(historyOf(seed), [guard])) !== check) seed++;
+  expect(seed).toBeLessThanOrEqual(LAST_SEED);
+  expect(await failedCheck(historyOf(seed), [])).toBeUndefined();
+});
