@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { explore, failedCheck, historyOf } from "./explore.js";
 import { unreached } from "./figures.js";
+import { without } from "./guards.js";
+import { simulate } from "./simulate.js";
 
 // Shows that the drawn histories reach far enough to mean something. A change to the product's calls moves where the
 // faults strike, so each search goes on until it has found what it looks for.
@@ -32,4 +34,14 @@ test.each([
   while (seed <= LAST_SEED && (await failedCheck(historyOf(seed), [guard])) !== check) seed++;
   expect(seed).toBeLessThanOrEqual(LAST_SEED);
   expect(await failedCheck(historyOf(seed), [])).toBeUndefined();
+});
+
+test("a failure names its seed, and comes with a smaller history that fails too", PATIENT, async () => {
+  const options = { rewrite: without("the put's condition") };
+  const { message, seed, history } = await explore({ seed: 1, count: 20, ...options }).catch((error) => error);
+  expect(message).toContain(`npm run soak -- --histories 1 --seed ${seed}`);
+  expect(JSON.stringify(history).length).toBeLessThan(JSON.stringify(historyOf(seed)).length / 2);
+  for (const each of [historyOf(seed), history]) {
+    await expect(simulate(each, options)).rejects.toMatchObject({ check: "stored once" });
+  }
 });

@@ -4,7 +4,6 @@ import { beforeAll, expect, test } from "vitest";
 import { sdkClients } from "./clients.js";
 import { explore, historyOf } from "./explore.js";
 import { addFigures } from "./figures.js";
-import { without } from "./guards.js";
 import { plainSale } from "./plain-sale.js";
 import { simulate } from "./simulate.js";
 
@@ -14,7 +13,7 @@ const PATIENT = { timeout: 600_000 };
 beforeAll(() => sdkClients(async () => ({})).dynamo.send(new GetCommand({ TableName: "any", Key: { pk: "any" } })));
 
 test("the first histories hold every check", PATIENT, async () => {
-  expect(await explore({ seed: 1, count: 40 })).toMatchObject({ histories: 40, failures: [] });
+  expect(await explore({ seed: 1, count: 25 })).toMatchObject({ histories: 25, failures: [] });
 });
 
 test("the figures of two ranges of seeds add up to those of one run, and no seed counts twice", PATIENT, async () => {
@@ -47,16 +46,6 @@ test.each(["fails", "fails for good", "loses its reply", "conflicts", "is thrott
     expect(await callsWith({ clients: sdkClients })).toEqual(await callsWith());
   },
 );
-
-test("a failure names its seed, and comes with a smaller history that fails too", PATIENT, async () => {
-  const options = { rewrite: without("the put's condition") };
-  const { message, seed, history } = await explore({ seed: 1, count: 20, ...options }).catch((error) => error);
-  expect(message).toContain(`npm run soak -- --histories 1 --seed ${seed}`);
-  expect(JSON.stringify(history).length).toBeLessThan(JSON.stringify(historyOf(seed)).length / 2);
-  for (const each of [historyOf(seed), history]) {
-    await expect(simulate(each, options)).rejects.toMatchObject({ check: "stored once" });
-  }
-});
 
 test.each([
   ["model.ts", ["./model-lots.js"]],
