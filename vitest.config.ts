@@ -25,6 +25,7 @@ export const shared = defineConfig({
 });
 
 const SLOW = "test/**/*.slow.test.ts";
+const BROWSER = "test/**/*.browser.test.ts";
 
 // Loading and warming up the SDK costs more than most files' tests do, so fast files share their processes.
 // A file that replaces a module, the clock or the environment cannot, and neither can the simulation, which does all three.
@@ -44,9 +45,10 @@ export default defineConfig({
     // Some tests wait for real timeouts, and the spare worker uses their core meanwhile.
     maxWorkers: availableParallelism() + 1,
     projects: [
-      project({ name: "fast", include: ["test/**/*.test.ts"], exclude: [SLOW, ...isolated], isolate: false }),
-      project({ name: "fast-isolated", include: isolated, exclude: [SLOW] }),
+      project({ name: "fast", include: ["test/**/*.test.ts"], exclude: [SLOW, BROWSER, ...isolated], isolate: false }),
+      project({ name: "fast-isolated", include: isolated, exclude: [SLOW, BROWSER] }),
       project({ name: "slow", include: [SLOW] }),
+      project({ name: "browser", include: [BROWSER] }),
     ],
   },
 });

@@ -1,8 +1,8 @@
 // Writes dist/, which is all that an installed package holds. A checkout runs from source and never reads it.
 // npm runs this after every install in a checkout, so it checks no types and needs no loader.
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join, posix } from "node:path";
+import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join, posix, resolve } from "node:path";
 import { build } from "esbuild";
 
 const TSC = "node_modules/typescript/bin/tsc";
@@ -15,6 +15,13 @@ const { bin, exports } = JSON.parse(readFileSync("package.json", "utf8"));
 rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, [TSC, "-p", "tsconfig.build.json"], { stdio: "inherit" });
 chmodSync(bin.paidonce, 0o755);
+
+// The console's pages ship built, so the package needs none of their libraries, but must carry their licences.
+const { BUILT, buildAssets } = await import("../dist/lib/console/assets.js");
+mkdirSync(BUILT);
+for (const [name, content] of await buildAssets(resolve("lib/console/pages")))
+  writeFileSync(join(BUILT, name), content);
+for (const name of ["preact", "uplot"]) cpSync(`node_modules/${name}/LICENSE`, join(BUILT, `LICENSE.${name}`));
 
 // `cdk init` makes a CommonJS app, and its Jest cannot require an ES module as Node can. So each export has a twin.
 const isTypes = (path) => path.endsWith(".d.ts") || statSync(path).isDirectory();

@@ -67,6 +67,12 @@ export async function readyUrl(child: Child): Promise<string> {
   return url;
 }
 
+/** The link that a child running `paidonce dev` prints for its console. */
+export async function consoleLink(child: Child): Promise<string> {
+  const [, link = ""] = await child.printed(/Open the console:\s+(\S+)\n/);
+  return link;
+}
+
 /**
  * Aborts on Ctrl-C, a request to end, a closed terminal, or the end of a parent that holds a channel to this process.
  * The listeners stay, because npm passes on a signal that the terminal has sent already, and that would cut cleanup short.

@@ -8,12 +8,14 @@ import { type Runner, startRunner } from "../local/runner.js";
 import { styled } from "../local/terminal.js";
 import { EVENT_TYPES } from "../stripe/event-list.js";
 import { interruption } from "./child.js";
+import { serveConsole } from "./console.js";
 import { printable } from "./output.js";
 import { startWithFakeStripe } from "./with-fake-stripe.js";
 
 export interface Started extends Pick<Runner, "url" | "generatedSecrets" | "movedNow"> {
   readonly settings: Pick<Settings, "mode">;
   readonly dataDir: string | undefined;
+  readonly consoleLink: string;
   readonly fakeStripeUrl?: string;
 }
 
@@ -26,6 +28,7 @@ export function banner({
   movedNow,
   settings: { mode },
   dataDir,
+  consoleLink,
   fakeStripeUrl,
 }: Started): string {
   const secrets = Object.entries(generatedSecrets).map(([name, value]) => `  ${name}=${value}`);
@@ -42,6 +45,7 @@ export function banner({
       ...(movedNow ? [`Its clock was moved ahead, and shows ${new Date(movedNow).toISOString()}.`] : []),
     ],
     secrets.length > 0 ? ["Generated, since they were not set:", ...secrets] : [],
+    ["Open the console:", command(consoleLink)],
     [
       "Read an account:",
       command(`curl ${url}/v1/accounts/user_1 \\`),
@@ -66,6 +70,7 @@ export function banner({
 
 export interface DevFlags {
   readonly port: number;
+  readonly consolePort: number;
   readonly config: string;
   readonly data?: string;
   readonly mode?: string;
@@ -79,7 +84,7 @@ function checkVariables(configFile: string): void {
   if (error) throw error;
 }
 
-export async function dev({ port, config, data, mode, fakeStripe }: DevFlags): Promise<void> {
+export async function dev({ port, consolePort, config, data, mode, fakeStripe }: DevFlags): Promise<void> {
   const { env } = process;
   const settings = loadSettings(config, mode, { local: true });
   checkVariables(config);
@@ -91,9 +96,19 @@ export async function dev({ port, config, data, mode, fakeStripe }: DevFlags): P
     // Ctrl-C reaches the bundler's process too, and its end is no fault to report.
     if (!stop.aborted) throw error;
   });
-  if (runner && !stop.aborted) {
-    console.log(banner({ ...runner, settings, dataDir: data }));
-    await once(stop, "abort");
+  if (!runner) return;
+  try {
+    const { link, close } = await serveConsole({
+      local: true,
+      port: Number(new URL(runner.url).port || 80),
+      consolePort,
+    });
+    if (!stop.aborted) {
+      console.log(banner({ ...runner, settings, dataDir: data, consoleLink: link }));
+      await once(stop, "abort");
+    }
+    await close();
+  } finally {
+    await runner.close();
   }
-  await runner?.close();
 }

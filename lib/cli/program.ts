@@ -17,6 +17,12 @@ import { SECRET_NAMES, type SecretName } from "./secrets/kinds.js";
 
 /** Longer than the functions keep an old secret. */
 const SMOKE_TIMEOUT_SECONDS = 75;
+const CONSOLE_PORT = [
+  "--console-port <port>",
+  "the console's port on 127.0.0.1, or 0 for any free one",
+  portNumber,
+  0,
+] as const;
 const NAMES = SECRET_NAMES.join(", ");
 
 const VARIABLES: Readonly<Record<string, SecretName>> = {
@@ -115,6 +121,7 @@ export function program(): Command {
     .description("run the whole pipeline on this machine")
     .showHelpAfterError("--help lists the flags. With npm, they go after two dashes: npm start -- --port 4243.")
     .option("--port <port>", "the port on 127.0.0.1", portNumber, DEFAULT_PORT)
+    .option(...CONSOLE_PORT)
     .option("--config <file>", "the configuration module", DEFAULT_CONFIG)
     .option("--data <dir>", "keep the table in this folder")
     .option("--mode <mode>", "test or live, instead of the configuration's")
@@ -125,11 +132,17 @@ export function program(): Command {
   paidonce
     .command("demo")
     .description("play a purchase, duplicates, an early refund, a crash and next month, and print the ledger")
-    .action(async () => (await import("./demo/demo.js")).demo());
+    .option("--console", "play three months of a shop instead, and leave its console open")
+    .action(async (flags) => (await import("./demo/demo.js")).demo(flags));
   withDeploymentFlags(paidonce.command("advance"))
     .description("move the local runner's clock forward")
     .argument("<span...>", "such as 12h, 31d, 1mo or 1y, or a time: 2030-01-31T09:00Z")
     .action(async (span, flags) => (await import("./advance.js")).advance(span, flags));
+  withDeploymentFlags(paidonce.command("console"))
+    .description("serve the web console of a deployment, on 127.0.0.1")
+    .option("--allow-changes", "let it change a live deployment")
+    .option(...CONSOLE_PORT)
+    .action(async (flags) => (await import("./console.js")).openConsole(flags));
   addSetupCommands(paidonce.commandsGroup("Setting up:"));
   addOperatorCommands(paidonce);
   followLocalClock(paidonce);

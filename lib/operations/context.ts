@@ -63,6 +63,7 @@ export type Refusal = Readonly<
   | { refusal: "sku_from_prices"; id: string; kind: "invoice" | "subscription" }
   | { refusal: "unknown_sku" | "no_product"; sku: string; known: readonly string[] }
   | { refusal: "already_granted"; id: string; accounts: readonly string[] }
+  | { refusal: "unknown_entitlement"; entitlement: string; known: readonly string[] }
   | { refusal: "no_account"; account: string }
   | { refusal: "no_balance"; account: string; unit: string; held: readonly string[] }
   | { refusal: "key_reused"; account: string; key: string }

@@ -30,9 +30,7 @@ function slipIn(context: OperatorContext, before: Account, entitlement: string):
   if (!hasHistory(before)) return { refusal: "no_account", account: before.id };
   if (!context.hasConfig || before.entitlements.includes(entitlement)) return undefined;
   const known = new Set([...context.settings().catalog.bySku.values()].flatMap(({ entitlements }) => entitlements));
-  if (known.has(entitlement)) return undefined;
-  const others = known.size > 0 ? ` The catalog has ${[...known].join(", ")}.` : "";
-  return { refusal: "not_allowed", message: `No product gives ${entitlement}.${others} If it is right, add --force.` };
+  return known.has(entitlement) ? undefined : { refusal: "unknown_entitlement", entitlement, known: [...known] };
 }
 
 /** Gives an entitlement by hand, in place of an earlier gift of it, or takes that gift back. */

@@ -29,7 +29,7 @@ export async function searchRows(
 }
 
 /** Such a job may have acted, and its provider may have forgotten the key. Each needs a look of its own. */
-function mayActTwice({ kind, state }: OutboxRow): boolean {
+export function mayActTwice({ kind, state }: OutboxRow): boolean {
   return kind === "job" && (state === "held" || state === "sent" || state === "dismissed");
 }
 

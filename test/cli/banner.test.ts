@@ -5,7 +5,15 @@ import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 
 const url = "http://127.0.0.1:4242";
 const shown = (generatedSecrets, mode = "test") =>
-  stripVTControlCharacters(banner({ url, generatedSecrets, settings: { mode }, dataDir: undefined }));
+  stripVTControlCharacters(
+    banner({
+      url,
+      generatedSecrets,
+      settings: { mode },
+      dataDir: undefined,
+      consoleLink: "http://127.0.0.1:5000/#token=t",
+    }),
+  );
 
 describe("the banner", () => {
   it("shows generated secrets, and how to use that of Stripe's CLI instead", () => {

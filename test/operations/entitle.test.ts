@@ -38,7 +38,11 @@ it("takes back the gift, and never what was bought", async () => {
 it("takes a new account or an unknown name only by force, and a past end never", async () => {
   const { world, entitle, held } = await withAnn();
   expect(await entitle({ account: "anne" })).toEqual({ refusal: "no_account", account: "anne" });
-  expect((await entitle({ entitlement: "Pro" })).message).toMatch(/No product gives Pro\. The catalog has .*pro/);
+  expect(await entitle({ entitlement: "Pro" })).toEqual({
+    refusal: "unknown_entitlement",
+    entitlement: "Pro",
+    known: ["ebook", "pro", "team"],
+  });
   expect((await entitle({ until: world.app.now() }, { force: true })).message).toContain("already passed");
   expect(await held()).toEqual([]);
   expect(await entitle({ account: "anne", entitlement: "beta" }, { force: true })).toMatchObject({ entitled: true });

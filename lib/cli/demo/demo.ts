@@ -4,6 +4,7 @@ import type { RunnerClient } from "../../testing/runner-client.js";
 import { interruption } from "../child.js";
 import { conclude, heading, type Owed, showLedger, step } from "./narration.js";
 import { monthlyReset, refundAfterExpiry } from "./next-month.js";
+import { openShop } from "./open-shop.js";
 import { CONFIG, PACK_POINTS, pointsOf, type Sale, saleTo, send } from "./shop.js";
 import { type Running, type Start, withStage } from "./stage.js";
 
@@ -77,20 +78,26 @@ function isProcessedAfter({ processedAt }: EventView, timeMs: number): boolean {
   return processedAt !== null && Date.parse(processedAt) > timeMs;
 }
 
-export async function demo(): Promise<void> {
+export async function demo(flags: { readonly console?: boolean }): Promise<void> {
   console.log(`${styled("bold", "paidonce")} makes each Stripe payment take effect exactly once.`);
   console.log(styled("dim", "This demo plays Stripe to the real functions, on a local DynamoDB and SQS."));
-  console.log(styled("dim", "Every result is read back through the HTTP API. Starting..."));
+  const plan = flags.console ? "It plays three months of a shop." : "Every result is read back through the HTTP API.";
+  console.log(styled("dim", `${plan} Starting...`));
   const stop = interruption();
   try {
-    await withStage(CONFIG, stop, play);
+    if (flags.console) return await openShop(stop);
+    await withStage(`export default ${JSON.stringify(CONFIG)};`, stop, play);
   } catch (error) {
     if (!stop.aborted) throw new Error(`The demo failed. ${(error as Error).message}`, { cause: error });
     process.exitCode = EXIT_INTERRUPTED;
     return;
   }
-  const next = process.env.npm_lifecycle_event === "demo" ? "npm start" : "npx paidonce dev";
-  console.log(`\nNext: ${styled("cyan", next)} runs the same pipeline on your own catalog.`);
+  const [next, again] =
+    process.env.npm_lifecycle_event === "demo"
+      ? ["npm start", "npm run demo --"]
+      : ["npx paidonce dev", "npx paidonce demo"];
+  console.log(`\n${styled("cyan", `${again} --console`)} opens the web console on three months of a shop.`);
+  console.log(`Next: ${styled("cyan", next)} runs the same pipeline on your own catalog.`);
 }
 
 async function play(start: Start): Promise<void> {

@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Config } from "../../config/types.js";
 import { type RunnerClient, runnerClient } from "../../testing/runner-client.js";
 import { type Child, readyUrl, spawnCli } from "../child.js";
 
@@ -15,7 +14,8 @@ export type Start = () => Promise<Running>;
 
 /** Lends `play` a way to start runners. However it ends, they are gone afterwards, and so is their folder. */
 export async function withStage(
-  config: Config,
+  /** The text of the configuration module. */
+  config: string,
   signal: AbortSignal,
   play: (start: Start) => Promise<void>,
 ): Promise<void> {
@@ -28,7 +28,7 @@ export async function withStage(
   const env = { STRIPE_WEBHOOK_SECRET: webhookSecret, PAIDONCE_API_TOKEN: apiToken, TMPDIR: folder, TEMP: folder };
   const children: Child[] = [];
   try {
-    await writeFile(configFile, `export default ${JSON.stringify(config)};`);
+    await writeFile(configFile, config);
     await play(async () => {
       const child = spawnCli({ argv, env, signal });
       children.push(child);

@@ -119,6 +119,10 @@ function messageOf(context: CliContext, refused: Refusal): string {
     case "no_stripe_object":
     case "not_allowed":
       return refused.message;
+    case "unknown_entitlement": {
+      const others = refused.known.length > 0 ? ` The catalog has ${refused.known.join(", ")}.` : "";
+      return `No product gives ${refused.entitlement}.${others} If it is right, add --force.`;
+    }
     case "no_account":
       return `The account ${refused.account} has no history here. If both names are right, add --force.`;
     case "no_balance":

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "commander";
-import { MAX_AMOUNT, MAX_ID_LENGTH, MAX_NAME_LENGTH } from "../../config/limits.js";
+import { MAX_ID_LENGTH, MAX_NAME_LENGTH } from "../../config/limits.js";
+import { AMOUNT_RULE, amountIn, idIn } from "../../operations/typed-values.js";
 import { spanMs, timeOption } from "../flags.js";
 
 // Reads the values of operators' arguments and flags, as people type or paste them.
@@ -13,10 +14,8 @@ export function textOption(maxLength: number): (text: string) => string {
   };
 }
 
-/** The address of an object's page in Stripe's Dashboard stands for its id. */
 export function idOption(input: string): string {
-  const inAddress = /^https:\/\/dashboard\.stripe\.com\/(?:[^?#]*\/)?([a-z]+_\w+)/.exec(input.trim())?.[1];
-  return textOption(MAX_ID_LENGTH)(inAddress ?? input);
+  return textOption(MAX_ID_LENGTH)(idIn(input));
 }
 
 /** Takes a list with commas or line ends, or several arguments. */
@@ -53,12 +52,9 @@ export function choicesOption<Choice extends string>(
 }
 
 export function amountOption(input: string): number {
-  const text = input.normalize("NFKC").replace("\u2212", "-").trim();
-  const amount = /^[+-]?\d+$/.test(text) ? Number(text) : 0;
-  if (amount !== 0 && Math.abs(amount) <= MAX_AMOUNT) return amount;
-  throw new InvalidArgumentError(
-    `Give a whole number with no separators, such as 100 or -100. It cannot be 0, or beyond ${MAX_AMOUNT}.`,
-  );
+  const amount = amountIn(input);
+  if (amount === undefined) throw new InvalidArgumentError(AMOUNT_RULE);
+  return amount;
 }
 
 /** Takes it as a mail program shows it, too: `Ann <ann@example.com>`. */

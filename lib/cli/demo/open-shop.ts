@@ -1,0 +1,67 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Config } from "../../config/types.js";
+import { listen } from "../../local/loopback.js";
+import { styled } from "../../local/terminal.js";
+import { consoleLink } from "../child.js";
+import { print, progress } from "../output.js";
+import { CATALOG, playHistory } from "./history.js";
+import { withStage } from "./stage.js";
+
+const ATTEMPTS_PER_NOTIFICATION = 2;
+const PATIENCE_MS = 30_000;
+
+/** As a module's text, since it has a handler. */
+function configFor(url: string): string {
+  const config: Config = {
+    catalog: CATALOG,
+    eventRetentionDays: 120,
+    retryDelaysSeconds: [0, 0],
+    outboxRetryDelaysSeconds: Array(ATTEMPTS_PER_NOTIFICATION - 1).fill(0),
+    notify: { shop: { url: `${url}/notifications` } },
+  };
+  return `class LicenceError extends Error { name = "LicenceError"; }
+async function checkLicences({ data }) {
+  if (!data.entitlements.includes("handbook") || (await fetch("${url}/licences")).ok) return;
+  throw new LicenceError("The licence server does not answer.");
+}
+export default { ...${JSON.stringify(config)}, handlers: { "purchase.paid": checkLicences } };`;
+}
+
+/** Plays the shop's history, and leaves its runner and its console up until `stop`. */
+export async function openShop(stop: AbortSignal): Promise<void> {
+  let isDown = false;
+  const refusals = new Map<unknown, number>();
+  const server = createServer(({ headers: { "webhook-id": id } }, response) => {
+    if (isDown && id) refusals.set(id, (refusals.get(id) ?? 0) + 1);
+    response.writeHead(isDown ? 503 : 200).end();
+  });
+  const shop = await listen(server);
+  try {
+    await withStage(configFor(shop.url), stop, async (start) => {
+      const runner = await start();
+      await playHistory(runner, {
+        beginOutage() {
+          isDown = true;
+        },
+        onDay: (day, lastDay) => progress(`Day ${day} of ${lastDay}`),
+      });
+      const hasGivenUp = (): boolean => [...refusals.values()].includes(ATTEMPTS_PER_NOTIFICATION);
+      for (const deadline = Date.now() + PATIENCE_MS; !hasGivenUp() && Date.now() < deadline; ) await sleep(50);
+      isDown = false;
+      print(
+        "",
+        "Open the console:",
+        `  ${styled("cyan", await consoleLink(runner.child))}`,
+        "",
+        "The shop has just had an outage, and one buyer has paid without an account. The overview lists what to fix.",
+        "Search for user_1 to see an account. Ctrl-C ends the demo, and throws its data away.",
+      );
+      if (!stop.aborted) await Promise.race([once(stop, "abort"), runner.child.exited]);
+      if (!stop.aborted) throw new Error(`Its runner ended. It printed:\n${runner.child.output()}`);
+    });
+  } finally {
+    await shop.close();
+  }
+}

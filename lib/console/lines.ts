@@ -1,0 +1,19 @@
+import type { ServerResponse } from "node:http";
+import type { Line, Progress } from "./protocol.js";
+
+const PROGRESS_EVERY_MS = 150;
+
+export function writeLine(response: ServerResponse, line: Line<unknown>, status = 200): void {
+  if (!response.headersSent) response.writeHead(status, { "content-type": "application/x-ndjson" });
+  response.write(`${JSON.stringify(line)}\n`);
+}
+
+/** Quick work writes no progress, so its answer has its own status. */
+export function progressTo(response: ServerResponse): (progress: Progress) => void {
+  let last = performance.now();
+  return (progress) => {
+    if (response.writableEnded || performance.now() - last < PROGRESS_EVERY_MS) return;
+    last = performance.now();
+    writeLine(response, { progress });
+  };
+}

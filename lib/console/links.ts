@@ -1,0 +1,43 @@
+/** Every page. An id goes in the query, where a browser reads nothing into a `/` or `..`. */
+export const PATHS = [
+  "/",
+  "/search",
+  "/account",
+  "/purchase",
+  "/events",
+  "/event",
+  "/outbox",
+  "/outbox/row",
+  "/books",
+  "/books/differences",
+  "/journal",
+] as const;
+
+/** What the lists can be filtered by. */
+export const EVENT_STATES = [
+  "received",
+  "processing",
+  "retrying",
+  "waiting",
+  "processed",
+  "unmatched",
+  "dead",
+] as const;
+export const ROW_STATES = ["pending", "sending", "retrying", "paused", "sent", "failed", "held", "dismissed"] as const;
+
+export const LISTED_AT_FIRST = 50;
+export const MAX_LISTED = 500;
+
+export type Path = (typeof PATHS)[number];
+export type Query = Readonly<Record<string, string | undefined>>;
+
+export function href(path: string, query: Query = {}): string {
+  const given = Object.entries(query).filter((pair): pair is [string, string] => Boolean(pair[1]));
+  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+export const accountLink = (id: string): string => href("/account", { id });
+export const purchaseLink = (id: string): string => href("/purchase", { id });
+export const eventLink = (id: string): string => href("/event", { id });
+export const rowLink = (id: string): string => href("/outbox/row", { id });
+export const searchLink = (q: string): string => href("/search", { q });

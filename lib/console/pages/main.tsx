@@ -1,0 +1,68 @@
+import { type FunctionComponent, render } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { ChangeRequest } from "../inputs.js";
+import type { Path, Query } from "../links.js";
+import { useAddress } from "./address.js";
+import { Empty, Page } from "./parts/basics.js";
+import { ChangeDialog } from "./parts/change.js";
+import { Frame, Gate } from "./parts/frame.js";
+import { keepToken } from "./requests.js";
+import { Account } from "./screens/account.js";
+import { Books, Differences } from "./screens/books.js";
+import { Event, Events } from "./screens/events.js";
+import { Journal } from "./screens/journal.js";
+import { Outbox, Row } from "./screens/outbox.js";
+import { Overview } from "./screens/overview.js";
+import { Purchase } from "./screens/purchase.js";
+import { Search } from "./screens/search.js";
+import { SessionContext } from "./session.js";
+import { useView } from "./use-view.js";
+
+const SCREENS: Readonly<Record<Path, FunctionComponent<{ query: Query }>>> = {
+  "/": Overview,
+  "/search": Search,
+  "/account": Account,
+  "/purchase": Purchase,
+  "/events": Events,
+  "/event": Event,
+  "/outbox": Outbox,
+  "/outbox/row": Row,
+  "/books": Books,
+  "/books/differences": Differences,
+  "/journal": Journal,
+};
+
+function NoSuchPage() {
+  return (
+    <Page title="No such page">
+      <Empty title="The console has nothing at this address">
+        Search for an id above, or go to the <a href="/">overview</a>.
+      </Empty>
+    </Page>
+  );
+}
+
+function Console() {
+  const address = useAddress();
+  const [revision, setRevision] = useState(0);
+  const [proposal, propose] = useState<ChangeRequest>();
+  // Read for each page, since it holds the deployment's clock.
+  const session = useView("session", {}, `${revision} ${address.whole}`);
+  useEffect(() => propose(undefined), [address]);
+  if (!session.data) return <Gate reading={session} />;
+  const Screen = SCREENS[address.path as Path] ?? NoSuchPage;
+  const refresh = (): void => setRevision((old) => old + 1);
+  return (
+    <SessionContext.Provider value={{ ...session.data, revision, refresh, propose }}>
+      <Frame address={address}>
+        <Screen key={address.query.id} query={address.query} />
+      </Frame>
+      {proposal && <ChangeDialog request={proposal} onClose={() => propose(undefined)} />}
+    </SessionContext.Provider>
+  );
+}
+
+keepToken();
+// A new run's link, opened in an old run's tab, changes only the fragment.
+addEventListener("hashchange", () => keepToken() && location.reload());
+render(<Console />, document.getElementById("console") as HTMLElement);

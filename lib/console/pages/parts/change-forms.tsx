@@ -1,0 +1,68 @@
+import type { ChangeName } from "../../inputs.js";
+import type { Session } from "../session.js";
+import type { FieldSpec } from "./field.js";
+
+export const TITLES: Readonly<Record<ChangeName, string>> = {
+  adjust: "Give credits",
+  entitle: "Give access",
+  takeBack: "Take back access",
+  erase: "Erase personal data",
+  sync: "Sync from Stripe",
+  assign: "Assign the purchase",
+  void: "Void the purchase",
+  restore: "Restore the purchase",
+  reprice: "Reprice purchases",
+  reconcile: "Compare with Stripe",
+  replay: "Replay events",
+  replayMatching: "Replay events",
+  dismiss: "Dismiss events",
+  redrive: "Redrive dead letters",
+  resend: "Resend",
+  resendMatching: "Resend",
+  dismissRows: "Dismiss",
+  enable: "Resume sending",
+  disable: "Pause sending",
+};
+
+/** What a change asks for before its preview. The server checks the answers. */
+export function fieldsOf(name: ChangeName, { units, skus, entitlements, timeZone }: Session): readonly FieldSpec[] {
+  const reason = { name: "reason", label: "Reason", hint: "Kept for good, so leave out personal data." };
+  const sku = { name: "sku", label: "Product", suggestions: skus };
+  const day = { type: "date", hint: `At the start of that day, in ${timeZone}.` } as const;
+  const since = { ...day, name: "since", label: "Paid from" };
+  const until = { ...day, name: "until", label: "Paid before" };
+  const optional = (spec: FieldSpec): FieldSpec => ({ ...spec, isOptional: true });
+  switch (name) {
+    case "adjust":
+      return [
+        { name: "amount", label: "Amount", hint: "A negative amount takes credits away." },
+        { name: "unit", label: "Unit", suggestions: units },
+        reason,
+        optional({ ...day, name: "expires", label: "Expires" }),
+        optional({ name: "key", label: "Reference", hint: "Such as a ticket's number. One reference posts once." }),
+      ];
+    case "entitle":
+      return [
+        { name: "entitlement", label: "Entitlement", suggestions: entitlements },
+        optional({ ...day, name: "until", label: "Ends" }),
+      ];
+    case "assign":
+      return [
+        { name: "account", label: "Account", hint: "Your app's id for the buyer. Leave it empty to keep the account." },
+        optional({ ...sku, hint: "Only if the purchase names none, or the wrong one." }),
+        optional({ name: "quantity", label: "Quantity" }),
+      ];
+    case "void":
+    case "restore":
+      return [reason];
+    case "reprice":
+      return [
+        { ...sku, hint: "Its purchases get what the deployed catalog gives now." },
+        ...[since, until, reason].map(optional),
+      ];
+    case "reconcile":
+      return [since, until];
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,145 @@
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { ChangeRequest } from "../../inputs.js";
+import { useSession } from "../session.js";
+import { useChange } from "../use-change.js";
+import { fieldsOf, TITLES } from "./change-forms.js";
+import { Field } from "./field.js";
+import { Failed, Working } from "./states.js";
+import { SummaryView } from "./summary.js";
+
+/** Each stage's button takes the place of the last one's, so the second click of a double click must not press it. */
+const onSingleClick =
+  (act: () => void) =>
+  ({ detail }: MouseEvent): void => {
+    if (detail <= 1) act();
+  };
+
+interface ChangeProps {
+  readonly request: ChangeRequest;
+  /** Absent if the change is part of a page. */
+  onClose?(): void;
+}
+
+export function ChangeFlow({ request: { name, input }, onClose }: ChangeProps) {
+  const session = useSession();
+  const change = useChange(name);
+  const { preview, result, problem, progress, isBusy } = change;
+  const [values, setValues] = useState<Readonly<Record<string, unknown>>>(input);
+  const [force, setForce] = useState(false);
+  // A date field cannot hold an instant, which a suggested step may give.
+  const fields = fieldsOf(name, session).map((spec) =>
+    `${(input as typeof values)[spec.name]}`.endsWith("Z") ? { ...spec, type: undefined, hint: undefined } : spec,
+  );
+  const look = (): void => {
+    const given = Object.entries(values).filter(
+      ([key, value]) => `${value}`.trim() || !fields.some((f) => f.name === key),
+    );
+    change.look({ ...Object.fromEntries(given), ...(force && { force }) });
+  };
+  useEffect(() => {
+    if (fields.length === 0) look();
+  }, []);
+
+  const summary = result ?? preview;
+  const form = useRef<HTMLFormElement>(null);
+  // Never on the button that confirms, which a key that is still down would press.
+  useEffect(() => {
+    if (!onClose && !summary && !problem) return;
+    const wanted = summary ? ".outcome" : problem ? "[aria-invalid=true], [type=checkbox]" : "input";
+    form.current?.querySelector<HTMLElement>(wanted)?.focus();
+  }, [summary, problem]);
+
+  const isOfField = !summary && fields.some((spec) => spec.name === problem?.field);
+  const offer = preview?.offer;
+  return (
+    <form
+      ref={form}
+      class="change"
+      noValidate
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (!isBusy && !summary) look();
+      }}
+    >
+      {summary ? (
+        <div class="outcome" tabIndex={-1}>
+          {offer && !isBusy && !problem && <p class="kind">Preview. Nothing has changed yet.</p>}
+          <SummaryView summary={summary} />
+        </div>
+      ) : (
+        fields.map((spec) => (
+          <Field
+            key={spec.name}
+            spec={spec}
+            value={`${values[spec.name] ?? ""}`}
+            error={problem?.field === spec.name ? problem.message : undefined}
+            onInput={(value) => {
+              setValues((old) => ({ ...old, [spec.name]: value }));
+              setForce(false);
+            }}
+          />
+        ))
+      )}
+      {problem && !isOfField && (
+        <Failed problem={problem}>
+          {problem.override && !summary && (
+            <label class="tick">
+              <input type="checkbox" checked={force} onChange={() => setForce(!force)} /> {problem.override}
+            </label>
+          )}
+        </Failed>
+      )}
+      {isBusy && (
+        <Working progress={progress} text={preview ? "Working. It goes on if you close this." : "Checking…"} />
+      )}
+      {offer && !session.canChange && (
+        <p class="muted">
+          This console is read-only. To make changes, start it with <code class="command">{session.unlockCommand}</code>
+        </p>
+      )}
+      <div class="actions">
+        {onClose && (
+          <button type="button" onClick={onSingleClick(onClose)}>
+            {result || (preview && (isBusy || !offer)) ? "Close" : "Cancel"}
+          </button>
+        )}
+        {summary && !isBusy && (fields.length > 0 ? !result || !onClose : problem) && (
+          <button type="button" onClick={onSingleClick(fields.length > 0 ? change.reset : look)}>
+            {fields.length > 0 ? "Back" : "Preview again"}
+          </button>
+        )}
+        {!summary && (
+          <button key="look" type="submit" class="primary" aria-disabled={isBusy}>
+            {name === "reconcile" ? "Compare" : "Preview"}
+          </button>
+        )}
+        {offer && (
+          <button
+            key="apply"
+            type="button"
+            class={preview.tone === "bad" ? "primary danger" : "primary"}
+            disabled={isBusy || !session.canChange}
+            onClick={onSingleClick(change.apply)}
+          >
+            {offer.label}
+          </button>
+        )}
+      </div>
+    </form>
+  );
+}
+
+export function ChangeDialog({ request, onClose }: Required<ChangeProps>) {
+  const { mode } = useSession();
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} aria-labelledby="change-title" onClose={onClose}>
+      <div class="card-head">
+        <h2 id="change-title">{TITLES[request.name]}</h2>
+        <span class={`mode ${mode}`}>{mode === "live" ? "Live" : "Test"}</span>
+      </div>
+      <ChangeFlow key={JSON.stringify(request)} request={request} onClose={() => dialog.current?.close()} />
+    </dialog>
+  );
+}

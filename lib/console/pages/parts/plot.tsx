@@ -1,0 +1,156 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { useSession } from "../session.js";
+import { type TimeStyle, timeText } from "../time-text.js";
+
+export interface Series {
+  readonly name: string;
+  readonly colour: "accent" | "green" | "amber" | "red" | "grey";
+  readonly values: readonly (number | null)[];
+  /** Shown beside its name while no time is pointed at. */
+  readonly overall: number | null;
+}
+
+interface PlotProps {
+  /** What it shows, for those who cannot see it. */
+  readonly label: string;
+  /** Bars are stacked. */
+  readonly shape: "bars" | "lines" | "steps";
+  readonly times: readonly number[];
+  readonly timeStyle: TimeStyle;
+  readonly series: readonly Series[];
+  valueText(value: number): string;
+}
+
+const HEIGHT = 190;
+const DARK = matchMedia("(prefers-color-scheme: dark)");
+const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((each) => each * 10 ** power)).flat();
+
+function stacked(series: readonly Series[]): Series[] {
+  const sums: number[] = [];
+  const raised = series.map((each) => {
+    for (const [at, value] of each.values.entries()) sums[at] = (sums[at] ?? 0) + (value ?? 0);
+    return { ...each, values: [...sums] };
+  });
+  // The tallest is drawn first, and each lower one over it.
+  return raised.reverse();
+}
+
+function draw(host: HTMLElement, props: PlotProps, timeZone: string, onPoint: (at?: number) => void): uPlot {
+  const { shape, times, timeStyle, valueText } = props;
+  const style = getComputedStyle(host);
+  const colour = (name: string): string => style.getPropertyValue(`--${name}`);
+  const series = shape === "bars" ? stacked(props.series) : props.series;
+  const axis = { stroke: colour("muted"), font: `12px ${style.fontFamily}`, ticks: { show: false } };
+  const [first = 0, last = 0] = [times[0], times.at(-1)];
+  const margin = shape === "steps" ? 0 : (last - first) / (times.length - 1) / 2;
+  const looks = (stroke: string): uPlot.Series =>
+    ({
+      bars: { fill: stroke, width: 0, paths: uPlot.paths.bars?.({ size: [0.7, 44] }), points: { show: false } },
+      lines: { stroke, width: 2, spanGaps: true, points: { show: true, size: 5, fill: stroke } },
+      steps: {
+        stroke,
+        width: 2,
+        fill: `${stroke}22`,
+        paths: uPlot.paths.stepped?.({ align: 1 }),
+        points: { show: false },
+      },
+    })[shape];
+  const everyNth = (): number => Math.ceil(times.length / Math.max(2, Math.floor(host.clientWidth / 90)));
+  const options: uPlot.Options = {
+    ...{ width: host.clientWidth, height: HEIGHT, ms: 1, padding: [10, 24, 0, 0], legend: { show: false } },
+    tzDate: (ms) => uPlot.tzDate(new Date(ms), timeZone),
+    cursor: { y: false, drag: { x: false }, points: { show: false } },
+    scales: {
+      x: { range: [first - margin, last + margin] },
+      y: { range: (_, min, max) => [Math.min(0, (min ?? 0) * 1.1), Math.max(1, (max ?? 0) * 1.1)] },
+    },
+    axes: [
+      {
+        ...{ ...axis, size: 30, space: 80, grid: { show: false } },
+        ...(shape !== "steps" && { splits: () => times.filter((_, at) => (times.length - 1 - at) % everyNth() === 0) }),
+        values: (_, ticks) => ticks.map((ms) => timeText(ms, timeStyle, timeZone)),
+      },
+      {
+        ...{ ...axis, incrs: WHOLE_STEPS, grid: { stroke: colour("line"), width: 1 } },
+        size: (_, texts) => 16 + 7 * Math.max(2, ...(texts ?? []).map(({ length }) => length)),
+        values: (_, ticks) => ticks.map(valueText),
+      },
+    ],
+    series: [{}, ...series.map((each) => looks(colour(each.colour)))],
+    hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },
+  };
+  return new uPlot(options, [[...times], ...series.map(({ values }) => [...values])], host);
+}
+
+export function Plot(props: PlotProps) {
+  const { label, shape, times, timeStyle, series, valueText } = props;
+  const { timeZone } = useSession();
+  const host = useRef<HTMLDivElement>(null);
+  const [pointed, setPointed] = useState<number>();
+  useEffect(() => {
+    const element = host.current as HTMLElement;
+    let plot: uPlot | undefined;
+    const redraw = (): void => {
+      plot?.destroy();
+      plot = draw(element, props, timeZone, setPointed);
+    };
+    // It reports the first size too.
+    const sizes = new ResizeObserver(redraw);
+    sizes.observe(element);
+    DARK.addEventListener("change", redraw);
+    return () => {
+      sizes.disconnect();
+      DARK.removeEventListener("change", redraw);
+      plot?.destroy();
+    };
+  }, [JSON.stringify([times, series]), timeZone]);
+  const time = pointed === undefined ? undefined : times[pointed];
+  return (
+    <div class="plot">
+      <div ref={host} class="canvas" role="img" aria-label={label} style={{ height: `${HEIGHT}px` }} />
+      <ul class="legend">
+        {series.map(({ name, colour, values, overall }) => {
+          const value = pointed === undefined ? overall : values[pointed];
+          return (
+            <li key={name}>
+              <i class={colour} /> {name} <strong>{typeof value === "number" ? valueText(value) : "–"}</strong>
+            </li>
+          );
+        })}
+        {time !== undefined && <li>{timeText(time, shape === "steps" ? "minute" : timeStyle, timeZone)}</li>}
+      </ul>
+    </div>
+  );
+}
+
+export interface Bar {
+  readonly name: string;
+  readonly from?: number;
+  readonly to: number;
+  readonly text: string;
+  readonly colour: Series["colour"];
+}
+
+/** Named amounts on one scale. With `from`, a waterfall. */
+export function Bars({ bars }: { bars: readonly Bar[] }) {
+  const ends = bars.flatMap(({ from = 0, to }) => [from, to]);
+  const low = Math.min(0, ...ends);
+  const percent = (length: number): string => `${(100 * length) / (Math.max(0, ...ends) - low || 1)}%`;
+  return (
+    <ul class="bars">
+      {bars.map(({ name, from = 0, to, text, colour }) => (
+        <li key={name}>
+          <span>{name}</span>
+          <span class="track">
+            <i
+              class={colour}
+              style={{ left: percent(Math.min(from, to) - low), width: percent(Math.abs(to - from)) }}
+            />
+          </span>
+          <strong>{text}</strong>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,67 @@
+import type { AccountSubscription } from "../../../ledger/subscriptions.js";
+import { moneyText } from "../../../operations/money-text.js";
+import type { PurchaseSummary } from "../../../operations/trail/summaries.js";
+import { accountLink, purchaseLink } from "../../links.js";
+import { Badge, Id, Time } from "./basics.js";
+import { type Column, Table } from "./table.js";
+
+// Purchases and subscriptions, as several screens show them.
+
+export const standingOf = ({ isVoided, waitingFor, status }: PurchaseSummary): string =>
+  isVoided ? "void" : waitingFor ? "waiting" : status;
+
+export const priceOf = ({ amountMinor, currency }: PurchaseSummary): string =>
+  moneyText(amountMinor, currency ?? undefined);
+
+export function productsOf({ items, named }: PurchaseSummary): string {
+  const products = items.length > 0 ? items.map(({ sku, quantity }) => ({ name: sku, quantity })) : (named ?? []);
+  return products.map(({ name, quantity }) => (`${quantity}` === "1" ? name : `${quantity} × ${name}`)).join(", ");
+}
+
+export function PurchaseTable({ purchases }: { purchases: readonly PurchaseSummary[] }) {
+  const owner: Column<PurchaseSummary> = {
+    name: "Account",
+    cell: ({ account }) => <Id id={account} to={accountLink} />,
+  };
+  const columns: Column<PurchaseSummary>[] = [
+    { name: "Purchase", cell: ({ purchaseId }) => <Id id={purchaseId} to={purchaseLink} /> },
+    { name: "Paid", cell: ({ paidAt }) => paidAt && <Time at={paidAt} /> },
+    ...(new Set(purchases.map(({ account }) => account)).size > 1 ? [owner] : []),
+    { name: "Product", cell: productsOf },
+    { name: "Status", cell: (each) => <Badge state={standingOf(each)} /> },
+    { name: "Amount", kind: "number", cell: priceOf },
+  ];
+  const newestFirst = purchases.toSorted((a, b) => (b.paidAt ?? "~").localeCompare(a.paidAt ?? "~", "en"));
+  return <Table label="Purchases" columns={columns} items={newestFirst} />;
+}
+
+type Listed = Pick<AccountSubscription, "id" | "status"> & Partial<AccountSubscription>;
+
+function Outlook({ status, cancelAt, trialEnd, periodEnd, paused }: Listed) {
+  if (status === "canceled" || status === "incomplete_expired") return <>Ended</>;
+  const [text, at] = cancelAt
+    ? ["Ends", cancelAt]
+    : status === "trialing"
+      ? ["Trial ends", trialEnd]
+      : ["Renews", periodEnd];
+  return (
+    <>
+      {at && (
+        <>
+          {text} <Time at={at} as="date" />
+        </>
+      )}
+      {paused && " (collection is paused)"}
+    </>
+  );
+}
+
+export function SubscriptionTable({ subscriptions }: { subscriptions: readonly Listed[] }) {
+  const columns: Column<Listed>[] = [
+    { name: "Subscription", cell: ({ id }) => <Id id={id} to={purchaseLink} /> },
+    { name: "Plan", cell: ({ items = [] }) => items.map(({ sku, price }) => sku ?? price).join(", ") },
+    { name: "Status", cell: ({ status }) => <Badge state={status} /> },
+    { name: "Next", cell: (each) => <Outlook {...each} /> },
+  ];
+  return <Table label="Subscriptions" columns={columns} items={subscriptions} />;
+}

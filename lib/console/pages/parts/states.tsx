@@ -1,0 +1,50 @@
+import type { ComponentChildren } from "preact";
+import type { Problem, Progress } from "../../protocol.js";
+import type { Reading } from "../use-view.js";
+import { Callout } from "./basics.js";
+import { Steps } from "./steps.js";
+
+export function Working({ progress, text = "Loading…" }: { progress?: Progress; text?: string }) {
+  const share = progress?.share;
+  return (
+    <div class="working" role="status">
+      <progress key={share === undefined} aria-label="Progress" {...(share !== undefined && { value: share })} />
+      <span>{progress?.text ?? text}</span>
+    </div>
+  );
+}
+
+export function Failed({ problem, children }: { problem: Problem; children?: ComponentChildren }) {
+  return (
+    <div role="alert">
+      <Callout tone={problem.isAbsence ? "plain" : "bad"} title={problem.message}>
+        <Steps steps={problem.steps} />
+        {children}
+      </Callout>
+    </div>
+  );
+}
+
+interface LoadedProps<Data> {
+  readonly reading: Reading<Data>;
+  children(data: Data): ComponentChildren;
+}
+
+/** A failure hides older data, which could pass for the present. */
+export function Loaded<Data>({ reading: { data, problem, progress, isBusy, retry }, children }: LoadedProps<Data>) {
+  if (problem) {
+    return (
+      <Failed problem={problem}>
+        <button type="button" onClick={retry}>
+          Try again
+        </button>
+      </Failed>
+    );
+  }
+  if (data === undefined) return <Working progress={progress} />;
+  return (
+    <div class="loaded" aria-busy={isBusy}>
+      {children(data)}
+    </div>
+  );
+}

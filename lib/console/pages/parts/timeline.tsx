@@ -1,0 +1,89 @@
+import { accountLink, eventLink, rowLink } from "../../links.js";
+import { capitalized, count } from "../../number-text.js";
+import type { Chapter } from "../../views/trail.js";
+import { Badge, Credits, Id, Time, toneOf } from "./basics.js";
+import { reasonText } from "./entry-kinds.js";
+
+function isQuiet({ event, entries, rows }: Chapter): boolean {
+  return ["unchanged", "ignored"].includes(event?.result ?? "") && entries.length + rows.length === 0;
+}
+
+function Cause({ at, event, change }: Chapter) {
+  const title = event ? (
+    <a href={eventLink(event.id)}>{event.type}</a>
+  ) : change ? (
+    `${capitalized(change.action)}, by ${change.operator}`
+  ) : (
+    "Posted"
+  );
+  const remarks = [
+    event?.reason && capitalized(event.reason),
+    event && event.deliveries > 1 && `Delivered ${event.deliveries} times`,
+    change?.detail,
+    change?.reason && `“${change.reason}”`,
+  ].filter(Boolean);
+  return (
+    <>
+      <div class="cause">
+        <strong>{title}</strong>
+        {event && <Badge state={event.result} />}
+        <span class="muted">
+          <Time at={at} as="second" />
+        </span>
+      </div>
+      {remarks.length > 0 && <p class="muted">{remarks.join(" · ")}</p>}
+    </>
+  );
+}
+
+function Effects({ entries, rows }: Chapter) {
+  if (entries.length + rows.length === 0) return null;
+  return (
+    <ul class="effects">
+      {entries.map((entry) => (
+        <li key={entry.sk}>
+          <Credits {...entry} /> {entry.amount > 0 ? "to" : "from"} <Id id={entry.account} to={accountLink} />
+          <span class="muted">{reasonText(entry)}</span>
+        </li>
+      ))}
+      {rows.map(({ id, kind, type, target, state, attempts }) => (
+        <li key={id}>
+          <a href={rowLink(id)}>{kind === "job" ? `The job ${target}` : `${type} to ${target}`}</a>
+          <Badge state={state} />
+          {attempts.length > 1 && <span class="muted">{count(attempts.length, "attempt")}</span>}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** Oldest first. Each run of steps that changed nothing is folded into one line. */
+export function Timeline({ chapters }: { chapters: readonly Chapter[] }) {
+  const runs: [Chapter, ...Chapter[]][] = [];
+  for (const chapter of chapters) {
+    const last = runs.at(-1);
+    if (last && isQuiet(last[0]) && isQuiet(chapter)) last.push(chapter);
+    else runs.push([chapter]);
+  }
+  return (
+    <ol class="timeline">
+      {runs.map(([first, ...rest], position) =>
+        isQuiet(first) ? (
+          <li key={position}>
+            <details>
+              <summary>{count(1 + rest.length, "event")} that changed nothing</summary>
+              {[first, ...rest].map((each) => (
+                <Cause key={each.event?.id} {...each} />
+              ))}
+            </details>
+          </li>
+        ) : (
+          <li key={position} class={toneOf(first.event?.result ?? "")}>
+            <Cause {...first} />
+            <Effects {...first} />
+          </li>
+        ),
+      )}
+    </ol>
+  );
+}

@@ -1,0 +1,182 @@
+import type { ComponentChildren } from "preact";
+import type { Query } from "../../links.js";
+import { creditsText, listText, number } from "../../number-text.js";
+import type { ViewOf } from "../../views/index.js";
+import { Callout, Card, Empty, Figure, Page, Time } from "../parts/basics.js";
+import { PurchaseTable, SubscriptionTable } from "../parts/sales.js";
+import { Loaded } from "../parts/states.js";
+import { ChangeButton, Steps } from "../parts/steps.js";
+import { Table } from "../parts/table.js";
+import { useSession } from "../session.js";
+import { useView } from "../use-view.js";
+import { Entries, History } from "./account-entries.js";
+
+type AccountData = ViewOf<"account">;
+
+function verdictOn({ id, balances, held, entitlements }: AccountData): string {
+  const spendable = creditsText(Object.fromEntries(Object.entries(balances).filter(([, amount]) => amount > 0)));
+  const owed = Object.entries(balances).flatMap(([unit, amount]) => (amount < 0 ? `${number(-amount)} ${unit}` : []));
+  const onHold = creditsText(held);
+  const access = entitlements.length > 0 ? `, and has access to ${listText(entitlements)}` : "";
+  return [
+    `${id} ${spendable.length > 0 ? `can spend ${listText(spendable)}` : "has no credits to spend"}${access}.`,
+    owed.length > 0 && `It is ${listText(owed)} below zero, which its next credits will fill first.`,
+    onHold.length > 0 && `Another ${listText(onHold)} are on hold.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** What is stuck takes a longer search, so it is added when it comes. */
+function Verdict({ account }: { account: AccountData }) {
+  const { data, problem } = useView("trail", { id: account.id });
+  const steps = data?.steps ?? [];
+  const isOwing = Object.values(account.balances).some((amount) => amount < 0);
+  return (
+    <Callout tone={steps.length > 0 || isOwing ? "warn" : data ? "good" : "plain"} title={verdictOn(account)}>
+      {steps.length === 0 && (
+        <p>{data ? "Nothing of it is stuck." : problem ? problem.message : "Looking for anything that is stuck…"}</p>
+      )}
+      <Steps steps={steps} />
+    </Callout>
+  );
+}
+
+function Upcoming({ expiring, holds, months }: AccountData) {
+  const items = [
+    ...expiring.map((each) => ({ ...each, at: each.expiresAt, what: "Expire" })),
+    ...holds.map((each) => ({ ...each, at: each.timesOutAt, what: `Return, unless the hold ${each.id} is settled` })),
+    ...months.map((each) => ({ ...each, at: each.usableAt, what: "Become usable" })),
+  ].sort((a, b) => a.at - b.at);
+  return (
+    <Card title="Expiry and holds">
+      {items.length === 0 ? (
+        <p class="muted">Nothing expires, and nothing is on hold.</p>
+      ) : (
+        <Table
+          label="Expiry and holds"
+          items={items}
+          columns={[
+            { name: "Credits", cell: ({ amount, unit }) => `${number(amount)} ${unit}` },
+            { name: "Will", kind: "prose", cell: ({ what }) => what },
+            { name: "When", cell: ({ at }) => <Time at={at} /> },
+          ]}
+        />
+      )}
+    </Card>
+  );
+}
+
+function Access({ id: account, entitlements, gifts }: AccountData) {
+  const giftOf = (name: string) => gifts.find((each) => each.name === name);
+  const source = (name: string): ComponentChildren => {
+    const gift = giftOf(name);
+    if (!gift) return "Bought";
+    return (
+      <>
+        Given by hand
+        {gift.until !== undefined && (
+          <>
+            , until <Time at={gift.until} as="date" />
+          </>
+        )}
+      </>
+    );
+  };
+  const takeBack = (entitlement: string): ComponentChildren =>
+    giftOf(entitlement) && (
+      <ChangeButton change={{ name: "takeBack", input: { account, entitlement } }}>Take back</ChangeButton>
+    );
+  return (
+    <Card title="Access">
+      {entitlements.length === 0 ? (
+        <p class="muted">It has no entitlement.</p>
+      ) : (
+        <Table
+          label="Access"
+          items={entitlements}
+          columns={[
+            { name: "Entitlement", cell: (name) => name },
+            { name: "Source", cell: source },
+            ...(gifts.length > 0 ? [{ name: "Change", cell: takeBack }] : []),
+          ]}
+        />
+      )}
+    </Card>
+  );
+}
+
+function Balances({ balances, held, expiring }: AccountData) {
+  return (
+    <div class="figures">
+      {Object.entries(balances).map(([unit, balance]) => {
+        const next = expiring.find((each) => each.unit === unit);
+        const onHold = new Map(Object.entries(held)).get(unit);
+        return (
+          <Figure key={unit} name={`Balance of ${unit}`} value={number(balance)}>
+            {next ? (
+              <>
+                {number(next.amount)} expire <Time at={next.expiresAt} as="relative" />
+              </>
+            ) : (
+              "None of it expires"
+            )}
+            {onHold ? ` · ${number(onHold)} more on hold` : ""}
+          </Figure>
+        );
+      })}
+    </div>
+  );
+}
+
+export function Account({ query }: { query: Query }) {
+  const { id = "" } = query;
+  const { units } = useSession();
+  const [reading, history] = [useView("account", { id }), useView("history", { id })];
+  const entries = useView("entries", { id, cursor: query.cursor });
+  const unit = Object.keys(reading.data?.balances ?? {})[0] ?? units[0] ?? "";
+  const actions = reading.data && (
+    <>
+      <ChangeButton change={{ name: "adjust", input: { account: id, unit } }} look="primary">
+        Give credits
+      </ChangeButton>
+      <ChangeButton change={{ name: "entitle", input: { account: id } }}>Give access</ChangeButton>
+      <ChangeButton change={{ name: "erase", input: { account: id } }} look="danger">
+        Erase
+      </ChangeButton>
+    </>
+  );
+  const known = (account: AccountData): ComponentChildren => (
+    <>
+      <Verdict account={account} />
+      <Balances {...account} />
+      <Loaded reading={history}>{(data) => <History {...data} />}</Loaded>
+      <div class="columns">
+        <Upcoming {...account} />
+        <Access {...account} />
+      </div>
+      {account.subscriptions.length > 0 && (
+        <Card title="Subscriptions">
+          <SubscriptionTable subscriptions={account.subscriptions} />
+        </Card>
+      )}
+      {history.data && history.data.purchases.length > 0 && (
+        <Card title="Purchases">
+          <PurchaseTable purchases={history.data.purchases} />
+          {history.data.hasOlderPurchases && <p class="foot muted">Any older ones are linked from their entries.</p>}
+        </Card>
+      )}
+      <Entries reading={entries} query={query} />
+    </>
+  );
+  const unknown = (
+    <Empty title="This account has no history">
+      Check the id, whose capitals count. If the buyer has paid, search for their payment or e-mail address.
+    </Empty>
+  );
+  return (
+    <Page kind="Account" title={id} actions={actions}>
+      <Loaded reading={reading}>{(account) => (account.isKnown ? known(account) : unknown)}</Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,188 @@
+import { useState } from "preact/hooks";
+import { parseMonth } from "../../../operations/books/period.js";
+import type { CurrencyReport, Report, UnitReport } from "../../../operations/books/report.js";
+import { moneyText } from "../../../operations/money-text.js";
+import { href, type Query } from "../../links.js";
+import { capitalized, count, number, signedNumber } from "../../number-text.js";
+import type { Problem } from "../../protocol.js";
+import { Card, Choices, Empty, Figure, Page } from "../parts/basics.js";
+import { ChangeFlow } from "../parts/change.js";
+import { KIND_NAMES, KINDS } from "../parts/entry-kinds.js";
+import { Icon } from "../parts/icon.js";
+import { type Bar, Bars } from "../parts/plot.js";
+import { Failed, Loaded, Working } from "../parts/states.js";
+import { ChangeButton } from "../parts/steps.js";
+import { type Column, Table } from "../parts/table.js";
+import { download, problemIn } from "../requests.js";
+import { useSession } from "../session.js";
+import { monthAt, monthsAfter, timeText } from "../time-text.js";
+import { useView } from "../use-view.js";
+
+const SHEETS = ["entries", "purchases", "balances"];
+
+const monthText = (month: string): string => timeText(Date.parse(`${month}-01T00:00Z`), "month", "UTC");
+
+/** The address's month, or else the present one. */
+function useMonth(query: Query): string {
+  const { now, timeZone } = useSession();
+  const given = parseMonth(query.month ?? "");
+  return given ? `${given.year}-${`${given.month}`.padStart(2, "0")}` : monthAt(now, timeZone);
+}
+
+function Money({ currency, sums }: { currency: string; sums: CurrencyReport }) {
+  type Line = CurrencyReport["products"][number];
+  const money = (minor: number): string => moneyText(minor, currency);
+  const nameOf = ({ skus }: Line): string => skus.join(" + ") || "No product";
+  const amounts = {
+    Taken: "takenMinor",
+    Refunded: "refundedMinor",
+    Disputed: "disputedMinor",
+    Net: "netMinor",
+  } as const;
+  const columns: Column<Line>[] = [
+    { name: "Product", cell: nameOf },
+    { name: "Payments", kind: "number", cell: ({ payments }) => number(payments) },
+    ...Object.entries(amounts).map(
+      ([name, key]): Column<Line> => ({ name, kind: "number", cell: (line) => money(line[key]) }),
+    ),
+  ];
+  const bars = sums.products.map((line): Bar => {
+    return {
+      name: nameOf(line),
+      to: line.netMinor,
+      text: money(line.netMinor),
+      colour: line.netMinor < 0 ? "red" : "accent",
+    };
+  });
+  return (
+    <>
+      <div class="figures">
+        {Object.entries(amounts).map(([name, key]) => (
+          <Figure key={name} name={name} value={money(sums[key])}>
+            {key === "takenMinor" && `in ${count(sums.payments, "payment")}`}
+            {key === "netMinor" && "before Stripe's fees"}
+          </Figure>
+        ))}
+      </div>
+      <div class="columns wide-first">
+        <Card title={`Money in ${currency.toUpperCase()}`}>
+          <Table label={`Money in ${currency.toUpperCase()}`} columns={columns} items={sums.products} />
+        </Card>
+        <Card title="Net by product">
+          <Bars bars={bars} />
+        </Card>
+      </div>
+    </>
+  );
+}
+
+function Unit({ unit, sums: { opening, byKind, closing, held, deferred } }: { unit: string; sums: UnitReport }) {
+  let level = Number(opening);
+  const movements = KINDS.filter((kind) => Number(byKind[kind]) !== 0).map((kind): Bar => {
+    const from = level;
+    level += Number(byKind[kind]);
+    return {
+      name: KIND_NAMES[kind],
+      from,
+      to: level,
+      text: signedNumber(byKind[kind]),
+      colour: level > from ? "green" : "grey",
+    };
+  });
+  const balance = (name: string, sum: UnitReport["opening"]): Bar => ({
+    name,
+    to: Number(sum),
+    text: number(sum),
+    colour: "accent",
+  });
+  return (
+    <Card title={`Credits: ${unit}`}>
+      <Bars bars={[balance("Opening balance", opening), ...movements, balance("Closing balance", closing)]} />
+      {(held !== 0 || deferred !== 0) && (
+        <p class="foot muted">
+          Besides the closing balance, {number(held)} are on hold and {number(deferred)} are not usable yet.
+        </p>
+      )}
+    </Card>
+  );
+}
+
+function Figures({ complete, units, money }: Report) {
+  if (Object.keys({ ...units, ...money }).length === 0) {
+    return <Empty title="No money moved, and there were no credits">Choose another month.</Empty>;
+  }
+  return (
+    <>
+      {!complete && <p class="muted">The month has not ended, so these are the figures so far.</p>}
+      {Object.entries(money).map(([currency, sums]) => (
+        <Money key={currency} currency={currency} sums={sums} />
+      ))}
+      {Object.entries(units).map(([unit, sums]) => (
+        <Unit key={unit} unit={unit} sums={sums} />
+      ))}
+    </>
+  );
+}
+
+function Downloads({ month }: { month: string }) {
+  const { mode } = useSession();
+  const [{ bytes, problem }, setState] = useState<{ bytes?: number; problem?: Problem }>({});
+  const save = (sheet: string): void => {
+    if (bytes !== undefined) return;
+    setState({ bytes: 0 });
+    download({ sheet, month }, `paidonce-${mode}-${sheet}-${month}.csv`, (bytes) => setState({ bytes })).then(
+      () => setState({}),
+      (error) => setState({ problem: problemIn(error) }),
+    );
+  };
+  const buttons = SHEETS.map((sheet) => (
+    <button key={sheet} type="button" aria-disabled={bytes !== undefined} onClick={() => save(sheet)}>
+      <Icon name="download" /> {capitalized(sheet)}
+    </button>
+  ));
+  return (
+    <Card title="Download as CSV" actions={buttons}>
+      {bytes !== undefined && <Working text={`Exported ${number(Math.round(bytes / 1000))} kB`} />}
+      {problem && <Failed problem={problem} />}
+    </Card>
+  );
+}
+
+export function Books({ query }: { query: Query }) {
+  const month = useMonth(query);
+  const present = useMonth({});
+  const months = [-2, -1, 0, 1].map((by) => monthsAfter(month, by)).filter((each) => each <= present || each === month);
+  const actions = (
+    <>
+      <a class="button" href={href("/books/differences", { month })}>
+        Compare with Stripe
+      </a>
+      <ChangeButton change={{ name: "reprice", input: {} }}>Reprice</ChangeButton>
+    </>
+  );
+  return (
+    <Page kind="Books" title={monthText(month)} actions={actions}>
+      <Choices
+        label="Month"
+        links={months.map((each) => [monthText(each), href("/books", { month: each }), each === month])}
+      />
+      <Loaded reading={useView("report", { month })}>{(report) => <Figures {...report} />}</Loaded>
+      <Downloads month={month} />
+    </Page>
+  );
+}
+
+export function Differences({ query }: { query: Query }) {
+  const month = useMonth(query);
+  const input = { since: `${month}-01`, until: `${monthsAfter(month, 1)}-01` };
+  return (
+    <Page kind="Books" title="Differences from Stripe">
+      <Card title="Compare with Stripe">
+        <p class="muted">
+          This reads Stripe's payments of a period, and lists those that differ here. It needs an API key.
+        </p>
+        <ChangeFlow key={month} request={{ name: "reconcile", input }} />
+      </Card>
+    </Page>
+  );
+}

@@ -1,0 +1,39 @@
+import { type Query, searchLink } from "../../links.js";
+import { capitalized } from "../../number-text.js";
+import { Card, Empty, Id, Page, Time } from "../parts/basics.js";
+import { More } from "../parts/lists.js";
+import { Loaded } from "../parts/states.js";
+import { Table } from "../parts/table.js";
+import { useView } from "../use-view.js";
+
+export function Journal({ query }: { query: Query }) {
+  return (
+    <Page title="Journal">
+      <Loaded reading={useView("journal", query)}>
+        {({ changes, more }) =>
+          changes.length === 0 ? (
+            <Empty title="Nobody has changed anything">
+              Each change from the console or the command line will be listed here, with who made it and why.
+            </Empty>
+          ) : (
+            <Card title="Who changed what">
+              <Table
+                label="Changes"
+                items={changes}
+                columns={[
+                  { name: "Time", cell: ({ receivedAt }) => <Time at={receivedAt} /> },
+                  { name: "Who", cell: ({ operator }) => operator },
+                  { name: "Change", cell: ({ action }) => capitalized(action) },
+                  { name: "Of", cell: ({ objectId }) => <Id id={objectId} to={searchLink} /> },
+                  { name: "Details", kind: "prose", cell: ({ detail }) => detail },
+                  { name: "Reason", kind: "prose", cell: ({ reason }) => reason },
+                ]}
+              />
+              {more && <More path="/journal" query={query} />}
+            </Card>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}

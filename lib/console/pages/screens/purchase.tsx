@@ -1,0 +1,136 @@
+import { moneyText } from "../../../operations/money-text.js";
+import type { PurchaseSummary } from "../../../operations/trail/summaries.js";
+import { accountLink, purchaseLink, type Query, searchLink } from "../../links.js";
+import { creditsText } from "../../number-text.js";
+import type { ViewOf } from "../../views/index.js";
+import { Badge, Callout, Card, Facts, Id, Page, Time } from "../parts/basics.js";
+import { PurchaseTable, priceOf, productsOf, SubscriptionTable, standingOf } from "../parts/sales.js";
+import { Loaded } from "../parts/states.js";
+import { ChangeButton, Steps } from "../parts/steps.js";
+import { Table } from "../parts/table.js";
+import { Timeline } from "../parts/timeline.js";
+import { useView } from "../use-view.js";
+
+type Trail = ViewOf<"trail">;
+
+function Details({ purchase }: { purchase: PurchaseSummary }) {
+  const { account, paidAt, lostMinor, currency, granted, takenBack, entitlements, contradictions } = purchase;
+  const { orderId, sessionId, paymentIds, subscriptionId, customer } = purchase;
+  const facts = {
+    Status: <Badge state={standingOf(purchase)} />,
+    Amount: priceOf(purchase),
+    "Gone back": lostMinor > 0 && moneyText(lostMinor, currency ?? undefined),
+    Paid: paidAt && <Time at={paidAt} />,
+    Product: productsOf(purchase),
+    Granted: purchase.isGranted && [...creditsText(granted), ...entitlements].join(", "),
+    "Taken back": creditsText(takenBack).join(", "),
+    Account: account && <Id id={account} to={accountLink} />,
+    Order: orderId && <Id id={orderId} to={searchLink} />,
+    Subscription: subscriptionId && <Id id={subscriptionId} to={purchaseLink} />,
+    Customer: customer && <Id id={customer} to={searchLink} />,
+    Session: sessionId && <Id id={sessionId} />,
+    Payments: paymentIds.length > 0 && paymentIds.map((id) => <Id key={id} id={id} />),
+    "Stripe's objects disagree": contradictions.join("; "),
+  };
+  return (
+    <Card title="Details">
+      <Facts facts={facts} />
+    </Card>
+  );
+}
+
+function Accounts({ accounts }: Pick<Trail, "accounts">) {
+  return (
+    <Card title={accounts.length > 1 ? "Accounts" : "Account"}>
+      <Table
+        label="Accounts"
+        items={accounts}
+        columns={[
+          { name: "Account", cell: ({ id }) => <Id id={id} to={accountLink} /> },
+          {
+            name: "Has now",
+            cell: (each) => [...creditsText(each.balances), ...each.entitlements].join(", ") || "Nothing",
+          },
+        ]}
+      />
+    </Card>
+  );
+}
+
+/** All that is stored about an id. `main` is the purchase that the page is about. */
+export function TrailView({ trail, main }: { trail: Trail; main?: PurchaseSummary }) {
+  const { verdict, steps, gaps, chapters, accounts, purchases } = trail;
+  const subscriptions = trail.subscriptions.map(({ id, status, details, isVoided }) => {
+    return { ...details, id, status: isVoided ? "void" : (status ?? "unknown") };
+  });
+  const isPlain = main?.isGranted === false || main?.isVoided || (main?.lostMinor ?? 1) > 0;
+  const timeline = chapters.length > 0 && (
+    <Card title="Timeline">
+      <Timeline chapters={chapters} />
+    </Card>
+  );
+  const owners = accounts.length > 0 && <Accounts accounts={accounts} />;
+  return (
+    <>
+      <Callout tone={steps.length > 0 ? "warn" : isPlain ? "plain" : "good"} title={verdict}>
+        <Steps steps={steps} />
+      </Callout>
+      {!main && owners}
+      {subscriptions.length > 0 && (
+        <Card title="Subscriptions">
+          <SubscriptionTable subscriptions={subscriptions} />
+        </Card>
+      )}
+      {purchases.length > (main ? 1 : 0) && (
+        <Card title="Purchases">
+          <PurchaseTable purchases={purchases} />
+        </Card>
+      )}
+      {main ? (
+        <div class="columns wide-first">
+          {timeline}
+          <div class="stack">
+            <Details purchase={main} />
+            {owners}
+          </div>
+        </div>
+      ) : (
+        timeline
+      )}
+      {gaps.map((gap) => (
+        <p key={gap} class="muted">
+          {gap}
+        </p>
+      ))}
+    </>
+  );
+}
+
+export function Purchase({ query: { id = "" } }: { query: Query }) {
+  const reading = useView("trail", { id });
+  const { purchases = [], subscriptions = [] } = reading.data ?? {};
+  const subscription = subscriptions.find((each) => each.id === id);
+  const only = purchases.length === 1 && !subscription ? purchases[0] : undefined;
+  const main = purchases.find(({ purchaseId }) => purchaseId === id) ?? only;
+  const input = { id: main?.purchaseId ?? id };
+  const subject = main ?? subscription;
+  const actions = subject && (
+    <>
+      <ChangeButton change={{ name: "sync", input: { id: main?.sessionId ?? input.id } }}>
+        Sync from Stripe
+      </ChangeButton>
+      <ChangeButton change={{ name: "assign", input }}>Assign</ChangeButton>
+      <ChangeButton
+        change={{ name: subject.isVoided ? "restore" : "void", input }}
+        look={subject.isVoided ? undefined : "danger"}
+      >
+        {subject.isVoided ? "Restore" : "Void"}
+      </ChangeButton>
+    </>
+  );
+  return (
+    <Page kind={subscription ? "Subscription" : "Purchase"} title={input.id} actions={actions}>
+      <Loaded reading={reading}>{(trail) => <TrailView trail={trail} main={main} />}</Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,16 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { ChangeRequest } from "../inputs.js";
+import type { ViewOf } from "../views/index.js";
+
+export interface Session extends ViewOf<"session"> {
+  /** Rises whenever what is shown may be out of date. */
+  readonly revision: number;
+  refresh(): void;
+  /** Opens a change's dialog. */
+  propose(request: ChangeRequest): void;
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined);
+
+export const useSession = (): Session => useContext(SessionContext) as Session;

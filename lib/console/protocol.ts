@@ -1,0 +1,47 @@
+import type { ChangeRequest } from "./inputs.js";
+
+// What the server tells the pages. An answer is lines of JSON: any progress, and then a result or a problem.
+
+export type Tone = "good" | "warn" | "bad" | "plain";
+
+/** Something to do next: a page to open, a change to preview, or a command that only a terminal can run. */
+export type Step = { readonly why?: string } & (
+  | { readonly label: string; readonly href: string }
+  | { readonly label: string; readonly change: ChangeRequest }
+  | { readonly command: string }
+);
+
+export interface Progress {
+  readonly text: string;
+  /** From 0 to 1, if the end is known. */
+  readonly share?: number;
+}
+
+export interface Problem {
+  readonly message: string;
+  readonly field?: string;
+  /** Something was looked for and not found, which is no fault. */
+  readonly isAbsence?: boolean;
+  /** What it would mean to overrule this refusal, if that is possible. */
+  readonly override?: string;
+  readonly steps?: readonly Step[];
+}
+
+export type Line<Result> = { progress: Progress } | { result: Result } | { problem: Problem };
+
+export type Cell = string | { readonly text: string; readonly href: string };
+
+/** What a change would do, or has done. */
+export interface Summary {
+  readonly headline: string;
+  readonly tone?: Tone;
+  readonly table?: { readonly columns: readonly string[]; readonly rows: readonly (readonly Cell[])[] };
+  readonly notes?: readonly string[];
+  readonly warnings?: readonly string[];
+  readonly steps?: readonly Step[];
+}
+
+export interface Preview extends Summary {
+  /** Absent if there is nothing to do. Only a ticket makes a change, so none is made unseen. */
+  readonly offer?: { readonly ticket: string; readonly label: string };
+}

@@ -1,0 +1,61 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { pipeline } from "node:stream/promises";
+import * as v from "valibot";
+import { readBody } from "../local/loopback.js";
+import { previewChange } from "./changes/index.js";
+import { type ConsoleContext, ConsoleError, checked, type Report } from "./context.js";
+import { progressTo, writeLine } from "./lines.js";
+import type { Tickets } from "./tickets.js";
+import { download } from "./views/books.js";
+import { readView } from "./views/index.js";
+
+const MAX_BODY_BYTES = 256 * 1024;
+
+async function bodyOf(request: IncomingMessage): Promise<unknown> {
+  const body = await readBody(request, MAX_BODY_BYTES);
+  if (!body) throw new ConsoleError(413, `The request is over ${MAX_BODY_BYTES} bytes.`);
+  try {
+    return JSON.parse(body.toString());
+  } catch {
+    throw new ConsoleError(400, "The request is not JSON.");
+  }
+}
+
+/** Answers a request under /api/ that has passed the guards. */
+export async function answer(
+  { context, tickets }: { readonly context: ConsoleContext; readonly tickets: Tickets },
+  request: IncomingMessage,
+  url: URL,
+  response: ServerResponse,
+): Promise<void> {
+  const [, , action, name = ""] = url.pathname.split("/");
+  const query = Object.fromEntries(url.searchParams);
+  const watch = progressTo(response);
+  const report: Report = (text, share) => {
+    if (response.destroyed) throw new ConsoleError(400, "The page has stopped waiting.");
+    watch({ text, share });
+  };
+  const finish = (result: unknown): void => {
+    writeLine(response, { result });
+    response.end();
+  };
+  switch (`${request.method} ${action}`) {
+    case "GET view":
+      return finish(await readView(context, name, query, report));
+    case "GET download": {
+      const chunks = await download(context, query, report);
+      response.writeHead(200, { "content-type": "text/csv; charset=utf-8" });
+      // A failure breaks the connection, so that half an export cannot pass for the books.
+      return pipeline(chunks, response);
+    }
+    case "POST preview":
+      return finish(await previewChange(context, tickets, name, await bodyOf(request), report));
+    case "POST apply": {
+      if (!context.canChange) throw new ConsoleError(403, "This console is read-only. Nothing was changed.");
+      const { ticket } = checked(v.object({ ticket: v.string() }), await bodyOf(request));
+      return finish(await tickets.redeem(ticket, watch));
+    }
+    default:
+      throw new ConsoleError(404, "The console has no such route.");
+  }
+}

@@ -1,0 +1,65 @@
+import { randomBytes } from "node:crypto";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { type Listener, listen } from "../local/loopback.js";
+import { ASSET_TYPES, type Assets, loadAssets } from "./assets.js";
+import { type ConsoleContext, ConsoleError } from "./context.js";
+import { checkHost, checkOrigin, checkToken, HEADERS } from "./guards.js";
+import { writeLine } from "./lines.js";
+import { PATHS } from "./links.js";
+import { Tickets } from "./tickets.js";
+
+export interface ConsoleOptions {
+  /** 0 is any free one. */
+  readonly port: number;
+  /** Called at the first request for data. */
+  connect(): Promise<ConsoleContext>;
+  /** Puts a failure of AWS or Stripe into words. */
+  explain(error: unknown): string;
+}
+
+export interface RunningConsole extends Listener {
+  /** With the token. A browser sends a fragment to no server, so it reaches no log. */
+  readonly link: string;
+}
+
+export async function startConsole({ port, connect, explain }: ConsoleOptions): Promise<RunningConsole> {
+  const token = randomBytes(32).toString("base64url");
+  const tickets = new Tickets();
+  let assets: Assets | undefined;
+  let context: ConsoleContext | undefined;
+
+  /** The same for every deployment, and so served with no token. */
+  async function serveAsset(path: string, response: ServerResponse): Promise<void> {
+    const isPage = !ASSET_TYPES.has(path.slice(1));
+    const name = isPage ? "index.html" : path.slice(1);
+    assets ??= await loadAssets();
+    const content = assets.get(name);
+    const status = isPage && !PATHS.some((each) => each === path) ? 404 : 200;
+    response.writeHead(status, { "content-type": ASSET_TYPES.get(name) }).end(content);
+  }
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    checkHost(request);
+    checkOrigin(request);
+    if (!request.url?.startsWith("/")) throw new ConsoleError(400, "The request names no path.");
+    const url = new URL(`http://${request.headers.host}${request.url}`);
+    if (request.method === "GET" && !url.pathname.startsWith("/api/")) return serveAsset(url.pathname, response);
+    checkToken(request, token);
+    // Loaded now, so that a runner whose console is never opened does not pay for it.
+    const { answer } = await import("./routes.js");
+    context ??= await connect();
+    await answer({ context, tickets }, request, url, response);
+  }
+
+  const server = createServer((request, response) => {
+    for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
+    serve(request, response).catch((error) => {
+      if (response.destroyed) return;
+      const { status, problem } = error instanceof ConsoleError ? error : new ConsoleError(502, explain(error));
+      writeLine(response, { problem }, status);
+      response.end();
+    });
+  });
+  const listener = await listen(server, port);
+  return { ...listener, link: `${listener.url}/#token=${token}` };
+}

@@ -1,0 +1,52 @@
+import { randomUUID } from "node:crypto";
+import { ConsoleError, type Report } from "./context.js";
+import type { Progress, Summary } from "./protocol.js";
+
+export const TICKET_LIFE_MS = 15 * 60_000;
+const MAX_TICKETS = 200;
+
+export type Apply = (report: Report) => Promise<Summary>;
+
+interface Ticket {
+  readonly apply: Apply;
+  readonly issuedAt: number;
+  readonly watchers: Set<(progress: Progress) => void>;
+  run?: Promise<Summary>;
+}
+
+/** Changes that have been previewed. Each is made once: a second request joins the first, or gets its result. */
+export class Tickets {
+  readonly #tickets = new Map<string, Ticket>();
+  readonly #now: () => number;
+
+  constructor(now: () => number = Date.now) {
+    this.#now = now;
+  }
+
+  issue(apply: Apply): string {
+    const id = randomUUID();
+    this.#tickets.set(id, { apply, issuedAt: this.#now(), watchers: new Set() });
+    const [oldest = id] = this.#tickets.keys();
+    if (this.#tickets.size > MAX_TICKETS) this.#tickets.delete(oldest);
+    return id;
+  }
+
+  /** The work goes on if its page is closed. */
+  async redeem(id: string, watch: (progress: Progress) => void): Promise<Summary> {
+    const ticket = this.#tickets.get(id);
+    if (!ticket || (!ticket.run && this.#now() - ticket.issuedAt > TICKET_LIFE_MS)) {
+      throw new ConsoleError(410, "This preview is too old to act on. Preview the change again.");
+    }
+    ticket.watchers.add(watch);
+    ticket.run ??= ticket
+      .apply((text, share) => {
+        for (const watcher of ticket.watchers) watcher({ text, share });
+      })
+      .catch((error) => {
+        // A failure may hide a success. Another try on this ticket has the same keys, so it cannot double that.
+        ticket.run = undefined;
+        throw error;
+      });
+    return ticket.run.finally(() => ticket.watchers.delete(watch));
+  }
+}

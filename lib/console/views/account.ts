@@ -1,0 +1,59 @@
+import * as v from "valibot";
+import { readAccount } from "../../ledger/accounts.js";
+import { PLACE } from "../../ledger/entries.js";
+import type { EntryKind } from "../../ledger/kinds.js";
+import { readReserves, readStatement, type StatementLine } from "../../operations/statement.js";
+import { purchasesOf } from "../../operations/trail/summaries.js";
+import { hasHistory } from "../../operations/trail/trail.js";
+import { storedId } from "../inputs.js";
+import { view } from "./view.js";
+
+const ENTRIES_PER_PAGE = 25;
+const ENTRIES_PLOTTED = 1000;
+const MAX_PURCHASES = 20;
+
+const byId = v.object({ id: storedId });
+
+export const account = view(byId, async (context, { id }) => {
+  const [found, reserves] = await Promise.all([
+    readAccount(context.table, id, context.inbox.now()),
+    readReserves(context, id),
+  ]);
+  return { ...found, ...reserves, isKnown: hasHistory(found) };
+});
+
+const CURSOR_RULE = "This page of entries is not one that the console linked to.";
+const cursor = v.pipe(
+  v.string(),
+  v.parseJson(undefined, CURSOR_RULE),
+  v.object({
+    after: v.pipe(v.string(), v.regex(PLACE, CURSOR_RULE)),
+    balances: v.nullable(v.array(v.tuple([v.string(), v.pipe(v.number(), v.integer())]))),
+  }),
+);
+
+export const entries = view(v.object({ id: storedId, cursor: v.optional(cursor) }), async (context, input) => {
+  const { lines, next } = await readStatement(context, input.id, ENTRIES_PER_PAGE, input.cursor);
+  return { lines, next: next && JSON.stringify(next) };
+});
+
+function unitHistory(unit: string, newestFirst: readonly StatementLine[]) {
+  const byKind: Partial<Record<EntryKind, number>> = {};
+  for (const { kind, amount } of newestFirst) byKind[kind] = (byKind[kind] ?? 0) + amount;
+  const points = newestFirst.flatMap(({ createdAt, balance }) => (balance === null ? [] : { at: createdAt, balance }));
+  return { unit, byKind, points: points.reverse() };
+}
+
+/** What the latest entries show: each unit's balance over time, where it went, and the purchases behind it. */
+export const history = view(byId, async (context, { id }) => {
+  const { lines, next } = await readStatement(context, id, ENTRIES_PLOTTED);
+  const purchaseIds = [...new Set(lines.flatMap(({ purchaseId }) => purchaseId ?? []))];
+  const linesOf = (unit: string): StatementLine[] => lines.filter((line) => line.unit === unit);
+  return {
+    units: [...new Set(lines.map(({ unit }) => unit))].sort().map((unit) => unitHistory(unit, linesOf(unit))),
+    purchases: await purchasesOf(context.table, purchaseIds.slice(0, MAX_PURCHASES)),
+    hasOlderPurchases: next !== null || purchaseIds.length > MAX_PURCHASES,
+    /** Set if there are older entries than these. */
+    limitedTo: next && ENTRIES_PLOTTED,
+  };
+});

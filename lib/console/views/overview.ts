@@ -1,0 +1,146 @@
+import * as v from "valibot";
+import type { WaitingFor } from "../../billing/records.js";
+import { offsetMs, startOfDay } from "../../config/instant.js";
+import { readActivity } from "../../operations/activity.js";
+import { type Cause, readCauses } from "../../operations/causes.js";
+import { LACKS } from "../../operations/phrases.js";
+import { readStatus, type Status } from "../../operations/status.js";
+import { type ConsoleContext, zoneOf } from "../context.js";
+import { href, purchaseLink, rowLink } from "../links.js";
+import { number } from "../number-text.js";
+import type { Step, Tone } from "../protocol.js";
+import { stepFor } from "../steps.js";
+import { view } from "./view.js";
+
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+
+export interface Concern {
+  readonly tone: Tone;
+  readonly title: string;
+  readonly remedy: string;
+  /** What the failure said. */
+  readonly message?: string;
+  readonly since?: number;
+  readonly steps: readonly Step[];
+}
+
+const REMEDIES: Readonly<Record<WaitingFor, string>> = {
+  interval: "Store a key that can read prices, unless a later event brings it.",
+  payment: "Store a key that can read payments, unless a later event brings it.",
+  account: "The buyer has paid, and has nothing yet. Assign the purchase to their account.",
+  sku: "The buyer has paid, and has nothing yet. Add the product and deploy, or assign another.",
+  quantity: "The buyer has paid, and has nothing yet. Assign what was bought.",
+  api_key: "Store a key, and they go on by themselves.",
+};
+
+function concernOf(context: ConsoleContext, cause: Cause): Concern {
+  const { count, oldest, isPartial } = cause;
+  const many = (one: string, more: string): string =>
+    `${number(count)}${isPartial ? " or more" : ""} ${count === 1 ? one : more}`;
+  const open = (one: string, list: string): Step =>
+    count === 1 ? { label: "Open", href: one } : { label: "List them", href: list };
+  const common = { since: oldest.receivedAt, message: oldest.message };
+  const openEvents = (error?: string): Step =>
+    open(purchaseLink(oldest.id), href("/events", { state: cause.state, error }));
+  switch (cause.state) {
+    case "dead": {
+      const input = { state: cause.state, error: cause.errorClass };
+      return {
+        ...common,
+        tone: "bad",
+        title: `${many("event has", "events have")} failed for good${input.error ? `, with ${input.error}` : ""}`,
+        remedy: "Nothing of them has taken effect. Fix the cause, deploy, and replay them.",
+        steps: [openEvents(input.error), { label: "Replay", change: { name: "replayMatching", input } }],
+      };
+    }
+    case "retrying": {
+      const title = `${many("event is", "events are")} failing${cause.errorClass ? `, with ${cause.errorClass}` : ""}`;
+      const remedy = "They are tried again by themselves. If the cause is yours, fix it before the attempts run out.";
+      return { ...common, tone: "warn", title, remedy, steps: [openEvents(cause.errorClass)] };
+    }
+    case "waiting": {
+      const lack = cause.waitingFor;
+      const title = `${many("event waits", "events wait")}${lack ? `: ${LACKS[lack]}` : ""}`;
+      const fix =
+        lack === "api_key" || lack === "interval" || lack === "payment"
+          ? [stepFor(context, { action: "storeKey" })]
+          : [];
+      return { ...common, tone: "warn", title, remedy: lack ? REMEDIES[lack] : "", steps: [openEvents(), ...fix] };
+    }
+    case "unmatched": {
+      const remedy =
+        "That is right for a sale that gives no credits or access. Otherwise add its price, and replay it.";
+      const title = `${many("event names", "events name")} nothing in the catalog`;
+      return { ...common, tone: "plain", title, remedy, steps: [openEvents()] };
+    }
+    case "rows": {
+      const { rowState: state, receiver } = cause;
+      const what = receiver.kind === "job" ? many("job", "jobs") : many("notification", "notifications");
+      const input = { state, ...receiver };
+      const [tone, title, remedy] = (
+        {
+          failed: ["bad", `${what} to ${receiver.target} failed for good`, "Fix the receiver, and resend them."],
+          held: [
+            "bad",
+            `${what} to ${receiver.target} may have acted`,
+            "Look each up there, then resend or dismiss it.",
+          ],
+          retrying: ["warn", `${what} to ${receiver.target} failed so far`, "They are tried again by themselves."],
+        } as const
+      )[state];
+      const fix: Step[] = state === "failed" ? [{ label: "Resend", change: { name: "resendMatching", input } }] : [];
+      return { ...common, tone, title, remedy, steps: [open(rowLink(oldest.id), href("/outbox", input)), ...fix] };
+    }
+  }
+}
+
+function ofPipeline(context: ConsoleContext, { sweep, isSweepOverdue, backfill, queues, outbox }: Status): Concern[] {
+  const concerns: Concern[] = [];
+  if (sweep?.error || isSweepOverdue) {
+    const title = sweep?.error ? "The sweeper is failing" : "The sweeper is overdue";
+    const remedy = "Stalled work is not picked up. Read the sweeper's log, and check its schedule.";
+    concerns.push({ tone: "bad", title, remedy, message: sweep?.error?.errorMessage, since: sweep?.at, steps: [] });
+  }
+  const depths = { events: queues.eventDeadLetters.visible, outbox: queues.outboxDeadLetters.visible };
+  for (const queue of ["events", "outbox"] as const) {
+    if (depths[queue] === 0) continue;
+    const title = `The dead-letter queue of the ${queue} holds ${number(depths[queue])}`;
+    const remedy = "Once the cause is fixed, move them back. That also clears the alarm.";
+    concerns.push({ tone: "bad", title, remedy, steps: [stepFor(context, { action: "redrive", queue })] });
+  }
+  if (backfill?.error) {
+    const [title, remedy] = ["The search for missed events is failing", "Check the API key and its permissions."];
+    const steps = [stepFor(context, { action: "doctor" })];
+    concerns.push({ tone: "warn", title, remedy, message: backfill.error.errorMessage, steps });
+  }
+  for (const receiver of outbox.disabled) {
+    const [title, remedy] = [`Sending to ${receiver.target} is paused`, "Its rows wait until it is resumed."];
+    concerns.push({ tone: "warn", title, remedy, steps: [stepFor(context, { action: "enable", receiver })] });
+  }
+  return concerns;
+}
+
+export const health = view(v.object({}), async (context) => {
+  const [status, causes] = await Promise.all([readStatus(context, context.inbox.now()), readCauses(context)]);
+  const concerns = [...causes.map((cause) => concernOf(context, cause)), ...ofPipeline(context, status)];
+  const rank = ({ tone }: Concern): number => ["bad", "warn", "plain"].indexOf(tone);
+  return {
+    concerns: concerns.sort((a, b) => rank(a) - rank(b)),
+    inProgress: status.unfinished.states.of("received", "processing"),
+    lastDeliveryAt: status.recent.lastDeliveryAt ?? null,
+    lastSweepAt: status.sweep?.at ?? null,
+  };
+});
+
+/** Hours or days, as the zone's clocks count them. */
+function startsOf(range: "24h" | "7d" | "30d", now: number, timeZone: string): number[] {
+  const shown = now + offsetMs(timeZone, now);
+  const back = (length: number): number[] => Array.from({ length }, (_, position) => length - 1 - position);
+  if (range === "24h") return back(24).map((hours) => now - (shown % HOUR_MS) - hours * HOUR_MS);
+  return back(Number.parseInt(range, 10)).map((days) => startOfDay(shown - (shown % DAY_MS) - days * DAY_MS, timeZone));
+}
+
+export const activity = view(v.object({ range: v.picklist(["24h", "7d", "30d"]) }), (context, { range }) =>
+  readActivity(context, startsOf(range, context.inbox.now(), zoneOf(context))),
+);

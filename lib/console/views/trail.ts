@@ -1,0 +1,76 @@
+import * as v from "valibot";
+import { compareText } from "../../billing/merge.js";
+import { readEvent } from "../../inbox/event-item.js";
+import { readAccount } from "../../ledger/accounts.js";
+import type { StoredEntry } from "../../ledger/entries.js";
+import type { JournalEntry } from "../../operations/journal.js";
+import { lookUp } from "../../operations/trail/advice.js";
+import { purchasesOf } from "../../operations/trail/summaries.js";
+import { hasHistory, type Trail } from "../../operations/trail/trail.js";
+import { readRow } from "../../outbox/rows.js";
+import type { ConsoleContext } from "../context.js";
+import { id, storedId } from "../inputs.js";
+import { accountLink, eventLink, purchaseLink, rowLink } from "../links.js";
+import { accepted } from "../refusals.js";
+import { stepsFor } from "../steps.js";
+import { type EventSummary, eventSummary } from "./events.js";
+import { type RowSummary, rowSummary } from "./outbox.js";
+import { view } from "./view.js";
+
+/** One cause, with the entries and the outbox rows that it wrote. It has neither cause if its event has expired. */
+export interface Chapter {
+  readonly at: number;
+  readonly event?: EventSummary;
+  readonly change?: JournalEntry;
+  readonly entries: StoredEntry[];
+  readonly rows: RowSummary[];
+}
+
+/** Oldest first. */
+function chaptersOf({ events, entries, rows, changes }: Trail): Chapter[] {
+  const byCause = new Map<string, Chapter>();
+  const chapter = (cause: string, at: number, event?: EventSummary): Chapter => {
+    const found = byCause.get(cause) ?? { at, event, entries: [], rows: [] };
+    byCause.set(cause, found);
+    return found;
+  };
+  for (const event of events) chapter(event.id, event.receivedAt, eventSummary(event));
+  for (const entry of entries.toSorted((a, b) => compareText(a.sk, b.sk))) {
+    chapter(entry.eventId ?? entry.key, entry.createdAt).entries.push(entry);
+  }
+  for (const row of rows) chapter(row.eventId ?? row.id, row.receivedAt).rows.push(rowSummary(row));
+  const ofChanges = changes.map((change): Chapter => ({ at: change.receivedAt, change, entries: [], rows: [] }));
+  return [...ofChanges, ...byCause.values()].sort((a, b) => a.at - b.at);
+}
+
+async function trailView(context: ConsoleContext, id: string) {
+  const found = accepted(context, await lookUp(context, id));
+  const { verdict, purchases, subscriptions, gaps, changes } = found;
+  const accounts = found.accounts.map(({ id, balances, entitlements }) => ({ id, balances, entitlements }));
+  const steps = stepsFor(context, found.next);
+  return { verdict, accounts, purchases, subscriptions, gaps, changes, steps, chapters: chaptersOf(found) };
+}
+
+export const trail = view(v.object({ id: storedId }), (context, { id }) => trailView(context, id));
+
+/** An id that means one thing leads straight to its page. An order and an account may share a number. */
+export const search = view(v.object({ q: id }), async (context, { q }) => {
+  const { table, inbox } = context;
+  const [event, row, account, purchases] = await Promise.all([
+    readEvent(table, q),
+    readRow(table, q),
+    readAccount(table, q, inbox.now()),
+    purchasesOf(table, [q]),
+  ]);
+  const [page, ...others] = [
+    ...(event ? [eventLink(q)] : []),
+    ...(row ? [rowLink(q)] : []),
+    ...(hasHistory(account) ? [accountLink(q)] : []),
+    ...purchases.map(({ purchaseId }) => purchaseLink(purchaseId)),
+  ];
+  if (page && others.length === 0) return { page, found: null };
+  const found = await trailView(context, q);
+  const isAboutOne = found.purchases.length === 1 || found.subscriptions.some((each) => each.id === q);
+  const isPerson = page !== undefined || q.includes("@") || q.startsWith("cus_");
+  return isAboutOne && !isPerson ? { page: purchaseLink(q), found: null } : { page: null, found };
+});
