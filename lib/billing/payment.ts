@@ -4,7 +4,7 @@ import { announceFailure, purchaseData } from "./notices.js";
 import { oneOffPurchase, orderIdOf, type Sale, unpaidStatus } from "./one-off.js";
 import { orderIn, salesIn, withAttempt, without, withPaid } from "./order.js";
 import { grantingInvoiceOf } from "./paid-by.js";
-import { type Purchase, paidSeconds, precedesCutOver, resultOf } from "./purchase.js";
+import { type Purchase, paidSeconds, precedesCutOver, resultOf, waitingFor } from "./purchase.js";
 
 /** Files a payment under its order, and brings the grants of all that this touches up to date. */
 export function settlePayment(draft: DraftDecision, id: string): Purchase | undefined {
@@ -13,14 +13,12 @@ export function settlePayment(draft: DraftDecision, id: string): Purchase | unde
   if (!filed) return undefined;
   const oneOff = grantingInvoiceOf(books, filed) === undefined;
   const orderId = oneOff ? orderIdOf(books, { id, record: filed }) : undefined;
-  const sale = { id, record: { ...filed, orderId } };
+  const left = filed.orderId === orderId ? undefined : filed.orderId;
+  const leftOrderIds = left === undefined ? filed.leftOrderIds : [...(filed.leftOrderIds ?? []), left];
+  const sale = { id, record: { ...filed, orderId, leftOrderIds } };
   books.putIfChanged("payment", id, sale.record);
 
-  if (filed.orderId !== undefined && filed.orderId !== orderId) {
-    const rest = without(orderIn(books, filed.orderId), id);
-    books.put("order", filed.orderId, rest);
-    settlePaid(draft, rest.paidIds);
-  }
+  if (left !== undefined) books.put("order", left, without(orderIn(books, left), id));
   if (!oneOff) {
     withdraw(draft, sale);
     return undefined;
@@ -34,6 +32,23 @@ export function settlePayment(draft: DraftDecision, id: string): Purchase | unde
   const purchase = settlePaid(draft, order.paidIds);
   if (purchase?.ours) reportPaidTwice(draft, purchase, orderId);
   return purchase;
+}
+
+/**
+ * Brings up to date the orders that a payment has left, and returns those that now wait. Their own events may all be
+ * done, so the payment's event has to wait in their place.
+ */
+export function settleLeftOrders(draft: DraftDecision, id: string): Purchase[] {
+  const { books } = draft;
+  const record = books.get("payment", id);
+  if (!record?.leftOrderIds) return [];
+  const waiting = record.leftOrderIds.flatMap((orderId) => {
+    const purchase = orderId === record.orderId ? undefined : settlePaid(draft, orderIn(books, orderId).paidIds);
+    return purchase && waitingFor(purchase) ? purchase : [];
+  });
+  const leftOrderIds = waiting.length > 0 ? waiting.flatMap(({ orderId }) => orderId ?? []) : undefined;
+  books.putIfChanged("payment", id, { ...record, leftOrderIds });
+  return waiting;
 }
 
 function settleUnpaid(draft: DraftDecision, sale: Sale): Purchase {

@@ -110,6 +110,8 @@ interface Sold {
 export interface PaymentRecord extends Tracked<PaymentFacts>, Sold {
   /** The order that lists this payment. */
   readonly orderId?: string;
+  /** The orders that it has left, and that have waited for a fact since. */
+  readonly leftOrderIds?: readonly string[];
 }
 
 export interface InvoiceRecord extends Tracked<InvoiceFacts>, Sold {

@@ -3,7 +3,7 @@ import type { DraftDecision } from "./changes.js";
 import type { Fact } from "./facts.js";
 import { settleInvoice } from "./invoice.js";
 import { grantingInvoiceOf, soleInvoiceOf } from "./paid-by.js";
-import { settlePayment } from "./payment.js";
+import { settleLeftOrders, settlePayment } from "./payment.js";
 import { type Purchase, waitingFor } from "./purchase.js";
 import { nameOf, type RecordId, type WaitingFor } from "./records.js";
 import { settleSignup } from "./signup.js";
@@ -33,6 +33,8 @@ export function settle(
   const { books } = draft;
   const ids = touched(books, facts);
   const standings = new Map<string, Standing>();
+  // What these facts may have left waiting, with no event of its own to be woken.
+  const others: Standing[] = [];
   let unfinished = false;
   for (const id of ids.subscription) {
     const settled = settleSubscription(
@@ -42,8 +44,11 @@ export function settle(
     );
     if (settled.movedInvoiceId !== undefined) ids.invoice.add(settled.movedInvoiceId);
     unfinished ||= settled.unfinished;
+    const standing = waits({ kind: "subscription", id }, settled);
+    // After a failed first debit, it is a paid invoice that makes access due.
+    if (books.get("subscription", id)?.facts.firstInvoiceVoid) others.push(standing);
     standings.set(id, {
-      ...waits({ kind: "subscription", id }, settled),
+      ...standing,
       unmatched: !settled.matched,
       unmatchedPayer: settled.unmatchedPayer,
     });
@@ -51,9 +56,11 @@ export function settle(
   for (const id of ids.invoice) {
     const purchase = settleInvoice(draft, id);
     if (purchase) standings.set(id, { ...standingOf(purchase), unmatched: !purchase.matched });
+    if (purchase && purchase.subscriptionId === undefined) others.push(standingOf(purchase));
   }
   for (const id of ids.payment) {
     const purchase = settlePayment(draft, id);
+    others.push(...settleLeftOrders(draft, id).map(standingOf));
     const record = books.get("payment", id);
     const standing = purchase ? standingOf(purchase) : standings.get(grantingInvoiceOf(books, record) ?? "");
     // Only a Session can be unmatched. A payment's other events say too little to tell.
@@ -62,7 +69,13 @@ export function settle(
     if (invoice) standings.set(invoice.id, invoice.sale ? { ...standing } : {});
   }
   for (const id of ids.session) settleSignup(draft, id);
-  return { standing: standings.get(facts[0]?.id ?? "") ?? {}, unfinished };
+  return { standing: waitingAlsoFor(standings.get(facts[0]?.id ?? "") ?? {}, others), unfinished };
+}
+
+function waitingAlsoFor(own: Standing, others: readonly Standing[]): Standing {
+  const waiting = [own, ...others].filter(({ waitingFor }) => waitingFor);
+  const waitsOn = [...new Set(waiting.flatMap((each) => each.waitsOn ?? []))];
+  return waiting[0] ? { ...own, waitingFor: waiting[0].waitingFor, waitsOn } : own;
 }
 
 /** The records that the facts name, with the invoices of their payments and the payments of their invoices. */
