@@ -1,0 +1,96 @@
+import { Books } from "../../../lib/billing/books.js";
+import { findPurchase } from "../../../lib/billing/lookup.js";
+import { purchaseData } from "../../../lib/billing/notices.js";
+import { waitingFor } from "../../../lib/billing/purchase.js";
+import { ACCOUNTS, CUSTOMERS, DAY } from "./script.js";
+import { Shop } from "./shop.js";
+
+const ONCE_ONLY = ["purchase.paid", "purchase.failed", "order.paid_twice"];
+
+const nonZero = (pairs) => Object.fromEntries([...pairs].filter(([, amount]) => amount !== 0));
+const byId = (ids, read) => Object.fromEntries(ids.map((id) => [id, read(id)]));
+
+function counted(names, by = () => 1) {
+  const counts = new Map();
+  for (const [position, name] of names.entries()) counts.set(name, (counts.get(name) ?? 0) + by(position));
+  return nonZero(counts);
+}
+
+function accountIn(shop, id) {
+  const creditsAfter = (days) => {
+    const { balances, lots, months } = shop.wallet(id).read(shop.nowMs + days * DAY * 1000);
+    const dated = [...lots, ...months].map((lot) => [lot.unit, lot.amount, lot.usableAt, lot.expiresAt].join(" "));
+    return { balances: nonZero(balances), expiring: dated.sort() };
+  };
+  const sources = shop.sources.filter(({ account }) => account === id);
+  const subscriptions = [...shop.subscriptions].filter(([, { account }]) => account === id);
+  return {
+    credits: { now: creditsAfter(0), later: creditsAfter(45) },
+    entitlements: counted(
+      sources.map(({ entitlement }) => entitlement),
+      (position) => sources[position].by,
+    ),
+    subscriptions: Object.fromEntries(subscriptions.map(([id, { status, details }]) => [id, { status, ...details }])),
+  };
+}
+
+function purchaseIn({ settings, records }, id) {
+  const purchase = findPurchase({ rules: settings, books: new Books(records) }, id);
+  if (!purchase) return undefined;
+  const { version: _, granted, takenBack, ...shown } = purchaseData(purchase, purchase.grant, 0);
+  return {
+    ...shown,
+    granted: nonZero(Object.entries(granted)),
+    takenBack: nonZero(Object.entries(takenBack)),
+    waitingFor: waitingFor(purchase),
+    contradictions: purchase.contradictions,
+    unconfirmed: purchase.unconfirmed,
+  };
+}
+
+/** How often each purchase was announced, and each order reported. The shipped job is a receipt for a purchase. */
+function toldIn({ notices, jobs }) {
+  const subjects = (type) =>
+    notices.flatMap((notice) =>
+      notice.type === type ? notice.data[type === "order.paid_twice" ? "orderId" : "purchaseId"] : [],
+    );
+  return {
+    ...Object.fromEntries(ONCE_ONLY.map((type) => [type.split(".")[1], counted(subjects(type))])),
+    receipt: counted(jobs.map(({ objectId }) => objectId)),
+  };
+}
+
+function flattened(value, path, into) {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return into.set(path, JSON.stringify(value));
+  for (const [name, each] of Object.entries(value)) flattened(each, path ? `${path}.${name}` : name, into);
+  return into;
+}
+
+/** All that users can see, once the past has happened and then these steps have arrived at one instant. */
+async function endingOf({ settings, stripeAt, ids, past, now, renewalsEndLots }, steps) {
+  const shop = new Shop(settings, stripeAt, renewalsEndLots);
+  for (const [seconds, step] of [...past.map((step) => [step.created, step]), ...steps.map((step) => [now, step])]) {
+    shop.nowMs = seconds * 1000;
+    await shop.take(step);
+  }
+  const seen = {
+    accounts: byId([...ACCOUNTS, ...CUSTOMERS], (id) => accountIn(shop, id)),
+    purchases: byId(ids, (id) => purchaseIn(shop, id)),
+    told: toldIn(shop),
+    // A record that no event waits on is never tried again.
+    awaited: byId(
+      [...shop.records].flatMap(([name, { record }]) => (record?.waitingFor ? name : [])),
+      (name) => ([...shop.waiters.values()].some(({ waitsOn }) => waitsOn.includes(name)) ? undefined : "by no event"),
+    ),
+  };
+  return { ...seen, shop, byPath: flattened(seen, "", new Map()) };
+}
+
+/** Where the two orders end differently. A `path` is such as `["purchases", "pi_1", "status"]`. */
+export async function differencesIn(mix) {
+  const endings = await Promise.all(mix.orders.map((steps) => endingOf(mix, steps)));
+  const paths = new Set(endings.flatMap(({ byPath }) => [...byPath.keys()]));
+  return [...paths]
+    .map((path) => ({ path: path.split("."), values: endings.map(({ byPath }) => byPath.get(path)), endings, mix }))
+    .filter(({ values: [one, other] }) => one !== other);
+}

@@ -1,0 +1,100 @@
+import { differencesIn } from "./ending.js";
+
+// The results that may depend on the order of arrival, by their names in docs/billing.md.
+// Each is given one difference: the `path` of a result, its two `values`, both `endings`, and the `mix`.
+
+const stored = ({ shop }, kind, id) => shop.records.get(`${kind}:${id}`)?.record;
+const isAnnouncement = ([part, what]) => part === "told" && (what === "paid" || what === "receipt");
+
+/** The two endings: the one that told more, then the other. */
+function byTold({ values, endings }) {
+  return Number(values[0] ?? 0) > Number(values[1] ?? 0) ? endings : endings.toReversed();
+}
+
+function isWithdrawn(ending, id) {
+  const { grant } = stored(ending, "payment", id) ?? stored(ending, "invoice", id);
+  const isBeforeCutOver = grant.grantsFromSeconds !== undefined && grant.credits.length === 0;
+  return isBeforeCutOver || grant.credits.length + grant.items.length === 0;
+}
+
+const isLink = (step) => "customer" in step;
+
+async function goesAwayIn(other, { path }) {
+  return !(await differencesIn(other)).some((difference) => difference.path.join() === path.join());
+}
+
+export const EXCEPTIONS = {
+  // Spends, and expiries by the clock, all come before the two orders part. Only a renewal can end a lot within them.
+  "A spend or an expiry between two events"(difference) {
+    const { path, endings, mix } = difference;
+    const [part, account, field] = path;
+    if (part !== "accounts" || field !== "credits" || !endings.some(({ shop }) => shop.debited.has(account)))
+      return false;
+    return goesAwayIn({ ...mix, renewalsEndLots: false }, difference);
+  },
+
+  "A handler's bonus on a purchase that changes hands"({ path, endings }) {
+    const isCorrected = ({ shop }) => shop.notices.some(({ data }) => data.reason === "correction");
+    return path[0] === "accounts" && path.at(-1) === "bonus" && endings.some(isCorrected);
+  },
+
+  "Which payment names an order that was paid twice"({ path, endings }) {
+    const [part, id, field] = path;
+    const isPaidTwice = (ending, id) => stored(ending, "order", ending.purchases[id]?.orderId)?.paidIds.length > 1;
+    if (part === "purchases")
+      return ["purchaseId", "sessionId"].includes(field) && endings.every((each) => isPaidTwice(each, id));
+    const isTold = (ending) => ending.told[path[1]][ending.purchases[field].purchaseId] === 1;
+    const isName = (ending) => ending.purchases[field]?.purchaseId === field;
+    return (
+      isAnnouncement(path) && endings.some(isName) && endings.every((each) => isPaidTwice(each, field) && isTold(each))
+    );
+  },
+
+  "A notification that a later event corrects"(difference) {
+    const [part, what, id] = difference.path;
+    const [more, less] = byTold(difference);
+    if (isAnnouncement(difference.path)) return isWithdrawn(more, id);
+    if (part !== "told" || what !== "paid_twice") return false;
+    const { paidIds = [], signups = [] } = stored(less, "order", id) ?? {};
+    const extra = [paidIds, signups.filter(({ status }) => status === "paid")].flatMap((all) => all.slice(1));
+    return (less.told.paid_twice[id] ?? 0) >= extra.length;
+  },
+
+  "A failure that a payment overtakes"(difference) {
+    const [part, what, id] = difference.path;
+    if (part !== "told" || what !== "failed") return false;
+    return difference.endings.every((ending) => {
+      const { status, orderId } = ending.purchases[id];
+      return status !== "failed" || stored(ending, "order", orderId)?.paidIds.length > 0;
+    });
+  },
+
+  "A link that comes when nothing is owed"(difference) {
+    const { mix } = difference;
+    const orders = mix.orders.map((order) => [...order.filter(isLink), ...order.filter((step) => !isLink(step))]);
+    const [part, , field] = difference.path;
+    const isHarmless = part === "accounts" ? field === "subscriptions" : part !== "awaited";
+    return isHarmless && mix.orders[0].some(isLink) && goesAwayIn({ ...mix, orders }, difference);
+  },
+
+  "Line items that were not needed"({ path: [part, , field], endings }) {
+    if (part !== "purchases" || field !== "contradictions") return false;
+    const [one, other] = endings.map(({ shop }) =>
+      [...shop.records]
+        .flatMap(([name, { record }]) => (record?.facts?.lineItems ? name : []))
+        .sort()
+        .join(),
+    );
+    return one !== other;
+  },
+};
+
+async function isAllowed(difference, exceptions) {
+  for (const allows of exceptions) if (await allows(difference)) return true;
+  return false;
+}
+
+export async function unexplained(differences, exceptions = Object.values(EXCEPTIONS)) {
+  const allowed = await Promise.all(differences.map((difference) => isAllowed(difference, exceptions)));
+  return differences.filter((_, position) => !allowed[position]);
+}

@@ -1,0 +1,84 @@
+import { expect, it } from "vitest";
+import { settingsOf } from "../../../lib/config/settings.js";
+import { invoice, invoicePayment } from "../../../lib/testing/stripe-subscriptions.js";
+import { voidInvoice } from "../../../lib/testing/stripe-write-offs.js";
+import { at, DAY, START, sale } from "../../stories/cast.js";
+import { PRO, subscriber } from "../../stories/plans.js";
+import { Shop } from "./shop.js";
+
+// Histories that once ended wrongly in one order of arrival.
+
+const catalog = {
+  pack: { credits: { points: 100 } },
+  pass: { credits: { points: 100 }, expires: { days: 1 } },
+  pro: {
+    prices: ["price_pro"],
+    entitlements: ["pro"],
+    credits: { points: 500 },
+    expires: { periods: 1 },
+    trialCredits: { points: 30 },
+  },
+};
+
+/** Each step comes at its own time or, if it is late, straight after the one before. */
+async function shopAfter(steps) {
+  const shop = new Shop(settingsOf({ catalog }));
+  for (const step of steps) {
+    shop.nowMs = Math.max(shop.nowMs, (step.created ?? 0) * 1000);
+    await shop.take(step);
+  }
+  return shop;
+}
+
+async function pointsOn(day, steps) {
+  const { balances } = (await shopAfter(steps)).wallet("ann").read((START + day * DAY) * 1000);
+  return balances.get("points");
+}
+
+const s = subscriber();
+const trial = (days) => ({ status: "trialing", trial_start: START, trial_end: START + days * DAY });
+const spend = { account: "ann", spend: 20 };
+const link = { customer: "cus_1", account: "ann" };
+
+it("does not charge the first month for what was spent of a trial that is cut short", async () => {
+  const cut = s.updated(2 * DAY, PRO, { ...trial(2), status: "active" });
+  const { paid } = s.bill(1, 2 * DAY, [{ ...PRO, from: 2 * DAY, to: 32 * DAY }]);
+  expect(await pointsOn(10, [s.created(PRO, trial(7)), spend, cut, paid])).toBe(500);
+  expect(await pointsOn(10, [s.created(PRO, trial(7)), spend, paid, cut])).toBe(500);
+});
+
+it("does not charge a pack for what was spent of a trial that is extended", async () => {
+  const pack = sale({ metadata: { sku: "pack", account_id: "ann" } });
+  const steps = [pack.succeeded, s.created(PRO, trial(7)), spend, s.updated(DAY, PRO, trial(14))];
+  expect([await pointsOn(10, steps), await pointsOn(20, steps)]).toEqual([110, 100]);
+});
+
+it("does not take spent credits again when an earlier witness moves a pass's expiry into the past", async () => {
+  const pass = sale({ metadata: { sku: "pass", account_id: "ann" } });
+  const steps = [pass.ofSession("completed", 1.5 * DAY), spend, pass.succeeded];
+  expect(await pointsOn(5, steps)).toBe(0);
+});
+
+it("grants an order that lost its owner with one of its payments, once its customer is linked", async () => {
+  const stays = sale({ metadata: { sku: "pack", order_id: "o1" }, customer: "cus_1" });
+  const metadata = { sku: "pack", order_id: "o1", account_id: "bo" };
+  const leaves = sale({ n: 2, metadata, session: { metadata: { order_id: "o2" } } });
+  expect(await pointsOn(1, [leaves.succeeded, stays.succeeded, leaves.completed, link])).toBe(100);
+});
+
+it("grants the second of two invoices that one payment paid, once its customer is linked", async () => {
+  const { intent } = sale({ amount: 2000 });
+  const [first, second] = [{ account_id: "bo" }, {}].map((owner, n) => {
+    const bill = invoice(null, { id: `in_${n}`, customer: "cus_1", metadata: { sku: "pack", ...owner } });
+    return [at(0, "invoice.paid", bill), at(0, "invoice_payment.paid", invoicePayment(bill, intent))];
+  });
+  expect(await pointsOn(1, [...second, ...first, link])).toBe(100);
+});
+
+it("gives access after a failed first debit and a free month, once the customer is linked", async () => {
+  const unowned = subscriber({ metadata: {} });
+  const voided = at(1, "invoice.voided", voidInvoice(unowned.objectOn(PRO)));
+  const { paid } = unowned.bill(2, DAY, [{ ...PRO, amount: 0 }]);
+  const { subscriptions } = await shopAfter([unowned.created(PRO), voided, paid, link]);
+  expect(subscriptions.get("sub_1")).toMatchObject({ account: "ann", entitlements: ["pro"] });
+});
