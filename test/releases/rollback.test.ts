@@ -1,8 +1,10 @@
 import { SendMessageCommand } from "@aws-sdk/client-sqs";
 import { expect, it } from "vitest";
 import { sweepPass } from "../../lib/sweeper/pass.js";
+import { planChange } from "../../lib/testing/stripe-changes.js";
 import { charge, checkoutSession, paymentIntent, refund, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { invoice, invoicePayment, subscription } from "../../lib/testing/stripe-subscriptions.js";
+import { creditNote } from "../../lib/testing/stripe-write-offs.js";
 import { pointsOf, putItems, useShops } from "./frozen.js";
 import { watchFormats } from "./rollback.js";
 
@@ -51,6 +53,21 @@ it.each([
   const told = new Set(world.seen.map(({ body }) => JSON.parse(body).type));
   expect(told).toEqual(new Set(["purchase.paid", "purchase.reversed", "subscription.changed"]));
   expect(await newerFormats()).toEqual([]);
+});
+
+it("a plan change or a credit note raises the format of its own invoice, and of nothing else", async () => {
+  const world = await shops.empty();
+  const newerFormats = watchFormats(world);
+  const plan = subscription("price_pro", { metadata: { account_id: "ann" } });
+  const change = planChange(plan, { price_pro: 2 }, { at: plan.created });
+  const [first, prorated, noted] = [invoice(plan), invoice(plan, { lines: change.lines }), invoice(plan)];
+  await world.play(
+    stripeEvent("customer.subscription.created", plan),
+    ...[first, prorated, noted].map((bill) => stripeEvent("invoice.paid", bill)),
+    stripeEvent("credit_note.created", creditNote(noted)),
+  );
+  const raised = [prorated, noted].map(({ id }) => `invoice#${id} - has format 2`);
+  expect((await newerFormats()).toSorted()).toEqual(raised.toSorted());
 });
 
 it("the watch sees an item or a message of another format", async () => {
