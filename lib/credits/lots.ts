@@ -80,11 +80,15 @@ function addUsable(wallet: Wallet, share: Lot): void {
 }
 
 function addMonth(wallet: Wallet, share: Month): void {
-  if (!hasRoom(wallet, share)) {
+  const { earlyThrough = 0 } = wallet;
+  const found = wallet.months.find((month) => isSameLot(month, share) && month.usableAt === share.usableAt);
+  // A month that came early is taken back early, or a buyer could spend it after its refund.
+  const cameEarly = !found && share.amount < 0 && share.usableAt <= earlyThrough;
+  if (cameEarly || !hasRoom(wallet, share)) {
+    if (share.amount > 0) wallet.earlyThrough = Math.max(earlyThrough, share.usableAt);
     move(wallet, { cause: "month", unit: share.unit, amount: share.amount });
     return;
   }
-  const found = wallet.months.find((month) => isSameLot(month, share) && month.usableAt === share.usableAt);
   const amount = (found?.amount ?? 0) + share.amount;
   const after = { ...(found ?? share), amount, renewsAt: found?.renewsAt ?? share.renewsAt };
   wallet.months = [...wallet.months.filter((month) => month !== found), after]

@@ -72,6 +72,8 @@ export interface Schedule {
   serial: number;
   /** The latest expiry among the closed lots. A later lot needs no look-up to be known as open. */
   closedThrough: number;
+  /** When the last of the months would have begun that were given early, for want of room. */
+  earlyThrough?: number;
   /** In the order of spending. One that is used up is left out. */
   lots: Lot[];
   months: Month[];
@@ -124,8 +126,8 @@ export const EMPTY_SCHEDULE: Readonly<Schedule> = {
 };
 
 export function scheduleOf(from: Readonly<Schedule>): Schedule {
-  const { clock, serial, closedThrough, lots, months, renewals, holds, gifts } = from;
-  return { clock, serial, closedThrough, lots, months, renewals, holds, gifts };
+  const { clock, serial, closedThrough, earlyThrough, lots, months, renewals, holds, gifts } = from;
+  return { clock, serial, closedThrough, earlyThrough, lots, months, renewals, holds, gifts };
 }
 
 export function addToBalance(wallet: Wallet, unit: string, amount: number): void {

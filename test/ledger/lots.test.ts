@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { MAX_LOTS } from "../../lib/config/limits.js";
 import { closedLotsKey, totalsKey } from "../../lib/ledger/keys.js";
 import { sweepAccounts } from "../../lib/sweeper/due-accounts.js";
 import { sweepPass } from "../../lib/sweeper/pass.js";
@@ -47,6 +48,18 @@ describe("a year of allowances", () => {
     await shop.expectPoints(-13);
     expect((await shop.items()).filter((item) => "expiresAt" in item)).toEqual([]);
   });
+});
+
+it("months that came early for want of room are taken back at once by a refund, though there is room by then", async () => {
+  const shop = await newShop();
+  await shop.commit(times(MAX_LOTS, (n) => pack(shop, 1, DAY + n * 1000)).flat());
+  await shop.commit(months(shop, 1, 12, 500));
+  expect((await shop.spend(MAX_LOTS)).status).toBe(200);
+  await shop.expectPoints(5500);
+  await shop.commit(months(shop, 1, 12, -500));
+  await shop.expectPoints(0);
+  shop.at(13 * MONTH);
+  await shop.expectPoints(0);
 });
 
 describe("a spend", () => {
