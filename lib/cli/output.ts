@@ -73,13 +73,13 @@ export function print(...lines: readonly string[]): void {
 
 /** A remark that is no part of the result. It goes to standard error, so `--json` stays one document. */
 export function note(text: string): void {
-  write(process.stderr, `${text.split("\n").map(printable).join("\n")}\n`);
+  write(process.stderr, `${fitted(text.split("\n").map(printable), widthOf(process.stderr)).join("\n")}\n`);
 }
 
 /** A command's result: `data` for scripts, or else `lines` for people. */
 export function report({ json }: OutputOptions, data: object, lines: () => readonly string[]): void {
   // JSON leaves some control characters as they are, and `printable` escapes them in JSON's own way.
-  print(...(json ? JSON.stringify(data, undefined, 2).split("\n").map(printable) : lines()));
+  print(...(json ? JSON.stringify(data, undefined, 2).split("\n").map(printable) : fitted(lines())));
 }
 
 /** Aligned lines. Text is escaped, numbers stand to the right, and a missing value is a dash. */
@@ -105,15 +105,17 @@ export function table(rows: readonly (readonly Cell[])[], headings?: readonly st
 
 const MIN_WRAPPED_COLUMNS = 30;
 const HANGING_INDENT = 4;
+const COMMAND = /\bpaidonce (-- )?[a-z]/;
+
+const widthOf = ({ isTTY, columns }: NodeJS.WriteStream): number => (isTTY ? columns : 0);
 
 /**
- * Wraps lines to a terminal's width, under their last column if that leaves room, and else with that
- * column on a line of its own. A word is never broken, so an id can
- * be copied. Output to a pipe is left as it is, for `grep`.
+ * Wraps lines to a terminal's width: under their last column if that leaves room, and else with that column on a line
+ * of its own. A word or a command is never broken, so it can be copied. Output to a pipe is left as it is, for `grep`.
  */
-export function fitted(lines: readonly string[], width = process.stdout.isTTY ? process.stdout.columns : 0): string[] {
+export function fitted(lines: readonly string[], width = widthOf(process.stdout)): string[] {
   return lines.flatMap((line) => {
-    if (!width || stringWidth(line) <= width) return line;
+    if (!width || stringWidth(line) <= width || COMMAND.test(line)) return line;
     const wrapped = (head: string, indent: number): string[] =>
       wrapAnsi(line.slice(head.length), Math.max(1, width - indent))
         .split("\n")

@@ -37,7 +37,12 @@ export type Action =
   | { readonly action: "status" | "doctor" | "storeKey" | "previewBackfill" | "replayDead" }
   | { readonly action: "show" | "sync" | "showRow" | "resendRow" | "void"; readonly id: string }
   | { readonly action: "reprice"; readonly sku: string; readonly id: string }
-  | { readonly action: "fixDifferences"; readonly sinceMs: number; readonly untilMs: number }
+  | {
+      readonly action: "fixDifferences";
+      readonly sinceMs: number;
+      readonly untilMs: number;
+      readonly beforeInstallation?: boolean;
+    }
   | { readonly action: "replay"; readonly eventIds: readonly string[] }
   | { readonly action: "assign"; readonly id: string; readonly askFor: readonly ("account" | "sku" | "quantity")[] }
   | { readonly action: "listEvents"; readonly state: SearchState; readonly type?: string }

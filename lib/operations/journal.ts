@@ -79,3 +79,15 @@ export async function listChanges(
   }
   return { changes, more: false };
 }
+
+/** What another table's journal has and this one lacks, oldest first. `repost` brings adjustments back by itself. */
+export async function changesOnlyIn(old: Table, table: Table): Promise<JournalEntry[]> {
+  const entriesOf = async (of: Table): Promise<JournalEntry[]> => {
+    const all: JournalEntry[] = [];
+    const journal = { KeyConditionExpression: "pk = :pk", ExpressionAttributeValues: { ":pk": JOURNAL } };
+    for await (const entry of queryAll<JournalEntry>(of, { ...journal, ConsistentRead: true })) all.push(entry);
+    return all;
+  };
+  const kept = new Set((await entriesOf(table)).map(({ id }) => id));
+  return (await entriesOf(old)).filter(({ id, action }) => !kept.has(id) && action !== "adjust");
+}

@@ -13,6 +13,17 @@ export async function findRow({ table }: OperatorContext, id: string): Promise<O
   return (await readRow(table, id)) ?? { refusal: "no_row", id };
 }
 
+/** One at a time, however many ids are pasted. The first that is unknown refuses them all. */
+async function findRows(context: OperatorContext, ids: readonly string[]): Promise<OutboxRow[] | Refusal> {
+  const rows: OutboxRow[] = [];
+  for (const id of new Set(ids)) {
+    const row = await findRow(context, id);
+    if (isRefusal(row)) return row;
+    rows.push(row);
+  }
+  return rows;
+}
+
 /** Newest first, and without their bodies. With no states given, those that are unfinished. */
 export async function searchRows(
   { outbox }: OperatorContext,
@@ -56,9 +67,8 @@ export async function changeRows(
 ): Promise<{ before: Tally; refused: Tally; paused: number; next: NextStep[] } | Refusal> {
   const { outbox } = context;
   const isById = Array.isArray(selection);
-  const named = isById ? await Promise.all(selection.map((id) => findRow(context, id))) : [];
-  const unknown = named.find(isRefusal);
-  if (unknown) return unknown;
+  const named = isById ? await findRows(context, selection) : [];
+  if (isRefusal(named)) return named;
   if (!dryRun) await recordChange(context, { action: `outbox ${action}`, detail: selectionText(selection) });
   const switches = new Map<string, NextStep | undefined>();
   const isSwitchedOff = async (row: OutboxRow): Promise<boolean> => {
@@ -68,7 +78,7 @@ export async function changeRows(
   };
   let paused = 0;
   const [before, refused, pace, seen] = [new Tally(), new Tally(), pacer(rate), new Set<string>()];
-  for await (const row of isById ? (named as OutboxRow[]) : listRows(outbox, selection)) {
+  for await (const row of isById ? named : listRows(outbox, selection)) {
     const { id, state } = row;
     // A row that is sent again returns to a lane, where the listing may meet it a second time.
     if (seen.has(id)) continue;

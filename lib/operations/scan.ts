@@ -1,46 +1,54 @@
 import { paginateScan, type ScanCommandInput } from "@aws-sdk/lib-dynamodb";
 import { inKnownFormat } from "../aws/formats.js";
+import type { Key } from "../aws/keys.js";
 import type { Table } from "../aws/table.js";
 import type { Records } from "../billing/records.js";
 
 // No index leads from a product, a Charge or a time to the records, so the rare commands that need one scan.
 
-/** The few attributes that these commands look at. Leaving payloads out saves the transfer, though not the read. */
-export interface Scanned {
-  readonly pk: string;
-  /** Of a record. */
-  readonly data?: string;
-  /** Of a ledger entry. */
-  readonly purchaseId?: string;
-  readonly createdAt?: number;
-  /** Of an event. */
-  readonly objectId?: string;
-  readonly receivedAt?: number;
-}
+/** Bounds what is held at once, whatever the size of the table. */
+const ITEMS_PER_PAGE = 500;
 
-const ATTRIBUTES = ["pk", "v", "data", "purchaseId", "createdAt", "objectId", "receivedAt"];
+type Selection = Omit<ScanCommandInput, "TableName" | "ConsistentRead">;
 
-type Filter = Pick<ScanCommandInput, "FilterExpression" | "ExpressionAttributeValues">;
-
-/** A page for each megabyte of the table. In a filter, `#name` is the attribute `name`. */
-export async function* scanTable(table: Table, filter: Filter): AsyncGenerator<Scanned[]> {
-  const input = {
-    ...filter,
-    TableName: table.name,
-    ConsistentRead: true,
-    ProjectionExpression: ATTRIBUTES.map((name) => `#${name}`).join(),
-    ExpressionAttributeNames: Object.fromEntries(ATTRIBUTES.map((name) => [`#${name}`, name])),
-  };
-  for await (const { Items = [] } of paginateScan({ client: table.client }, input)) {
-    yield Items.map((item) => inKnownFormat<Scanned>(item));
+/** A page for each megabyte of the table, or for each `Limit` items. A page may be empty. */
+export async function* scanTable<Item = Key>(table: Table, selection: Selection): AsyncGenerator<Item[]> {
+  const input = { ...selection, TableName: table.name, ConsistentRead: true };
+  for await (const { Items = [] } of paginateScan({ client: table.client, pageSize: selection.Limit }, input)) {
+    yield Items.map((item) => inKnownFormat<Item>(item));
   }
 }
+
+/** The items whose partition key begins in one of these ways. */
+export function scanByPrefix(table: Table, prefixes: readonly string[]): AsyncGenerator<Key[]> {
+  return scanTable(table, {
+    FilterExpression: prefixes.map((_, index) => `begins_with(pk, :p${index})`).join(" OR "),
+    ExpressionAttributeValues: Object.fromEntries(prefixes.map((prefix, index) => [`:p${index}`, prefix])),
+    Limit: ITEMS_PER_PAGE,
+  });
+}
+
+/** Leaves the other attributes out, which saves their transfer but not the read. A filter can say `#name` for these. */
+export function onlyAttributes(...names: readonly string[]): Selection {
+  const all = ["pk", "v", ...names];
+  return {
+    ProjectionExpression: all.map((name) => `#${name}`).join(),
+    ExpressionAttributeNames: Object.fromEntries(all.map((name) => [`#${name}`, name])),
+  };
+}
+
+export function ofPrefix<Item>(page: readonly Key[], prefix: string): (Key & Item)[] {
+  return page.filter(({ pk }) => pk.startsWith(prefix)) as (Key & Item)[];
+}
+
+/** The prefixes of the records that can hold a purchase. */
+export const HOLDERS = ["payment#", "invoice#"] as const;
 
 type Held = "payment" | "invoice" | "subscription";
 
 export type HolderRecord = { [Kind in Held]: { kind: Kind; id: string; record: Records[Kind] } }[Held];
 
-export function holderIn({ pk, data }: Scanned): HolderRecord | undefined {
+export function holderIn({ pk, data }: { readonly pk: string; readonly data?: string }): HolderRecord | undefined {
   const [, kind, id] = /^(payment|invoice|subscription)#(.+)$/.exec(pk) ?? [];
   return id === undefined || data === undefined ? undefined : ({ kind, id, record: JSON.parse(data) } as HolderRecord);
 }

@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from "node:util";
 import { build } from "esbuild";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { countOption, invocation, rateOption, shellWord, timeOption } from "../../lib/cli/flags.js";
-import { fitted, note, progress, table } from "../../lib/cli/output.js";
+import { fitted, note, progress, report, table } from "../../lib/cli/output.js";
 import { pacer } from "../../lib/operations/bulk.js";
 import { timeText } from "../../lib/operations/phrases.js";
 import { paidonce } from "../runner.js";
@@ -36,6 +36,19 @@ describe("a table", () => {
       "      its facts are recorded",
     ]);
     expect(fitted([words], 0)).toEqual([words]);
+  });
+
+  it("keeps every result and remark inside the terminal, but for a command to paste", () => {
+    let written = "";
+    const terminal = { isTTY: true, columns: 20, write: (more) => (written += more) };
+    vi.spyOn(process, "stdout", "get").mockReturnValue(terminal);
+    vi.spyOn(process, "stderr", "get").mockReturnValue(terminal);
+    report({}, {}, () => ["Row 3: it has no amount.", "  npx paidonce show pi_123 --local"]);
+    note("No key is stored in this stack.");
+    vi.restoreAllMocks();
+    expect(written).toBe(
+      "Row 3: it has no\namount.\n  npx paidonce show pi_123 --local\nNo key is stored in\nthis stack.\n",
+    );
   });
 
   it("aligns wide characters and numbers, and keeps users' text on its line", () => {

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { fixDifferences, planReconcile, reconcile } from "../../lib/operations/reconcile/reconcile.js";
 import { applyVoid, planVoid } from "../../lib/operations/repair/void.js";
+import { stripeEvent } from "../../lib/testing/stripe-events.js";
 import { DAY, PACK, plan, START, sale } from "../stories/cast.js";
 import { startStripeApi } from "../stripe-api.js";
 import { pack, useOperatedWorlds } from "./context.js";
@@ -94,6 +96,41 @@ describe("reconcile", () => {
     expect(await problems(period)).toEqual({ pi_1: "differs", pi_2: "differs", pi_3: "differs" });
     expect((await fix(period)).differences).toEqual([]);
     expect(await Promise.all(["ann", "bob", "cy"].map(points))).toEqual([100, 50, 0]);
+  });
+
+  it.each([
+    ["refund", (old) => old.refund(9, 1000)],
+    ["dispute", (old) => old.dispute(9, "created", "needs_response")],
+  ])(
+    "finds a forged %s of an old sale that gave no credits, so that only its event is in the period",
+    async (_, forge) => {
+      const { stripe, play, run, fix, account } = await shop({ installedAt: ms(-200 * DAY) });
+      const old = sale({ time: -100 * DAY, metadata: { sku: "ebook", account_id: "ann" } });
+      stripe.holds(whole(old));
+      await play(old.completed);
+      await sleep(5);
+      const period = { sinceMs: Date.now() };
+      await play(forge(old));
+      expect((await account("ann")).entitlements).toEqual([]);
+      const { differences, next } = await run({ ...period, beforeInstallation: true });
+      expect(differences).toMatchObject([{ id: "pi_1", problem: "differs" }]);
+      expect(next).toMatchObject([{ action: "fixDifferences", beforeInstallation: true }]);
+      await fix(period);
+      expect((await account("ann")).entitlements).toEqual(["ebook"]);
+    },
+  );
+
+  it("counts a refunded Charge and a void invoice's payment with their purchases", async () => {
+    const { stripe, play, run, context, drain } = await shop();
+    const [bought, month] = [pack(1, "ann"), plan().month(0)];
+    const refund = bought.refund(9, 300);
+    const charge = { ...bought.charge, amount_refunded: 300 };
+    stripe.holds(bought.session, bought.intent, charge, refund, month.invoice, month.intent, month.charge);
+    await play(bought.completed, refund, stripeEvent("charge.refunded", charge), month.paid, month.link);
+    await play(stripeEvent("payment_intent.succeeded", month.intent));
+    await applyVoid(context, await planVoid(context, month.invoice.id), "a test");
+    await drain();
+    expect((await run()).counts.toJSON()).toEqual({ agreed: 1, voided: 1 });
   });
 
   it("finds a missed renewal, its missed refund, an ended subscription and a forged one", async () => {

@@ -1,4 +1,5 @@
 import { open } from "node:fs/promises";
+import { changesOnlyIn } from "../../operations/journal.js";
 import { counted, timeText } from "../../operations/phrases.js";
 import { fromLogs } from "../../operations/restore/from-logs.js";
 import { fromTable } from "../../operations/restore/from-table.js";
@@ -6,6 +7,7 @@ import { type RepostOptions, type RepostResult, repostLost } from "../../operati
 import { connect } from "../connect.js";
 import { type BulkFlags, rangeIn, type TimeFlags } from "../flags.js";
 import { accepted } from "../operate/answers.js";
+import { changeRow, changeView } from "../operate/journal.js";
 import { CliError, exitWith, printable, progress, report, section, table } from "../output.js";
 import { accountLines, fileError, grouped, untilInterrupted } from "./shared.js";
 
@@ -48,7 +50,15 @@ export async function repost(flags: RepostFlags): Promise<void> {
     repostLost(context, source, { ...flags, ...range, signal, onProgress }),
   );
   const result = accepted(context, answer);
-  report(flags, { dryRun: flags.dryRun === true, ...result }, () => linesOf(result, context.timeZone));
+  const old = name === undefined ? undefined : { ...context.table, name: name.trim() };
+  const lost = old ? await changesOnlyIn(old, context.table) : [];
+  report(flags, { dryRun: flags.dryRun === true, ...result, lostChanges: lost.map(changeView) }, () => [
+    ...linesOf(result, context.timeZone),
+    ...section(
+      "Operators' changes since the backup, which this does not repeat",
+      table(lost.map((change) => changeRow(change, context.timeZone))),
+    ),
+  ]);
   if (result.outcome === "stopped") exitWith("failed");
   else if (result.conflicts.length > 0) exitWith("problems");
 }

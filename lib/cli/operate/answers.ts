@@ -5,7 +5,7 @@ import type { Target as Receiver } from "../../outbox/targets.js";
 import type { Backfill } from "../../sweeper/backfill.js";
 import type { CliContext } from "../connect.js";
 import { shellWord } from "../flags.js";
-import { CliError, explained, type FailureKind, fitted, printable, report } from "../output.js";
+import { CliError, explained, type FailureKind, printable, report } from "../output.js";
 
 // Next steps as commands, and refusals as errors.
 
@@ -24,8 +24,10 @@ function argumentsOf(step: Action): readonly string[] {
       return ["void", step.id, "--reason", "REASON"];
     case "reprice":
       return ["reprice", "--sku", step.sku, "--purchase", step.id];
-    case "fixDifferences":
-      return ["reconcile", "--since", iso(step.sinceMs), "--until", iso(step.untilMs), "--fix"];
+    case "fixDifferences": {
+      const earlier = step.beforeInstallation ? ["--before-installation"] : [];
+      return ["reconcile", "--since", iso(step.sinceMs), "--until", iso(step.untilMs), ...earlier, "--fix"];
+    }
     case "storeKey":
       return ["secret", "set", "stripe-key"];
     case "previewBackfill":
@@ -59,12 +61,11 @@ export function commandFor(context: CliContext, step: Action): string {
 export function reportWithSteps(context: CliContext, data: object, steps: readonly NextStep[], lines: string[]): void {
   const next = steps.map((step) => ({ why: step.why, command: commandFor(context, step) }));
   const nextLines = next.flatMap(({ why, command }) => [
-    ...fitted([`  ${printable(why)}`]),
-    // Not wrapped, so that it can be pasted.
+    `  ${printable(why)}`,
     `    ${styled("cyan", printable(command))}`,
   ]);
   const heading = next.length > 0 ? ["", styled("bold", "Next")] : [];
-  report(context, { ...data, next }, () => [...fitted(lines), ...heading, ...nextLines]);
+  report(context, { ...data, next }, () => [...lines, ...heading, ...nextLines]);
 }
 
 export function receiverText({ kind, target }: Receiver): string {

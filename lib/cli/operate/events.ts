@@ -5,7 +5,7 @@ import { counted, reasonOf, resultOf, timeText } from "../../operations/phrases.
 import { MAX_REDRIVE_RATE, planRedrive, type RedriveOptions, runRedrive } from "../../operations/queues.js";
 import { connect } from "../connect.js";
 import { type BulkFlags, type DeploymentFlags, type FilterFlags, filterIn } from "../flags.js";
-import { CliError, exitWith, fitted, note, printable, progress, report, stateCell, table } from "../output.js";
+import { CliError, exitWith, note, printable, progress, report, stateCell, table } from "../output.js";
 import { accepted, commandFor, reportWithSteps } from "./answers.js";
 
 const MAX_NOTE_LENGTH = 100;
@@ -40,7 +40,7 @@ export async function events(flags: FilterFlags & { limit: number; lookalikes?: 
     });
     return rows.length === 0
       ? ["No stored event matches."]
-      : fitted(table(rows, ["RECEIVED", "EVENT", "TYPE", "OBJECT", "RESULT", "ACCOUNT", "NOTE"]));
+      : table(rows, ["RECEIVED", "EVENT", "TYPE", "OBJECT", "RESULT", "ACCOUNT", "NOTE"]);
   });
   if (more) note(`There are more than ${counted(flags.limit, "event")}. Raise --limit, or narrow the search.`);
 }

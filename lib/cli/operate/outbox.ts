@@ -5,19 +5,7 @@ import { hasErasedData, type OutboxRow, type RowState } from "../../outbox/rows.
 import type { Target as Receiver } from "../../outbox/targets.js";
 import { connect } from "../connect.js";
 import type { BulkFlags, DeploymentFlags } from "../flags.js";
-import {
-  CliError,
-  exitWith,
-  fields,
-  fitted,
-  note,
-  printable,
-  progress,
-  report,
-  section,
-  stateCell,
-  table,
-} from "../output.js";
+import { CliError, exitWith, fields, note, printable, progress, report, section, stateCell, table } from "../output.js";
 import { accepted, receiverText, reportWithSteps } from "./answers.js";
 
 const MAX_ANSWER_LISTED = 60;
@@ -55,7 +43,7 @@ export async function list(flags: RowFlags & { readonly limit: number }): Promis
   report(flags, { rows: rows.map(rowView), more }, () =>
     rows.length === 0
       ? [flags.state ? "No outbox row matches." : "No outbox row is unfinished. --state sent lists the rest."]
-      : fitted(table(cells, ["CREATED", "ROW", "FOR", "STATE", "ATTEMPTS", "LAST ANSWER"])),
+      : table(cells, ["CREATED", "ROW", "FOR", "STATE", "ATTEMPTS", "LAST ANSWER"]),
   );
   if (more) note(`There are more than ${counted(flags.limit, "row")}. Raise --limit, or narrow the search.`);
 }
@@ -78,7 +66,7 @@ export async function showRow(id: string, flags: DeploymentFlags): Promise<void>
     Data: isErased ? "erased" : row.body,
   });
   report(flags, { ...rowView(row), data: isErased ? undefined : JSON.parse(row.body) }, () =>
-    fitted([...section(id, about), ...section("Attempts", table(tried))].slice(1)),
+    [...section(id, about), ...section("Attempts", table(tried))].slice(1),
   );
 }
 

@@ -1,4 +1,6 @@
+import { sum } from "../../billing/money.js";
 import type { CatalogEntry } from "../../config/types.js";
+import { groupedBy } from "../../operations/bulk.js";
 import { moneyText } from "../../operations/money-text.js";
 import { counted, iso, signed, timeText } from "../../operations/phrases.js";
 import type { Difference, Mismatch } from "../../operations/reconcile/compare.js";
@@ -138,6 +140,17 @@ function countsText({ counts, reads }: Reconciliation): string[] {
   ];
 }
 
+function toSyncText(differences: readonly Difference[]): string {
+  const known = differences.filter(({ problem }) => problem !== "unknown");
+  const accounts = new Set(known.flatMap(({ account }) => account ?? []));
+  const sales = known.filter(({ currency }) => currency !== null);
+  const totals = [...groupedBy(sales, ({ currency }) => `${currency}`)].map(([currency, all]) =>
+    moneyText(sum(all.map(({ amountMinor }) => amountMinor ?? 0)), currency),
+  );
+  const worth = totals.length > 0 ? `, with sales of ${totals.join(" and ")}` : "";
+  return `Would sync ${known.length}, for ${counted(accounts.size, "account")}${worth}.`;
+}
+
 interface ReconcileFlags extends BulkFlags, TimeFlags, Pick<ReconcileOptions, "maxReads"> {
   readonly fix?: boolean;
   readonly estimate?: boolean;
@@ -158,9 +171,10 @@ export async function reconcile(flags: ReconcileFlags): Promise<void> {
   const onProgress = ({ reads, differences }: Reconciliation): void =>
     progress(`${counted(reads, "read")}; ${counted(differences.length, "difference")}`);
   const found = accepted(context, await runReconcile(context, plan, { ...flags, onProgress }));
+  const onSync = (done: number, total: number): void => progress(`Synced ${done} of ${total}`);
   const fixes = flags.fix && !flags.dryRun;
   const { next, ...result } = fixes
-    ? await fixDifferences(context, plan, found, { ...flags, onProgress })
+    ? await fixDifferences(context, plan, found, { ...flags, onProgress, onSync })
     : { ...found, fixed: [] };
   const { differences, fixed, counts, complete } = result;
   const [since, until] = [plan.sinceMs, plan.untilMs].map((ms) => timeText(ms, context.timeZone));
@@ -169,12 +183,11 @@ export async function reconcile(flags: ReconcileFlags): Promise<void> {
     ...(fixes ? [`${fixed.length} fixed`] : []),
     `${differences.length} differ`,
   ];
-  const toSync = differences.filter(({ problem }) => problem !== "unknown").length;
   reportWithSteps(context, { ...period, dryRun: flags.dryRun ?? false, ...result }, next, [
     `From ${since} to ${until}: ${verdict.join(", ")}.`,
     ...countsText(result),
     ...(complete ? [] : ["It stopped at --max-reads, so there may be more. Raise that, or take a shorter period."]),
-    ...(flags.fix && flags.dryRun ? [`Would sync ${toSync}.`] : []),
+    ...(flags.fix && flags.dryRun ? [toSyncText(differences)] : []),
     ...differenceLines("Fixed", fixed),
     ...differenceLines("Differences", differences),
   ]);

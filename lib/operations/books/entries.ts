@@ -8,8 +8,8 @@ import type { LedgerEntry } from "../../ledger/entries.js";
 import { type EntryKind, withKinds } from "../../ledger/kinds.js";
 import { entryOfMovement } from "../../ledger/wallet-writes.js";
 import { inParallel } from "../bulk.js";
+import { ofPrefix } from "../scan.js";
 import { isWithin, type Period } from "./period.js";
-import { ofPrefix } from "./scan.js";
 
 // A scan is no snapshot, and needs none here: entries never change, and only those up to its start are counted.
 //

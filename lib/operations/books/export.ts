@@ -5,12 +5,12 @@ import { exact } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
 import { decimalText } from "../money-text.js";
 import { timeText } from "../phrases.js";
+import { rulesForReading } from "../rules.js";
+import { HOLDERS, scanByPrefix } from "../scan.js";
 import { type Cell, Decimal, type Sheet } from "./csv.js";
 import { type DatedEntry, ENTRIES, entryReader } from "./entries.js";
 import { isWithin, type Period } from "./period.js";
-import { rulesForReading } from "./rules.js";
-import { type Cash, HOLDERS, type Sale, salesOn } from "./sales.js";
-import { scanByPrefix } from "./scan.js";
+import { type Cash, type Sale, salesOn } from "./sales.js";
 
 export interface ExportFilter extends Period {
   readonly account?: string;

@@ -3,11 +3,11 @@ import type { EntryKind } from "../../ledger/kinds.js";
 import { type Exact, exact } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
 import { iso } from "../phrases.js";
+import { rulesForReading } from "../rules.js";
+import { HOLDERS, scanByPrefix } from "../scan.js";
 import { type DatedEntry, ENTRIES, entryReader } from "./entries.js";
 import { isWithin, type Period } from "./period.js";
-import { rulesForReading } from "./rules.js";
-import { type Cash, HOLDERS, type Sale, salesOn } from "./sales.js";
-import { scanByPrefix } from "./scan.js";
+import { type Cash, type Sale, salesOn } from "./sales.js";
 
 /** In the order of a statement. */
 export const KINDS = [

@@ -8,12 +8,11 @@ import { share, sum, takingsOf } from "../../billing/money.js";
 import { purchaseData } from "../../billing/notices.js";
 import { type Purchase, paidSeconds } from "../../billing/purchase.js";
 import { nameOf, type Versioned } from "../../billing/records.js";
+import { listed } from "../../billing/terms.js";
 import { loadUntilComplete } from "../../ledger/records.js";
-import { ofPrefix } from "./scan.js";
+import { holderIn } from "../scan.js";
 
 // This deployment's purchases, each with the money that it moved and when.
-
-export const HOLDERS = ["payment#", "invoice#"] as const;
 
 export interface Cash {
   readonly kind: "taken" | "refunded" | "disputed";
@@ -83,11 +82,10 @@ function cashOf({ books }: Reader, { holder, paymentIds, paidAtSeconds, currency
 }
 
 function recordsOn(page: readonly Key[]): Versioned[] {
-  return (["payment", "invoice"] as const).flatMap((kind) =>
-    ofPrefix<{ version: number; data: string }>(page, `${kind}#`).map(({ pk, version, data }) => {
-      return { kind, id: pk.slice(kind.length + 1), version, record: JSON.parse(data) };
-    }),
-  );
+  return (page as (Key & { version: number })[]).flatMap((item) => {
+    const holder = holderIn(item);
+    return holder ? { ...holder, version: item.version } : [];
+  });
 }
 
 /** A purchase has several records, and is found at the one that holds it. Other systems' payments are left out. */
@@ -101,7 +99,9 @@ export async function salesOn(table: Table, rules: Rules, page: readonly Key[]):
         const purchase = findPurchase(reader, id);
         if (!purchase?.ours || purchase.holder.kind !== kind || purchase.holder.id !== id) return [];
         const cash = cashOf(reader, purchase).filter(({ amountMinor }) => amountMinor !== 0);
-        return { purchase, data: purchaseData(purchase, purchase.grant, version), cash };
+        const data = purchaseData(purchase, purchase.grant, version);
+        // A void empties the grant, and the books must still say what was sold.
+        return { purchase, data: purchase.voided ? { ...data, items: listed(purchase.items) } : data, cash };
       });
       return { sales, missing: reader.books.missing() };
     },

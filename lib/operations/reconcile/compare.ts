@@ -177,7 +177,7 @@ function compareUnrecorded(comparison: Comparison, stripe: StripeFacts, subject:
 function comparePurchase(comparison: Comparison, subject: Sold): Verdict {
   const { books, stripe } = comparison;
   const here = books.get(subject.kind, subject.id) && findPurchase(comparison, subject.id);
-  if (here?.voided) return "voided";
+  if (here?.voided) return here.holder.kind === subject.kind ? "voided" : "part";
   const isWaiting = here && books.get(here.holder.kind, here.holder.id)?.waitingFor;
   const isRecorded = here && (here.grant?.account !== undefined || isWaiting || (here.ours && isAllLost(here)));
   // One that is all taken back, as the smoke test's is, leaves nothing to withdraw.

@@ -33,6 +33,7 @@ export interface ReconcilePlan extends Period {
   readonly rules: DeployedRules;
   readonly survey: Survey;
   readonly inChargeSinceMs: number;
+  readonly beforeInstallation?: boolean;
 }
 
 export interface ReconcileQuery extends Pick<Period, "sinceMs">, Partial<Pick<Period, "untilMs">> {
@@ -53,7 +54,7 @@ export async function planReconcile(
   const estimatedReads = pages.reduce((sum, each) => sum + each, ofDisputesAndNotes) + found.older * READS_PER_LOOK;
   const byDefault = beforeInstallation ? 0 : found.inChargeSinceMs;
   const inChargeSinceMs = rules.grantsFromSeconds === undefined ? byDefault : rules.grantsFromSeconds * 1000;
-  return { sinceMs, untilMs, estimatedReads, rules, survey: found, inChargeSinceMs };
+  return { sinceMs, untilMs, estimatedReads, rules, survey: found, inChargeSinceMs, beforeInstallation };
 }
 
 export interface Reconciliation {
@@ -167,7 +168,7 @@ export async function reconcile(
 }
 
 function stepsAfter(
-  { sinceMs, untilMs }: Period,
+  { sinceMs, untilMs, beforeInstallation }: ReconcilePlan,
   { differences, counts }: Reconciliation,
   fixed?: readonly Difference[],
 ): NextStep[] {
@@ -176,7 +177,8 @@ function stepsAfter(
   const isFixed = fixed !== undefined;
   const knownThere = [...differences, ...(fixed ?? [])].some(({ problem }) => problem === "differs");
   const steps: (NextStep | false | undefined)[] = [
-    other && !isFixed && { action: "fixDifferences", sinceMs, untilMs, why: "To apply what Stripe has:" },
+    other &&
+      !isFixed && { action: "fixDifferences", sinceMs, untilMs, beforeInstallation, why: "To apply what Stripe has:" },
     other &&
       isFixed && { action: "show", id: other.id, why: "A sync did not settle this. Look, then assign or void it:" },
     first &&
@@ -195,20 +197,25 @@ function stepsAfter(
   return steps.filter((step) => typeof step === "object");
 }
 
+export interface FixOptions extends Pick<BulkOptions, "rate">, ReconcileOptions {
+  readonly onSync?: (done: number, total: number) => void;
+}
+
 /** Syncs each difference that Stripe has, and compares it again. What Stripe does not know is left to a person. */
 export async function fixDifferences(
   context: OperatorContext,
   plan: ReconcilePlan,
   found: Reconciliation,
-  { rate, ...options }: Pick<BulkOptions, "rate"> & ReconcileOptions,
+  { rate, onSync, ...options }: FixOptions,
 ): Promise<Reconciliation & { fixed: Difference[]; next: NextStep[] }> {
   const [after, pace] = [new EventFollower(context.table), pacer(rate)];
   const result: Reconciliation = { ...found, differences: [] };
-  for (const { problem, kind, id, sessionId } of found.differences) {
-    if (problem === "unknown") continue;
+  const known = found.differences.filter(({ problem }) => problem !== "unknown");
+  for (const [done, { kind, id, sessionId }] of known.entries()) {
     await pace();
     const objectKind = kindOf(sessionId ?? id) ?? (kind === "payment" ? "payment_intent" : kind);
     await after.follow(await applySync(context, { kind: objectKind, id: sessionId ?? id }, "reconcile"));
+    onSync?.(done + 1, known.length);
   }
   await after.finish();
 

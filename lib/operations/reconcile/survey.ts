@@ -4,7 +4,7 @@ import { paidSeconds } from "../../billing/purchase.js";
 import type { Kind, Records } from "../../billing/records.js";
 import { hasEnded } from "../../billing/subscription.js";
 import { loadRecords } from "../../ledger/records.js";
-import { type HolderRecord, holderIn, scanTable } from "../scan.js";
+import { type HolderRecord, holderIn, onlyAttributes, scanTable } from "../scan.js";
 import { kindOf } from "../trail/related.js";
 
 // The ledger's side of a reconciliation: which records belong to the period.
@@ -37,17 +37,36 @@ const FILTER =
   "attribute_exists(#data) OR (attribute_exists(#purchaseId) AND #createdAt BETWEEN :since AND :until) OR " +
   "(begins_with(#pk, :event) AND #receivedAt BETWEEN :since AND :until)";
 
-const KINDS = { payment_intent: "payment", charge: "payment", invoice: "invoice" } as const;
+/** A record, an entry or an event. */
+interface Scanned {
+  readonly pk: string;
+  readonly data?: string;
+  readonly purchaseId?: string;
+  readonly objectId?: string;
+}
+
+const KINDS = { payment_intent: "payment", invoice: "invoice" } as const;
+
+/** The other ids that an event about it can bear, such as a refund's. */
+function aliasesOf({ kind, id, record }: HolderRecord): string[] {
+  const idsOf = (rows: readonly { readonly id: string }[] = []): string[] => rows.map((row) => row.id);
+  if (kind !== "payment") return kind === "invoice" ? idsOf(record.facts.creditNotes) : [];
+  const { refunds, disputes, chargeId, refundedTotalMinor, disputed } = record.facts;
+  const charge = kindOf(id) === "charge" ? id : (refundedTotalMinor || disputed) && chargeId;
+  return [...idsOf(refunds), ...idsOf(disputes), ...(charge ? [charge] : [])];
+}
 
 /**
  * One scan. A forged event can claim any date, so what arrived or was posted in the period counts as well as what
  * says that it was paid then.
  */
-export async function survey(table: Table, { sinceMs, untilMs }: Period, onPage?: () => void): Promise<Survey> {
+export async function survey(table: Table, { sinceMs, untilMs }: Period): Promise<Survey> {
   const subjects = new Map<string, Subject>();
   const listed = { sessions: 0, payments: 0, invoices: 0, refunds: 0, subscriptions: 0 };
   const inLists = new Set<string>();
   const sessionIds = new Set<string>();
+  // A refund of a product that gives no credits posts no entry, so only its event shows that it belongs to the period.
+  const [ownerOfAlias, mentioned] = [new Map<string, Subject>(), new Set<string>()];
   const installedAt = (await readDeployment(table))?.installedAt ?? Date.now();
   let inChargeSinceMs = installedAt;
 
@@ -75,17 +94,25 @@ export async function survey(table: Table, { sinceMs, untilMs }: Period, onPage?
     if (objectKind === "checkout.session") sessionIds.add(id);
     const kind = KINDS[objectKind as keyof typeof KINDS];
     if (kind) subjects.set(id, { kind, id });
+    else mentioned.add(id);
   };
 
   const values = { ":since": sinceMs, ":until": untilMs - 1, ":event": "event#" };
-  for await (const page of scanTable(table, { FilterExpression: FILTER, ExpressionAttributeValues: values })) {
+  const selection = {
+    ...onlyAttributes("data", "purchaseId", "createdAt", "objectId", "receivedAt"),
+    FilterExpression: FILTER,
+    ExpressionAttributeValues: values,
+  };
+  for await (const page of scanTable<Scanned>(table, selection)) {
     for (const item of page) {
       const holder = holderIn(item);
-      if (holder) noteRecord(holder);
-      else noteMention(item.purchaseId ?? item.objectId ?? "");
+      if (holder) {
+        noteRecord(holder);
+        for (const alias of aliasesOf(holder)) ownerOfAlias.set(alias, { kind: holder.kind, id: holder.id });
+      } else noteMention(item.purchaseId ?? item.objectId ?? "");
     }
-    onPage?.();
   }
+  for (const [alias, owner] of ownerOfAlias) if (mentioned.has(alias)) subjects.set(owner.id, owner);
   for (const id of await paymentsOf(table, [...sessionIds])) subjects.set(id, { kind: "payment", id });
   const older = await countPaid(
     table,

@@ -17,7 +17,7 @@ import { recordChange } from "../journal.js";
 import { counted } from "../phrases.js";
 import { requestCorrection } from "../requests.js";
 import { deployedRules } from "../rules.js";
-import { type HolderRecord, holderIn, scanTable } from "../scan.js";
+import { HOLDERS, type HolderRecord, holderIn, scanByPrefix } from "../scan.js";
 import { type EventFilter, searchEvents } from "../search.js";
 import { type AccountChange, ChangeTotals, effectsOf } from "./preview.js";
 
@@ -82,11 +82,8 @@ async function* candidates(
     yield [{ kind: only.kind, id: only.id, record } as Candidate];
     return;
   }
-  const filter = {
-    FilterExpression: "begins_with(#pk, :payment) OR begins_with(#pk, :invoice)",
-    ExpressionAttributeValues: { ":payment": "payment#", ":invoice": "invoice#" },
-  };
-  for await (const page of scanTable(table, filter)) yield page.flatMap((item) => holderIn(item) ?? []) as Candidate[];
+  for await (const page of scanByPrefix(table, HOLDERS))
+    yield page.flatMap((item) => holderIn(item) ?? []) as Candidate[];
 }
 
 function factFor({ inbox }: OperatorContext, { kind, id, lastStamp }: Repricing, sku: string): Fact {

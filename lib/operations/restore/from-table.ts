@@ -6,8 +6,8 @@ import type { Hold } from "../../ledger/holds.js";
 import { usedKeyAt } from "../../ledger/keys.js";
 import type { KeptRequest } from "../../ledger/repost.js";
 import { ENTRIES } from "../books/entries.js";
-import { ofPrefix, scanByPrefix } from "../books/scan.js";
 import type { OperatorContext } from "../context.js";
+import { ofPrefix, scanByPrefix } from "../scan.js";
 import type { Happening, Source } from "./lost.js";
 
 const [KEYS, HOLDS] = ["key#", "hold#"];

@@ -2,7 +2,7 @@ import type { Table } from "../../aws/table.js";
 import { readEvent, unpacked } from "../../inbox/event-item.js";
 import { consult } from "../../ledger/records.js";
 import { readRow } from "../../outbox/rows.js";
-import { holderIn, scanTable } from "../scan.js";
+import { holderIn, onlyAttributes, scanTable } from "../scan.js";
 import { searchEvents } from "../search.js";
 import { idsIn, kindOf } from "./related.js";
 
@@ -35,6 +35,7 @@ async function paymentOfCharge(table: Table, id: string): Promise<string | undef
     if (++searched === MAX_SALES_SEARCHED) break;
   }
   const filter = {
+    ...onlyAttributes("data"),
     FilterExpression: "contains(#data, :charge)",
     ExpressionAttributeValues: { ":charge": `"chargeId":"${id}"` },
   };

@@ -4,6 +4,7 @@ import { itemKey } from "../../../lib/aws/keys.js";
 import { putNew, updateItem } from "../../../lib/aws/table.js";
 import { catchUp } from "../../../lib/ledger/catch-up.js";
 import { auditReport } from "../../../lib/operations/audit/audit.js";
+import { changesOnlyIn, recordChange } from "../../../lib/operations/journal.js";
 import { fromLogs } from "../../../lib/operations/restore/from-logs.js";
 import { fromTable } from "../../../lib/operations/restore/from-table.js";
 import { repostLost } from "../../../lib/operations/restore/repost.js";
@@ -94,6 +95,15 @@ describe.each([
     ]);
     expect(reposted.toJSON()).toEqual({ spend: 1, refusal: 1, capture: 1, adjust: 1, hold: 1 });
   });
+});
+
+it("lists the operators' changes that the backup lacks, but for adjustments", async () => {
+  const [old, restored] = [await newShop(RESTORED_AT), await newShop(RESTORED_AT)];
+  await recordChange(old.context, { action: "void", objectId: "pi_kept" });
+  for (const item of await old.items("journal")) await putNew(restored.table, item);
+  await recordChange(old.context, { action: "void", objectId: "pi_lost" });
+  await recordChange(old.context, { action: "adjust", objectId: "ann" });
+  expect(await changesOnlyIn(old.table, restored.table)).toMatchObject([{ action: "void", objectId: "pi_lost" }]);
 });
 
 it("refuses a source that cannot be trusted, and posts nothing", async () => {
