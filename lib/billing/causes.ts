@@ -15,8 +15,11 @@ const RULINGS: readonly Cause[] = ["void", "unvoid", "reprice"];
 export function causesIn(books: Books, facts: readonly Fact[], { repriced }: Requests): Cause[] {
   const moved = (was: number, is: number, up: Cause, down: Cause): Cause[] =>
     is === was ? [] : [is > was ? up : down];
-  return facts.flatMap(({ kind, id }): Cause[] => {
+  return facts.flatMap((fact): Cause[] => {
+    const { kind, id } = fact;
     if (kind === "session") return [];
+    // Its invoices follow in later commits, when the ruling is no longer news.
+    if (fact.kind === "subscription" && fact.facts.voided) return [fact.facts.voided.value ? "void" : "unvoid"];
     const [was, is] = [books.stored(kind, id)?.facts ?? {}, books.get(kind, id)?.facts ?? {}];
     const [had, has] = [takingsOf(kind === "payment" ? was : {}), takingsOf(kind === "payment" ? is : {})];
     return [

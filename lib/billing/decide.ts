@@ -20,7 +20,7 @@ export interface Decision extends Changes {
   readonly changed: boolean;
   /** The names of the records that no longer wait for what they did. */
   readonly unblocked: readonly string[];
-  /** The same facts must be decided again after this commit, to move further invoices to a new owner. */
+  /** The same facts must be decided again after this commit, to bring further invoices of a subscription into line. */
   readonly unfinished: boolean;
 }
 

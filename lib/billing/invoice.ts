@@ -105,6 +105,8 @@ export function invoicePurchase(reader: Reader, id: string, record: InvoiceRecor
     asksLink ? customer : undefined,
     (subscription ?? record).linked,
   );
+  // Undoing a subscription's void only lifts it, so an invoice that was voided for a reason of its own stays void.
+  const voidSubscription = subscription?.facts.voided?.value ? [subscription.facts] : [];
   const paidAtSeconds = paid && paidSeconds(paid);
   const worth = worthOf(contents.items, { paidAtSeconds: paidAtSeconds ?? 0, createdSeconds, subscriptionId });
 
@@ -121,7 +123,7 @@ export function invoicePurchase(reader: Reader, id: string, record: InvoiceRecor
     account,
     linked: subscription ? undefined : linked,
     worth,
-    voided: isVoided([facts, ...payments.map((payment) => payment.facts)]),
+    voided: isVoided([facts, ...voidSubscription, ...payments.map((payment) => payment.facts)]),
     currency: facts.currency,
     priceMinor,
     paidAtSeconds,

@@ -18,7 +18,7 @@ export interface SettledSubscription {
   readonly matched: boolean;
   readonly unmatchedPayer: boolean;
   readonly waitingFor?: WaitingFor;
-  /** An invoice whose grant has to follow a new owner or cycle in this commit. */
+  /** An invoice whose grant has to follow a new owner, a new cycle or a void in this commit. */
   readonly movedInvoiceId?: string;
   /** More do, in further commits. */
   readonly unfinished: boolean;
@@ -65,8 +65,9 @@ export function settleSubscription(draft: DraftDecision, id: string, tellsOfTria
   const ownerChanged = !same([claimsOf(stored?.facts ?? {}), stored?.linked], [claimsOf(facts), linked]);
   // The day that a cycle is anchored to says where its invoices' months begin.
   const cycleChanged = !same(stored?.facts.cycles, facts.cycles);
+  const rulingChanged = !same(stored?.facts.voided, facts.voided);
   // One invoice a commit, so that a long history can never overfill a transaction.
-  const movedInvoiceId = ownerChanged || cycleChanged ? record.lastInvoiceId : record.movingInvoiceId;
+  const movedInvoiceId = ownerChanged || cycleChanged || rulingChanged ? record.lastInvoiceId : record.movingInvoiceId;
   const movingInvoiceId = (movedInvoiceId && books.get("invoice", movedInvoiceId)?.previousId) ?? undefined;
   const priceIds = (of: SubscriptionFacts | undefined): unknown =>
     of?.prices?.map(({ id, interval }) => [id, interval]);

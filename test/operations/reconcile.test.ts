@@ -122,15 +122,15 @@ describe("reconcile", () => {
 
   it("counts a refunded Charge and a void invoice's payment with their purchases", async () => {
     const { stripe, play, run, context, drain } = await shop();
-    const [bought, month] = [pack(1, "ann"), plan().month(0)];
-    const refund = bought.refund(9, 300);
+    const [bought, pro] = [pack(1, "ann"), plan()];
+    const [month, refund] = [pro.month(0), bought.refund(9, 300)];
     const charge = { ...bought.charge, amount_refunded: 300 };
-    stripe.holds(bought.session, bought.intent, charge, refund, month.invoice, month.intent, month.charge);
+    stripe.holds(bought.session, bought.intent, charge, refund, pro.object, month.invoice, month.intent, month.charge);
     await play(bought.completed, refund, stripeEvent("charge.refunded", charge), month.paid, month.link);
-    await play(stripeEvent("payment_intent.succeeded", month.intent));
+    await play(pro.is(0, "created", "active"), stripeEvent("payment_intent.succeeded", month.intent));
     await applyVoid(context, await planVoid(context, month.invoice.id), "a test");
     await drain();
-    expect((await run()).counts.toJSON()).toEqual({ agreed: 1, voided: 1 });
+    expect((await run()).counts.toJSON()).toEqual({ agreed: 2, voided: 1 });
   });
 
   it("finds a missed renewal, its missed refund, an ended subscription and a forged one", async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { transact } from "../../lib/aws/transaction.js";
 import { loadRecords, recordWrite } from "../../lib/ledger/records.js";
+import { auditReport } from "../../lib/operations/audit/audit.js";
 import { listChanges } from "../../lib/operations/journal.js";
 import { applyReprice, planReprice } from "../../lib/operations/repair/reprice.js";
 import { applyVoid, planVoid } from "../../lib/operations/repair/void.js";
@@ -70,6 +71,32 @@ describe("void", () => {
     await voidIt(world, "sub_1", { undo: true });
     expect(await world.account("ann")).toMatchObject({ balances: { points: 1000 }, entitlements: ["pro"] });
     expect(await planVoid(world.context, "pi_none")).toEqual({ refusal: "no_purchase", id: "pi_none" });
+  });
+
+  it("covers a subscription's later invoices, and one that comes between the plan and the void", async () => {
+    const world = await newWorld();
+    const { context, play, points } = world;
+    const pro = plan();
+    await play(pro.is(0, "created", "active"), pro.month(0).paid);
+    const planned = await planVoid(context, "sub_1");
+    await play(pro.month(1).paid);
+    await applyVoid(context, planned, "Abuse");
+    await play(pro.month(2).paid, pro.month(3).paid);
+    expect(await points("ann")).toBe(0);
+    expect((await lookUp(context, "in_1_3")).verdict).toMatch(/^Void/);
+    const reasons = (await world.entries("ann")).map(({ reason }) => reason);
+    expect(reasons.filter((reason) => reason !== "purchase")).toEqual(["void", "void"]);
+
+    await voidIt(world, "in_1_3", { undo: true });
+    expect(await points("ann")).toBe(500);
+    const undo = await planVoid(context, "sub_1", { undo: true });
+    expect([undo.invoiceIds.toSorted(), undo.accounts[0].credits]).toEqual([
+      ["in_1_0", "in_1_1", "in_1_2"],
+      { points: 1500 },
+    ]);
+    await voidIt(world, "sub_1", { undo: true });
+    expect(await points("ann")).toBe(2000);
+    expect((await auditReport(context, 10)).problems).toEqual([]);
   });
 });
 

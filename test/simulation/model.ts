@@ -130,9 +130,11 @@ function withLosses({ all }, purchase) {
 }
 
 function withCredits(world, purchase) {
-  const { id, ids, payments, invoice, items, paidAt, outcome, isSale } = purchase;
+  const { id, ids, payments, invoice, subscription, items, paidAt, outcome, isSale } = purchase;
   const catalog = world.catalogFor(id);
-  const voided = world.isVoided([...ids, ...payments.map((payment) => payment.id)]);
+  // A void subscription takes all its invoices with it, later ones too.
+  const voidSubscription = subscription && world.isVoided([subscription]) ? [subscription] : [];
+  const voided = world.isVoided([...ids, ...voidSubscription, ...payments.map((payment) => payment.id)]);
   const isOwed = outcome === "paid" && isSale && paidAt >= world.grantsFrom;
   const productOf = (price) => catalog[world.skuOf(price)];
   const granted = invoice ? lotsOfInvoice(invoice, productOf, world.prices) : lotsOfSale(items, catalog, paidAt);

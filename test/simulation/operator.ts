@@ -27,7 +27,7 @@ export function rule(world, id, undo, done = () => {}) {
     if (shown.refusal || shown.isRepeat) return;
     const { voided, stamp } = shown;
     world.count(undo ? "a void was undone" : `a ${shown.kind} was voided`);
-    world.rulings.push(...[shown.id, ...shown.invoiceIds].map((each) => ({ id: each, voided, stamp })));
+    world.rulings.push({ id: shown.id, voided, stamp });
     insist(world, "operator", () => applyVoid(contextOf(world), world.rewrite("Void", shown), "a test"), done);
   });
 }

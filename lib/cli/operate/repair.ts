@@ -44,10 +44,13 @@ interface VoidFlags extends DeploymentFlags {
 export async function voidPurchase(id: string, flags: VoidFlags): Promise<void> {
   const context = await connect(flags);
   const plan = accepted(context, await planVoid(context, id, flags));
-  const { stamp: _, stands: __, ...view } = plan;
+  const { stamp: _, ...view } = plan;
   const invoices = plan.invoiceIds.length > 0 ? ` and ${counted(plan.invoiceIds.length, "invoice")}` : "";
   const name = `the ${plan.kind} ${plan.id}${invoices}`;
   const standing = `Nothing to do: ${name} is ${plan.voided ? "void already" : "not void"}.`;
+  if (plan.kind === "subscription" && plan.voided) {
+    note("Its later invoices will give nothing either. If it is a real subscription, cancel it at Stripe too.");
+  }
   if (plan.isRepeat || flags.dryRun) {
     const line = plan.isRepeat ? standing : `Would ${plan.voided ? "void" : "restore"} ${name}.`;
     return report(flags, { dryRun: flags.dryRun ?? false, ...view }, () => [
@@ -56,7 +59,7 @@ export async function voidPurchase(id: string, flags: VoidFlags): Promise<void> 
     ]);
   }
   const eventId = await applyVoid(context, plan, flags.reason);
-  // Each invoice had an event of its own, so the last event's entries are not all of them.
+  // The trail that follows holds only a subscription's latest invoices.
   if (plan.invoiceIds.length > 0 && !flags.json) {
     print(printable(`Asked to ${plan.voided ? "void" : "restore"} ${name}.`), ...accountLines(plan.accounts), "");
   }

@@ -1,7 +1,6 @@
 import type { Fact, Stamped } from "../../billing/facts.js";
 import type { Versioned } from "../../billing/records.js";
 import { isRefusal, type OperatorContext, type Refusal } from "../context.js";
-import { EventFollower } from "../follower.js";
 import { type Holder, holderOf } from "../holder.js";
 import { recordChange } from "../journal.js";
 import { requestCorrection } from "../requests.js";
@@ -14,11 +13,9 @@ export interface VoidPlan extends Pick<Holder, "kind" | "id"> {
   readonly voided: boolean;
   /** Orders it among the other voids and undos of the same purchase. */
   readonly stamp: number;
-  /** Of a subscription: those that change with it. */
+  /** Of a subscription: the recorded invoices that change with it. Later ones follow it too. */
   readonly invoiceIds: readonly string[];
-  /** The record itself stands so already. */
-  readonly stands: boolean;
-  /** So do its invoices, and there is nothing to do. */
+  /** It stands so already, and there is nothing to do. */
   readonly isRepeat: boolean;
   readonly accounts: readonly AccountChange[];
 }
@@ -49,37 +46,22 @@ export async function planVoid(
   const { kind, id, purchase } = holder;
   const records = [...(await relatedTo(table, [id], Infinity)).records.values()];
   const [own] = records.filter((each) => each.kind === kind && each.id === id).map(rulingOn);
-  const stands = (purchase?.isVoided ?? own?.value ?? false) !== undo;
-
-  // The undo of a subscription leaves an invoice be that had been voided before it, for a reason of its own.
-  const follows = (ruling?: Stamped<boolean>): boolean =>
-    undo ? ruling?.value === true && ruling.stamp >= (own?.stamp ?? Infinity) : !ruling?.value;
-  const invoices = kind === "subscription" ? records.filter((each) => each.kind === "invoice") : [];
-  const invoiceIds = stands && undo ? [] : invoices.filter((each) => follows(rulingOn(each))).map((each) => each.id);
+  const isRepeat = (purchase?.isVoided ?? own?.value ?? false) !== undo;
   // Past every stored stamp, so that the later command wins even from a machine whose clock is behind.
   const stamp = Math.max(inbox.now(), ...records.map((each) => (rulingOn(each)?.stamp ?? 0) + 1));
   const ruling = { kind, id, voided: !undo, stamp };
+  if (isRepeat) return { ...ruling, invoiceIds: [], isRepeat, accounts: [] };
 
-  const totals = new ChangeTotals();
-  for (const each of [ruling, ...invoiceIds.map((id) => ({ ...ruling, kind: "invoice" as const, id }))]) {
-    totals.add(await effectsOf(table, rules, [factOf(each)]));
-  }
-  return { ...ruling, invoiceIds, stands, isRepeat: stands && invoiceIds.length === 0, accounts: totals.accounts };
+  // Not one that is void for a reason of its own, nor one that has been restored by itself since.
+  const follows = (its?: Stamped<boolean>): boolean => !its?.value && !(undo && its && own && its.stamp > own.stamp);
+  const invoices = kind === "subscription" ? records.filter((each) => each.kind === "invoice") : [];
+  const invoiceIds = invoices.filter((each) => follows(rulingOn(each))).map((each) => each.id);
+  const { accounts } = new ChangeTotals().add(await effectsOf(table, rules, [factOf(ruling)]));
+  return { ...ruling, invoiceIds, isRepeat, accounts };
 }
 
 /** Returns the id of the event, for `followRequest`. The reason is kept for good. */
 export async function applyVoid(context: OperatorContext, plan: VoidPlan, reason: string): Promise<string> {
-  const { table, inbox } = context;
   await recordChange(context, { action: plan.voided ? "void" : "void --undo", objectId: plan.id, reason });
-  // A subscription is voided before its invoices and restored after them, so a run that stops can be made again.
-  const first = plan.voided && !plan.stands ? await requestCorrection(inbox, "void", factOf(plan)) : undefined;
-  const invoices = new EventFollower(table);
-  let last = first;
-  for (const id of plan.invoiceIds) {
-    last = await requestCorrection(inbox, "void", factOf({ ...plan, kind: "invoice", id }));
-    await invoices.follow(last);
-  }
-  await invoices.finish();
-  const reported = invoices.troubled[0]?.id ?? (plan.voided ? (first ?? last) : undefined);
-  return reported ?? requestCorrection(inbox, "void", factOf(plan));
+  return requestCorrection(context.inbox, "void", factOf(plan));
 }

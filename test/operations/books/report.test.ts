@@ -5,6 +5,7 @@ import { csvOf } from "../../../lib/operations/books/csv.js";
 import { exportSheet } from "../../../lib/operations/books/export.js";
 import { parseMonth, periodOfMonth } from "../../../lib/operations/books/period.js";
 import { buildReport } from "../../../lib/operations/books/report.js";
+import { applyVoid, planVoid } from "../../../lib/operations/repair/void.js";
 import { refund } from "../../../lib/testing/stripe-events.js";
 import { at, DAY, PACK, plan, START, sale } from "../../stories/cast.js";
 import { useShops } from "./shop.js";
@@ -117,6 +118,16 @@ describe("the report", () => {
 });
 
 describe("an export", () => {
+  it("still says what a void purchase was for", async () => {
+    const shop = await newShop("2025-06-01T00:00:00Z");
+    await shop.play(sale({ metadata: { ...PACK, quantity: "50" } }).completed);
+    await applyVoid(shop.context, await planVoid(shop.context, "pi_1"), "Forged");
+    await shop.drain();
+    expect(await rowsOf(shop, "purchases")).toMatchObject([
+      { sku: "pack-100", quantity: "50", granted: "", voided: "yes" },
+    ]);
+  });
+
   it("lists a due entry as it will be posted, and balances as they stood", async () => {
     const shop = await summer();
     const july = await rowsOf(shop, "entries", month("2025-07"));
