@@ -90,12 +90,21 @@ function requestIn({ cells }: SheetRow, rules: RowRules): EntryRequest | string[
   return { kind: "adjust", account, unit, amount, expiresAt, idempotencyKey, reason: reason || "opening balance" };
 }
 
+/** `point` or `points.` would open a balance that the app never reads, and an entry cannot be deleted. */
+function slipIn(unit: string, { namedUnits }: RowRules): string | undefined {
+  const stem = (text: string): string => text.toLowerCase().replace(/s?\p{P}*$|\p{P}/gu, "");
+  const meant = namedUnits.includes(unit) ? undefined : namedUnits.find((each) => stem(each) === stem(unit));
+  return (
+    meant && `The unit ${show(unit)} looks like a slip for ${show(meant)}. If it is not, list it in the setting units.`
+  );
+}
+
 export function wantedBy(rows: readonly SheetRow[], rules: RowRules): Wanted {
   const wanted: Wanted = { openings: [], links: [], zeros: 0, problems: [] };
   const [rowOfKey, links, units] = [new Map<string, number>(), new Map<string, Link>(), new Set<string>()];
 
   const addOpening = ({ row, cells }: SheetRow, request: EntryRequest): string | undefined => {
-    const problem = unitProblem(request.unit, [...units], rules);
+    const problem = unitProblem(request.unit, [...units], rules) ?? slipIn(request.unit, rules);
     if (problem) return problem;
     if (units.size < MAX_UNITS_PER_ACCOUNT) units.add(request.unit);
     const key = requestKey(request.account, request.idempotencyKey);

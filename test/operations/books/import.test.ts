@@ -61,6 +61,8 @@ describe("a file", () => {
     [`${HEADER}a,points,5\n\na,points,7`, /^4: .*expiry of row 2/],
     [`${HEADER}a,points,5,,k\na,stars,7,,k`, /^3: .*key of row 2/],
     [`${HEADER}a,,,,,cus_1\nb,,,,,cus_1`, /^3: Row 2 links cus_1 to another account/],
+    [`${HEADER}a,points.,5`, /^2: .*a slip for 'points'/],
+    [`${HEADER}a,Point,5`, /^2: .*a slip for 'points'/],
     [`${HEADER}a,Points,5`, /^2: .*Use "points"/],
     [`${HEADER}a,stars,5`, /^2: .*not among the configuration's units/, { units: ["points"] }],
     [`${HEADER}1.23457E+15,points,5`, /^2: .*the real one is lost/],
