@@ -134,7 +134,7 @@ export function withDeploymentFlags(command: Command): Command {
   const options = [
     new Option("--mode <mode>", "test or live (default: the configuration's)").argParser(modeOption),
     new Option("--profile <name>", "the AWS profile (default: AWS_PROFILE)"),
-    new Option("--mfa-code <digits>", "for a profile with mfa_serial (default: a prompt)"),
+    new Option("--mfa-code <digits>", "for a profile with mfa_serial; a new one each time (default: a prompt)"),
     new Option("--region <region>", "the AWS region (default: AWS_REGION, or the profile's)"),
     new Option("--stack <name>", "the stack (default: paidonce-test or paidonce-live)"),
     new Option("--deployment <id>", "the construct, in a stack that has several"),

@@ -10,6 +10,7 @@ import {
   settleTimes,
   withDeploymentFlags,
 } from "./flags.js";
+import { addHelpNotes } from "./help.js";
 import { followLocalClock } from "./local-time.js";
 import { addOperatorCommands } from "./operate/commands.js";
 import { CliError, EXIT, reportError } from "./output.js";
@@ -145,6 +146,7 @@ export function program(): Command {
     .action(async (flags) => (await import("./console.js")).openConsole(flags));
   addSetupCommands(paidonce.commandsGroup("Setting up:"));
   addOperatorCommands(paidonce);
+  addHelpNotes(paidonce);
   followLocalClock(paidonce);
   return paidonce;
 }
