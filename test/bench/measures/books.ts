@@ -11,11 +11,12 @@ import { inParallel } from "../../../lib/operations/bulk.js";
 import { runnerClient } from "../../../lib/testing/runner-client.js";
 import { allItems } from "../../../lib/testing/sandbox.js";
 import { checkoutSession, stripeEvent } from "../../../lib/testing/stripe-events.js";
+import { PEAK_KB } from "../rig/lambda.js";
 
 const ENTRY = join(import.meta.dirname, "../../../bin/paidonce.ts");
 const BUILT = join(import.meta.dirname, "../../../.paidonce/bench-cli");
 const SECRETS = { STRIPE_WEBHOOK_SECRET: "whsec_bench", PAIDONCE_API_TOKEN: "token-of-the-benchmark" };
-const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+const PRINT_PEAK = `data:text/javascript,${encodeURIComponent(`process.on("exit", () => console.error(${PEAK_KB}))`)}`;
 const SPENDS_PER_BUYER = 9;
 const ITEMS_PER_WRITE = 25;
 
@@ -70,6 +71,7 @@ async function measureAt({ entries, rows }, folder, port, table) {
     const { stdout, stderr } = await promisify(execFile)(process.execPath, argv, { maxBuffer: 1e8 });
     const peakMb = Number(stderr.trim().split("\n").at(-1)) / 1024;
     figures[name] = { seconds: (performance.now() - started) / 1000, peakMb };
+    console.error(`  ${entries} entries, ${name}: ${figures[name].seconds.toFixed(1)} s, ${Math.round(peakMb)} MB`);
     return stdout;
   };
   const check = (what, found, expected) => {
@@ -93,13 +95,15 @@ async function measureAt({ entries, rows }, folder, port, table) {
 }
 
 /** The commands of the books, compiled as they are installed, each in a process of its own, on a local runner. */
-async function booksAt(size) {
+async function booksAt(rig, size) {
   const output = { outdir: BUILT, outExtension: { ".js": ".mjs" }, splitting: true, format: "esm" } as const;
   buildSync({ entryPoints: [ENTRY], bundle: true, packages: "external", platform: "node", ...output });
   const folder = mkdtempSync(join(tmpdir(), "paidonce-books-"));
   const config = join(folder, "shop.mjs");
   writeFileSync(config, 'export default { timeZone: "Asia/Tokyo", catalog: { pack: { credits: { points: 100 } } } };');
   const runner = spawnCli({ argv: ["--import", "tsx", ENTRY, "dev", "--port", "0", "--config", config], env: SECRETS });
+  // Also if the part is given up on.
+  rig.onClear(() => runner.kill("SIGTERM"));
   try {
     const { port } = new URL(await readyUrl(runner));
     const { table } = await connect({ local: true, port: Number(port) });
@@ -110,8 +114,8 @@ async function booksAt(size) {
   }
 }
 
-export async function books(_rig, { sizes }) {
+export async function books(rig, { sizes }) {
   const runs = [];
-  for (const size of sizes) runs.push(await booksAt(BOOKS[size]));
+  for (const size of sizes) runs.push(await booksAt(rig, BOOKS[size]));
   return runs;
 }

@@ -6,15 +6,17 @@ import { pathToFileURL } from "node:url";
 
 // One bundle in one plain Node process, as in Lambda. Times and memory are taken inside it.
 
+/** An expression for a process's own peak memory. On Linux, maxRSS starts from the parent's. */
+export const PEAK_KB = `process.platform === "linux"
+  ? Number(/VmHWM:\\s*(\\d+)/.exec(process.getBuiltinModule("node:fs").readFileSync("/proc/self/status", "utf8"))[1])
+  : process.resourceUsage().maxRSS`;
+
 const RUNTIME = `
-const [fs, realNow] = [process.getBuiltinModule("node:fs"), Date.now];
+const realNow = Date.now;
 // Before the bundle is loaded, since it keeps the function that it finds.
 let clockAheadMs = 0;
 Date.now = () => realNow() + clockAheadMs;
-// On Linux, maxRSS starts from the parent's.
-const peakKb = () => process.platform === "linux"
-  ? Number(/VmHWM:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status", "utf8"))[1])
-  : process.resourceUsage().maxRSS;
+const peakKb = () => ${PEAK_KB};
 const cpuMs = () => { const { user, system } = process.cpuUsage(); return (user + system) / 1000; };
 const stopwatch = (start = performance.now(), cpuAtStart = cpuMs()) =>
   () => ({ ms: performance.now() - start, cpuMs: cpuMs() - cpuAtStart });
