@@ -49,15 +49,6 @@ const machine = ({ cores, model, node, load }) => [
   [`${cores} cores of ${model}`, node, tenths(load)],
 ];
 
-const history = (growth) => [
-  ["Price, time", "10,000 entries over 100", "120 closed lots over one"],
-  ...Object.entries(growth).map(([name, { price, time, lotPrice, lotTime }]) => [
-    name,
-    `${fixed(price)}, ${fixed(time)}`,
-    `${fixed(lotPrice)}, ${fixed(lotTime)}`,
-  ]),
-];
-
 const memory = ({ stack, smallest }) => [
   ["Peak MB", ...Object.keys(stack)],
   ["At the stack's sizes", ...Object.values(stack).map(whole)],
@@ -142,7 +133,6 @@ function idle({ month, connections }) {
 /** By the part that they show. */
 const TABLES = {
   machine: { machine },
-  history: { history },
   memory: { memory },
   midnight: { midnight },
   burst: { burst },
