@@ -144,7 +144,11 @@ describe("the SaaS guide", { timeout: 300_000 }, () => {
     expect(app.output.match(/Mail to .*points\./g)).toEqual(["Mail to user_1: You are down to 19 points."]);
     expect(app.output).not.toContain("Error");
     expect(await topUps()).toHaveLength(1);
-    expect(await sh(`npm run -s paidonce -- audit --local --port ${ports[4242]}`)).not.toBe("");
+  });
+
+  it.each(["audit", "doctor"])("leaves nothing for %s to find", async (command) => {
+    const output = await sh(`npm run -s paidonce -- ${command} --local --port ${ports[4242]}; echo "exit $?"`);
+    expect(output).toMatch(/exit 0\n$/);
   });
 
   it("refuses a job that the balance cannot cover", async () => {

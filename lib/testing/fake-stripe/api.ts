@@ -58,7 +58,7 @@ function create(store: Store, request: ApiRequest, baseUrl: string): object {
 
 function read(store: Store, request: ApiRequest): object {
   const [, folder = "", id] = /^\/v1\/((?:checkout\/)?\w+)(?:\/([^/]+))?$/.exec(request.path) ?? [];
-  if (folder === "prices" && id) return priceIn(store, decodeURIComponent(id));
+  if (folder === "prices") return id ? priceIn(store, decodeURIComponent(id)) : listOf([...store.prices.values()]);
   const kind = KINDS.get(folder);
   if (!kind) throw unknown(request);
   const params = [...request.params];
@@ -68,7 +68,11 @@ function read(store: Store, request: ApiRequest): object {
   }
   const filters = params.filter(([name]) => FILTERS.includes(name));
   const data = allOf(store, kind).filter((object) => filters.every(([name, value]) => object[name] === value));
-  return { object: "list", data: data.reverse(), has_more: false };
+  return listOf(data.reverse());
+}
+
+function listOf(data: readonly object[]): object {
+  return { object: "list", data, has_more: false };
 }
 
 function expanded(store: Store, object: StripeObject, [field, ...rest]: readonly string[]): StripeObject {
