@@ -43,7 +43,10 @@ export function timeAtSize(memoryMb, { ms, cpuMs }) {
   return Math.max(0, ms - cpuMs) + cpuMs * Math.max(1, 1769 / memoryMb);
 }
 
-/** As Lambda's Node runtime sizes the heap. Left alone, Node sizes it by the memory of the machine. */
+/**
+ * As Lambda's Node runtime sizes the heap. AWS does not document the rule: it is from public copies of the runtime's
+ * start script. Left alone, Node sizes the heap by the memory of the machine.
+ */
 function heapFlags(memoryMb) {
   const youngMb = Math.floor(memoryMb / 10);
   return [`--max-semi-space-size=${Math.floor(youngMb / 2)}`, `--max-old-space-size=${memoryMb - youngMb}`];
