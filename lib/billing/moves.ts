@@ -64,17 +64,8 @@ function moveOf(step: Move["step"], account: string, parts: readonly Part[]): Mo
       });
     }
   }
-  const changed = [...shares.values()].filter((lot) => lot.amount !== 0);
-  const isOneLotEach = parts.length === 2 && parts.every(([credit]) => credit.lots?.length === 1);
-  const lots = isOneLotEach ? withMoveMarked(changed) : changed;
+  const lots = [...shares.values()].filter((lot) => lot.amount !== 0);
   return { step, of: unit, account, unit, amount, ...(lots.length > 0 && { lots }) };
-}
-
-/** A trial's new end, or a pack's earlier time of payment, gives the same credits another expiry. */
-function withMoveMarked(lots: LotShare[]): LotShare[] {
-  const [from, to] = lots;
-  if (!from || !to || from.subscriptionId !== to.subscriptionId || from.amount > 0 || to.amount < 0) return lots;
-  return lots.some((lot) => lot.renewsAtSeconds) ? lots : [from, { ...to, movedFromSeconds: from.expiresAtSeconds }];
 }
 
 export function changesAnything({ amount, lots }: Move): boolean {

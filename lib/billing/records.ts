@@ -36,8 +36,6 @@ export interface LotShare {
   readonly subscriptionId?: string;
   /** When its period begins. Once it is usable and positive, it ends the subscription's lots that expire by then. */
   readonly renewsAtSeconds?: number;
-  /** The expiry that these same credits had until this entry. What was spent of them moves too. */
-  readonly movedFromSeconds?: number;
 }
 
 /** The credits of one unit that a purchase is worth. */

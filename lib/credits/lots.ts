@@ -55,21 +55,9 @@ export function endOf({ renewals, clock }: Wallet, { expiresAt, subscriptionId, 
 
 /** Brings a share to its lot, be that live, still to come or closed. With no room for a lot, it never expires. */
 export function addShare(wallet: Wallet, share: Share): void {
-  const { unit, amount, usableAt, expiresAt, subscriptionId, graceMs, movedFrom } = share;
+  const { unit, amount, usableAt, expiresAt, subscriptionId, graceMs } = share;
   if (usableAt !== undefined) addMonth(wallet, { ...share, usableAt });
-  else if (expiresAt !== undefined) {
-    const lot = { unit, amount, expiresAt, subscriptionId, graceMs };
-    const spent = movedFrom === undefined ? 0 : coverSpent(wallet, { ...lot, expiresAt: movedFrom });
-    addUsable(wallet, { ...lot, amount: amount - spent });
-  }
-}
-
-/** Credits that move leave their lot owing what was spent of them. Left so, they would be both spent and expired. */
-function coverSpent(wallet: Wallet, former: Lot): number {
-  const remainder = (wallet.lots.find((lot) => isSameLot(lot, former)) ?? findClosed(wallet, former))?.amount ?? 0;
-  const amount = Math.min(former.amount, Math.max(0, -remainder));
-  if (amount > 0) addUsable(wallet, { ...former, amount });
-  return amount;
+  else if (expiresAt !== undefined) addUsable(wallet, { unit, amount, expiresAt, subscriptionId, graceMs });
 }
 
 function addUsable(wallet: Wallet, share: Lot): void {

@@ -14,12 +14,10 @@ export interface Share {
   readonly graceMs?: number;
   /** When its period begins. Once it is usable and positive, it ends the subscription's lots that expire by then. */
   readonly renewsAt?: number;
-  /** The expiry of the lot that the share before it took these same credits from. */
-  readonly movedFrom?: number;
 }
 
 /** The shares of one unit, subscription and expiry. Its amount is what remains of them, and may be negative. */
-export type Lot = Omit<Share, "usableAt" | "renewsAt" | "movedFrom"> & { readonly expiresAt: number };
+export type Lot = Omit<Share, "usableAt" | "renewsAt"> & { readonly expiresAt: number };
 
 /** Credits that are paid for, and not usable yet. */
 export type Month = Share & { readonly usableAt: number };

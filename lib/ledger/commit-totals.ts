@@ -39,7 +39,7 @@ function inMs(seconds: number | undefined): number | undefined {
 }
 
 /** All of the entry's amount: its lots, then what they leave. */
-export function sharesOf({ unit, amount, lots = [] }: CommitEntry, { now, graceMs }: Timing): Share[] {
+function sharesOf({ unit, amount, lots = [] }: CommitEntry, { now, graceMs }: Timing): Share[] {
   const shares = lots.map(({ amount, subscriptionId, ...times }): Share => {
     const usableAt = inMs(times.usableAtSeconds) ?? now;
     return {
@@ -47,7 +47,6 @@ export function sharesOf({ unit, amount, lots = [] }: CommitEntry, { now, graceM
       amount,
       usableAt: usableAt > now ? usableAt : undefined,
       expiresAt: inMs(times.expiresAtSeconds),
-      movedFrom: inMs(times.movedFromSeconds),
       ...(subscriptionId !== undefined && { subscriptionId, graceMs, renewsAt: inMs(times.renewsAtSeconds) }),
     };
   });
