@@ -22,6 +22,8 @@ export interface Entry {
   readonly amount: number;
   /** What these leave of the amount is usable at once, and never expires. */
   readonly lots?: readonly LotShare[];
+  /** The same credits get another expiry, so only what is left of them moves. */
+  readonly redates?: true;
   readonly reason: string;
 }
 

@@ -19,13 +19,21 @@ export function regrant(draft: DraftDecision, purchase: Purchase): Grant | undef
   const reason = causeOf(draft.causes, before, after);
   const { account, credits } = after;
   const moves = !before && account !== undefined ? firstMoves(account, credits) : movesBetween(before, after);
+  const redating = isRedated(purchase, before, after) ? ({ redates: true } as const) : undefined;
   for (const { step, of, ...entry } of [...moves, ...bonusMoves(before, after)].filter(changesAnything)) {
     const posting = { purchaseId: purchase.holder.id, revision: after.revision, step, of };
-    draft.changes.entries.push({ ...entry, posting, reason: step === "grant" ? "purchase" : reason });
+    draft.changes.entries.push({ ...entry, ...redating, posting, reason: step === "grant" ? "purchase" : reason });
   }
   draft.changes.entitlements.push(...entitlementChanges(before, after));
   if (!purchase.precedesCutOver) announce(draft, purchase, before, after);
   return after;
+}
+
+/** A one-off sale's days count from its earliest witness, which may arrive after some of its credits are spent. */
+function isRedated({ subscriptionId }: Purchase, before: Grant | undefined, after: Grant): boolean {
+  if (!before || subscriptionId !== undefined || isRedone(before, after)) return false;
+  const expiries = ({ credits }: Grant): unknown => credits.map(({ lots }) => lots?.map((lot) => lot.expiresAtSeconds));
+  return !same(expiries(before), expiries(after));
 }
 
 /** What the purchase should have given by now. It depends on the facts and the fixed terms, and on no history. */

@@ -1,4 +1,5 @@
 import type { DraftDecision, Reader } from "./changes.js";
+import type { InvoiceFacts } from "./facts.js";
 import { regrant } from "./grant.js";
 import { claimFreePeriods, type MatchedLines, matchLines } from "./lines.js";
 import { lossOf, priceOf, scaled, sum, type Takings, takingsOf, takingsOfInvoice } from "./money.js";
@@ -34,10 +35,12 @@ export type InvoicePurchase = Purchase &
 const NOTHING = { items: [], unknownPrices: [], freePeriods: [], ours: false };
 
 /** A payment that paid several invoices shares its refunds among them. */
-function takingsFor(invoiceId: string, { facts }: PaymentRecord): Takings {
+function takingsFor(invoiceId: string, invoice: InvoiceFacts, { facts }: PaymentRecord): Takings {
   const takings = takingsOf(facts);
   const links = facts.invoices ?? [];
-  const part = links.find(({ id }) => id === invoiceId)?.amountMinor;
+  // In the older shapes a link has no amount, and an invoice has one payment.
+  const ownMinor = links.length > 1 ? invoice.amountPaidMinor : undefined;
+  const part = links.find(({ id }) => id === invoiceId)?.amountMinor ?? ownMinor;
   if (part === undefined) return takings;
   const linked = sum(links.map(({ amountMinor = 0 }) => amountMinor));
   return scaled({ ...takings, receivedMinor: Math.max(takings.receivedMinor, linked) }, part);
@@ -87,7 +90,7 @@ export function invoicePurchase(reader: Reader, id: string, record: InvoiceRecor
   const priceMinor = priceOf(facts);
   const takings = takingsOfInvoice(
     facts,
-    payments.map((payment) => takingsFor(id, payment)),
+    payments.map((payment) => takingsFor(id, facts, payment)),
   );
   const loss = lossOf(paid ? [takings] : [], priceMinor);
   const contents =

@@ -27,11 +27,8 @@ export function settlePayment(draft: DraftDecision, id: string): Purchase | unde
   if (orderId === undefined) return settlePaid(draft, [id]);
 
   // A payment that joins goes last, so the order's grant stays where it is.
-  const order = withPaid(orderIn(books, orderId), id);
-  books.putIfChanged("order", orderId, order);
-  const purchase = settlePaid(draft, order.paidIds);
-  if (purchase?.ours) reportPaidTwice(draft, purchase, orderId);
-  return purchase;
+  books.putIfChanged("order", orderId, withPaid(orderIn(books, orderId), id));
+  return settleOrder(draft, orderId);
 }
 
 /**
@@ -43,12 +40,22 @@ export function settleLeftOrders(draft: DraftDecision, id: string): Purchase[] {
   const record = books.get("payment", id);
   if (!record?.leftOrderIds) return [];
   const waiting = record.leftOrderIds.flatMap((orderId) => {
-    const purchase = orderId === record.orderId ? undefined : settlePaid(draft, orderIn(books, orderId).paidIds);
+    const purchase = orderId === record.orderId ? undefined : settleOrder(draft, orderId);
     return purchase && waitingFor(purchase) ? purchase : [];
   });
   const leftOrderIds = waiting.length > 0 ? waiting.flatMap(({ orderId }) => orderId ?? []) : undefined;
   books.putIfChanged("payment", id, { ...record, leftOrderIds });
   return waiting;
+}
+
+/** With no payment left, the failures that went untold while it seemed paid are news again. */
+function settleOrder(draft: DraftDecision, orderId: string): Purchase | undefined {
+  const { paidIds, attempts } = orderIn(draft.books, orderId);
+  const failedIds = paidIds.length > 0 ? [] : attempts.flatMap(({ id, status }) => (status === "failed" ? id : []));
+  for (const sale of salesIn(draft.books, failedIds) ?? []) settleUnpaid(draft, sale);
+  const purchase = settlePaid(draft, paidIds);
+  if (purchase?.ours) reportPaidTwice(draft, purchase, orderId);
+  return purchase;
 }
 
 function settleUnpaid(draft: DraftDecision, sale: Sale): Purchase {

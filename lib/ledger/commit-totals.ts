@@ -62,7 +62,7 @@ export function postedNow(whole: CommitEntry, now: number): LedgerEntry {
 }
 
 /** Empty if the totals can take the account's entries as they are. */
-function pendingFor(account: string, entries: readonly CommitEntry[], timing: Timing): Change[] {
+export function pendingFor(account: string, entries: readonly CommitEntry[], timing: Timing): Change[] {
   const own = entries.filter((entry) => entry.account === account);
   const parts = own
     .filter(({ drawn }) => !drawn)

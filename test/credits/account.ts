@@ -43,10 +43,10 @@ export function newAccount(maxWrites = Infinity) {
     movements,
     sweep,
     read: (now) => run((wallet) => advance(wallet, now))[0],
-    commit(now, given) {
+    commit(now, given, changes) {
       const shares = given.map((share) => (share.usableAt > now ? share : { ...share, usableAt: undefined }));
       for (const { unit, amount, usableAt } of shares) add(saved.balances, unit, usableAt ? 0 : amount);
-      saved.pending.push(...changesOf(shares).map((each) => ({ ...each, at: now })));
+      saved.pending.push(...(changes ?? changesOf(shares)).map((each) => ({ ...each, at: now })));
       dueAt = 0;
     },
     spend(now, unit, amount, mayOverdraw = false) {

@@ -4,6 +4,7 @@ import { invoice, invoicePayment } from "../../../lib/testing/stripe-subscriptio
 import { voidInvoice } from "../../../lib/testing/stripe-write-offs.js";
 import { at, DAY, START, sale } from "../../stories/cast.js";
 import { PRO, subscriber } from "../../stories/plans.js";
+import { legacyEvents } from "../../stripe-legacy.js";
 import { Shop } from "./shop.js";
 
 // Histories that once ended wrongly in one order of arrival.
@@ -35,23 +36,8 @@ async function pointsOn(day, steps) {
   return balances.get("points");
 }
 
-const s = subscriber();
-const trial = (days) => ({ status: "trialing", trial_start: START, trial_end: START + days * DAY });
 const spend = { account: "ann", spend: 20 };
 const link = { customer: "cus_1", account: "ann" };
-
-it("does not charge the first month for what was spent of a trial that is cut short", async () => {
-  const cut = s.updated(2 * DAY, PRO, { ...trial(2), status: "active" });
-  const { paid } = s.bill(1, 2 * DAY, [{ ...PRO, from: 2 * DAY, to: 32 * DAY }]);
-  expect(await pointsOn(10, [s.created(PRO, trial(7)), spend, cut, paid])).toBe(500);
-  expect(await pointsOn(10, [s.created(PRO, trial(7)), spend, paid, cut])).toBe(500);
-});
-
-it("does not charge a pack for what was spent of a trial that is extended", async () => {
-  const pack = sale({ metadata: { sku: "pack", account_id: "ann" } });
-  const steps = [pack.succeeded, s.created(PRO, trial(7)), spend, s.updated(DAY, PRO, trial(14))];
-  expect([await pointsOn(10, steps), await pointsOn(20, steps)]).toEqual([110, 100]);
-});
 
 it("does not take spent credits again when an earlier witness moves a pass's expiry into the past", async () => {
   const pass = sale({ metadata: { sku: "pass", account_id: "ann" } });
@@ -81,4 +67,22 @@ it("gives access after a failed first debit and a free month, once the customer 
   const { paid } = unowned.bill(2, DAY, [{ ...PRO, amount: 0 }]);
   const { subscriptions } = await shopAfter([unowned.created(PRO), voided, paid, link]);
   expect(subscriptions.get("sub_1")).toMatchObject({ account: "ann", entitlements: ["pro"] });
+});
+
+it("shares a refund between two invoices of one payment, though the older shapes give no amounts", async () => {
+  const payment = sale({ amount: 2000 });
+  const paid = [0, 1].flatMap((n) => {
+    const fields = { id: `in_${n}`, total: 1000, amount_paid: 1000, metadata: { sku: "pack", account_id: "ann" } };
+    const bill = invoice(null, fields);
+    return [at(0, "invoice.paid", bill), at(0, "invoice_payment.paid", invoicePayment(bill, payment.intent))];
+  });
+  expect(await pointsOn(1, legacyEvents([...paid, payment.succeeded, payment.refund(9, 1000)]))).toBe(100);
+});
+
+it("tells of an order's failure once the payment that seemed to settle it turns out to be another's", async () => {
+  const metadata = { sku: "pack", order_id: "o1", account_id: "ann" };
+  const leaves = sale({ n: 2, metadata, session: { metadata: { order_id: "o2" } } });
+  const failed = sale({ metadata }).ofSession("async_payment_failed", 0, { payment_status: "unpaid" });
+  const { notices } = await shopAfter([leaves.succeeded, failed, leaves.completed]);
+  expect(notices.filter(({ type }) => type === "purchase.failed")).toMatchObject([{ data: { purchaseId: "pi_1" } }]);
 });

@@ -1,13 +1,12 @@
 import assert from "node:assert/strict";
 import { prepare } from "../../../lib/apply/prepare.js";
 import { nameOf } from "../../../lib/billing/records.js";
-import { sharesOf } from "../../../lib/ledger/commit-totals.js";
+import { pendingFor, postedNow } from "../../../lib/ledger/commit-totals.js";
 import { factsOf } from "../../../lib/stripe/facts.js";
 import { newAccount } from "../../credits/account.js";
 
 /** Every stored record is handed to `prepare` as read ahead, so whatever else it looks for does not exist. */
 const table = { name: "table", client: { send: async () => ({}) } };
-const withoutRenewal = ({ renewsAt: _, ...share }) => share;
 
 /**
  * The product's readers, questions, decisions, handlers and lots, with maps in place of the table and the queues.
@@ -82,10 +81,13 @@ export class Shop {
 
     const timing = { now: this.nowMs, graceMs: this.settings.renewalGraceHours * 3_600_000 };
     for (const account of new Set(entries.map((entry) => entry.account))) {
-      const shares = entries.flatMap((entry) => (entry.account === account ? sharesOf(entry, timing) : []));
-      this.wallet(account).commit(this.nowMs, this.renewalsEndLots ? shares : shares.map(withoutRenewal));
+      const own = entries.filter((entry) => entry.account === account);
+      const posted = own.map((entry) => postedNow(entry, this.nowMs));
+      const changes = pendingFor(account, own, timing).filter(({ renewal }) => this.renewalsEndLots || !renewal);
+      this.wallet(account).commit(this.nowMs, posted, changes);
       this.wallet(account).sweep(this.nowMs);
-      if (shares.some(({ amount }) => amount < 0)) this.debited.add(account);
+      if (own.flatMap((entry) => [entry, ...(entry.lots ?? [])]).some(({ amount }) => amount < 0))
+        this.debited.add(account);
     }
   }
 }
