@@ -27,14 +27,20 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 
 const names = options.only ?? Object.keys(PARTS).filter((name) => !(options.quick && PARTS[name].long));
 const machine = { cores: cpus().length, model: cpus()[0].model, node: process.version, load: loadavg()[0] };
-const [results, failures] = [{ machine, sizes: {} }, []];
+const [results, failures] = [{ machine, sizes: {} }, new Set()];
 const say = (text) => console.error(`${Math.round(process.uptime())} s: ${text}`);
 
 /** After each part, so that a later failure loses nothing. */
 function save() {
   const figures = { ...headline(results), details: results };
   if (options.json) writeFileSync(options.json, `${JSON.stringify(figures, null, 2)}\n`);
-  if (options.docs) writeFileSync(PAGE, withTables(readFileSync(PAGE, "utf8"), tablesOf(results)));
+  for (const table of options.docs ? tablesOf(results) : []) {
+    try {
+      writeFileSync(PAGE, withTables(readFileSync(PAGE, "utf8"), [table]));
+    } catch (error) {
+      failures.add(error.message);
+    }
+  }
 }
 
 let rig: Awaited<ReturnType<typeof startRig>> | undefined;
@@ -48,7 +54,7 @@ for (const name of names) {
     save();
   } catch (error) {
     console.error(error);
-    failures.push(`The part ${name} failed. Run it again with --only ${name}.`);
+    failures.add(`The part ${name} failed. Run it again with --only ${name}.`);
     // The engines may be what failed.
     await rig.close();
     rig = undefined;

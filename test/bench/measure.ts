@@ -41,7 +41,7 @@ export const PARTS = {
   midnight: { run: midnight, long: true, full: { accounts: [400, 4000] }, quick: { accounts: [30, 300] } },
   idle: { run: idle, long: true, full: { passes: 60 }, quick: { passes: 5 } },
   crashes: { run: crashes, long: true, full: { sales: 20 }, quick: { sales: 2 } },
-  burst: { run: burst, long: true, full: { deliveries: 10_000 }, quick: { deliveries: 100 } },
+  burst: { run: burst, long: true, full: { deliveries: 5000 }, quick: { deliveries: 100 } },
   books: { run: books, long: true, full: { sizes: ["tenth", "full"] }, quick: { sizes: ["tenth"] } },
 };
 
