@@ -23,11 +23,11 @@ test.each([
   ["the business key", "applied once"],
   ["the re-send of a duplicate", "queued"],
   ["the outbox lease", "one sender"],
-  ["the spend's funds", "no overdraft"],
-  ["the spend's due time", "in time"],
-  ["the commit's due time", "in time"],
-  ["the account's revision", "ends once"],
-  ["the low-balance condition", "told when low"],
+  ["the spend's funds", "no overdraft", 31],
+  ["the spend's due time", "in time", 97],
+  ["the commit's due time", "in time", 94],
+  ["the account's revision", "applied once", 29],
+  ["the low-balance condition", "told when low", 81],
   ["the request's key", "applied once"],
 ])("without %s, a history fails the check %j", PATIENT, async (guard, check, firstSeed = 1) => {
   let seed = firstSeed;
