@@ -60,7 +60,9 @@ export function settleSubscription(draft: DraftDecision, id: string, tellsOfTria
   const trialGrant = regrantTrial(draft, id, record, holder, tellsOfTrial || state?.status === "trialing");
 
   const ownerless = terms.length > 0 && holder === undefined ? "account" : undefined;
-  const waitingFor = entitled ? (state.prices ? ownerless : "api_key") : undefined;
+  // A trial's credits last until its end even if it is cancelled, so they still need an owner.
+  const trialWaits = trialGrant && holder === undefined && !facts.voided?.value ? "account" : undefined;
+  const waitingFor = (entitled ? (state.prices ? ownerless : "api_key") : undefined) ?? trialWaits;
   const stored = books.stored("subscription", id);
   const ownerChanged = !same([claimsOf(stored?.facts ?? {}), stored?.linked], [claimsOf(facts), linked]);
   // The day that a cycle is anchored to says where its invoices' months begin.

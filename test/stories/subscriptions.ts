@@ -1,4 +1,4 @@
-import { DAY, PACK, plan, sale } from "./cast.js";
+import { DAY, PACK, plan, START, sale } from "./cast.js";
 import { holds, link, PAID_ONCE, SILENT } from "./story.js";
 
 export const pro = plan();
@@ -89,6 +89,7 @@ export const STATUSES = [
   },
 ];
 
+const TRIAL = { trial_start: START, trial_end: START + 7 * DAY };
 const nameless = plan("price_pro", { metadata: {} });
 const [month, later] = [nameless.month(0), nameless.month(1)];
 const running = [nameless.is(1, "created", "active"), month.paid, later.paid];
@@ -102,6 +103,12 @@ export const SUBSCRIBERS = [
     purchases: { in_1_0: { waitingFor: "account" } },
     waiting: ["account"],
     notices: SILENT,
+  },
+  {
+    name: "a cancelled trial's credits wait for an owner",
+    config: { catalog: { pro: { prices: ["price_pro"], credits: { points: 500 }, trialCredits: { points: 30 } } } },
+    events: [nameless.is(1, "created", "trialing", TRIAL), nameless.is(60, "deleted", "canceled", TRIAL)],
+    waiting: ["account"],
   },
   ...Object.entries({
     "the Session's metadata": month.signup({ metadata: { account_id: "ann" } }),
