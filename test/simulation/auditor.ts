@@ -66,6 +66,7 @@ export class Auditor {
     for (const { before } of of("key")) this.require(!before, "applied once", `${before?.pk} was used again`);
     for (const { after } of of("account")) if (after?.sk === "-") this.#totals.set(after.account, after);
     for (const change of of("entries")) this.#entry(change);
+    for (const { after } of of("entries")) this.#funds(after);
     if (of("account").length + of("entries").length > 0) this.#books();
     for (const { before, after } of of("hold"))
       this.require((before?.state ?? "open") === "open", "ends once", `${after.id} was ${before?.state} already`);
@@ -135,13 +136,17 @@ export class Auditor {
       "applied once",
       `the entry ${(before ?? after).key} was written again`,
     );
-    const { key, account, unit, amount, reason, purchaseId } = after;
+    const { key, account, unit, amount, purchaseId } = after;
     this.#entryKeys.add(key);
     for (const of of purchaseId ? ["", purchaseId] : [""]) {
       const name = `${account} ${unit} ${of}`;
       this.#sums.set(name, (this.#sums.get(name) ?? 0) + amount);
     }
     if (purchaseId && unit === "points") for (const call of this.onFirstGrant.splice(0)) call();
+  }
+
+  /** Once all of a write's entries are counted, since a spend may use what a timeout in the same write gives back. */
+  #funds({ key, account, unit, reason }) {
     if (reason !== "spend" && reason !== "hold") return;
     this.count(`a ${reason} was posted`);
     this.require(this.#sums.get(`${account} ${unit} `) >= 0, "no overdraft", `${key} took ${account} below zero`);
