@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, posix, sep } from "node:path";
 import { describe, expect, it } from "vitest";
 
@@ -31,14 +31,19 @@ const folderOf = (file) => (file.startsWith("lib/") ? file.split("/")[1] : undef
 
 function sources(folder) {
   const files = readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" });
-  return files.filter((file) => file.endsWith(".ts")).map((file) => `${folder}/${file.replaceAll(sep, "/")}`);
+  return files.filter((file) => /\.tsx?$/.test(file)).map((file) => `${folder}/${file.replaceAll(sep, "/")}`);
+}
+
+function sourceOf(target) {
+  const file = target.replace(/\.js$/, ".ts");
+  return existsSync(join(ROOT, `${file}x`)) ? `${file}x` : file;
 }
 
 /** Type imports count too, so this reads the text and not a bundler's graph. */
 function importsOf(file) {
   const statement = /(?:^(?:import|export)\b[^;"`]*?\bfrom |^import |\bimport\(\s*)"([^"]+)"/gm;
   return [...read(file).matchAll(statement)].map(([, target]) =>
-    target.startsWith(".") ? posix.join(posix.dirname(file), target).replace(/\.js$/, ".ts") : target,
+    target.startsWith(".") ? sourceOf(posix.join(posix.dirname(file), target)) : target,
   );
 }
 

@@ -77,6 +77,8 @@ export const CHANGE_INPUTS = {
     amount: parsed(amountIn, AMOUNT_RULE),
     reason,
     expires: v.optional(time),
+    /** New for each dialog that is opened. */
+    dialog: v.optional(name),
     key: v.optional(text(MAX_KEY_LENGTH)),
     force,
   }),

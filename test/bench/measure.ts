@@ -1,3 +1,4 @@
+import { accountPage } from "./measures/account-page.js";
 import { books } from "./measures/books.js";
 import { burst } from "./measures/burst.js";
 import { calls } from "./measures/calls.js";
@@ -42,6 +43,12 @@ export const PARTS = {
   idle: { run: idle, long: true, full: { passes: 60 }, quick: { passes: 5 } },
   crashes: { run: crashes, long: true, full: { sales: 20 }, quick: { sales: 2 } },
   burst: { run: burst, long: true, full: { deliveries: 5000 }, quick: { deliveries: 100 } },
+  accountPage: {
+    run: accountPage,
+    long: true,
+    full: { entries: 100_000, adjustments: 1000, loads: 9 },
+    quick: { entries: 1000, adjustments: 100, loads: 3 },
+  },
   books: { run: books, long: true, full: { sizes: ["tenth", "full"] }, quick: { sizes: ["tenth"] } },
 };
 

@@ -90,6 +90,15 @@ function books(runs) {
   ];
 }
 
+const accountPage = ({ entries, accounts }) => [
+  [`On a table of ${whole(entries)} entries`, "Median ms", "Slowest ms"],
+  ...accounts.map((each) => [
+    `An account with ${whole(each.entries)} entries`,
+    whole(each.medianMs),
+    whole(each.slowestMs),
+  ]),
+];
+
 const stories = (cost) => [
   ["Story", "Weight", "Events", "A million stories"],
   ...Object.entries(cost.stories).map(([story, used]) => [
@@ -138,6 +147,7 @@ const TABLES = {
   burst: { burst },
   crashes: { crashes },
   books: { books },
+  accountPage: { accountPage },
   cost: { stories, million },
   idle: { idle },
 };

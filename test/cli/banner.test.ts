@@ -23,6 +23,11 @@ describe("the banner", () => {
     expect(text).toContain("export STRIPE_WEBHOOK_SECRET=$(stripe listen --print-secret)");
   });
 
+  it("gives the console's link after the runner's address, which programs take to be the first", () => {
+    expect([...new Set(shown({}).match(/127\.0\.0\.1:\d+/g))]).toEqual(["127.0.0.1:4242", "127.0.0.1:5000"]);
+    expect(shown({})).toContain("Open the console:\n  http://127.0.0.1:5000/#token=t\n");
+  });
+
   it("names the variable of a token that was given, and asks for no restart", () => {
     expect(shown({})).toContain('"Authorization: Bearer $PAIDONCE_API_TOKEN"');
     expect(shown({})).not.toMatch(/Generated|--print-secret/);

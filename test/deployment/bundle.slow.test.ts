@@ -33,6 +33,15 @@ describe("bundleFunctions", () => {
     expect(output.imports.filter(({ path }) => !isBuiltin(path))).toEqual([]);
   });
 
+  it("puts nothing of the console in any function", () => {
+    const source = (file) => readFileSync(join(import.meta.dirname, "../../lib/console", file), "utf8");
+    const sources = ["guards.ts", "routes.ts", "pages/requests.ts", "pages/parts/plot.tsx"].map(source).join();
+    const marks = ["require-trusted-types-for", "The console has no such route", "paidonce-token", "uplot", "preact"];
+    expect(marks.filter((mark) => !sources.includes(mark))).toEqual([]);
+    const code = Object.values(bundles).map(read).join();
+    expect(marks.filter((mark) => code.includes(mark))).toEqual([]);
+  });
+
   it("puts the configuration in the consumer, and not in ingest", () => {
     expect(read(bundles.consumer).includes("a-sku-of-this-test")).toBe(true);
     expect(read(bundles.ingest).includes("a-sku-of-this-test")).toBe(false);

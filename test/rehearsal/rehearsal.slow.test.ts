@@ -5,6 +5,7 @@ import { searchEvents } from "../../lib/operations/search.js";
 import { readStatus } from "../../lib/operations/status.js";
 import { trailOf } from "../../lib/operations/trail/trail.js";
 import { allItems } from "../../lib/testing/sandbox.js";
+import { browse } from "../console/browse.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { configFor } from "./config.js";
 import { deploy, hostCode } from "./deployment.js";
@@ -61,6 +62,10 @@ describe("the policies for people", () => {
 
   it.each(["Support", "Operator"])("let %s see the status, search, follow a trail and scan", async (policy) => {
     expect(await deniedUnder(policy, deployment, look)).toEqual([]);
+  });
+
+  it("let Support open every page of the console, and preview a change", async () => {
+    expect(await deniedUnder("Support", deployment, (context) => browse(context, "ann"))).toEqual([]);
   });
 
   it("let only an operator change a balance", async () => {

@@ -93,8 +93,8 @@ export async function playHistory(runner: RunnerClient, { beginOutage, onDay }: 
         await Promise.all([
           use("user_1", "spend", { amount: 20 + ((turn * 17) % 60), reason: "render" }),
           use(`user_${2 + (turn % (BUYERS - 1))}`, "spend", { amount: 15 + ((turn * 29) % 70), reason: "render" }),
-          turn % 7 === 0 && send([first.completed, ...refundOf(first, first.intent.amount / 2)]),
-          turn === 26 && send([stripeEvent("charge.dispute.created", dispute(charge(first.intent)))]),
+          turn % 5 === 1 && send([first.completed, ...refundOf(first, first.intent.amount / 2)]),
+          turn === 24 && send([stripeEvent("charge.dispute.created", dispute(charge(first.intent)))]),
         ]);
       }
       await use("user_1", "holds", { amount: 40, timeoutSeconds: 86_400, reason: "render" });

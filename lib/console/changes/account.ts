@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { digest } from "../../aws/keys.js";
 import { planAdjustment, postAdjustment } from "../../operations/adjust.js";
 import { changeEntitlement } from "../../operations/entitle.js";
 import { type EraseCounts, eraseData, erasureText } from "../../operations/erase/erase.js";
@@ -17,14 +18,13 @@ function longTime(context: ConsoleContext, ms: number): string {
   );
 }
 
-export const adjust: Planner<"adjust"> = async (
-  context,
-  { force, expires, key = `console-${randomUUID()}`, ...input },
-) => {
+export const adjust: Planner<"adjust"> = async (context, { force, expires, dialog = randomUUID(), ...input }) => {
   const expiresAt = timeIn(context, "expires", expires);
   if (expiresAt !== undefined && expiresAt <= context.inbox.now()) {
     throw new ConsoleError(400, "That time has passed.", { field: "expires" });
   }
+  // A failure may hide a success, so the same answers in the same dialog have the same key, however often previewed.
+  const key = input.key ?? `console-${digest(JSON.stringify([dialog, input, expiresAt]))}`;
   const adjustment = { ...input, key, expiresAt };
   const { account, unit, amount, reason } = adjustment;
   const { balance } = accepted(context, await planAdjustment(context, adjustment, force));

@@ -18,7 +18,7 @@ async function replaying(context: ConsoleContext, selection: string[] | EventFil
   if (found.total === 0) return { headline: "No stored event matches." };
   return {
     headline: `${count(found.total, "event")} will run again (${found}).`,
-    notes: ["They run under the deployed configuration. No effect repeats: only what is missing is posted."],
+    notes: ["A replay uses the deployed configuration. No effect repeats: only what is missing is posted."],
     action: {
       label: `Replay ${count(found.total, "event")}`,
       async apply(tell) {

@@ -23,6 +23,7 @@ interface Change extends State {
 export function useChange(name: ChangeName): Change {
   const { refresh } = useSession();
   const [state, setState] = useState<State>({});
+  const [dialog] = useState(() => crypto.randomUUID());
   const looking = useRef<AbortController | undefined>(undefined);
   useEffect(() => () => looking.current?.abort(), []);
   const onProgress = (progress: Progress): void => setState((old) => ({ ...old, progress }));
@@ -33,7 +34,7 @@ export function useChange(name: ChangeName): Change {
       looking.current = new AbortController();
       const { signal } = looking.current;
       setState({ isBusy: true });
-      call<Preview>(`preview/${name}`, { body: input, signal, onProgress }).then(
+      call<Preview>(`preview/${name}`, { body: { ...input, dialog }, signal, onProgress }).then(
         (preview) => setState({ preview }),
         (error) => signal.aborted || setState({ problem: problemIn(error) }),
       );

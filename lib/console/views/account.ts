@@ -3,9 +3,11 @@ import { readAccount } from "../../ledger/accounts.js";
 import { PLACE } from "../../ledger/entries.js";
 import type { EntryKind } from "../../ledger/kinds.js";
 import { readReserves, readStatement, type StatementLine } from "../../operations/statement.js";
+import { adviceOn } from "../../operations/trail/advice.js";
 import { purchasesOf } from "../../operations/trail/summaries.js";
-import { hasHistory } from "../../operations/trail/trail.js";
+import { hasHistory, trailOf } from "../../operations/trail/trail.js";
 import { storedId } from "../inputs.js";
+import { stepsFor } from "../steps.js";
 import { view } from "./view.js";
 
 const ENTRIES_PER_PAGE = 25;
@@ -20,6 +22,12 @@ export const account = view(byId, async (context, { id }) => {
     readReserves(context, id),
   ]);
   return { ...found, ...reserves, isKnown: hasHistory(found) };
+});
+
+/** From the table alone, so that opening an account costs no call to Stripe. */
+export const stuck = view(byId, async (context, { id }) => {
+  const trail = await trailOf(context.table, id, context.inbox.now());
+  return stepsFor(context, adviceOn(trail));
 });
 
 const CURSOR_RULE = "This page of entries is not one that the console linked to.";

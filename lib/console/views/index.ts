@@ -1,5 +1,5 @@
 import { type ConsoleContext, ConsoleError, type Report } from "../context.js";
-import { account, entries, history } from "./account.js";
+import { account, entries, history, stuck } from "./account.js";
 import { journal, report } from "./books.js";
 import { event, events, payload } from "./events.js";
 import { row, rowData, rows } from "./outbox.js";
@@ -8,7 +8,7 @@ import { session } from "./session.js";
 import { search, trail } from "./trail.js";
 
 const VIEWS = {
-  ...{ session, health, activity, search, trail, account, entries, history },
+  ...{ session, health, activity, search, trail, account, entries, history, stuck },
   ...{ events, event, payload, rows, row, rowData, report, journal },
 };
 

@@ -7,7 +7,7 @@ import { LACKS } from "../../operations/phrases.js";
 import { readStatus, type Status } from "../../operations/status.js";
 import { type ConsoleContext, zoneOf } from "../context.js";
 import { href, purchaseLink, rowLink } from "../links.js";
-import { number } from "../number-text.js";
+import { count as countText, number } from "../number-text.js";
 import type { Step, Tone } from "../protocol.js";
 import { stepFor } from "../steps.js";
 import { view } from "./view.js";
@@ -38,10 +38,16 @@ function concernOf(context: ConsoleContext, cause: Cause): Concern {
   const { count, oldest, isPartial } = cause;
   const many = (one: string, more: string): string =>
     `${number(count)}${isPartial ? " or more" : ""} ${count === 1 ? one : more}`;
-  const open = (one: string, list: string): Step =>
-    count === 1 ? { label: "Open", href: one } : { label: "List them", href: list };
+  const them = count === 1 ? "it" : "them";
+  const open = (one: string, list: string): Step[] =>
+    count === 1
+      ? [{ label: "Open", href: one }]
+      : [
+          { label: "List them", href: list },
+          { label: "Open the oldest", href: one },
+        ];
   const common = { since: oldest.receivedAt, message: oldest.message };
-  const openEvents = (error?: string): Step =>
+  const openEvents = (error?: string): Step[] =>
     open(purchaseLink(oldest.id), href("/events", { state: cause.state, error }));
   switch (cause.state) {
     case "dead": {
@@ -50,14 +56,14 @@ function concernOf(context: ConsoleContext, cause: Cause): Concern {
         ...common,
         tone: "bad",
         title: `${many("event has", "events have")} failed for good${input.error ? `, with ${input.error}` : ""}`,
-        remedy: "Nothing of them has taken effect. Fix the cause, deploy, and replay them.",
-        steps: [openEvents(input.error), { label: "Replay", change: { name: "replayMatching", input } }],
+        remedy: `Nothing has taken effect. Fix the cause, and replay ${them}.`,
+        steps: [...openEvents(input.error), { label: "Replay", change: { name: "replayMatching", input } }],
       };
     }
     case "retrying": {
       const title = `${many("event is", "events are")} failing${cause.errorClass ? `, with ${cause.errorClass}` : ""}`;
-      const remedy = "They are tried again by themselves. If the cause is yours, fix it before the attempts run out.";
-      return { ...common, tone: "warn", title, remedy, steps: [openEvents(cause.errorClass)] };
+      const remedy = "The retries go on by themselves. If the cause is yours, fix it before the attempts run out.";
+      return { ...common, tone: "warn", title, remedy, steps: openEvents(cause.errorClass) };
     }
     case "waiting": {
       const lack = cause.waitingFor;
@@ -66,13 +72,13 @@ function concernOf(context: ConsoleContext, cause: Cause): Concern {
         lack === "api_key" || lack === "interval" || lack === "payment"
           ? [stepFor(context, { action: "storeKey" })]
           : [];
-      return { ...common, tone: "warn", title, remedy: lack ? REMEDIES[lack] : "", steps: [openEvents(), ...fix] };
+      return { ...common, tone: "warn", title, remedy: lack ? REMEDIES[lack] : "", steps: [...openEvents(), ...fix] };
     }
     case "unmatched": {
       const remedy =
         "That is right for a sale that gives no credits or access. Otherwise add its price, and replay it.";
       const title = `${many("event names", "events name")} nothing in the catalog`;
-      return { ...common, tone: "plain", title, remedy, steps: [openEvents()] };
+      return { ...common, tone: "plain", title, remedy, steps: openEvents() };
     }
     case "rows": {
       const { rowState: state, receiver } = cause;
@@ -80,17 +86,17 @@ function concernOf(context: ConsoleContext, cause: Cause): Concern {
       const input = { state, ...receiver };
       const [tone, title, remedy] = (
         {
-          failed: ["bad", `${what} to ${receiver.target} failed for good`, "Fix the receiver, and resend them."],
+          failed: ["bad", `${what} to ${receiver.target} failed for good`, `Fix the receiver, and resend ${them}.`],
           held: [
             "bad",
             `${what} to ${receiver.target} may have acted`,
             "Look each up there, then resend or dismiss it.",
           ],
-          retrying: ["warn", `${what} to ${receiver.target} failed so far`, "They are tried again by themselves."],
+          retrying: ["warn", `${what} to ${receiver.target} failed so far`, "The retries go on by themselves."],
         } as const
       )[state];
       const fix: Step[] = state === "failed" ? [{ label: "Resend", change: { name: "resendMatching", input } }] : [];
-      return { ...common, tone, title, remedy, steps: [open(rowLink(oldest.id), href("/outbox", input)), ...fix] };
+      return { ...common, tone, title, remedy, steps: [...open(rowLink(oldest.id), href("/outbox", input)), ...fix] };
     }
   }
 }
@@ -105,8 +111,8 @@ function ofPipeline(context: ConsoleContext, { sweep, isSweepOverdue, backfill, 
   const depths = { events: queues.eventDeadLetters.visible, outbox: queues.outboxDeadLetters.visible };
   for (const queue of ["events", "outbox"] as const) {
     if (depths[queue] === 0) continue;
-    const title = `The dead-letter queue of the ${queue} holds ${number(depths[queue])}`;
-    const remedy = "Once the cause is fixed, move them back. That also clears the alarm.";
+    const title = `${countText(depths[queue], "message is", "messages are")} in the ${queue} dead-letter queue`;
+    const remedy = "Once the cause is fixed, redrive the queue. That clears its alarm.";
     concerns.push({ tone: "bad", title, remedy, steps: [stepFor(context, { action: "redrive", queue })] });
   }
   if (backfill?.error) {

@@ -24,10 +24,12 @@ export interface Chapter {
   readonly change?: JournalEntry;
   readonly entries: StoredEntry[];
   readonly rows: RowSummary[];
+  /** It changed no balance and no access, and sent nothing. */
+  readonly isQuiet?: boolean;
 }
 
 /** Oldest first. */
-function chaptersOf({ events, entries, rows, changes }: Trail): Chapter[] {
+function chaptersOf({ events, entries, rows, changes, purchases, subscriptions }: Trail): Chapter[] {
   const byCause = new Map<string, Chapter>();
   const chapter = (cause: string, at: number, event?: EventSummary): Chapter => {
     const found = byCause.get(cause) ?? { at, event, entries: [], rows: [] };
@@ -40,7 +42,14 @@ function chaptersOf({ events, entries, rows, changes }: Trail): Chapter[] {
   }
   for (const row of rows) chapter(row.eventId ?? row.id, row.receivedAt).rows.push(rowSummary(row));
   const ofChanges = changes.map((change): Chapter => ({ at: change.receivedAt, change, entries: [], rows: [] }));
-  return [...ofChanges, ...byCause.values()].sort((a, b) => a.at - b.at);
+  // An event that is applied may only have added to the records. But a change of access leaves no entry to tell by.
+  const givesAccess = subscriptions.length > 0 || purchases.some(({ entitlements }) => entitlements.length > 0);
+  const quiet = ["unchanged", "ignored", ...(givesAccess || entries.length === 0 ? [] : ["applied"])];
+  const ofCauses = [...byCause.values()].map((each) => {
+    const isQuiet = quiet.includes(each.event?.result ?? "") && each.entries.length + each.rows.length === 0;
+    return { ...each, isQuiet };
+  });
+  return [...ofChanges, ...ofCauses].sort((a, b) => a.at - b.at);
 }
 
 async function trailView(context: ConsoleContext, id: string) {

@@ -57,6 +57,13 @@ async function copyBuyer(table, items, copies) {
   );
 }
 
+/** Fills the table with buyers, from `user_0` on. Returns how many. */
+export async function seed(entries, port, table) {
+  const buyers = entries / (1 + SPENDS_PER_BUYER);
+  await copyBuyer(table, await modelBuyer(`http://127.0.0.1:${port}`, table), buyers - 1);
+  return buyers;
+}
+
 /** Half of the rows expire, and half link a customer. */
 function openingBalances(rows) {
   const row = (n) => `old_${n},points,100,${n % 2 ? "2099-01-01" : ""},${n % 4 < 2 ? `cus_${n}` : ""}`;
@@ -77,8 +84,7 @@ async function measureAt({ entries, rows }, folder, port, table) {
   const check = (what, found, expected) => {
     if (found !== expected) throw new Error(`${what}: found ${found}, and expected ${expected}.`);
   };
-  const buyers = entries / (1 + SPENDS_PER_BUYER);
-  await copyBuyer(table, await modelBuyer(`http://127.0.0.1:${port}`, table), buyers - 1);
+  const buyers = await seed(entries, port, table);
 
   const { units, money } = JSON.parse(await run("report", "report", "--since", "2020-01-01", "--json"));
   check("The closing balance", units.points.closing, buyers * 10);
@@ -94,10 +100,8 @@ async function measureAt({ entries, rows }, folder, port, table) {
   return figures;
 }
 
-/** The commands of the books, compiled as they are installed, each in a process of its own, on a local runner. */
-async function booksAt(rig, size) {
-  const output = { outdir: BUILT, outExtension: { ".js": ".mjs" }, splitting: true, format: "esm" } as const;
-  buildSync({ entryPoints: [ENTRY], bundle: true, packages: "external", platform: "node", ...output });
+/** Lends `use` a local runner with an empty table. */
+export async function withShop(rig, use) {
   const folder = mkdtempSync(join(tmpdir(), "paidonce-books-"));
   const config = join(folder, "shop.mjs");
   writeFileSync(config, 'export default { timeZone: "Asia/Tokyo", catalog: { pack: { credits: { points: 100 } } } };');
@@ -107,11 +111,21 @@ async function booksAt(rig, size) {
   try {
     const { port } = new URL(await readyUrl(runner));
     const { table } = await connect({ local: true, port: Number(port) });
-    return { ...size, commands: await measureAt(size, folder, port, table) };
+    return await use({ folder, port, table, runner });
   } finally {
     await runner.kill("SIGTERM");
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** The commands of the books, compiled as they are installed, each in a process of its own, on a local runner. */
+async function booksAt(rig, size) {
+  const output = { outdir: BUILT, outExtension: { ".js": ".mjs" }, splitting: true, format: "esm" } as const;
+  buildSync({ entryPoints: [ENTRY], bundle: true, packages: "external", platform: "node", ...output });
+  return withShop(rig, async ({ folder, port, table }) => ({
+    ...size,
+    commands: await measureAt(size, folder, port, table),
+  }));
 }
 
 export async function books(rig, { sizes }) {

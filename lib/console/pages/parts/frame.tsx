@@ -45,7 +45,7 @@ function SearchBox({ address }: { address: Address }) {
           type="search"
           aria-label="Search"
           aria-keyshortcuts="/"
-          placeholder="Any id, Stripe Dashboard link or e-mail address"
+          placeholder="Search by id, e-mail address or Dashboard link"
           spellcheck={false}
           value={text}
           onInput={({ currentTarget }) => setText(currentTarget.value)}

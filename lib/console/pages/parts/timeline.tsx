@@ -4,10 +4,6 @@ import type { Chapter } from "../../views/trail.js";
 import { Badge, Credits, Id, Time, toneOf } from "./basics.js";
 import { reasonText } from "./entry-kinds.js";
 
-function isQuiet({ event, entries, rows }: Chapter): boolean {
-  return ["unchanged", "ignored"].includes(event?.result ?? "") && entries.length + rows.length === 0;
-}
-
 function Cause({ at, event, change }: Chapter) {
   const title = event ? (
     <a href={eventLink(event.id)}>{event.type}</a>
@@ -62,16 +58,16 @@ export function Timeline({ chapters }: { chapters: readonly Chapter[] }) {
   const runs: [Chapter, ...Chapter[]][] = [];
   for (const chapter of chapters) {
     const last = runs.at(-1);
-    if (last && isQuiet(last[0]) && isQuiet(chapter)) last.push(chapter);
+    if (last?.[0].isQuiet && chapter.isQuiet) last.push(chapter);
     else runs.push([chapter]);
   }
   return (
     <ol class="timeline">
       {runs.map(([first, ...rest], position) =>
-        isQuiet(first) ? (
+        first.isQuiet ? (
           <li key={position}>
             <details>
-              <summary>{count(1 + rest.length, "event")} that changed nothing</summary>
+              <summary>{count(1 + rest.length, "event")} that changed no balance or access</summary>
               {[first, ...rest].map((each) => (
                 <Cause key={each.event?.id} {...each} />
               ))}

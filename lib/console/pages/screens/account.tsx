@@ -1,14 +1,15 @@
 import type { ComponentChildren } from "preact";
+import { Fragment } from "preact";
 import type { Query } from "../../links.js";
 import { creditsText, listText, number } from "../../number-text.js";
 import type { ViewOf } from "../../views/index.js";
-import { Callout, Card, Empty, Figure, Page, Time } from "../parts/basics.js";
+import { Callout, Card, Figure, Id, Page, Time } from "../parts/basics.js";
 import { PurchaseTable, SubscriptionTable } from "../parts/sales.js";
 import { Loaded } from "../parts/states.js";
 import { ChangeButton, Steps } from "../parts/steps.js";
 import { Table } from "../parts/table.js";
 import { useSession } from "../session.js";
-import { useView } from "../use-view.js";
+import { type Reading, useView } from "../use-view.js";
 import { Entries, History } from "./account-entries.js";
 
 type AccountData = ViewOf<"account">;
@@ -28,14 +29,19 @@ function verdictOn({ id, balances, held, entitlements }: AccountData): string {
 }
 
 /** What is stuck takes a longer search, so it is added when it comes. */
-function Verdict({ account }: { account: AccountData }) {
-  const { data, problem } = useView("trail", { id: account.id });
-  const steps = data?.steps ?? [];
-  const isOwing = Object.values(account.balances).some((amount) => amount < 0);
+function Verdict({ account, stuck }: { account: AccountData; stuck: Reading<ViewOf<"stuck">> }) {
+  const { data: steps, problem } = stuck;
+  const isWell = !steps?.length && Object.values(account.balances).every((amount) => amount >= 0);
+  const title = account.isKnown ? verdictOn(account) : `${account.id} has no history here.`;
   return (
-    <Callout tone={steps.length > 0 || isOwing ? "warn" : data ? "good" : "plain"} title={verdictOn(account)}>
-      {steps.length === 0 && (
-        <p>{data ? "Nothing of it is stuck." : problem ? problem.message : "Looking for anything that is stuck…"}</p>
+    <Callout tone={isWell ? (steps && account.isKnown ? "good" : "plain") : "warn"} title={title}>
+      {problem ? <p>{problem.message}</p> : !steps && <p aria-busy="true">Looking for anything that is stuck…</p>}
+      {steps?.length === 0 && (
+        <p>
+          {account.isKnown
+            ? "Nothing recent is stuck."
+            : "Check the id, whose capitals count. If the buyer has paid, search for their payment or e-mail address."}
+        </p>
       )}
       <Steps steps={steps} />
     </Callout>
@@ -45,7 +51,15 @@ function Verdict({ account }: { account: AccountData }) {
 function Upcoming({ expiring, holds, months }: AccountData) {
   const items = [
     ...expiring.map((each) => ({ ...each, at: each.expiresAt, what: "Expire" })),
-    ...holds.map((each) => ({ ...each, at: each.timesOutAt, what: `Return, unless the hold ${each.id} is settled` })),
+    ...holds.map((each) => ({
+      ...each,
+      at: each.timesOutAt,
+      what: (
+        <>
+          Return from <Id id={each.id} />
+        </>
+      ),
+    })),
     ...months.map((each) => ({ ...each, at: each.usableAt, what: "Become usable" })),
   ].sort((a, b) => a.at - b.at);
   return (
@@ -57,7 +71,14 @@ function Upcoming({ expiring, holds, months }: AccountData) {
           label="Expiry and holds"
           items={items}
           columns={[
-            { name: "Credits", cell: ({ amount, unit }) => `${number(amount)} ${unit}` },
+            {
+              name: "Credits",
+              cell: ({ amount, unit }) => (
+                <span class="credits">
+                  {number(amount)} {unit}
+                </span>
+              ),
+            },
             { name: "Will", kind: "prose", cell: ({ what }) => what },
             { name: "When", cell: ({ at }) => <Time at={at} /> },
           ]}
@@ -108,21 +129,28 @@ function Access({ id: account, entitlements, gifts }: AccountData) {
 
 function Balances({ balances, held, expiring }: AccountData) {
   return (
-    <div class="figures">
+    <div class="figures threes">
       {Object.entries(balances).map(([unit, balance]) => {
         const next = expiring.find((each) => each.unit === unit);
         const onHold = new Map(Object.entries(held)).get(unit);
         return (
-          <Figure key={unit} name={`Balance of ${unit}`} value={number(balance)}>
-            {next ? (
-              <>
-                {number(next.amount)} expire <Time at={next.expiresAt} as="relative" />
-              </>
-            ) : (
-              "None of it expires"
-            )}
-            {onHold ? ` · ${number(onHold)} more on hold` : ""}
-          </Figure>
+          <Fragment key={unit}>
+            <Figure name={`Balance of ${unit}`} value={number(balance)}>
+              {balance < 0 ? "below zero" : "can be spent now"}
+            </Figure>
+            <Figure name="On hold" value={number(onHold ?? 0)}>
+              {unit}, besides the balance
+            </Figure>
+            <Figure name="Next to expire" value={number(next?.amount ?? 0)}>
+              {next ? (
+                <>
+                  {unit}, <Time at={next.expiresAt} as="relative" />
+                </>
+              ) : (
+                `no ${unit} expire`
+              )}
+            </Figure>
+          </Fragment>
         );
       })}
     </div>
@@ -134,6 +162,7 @@ export function Account({ query }: { query: Query }) {
   const { units } = useSession();
   const [reading, history] = [useView("account", { id }), useView("history", { id })];
   const entries = useView("entries", { id, cursor: query.cursor });
+  const stuck = useView("stuck", { id });
   const unit = Object.keys(reading.data?.balances ?? {})[0] ?? units[0] ?? "";
   const actions = reading.data && (
     <>
@@ -148,7 +177,6 @@ export function Account({ query }: { query: Query }) {
   );
   const known = (account: AccountData): ComponentChildren => (
     <>
-      <Verdict account={account} />
       <Balances {...account} />
       <Loaded reading={history}>{(data) => <History {...data} />}</Loaded>
       <div class="columns">
@@ -169,14 +197,16 @@ export function Account({ query }: { query: Query }) {
       <Entries reading={entries} query={query} />
     </>
   );
-  const unknown = (
-    <Empty title="This account has no history">
-      Check the id, whose capitals count. If the buyer has paid, search for their payment or e-mail address.
-    </Empty>
-  );
   return (
     <Page kind="Account" title={id} actions={actions}>
-      <Loaded reading={reading}>{(account) => (account.isKnown ? known(account) : unknown)}</Loaded>
+      <Loaded reading={reading}>
+        {(account) => (
+          <>
+            <Verdict account={account} stuck={stuck} />
+            {account.isKnown && known(account)}
+          </>
+        )}
+      </Loaded>
     </Page>
   );
 }

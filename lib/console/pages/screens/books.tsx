@@ -3,7 +3,7 @@ import { parseMonth } from "../../../operations/books/period.js";
 import type { CurrencyReport, Report, UnitReport } from "../../../operations/books/report.js";
 import { moneyText } from "../../../operations/money-text.js";
 import { href, type Query } from "../../links.js";
-import { capitalized, count, number, signedNumber } from "../../number-text.js";
+import { capitalized, count, listText, number, signedNumber } from "../../number-text.js";
 import type { Problem } from "../../protocol.js";
 import { Card, Choices, Empty, Figure, Page } from "../parts/basics.js";
 import { ChangeFlow } from "../parts/change.js";
@@ -77,6 +77,10 @@ function Money({ currency, sums }: { currency: string; sums: CurrencyReport }) {
 }
 
 function Unit({ unit, sums: { opening, byKind, closing, held, deferred } }: { unit: string; sums: UnitReport }) {
+  const besides = [
+    ...(held === 0 ? [] : [`${number(held)} are on hold`]),
+    ...(deferred === 0 ? [] : [`${number(deferred)} are not usable yet`]),
+  ];
   let level = Number(opening);
   const movements = KINDS.filter((kind) => Number(byKind[kind]) !== 0).map((kind): Bar => {
     const from = level;
@@ -98,11 +102,7 @@ function Unit({ unit, sums: { opening, byKind, closing, held, deferred } }: { un
   return (
     <Card title={`Credits: ${unit}`}>
       <Bars bars={[balance("Opening balance", opening), ...movements, balance("Closing balance", closing)]} />
-      {(held !== 0 || deferred !== 0) && (
-        <p class="foot muted">
-          Besides the closing balance, {number(held)} are on hold and {number(deferred)} are not usable yet.
-        </p>
-      )}
+      {besides.length > 0 && <p class="foot muted">Besides the closing balance, {listText(besides)}.</p>}
     </Card>
   );
 }

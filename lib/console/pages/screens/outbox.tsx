@@ -31,7 +31,7 @@ const COLUMNS: readonly Column<RowSummary>[] = [
     ),
   },
   { name: "Object", cell: ({ objectId }) => <Id id={objectId} to={searchLink} /> },
-  { name: "Attempts", kind: "number", cell: ({ attempts }) => attempts.at(-1)?.number ?? 0 },
+  { name: "Attempts", cell: ({ attempts }) => attempts.at(-1)?.number ?? 0 },
   { name: "Made", cell: ({ receivedAt }) => <Time at={receivedAt} /> },
 ];
 

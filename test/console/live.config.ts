@@ -1,0 +1,1 @@
+export default { catalog: { pack: { credits: { points: 100 } } } };
