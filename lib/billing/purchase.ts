@@ -87,6 +87,8 @@ export function isAllLost({ lostMinor, priceMinor }: Purchase): boolean {
 /** A purchase that is owed nothing waits for nothing: unpaid, voided, all returned, or of credits from before the cut-over. */
 export function waitingFor(purchase: Purchase): WaitingFor | undefined {
   const { paidAtSeconds, lacks, items } = purchase;
-  if (paidAtSeconds === undefined || purchase.voided || isAllLost(purchase)) return undefined;
+  if (paidAtSeconds === undefined || purchase.voided) return undefined;
+  // But an interval is on its way in the subscription's events, which may as well have come first.
+  if (isAllLost(purchase) && lacks !== "interval") return undefined;
   return lacks === "account" && purchase.precedesCutOver && entitlementsOf(items).length === 0 ? undefined : lacks;
 }

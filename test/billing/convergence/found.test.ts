@@ -3,7 +3,7 @@ import { settingsOf } from "../../../lib/config/settings.js";
 import { invoice, invoicePayment } from "../../../lib/testing/stripe-subscriptions.js";
 import { voidInvoice } from "../../../lib/testing/stripe-write-offs.js";
 import { at, DAY, START, sale } from "../../stories/cast.js";
-import { PRO, subscriber } from "../../stories/plans.js";
+import { HALFWAY, PRO, remaining, subscriber } from "../../stories/plans.js";
 import { legacyEvents } from "../../stripe-legacy.js";
 import { Shop } from "./shop.js";
 
@@ -85,4 +85,11 @@ it("tells of an order's failure once the payment that seemed to settle it turns 
   const failed = sale({ metadata }).ofSession("async_payment_failed", 0, { payment_status: "unpaid" });
   const { notices } = await shopAfter([leaves.succeeded, failed, leaves.completed]);
   expect(notices.filter(({ type }) => type === "purchase.failed")).toMatchObject([{ data: { purchaseId: "pi_1" } }]);
+});
+
+it("announces a refunded plan change, though its price's interval comes last", async () => {
+  const plan = subscriber();
+  const bill = plan.bill(1, HALFWAY, [remaining(PRO, HALFWAY)]);
+  const { notices } = await shopAfter([bill.refund(9, 1500), bill.link, bill.paid, plan.created(PRO)]);
+  expect(notices.filter(({ type }) => type === "purchase.paid")).toMatchObject([{ data: { status: "refunded" } }]);
 });
