@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { readRow } from "../../lib/outbox/rows.js";
+import { move } from "../../lib/outbox/transitions.js";
 import { pack } from "../operations/context.js";
 import { DAY, instant, START, sale } from "../stories/cast.js";
 import { startStripeApi } from "../stripe-api.js";
@@ -74,6 +76,22 @@ describe("a change from the console", () => {
     await change("assign", { id: "pi_2", account: "bob" });
     await change("dismiss", { ids: [unowned.id] });
     expect([await points("bob"), (await view("event", { id: unowned.id })).result]).toEqual([100, "dismissed"]);
+  });
+
+  it("pauses and resumes a receiver, dismisses its row, and resends by filter", async () => {
+    // No dispatcher runs, so nothing is sent.
+    const { change, preview, view, table } = await newShop({
+      config: { notify: { shop: { url: "http://127.0.0.1:1/" } } },
+    });
+    const [{ id }] = (await view("rows")).rows;
+    const receiver = { kind: "notification", target: "shop" };
+    const after = async (name, input) => change(name, input).then(() => view("row", { id }));
+    expect(await after("disable", receiver)).toMatchObject({ isPaused: true });
+    expect(await after("enable", receiver)).toMatchObject({ isPaused: false });
+    expect(await preview("dismissRows", { ids: [id] })).not.toHaveProperty("offer");
+    await move(table, await readRow(table, id), { state: "failed", dueAt: Date.now() });
+    expect(await after("dismissRows", { ids: [id] })).toMatchObject({ state: "dismissed" });
+    expect(await after("resendMatching", { state: "dismissed", ...receiver })).toMatchObject({ state: "pending" });
   });
 
   it("reprices", async () => {

@@ -35,6 +35,8 @@ const COLUMNS: readonly Column<RowSummary>[] = [
   { name: "Made", cell: ({ receivedAt }) => <Time at={receivedAt} /> },
 ];
 
+const hasStopped = ({ state }: RowSummary): boolean => state === "failed" || state === "held";
+
 function RowList({ rows, more, query }: ViewOf<"rows"> & { query: Query }) {
   const [chosen, chooser] = useChosen(rows);
   const { limit: _, ...filter } = query;
@@ -52,7 +54,9 @@ function RowList({ rows, more, query }: ViewOf<"rows"> & { query: Query }) {
   const actions =
     chosen.length > 0 ? (
       <>
-        <ChangeButton change={{ name: "dismissRows", input }}>Dismiss {chosen.length}</ChangeButton>
+        {chosen.every(hasStopped) && (
+          <ChangeButton change={{ name: "dismissRows", input }}>Dismiss {chosen.length}</ChangeButton>
+        )}
         <ChangeButton change={{ name: "resend", input }} look="primary">
           Resend {chosen.length}
         </ChangeButton>
@@ -155,7 +159,7 @@ export function Row({ query: { id = "" } }: { query: Query }) {
       >
         {row.isPaused ? "Resume the receiver" : "Pause the receiver"}
       </ChangeButton>
-      {row.state !== "sent" && row.state !== "dismissed" && (
+      {hasStopped(row) && (
         <ChangeButton change={{ name: "dismissRows", input }} look="danger">
           Dismiss
         </ChangeButton>
