@@ -34,6 +34,23 @@ describe("the fake Stripe", () => {
       expect(days).toEqual(["01-31", "02-28", "03-31"]);
     }));
 
+  it("takes no payment for a Session that was expired or is a day old, and expires none that is paid", () =>
+    withFake(async ({ fake, stripe, events, clock, open }) => {
+      const [paid, expired, old] = await Promise.all([1, 2, 3].map(() => open("price_pro", "subscription")));
+      const pay = async ({ url }) => (await fetch(url, { method: "POST" })).text();
+      expect((await stripe.checkout.sessions.expire(expired.id)).status).toBe("expired");
+      expect(await pay(expired)).toContain("can no longer be paid");
+      clock.now = new Date("2041-01-31T23:59:59Z");
+      await pay(paid);
+      await expect(stripe.checkout.sessions.expire(paid.id)).rejects.toThrow("this one is complete");
+      clock.now = new Date("2041-02-01T00:00:00Z");
+      expect(await pay(old)).toContain("can no longer be paid");
+      await fake.catchUp();
+      const about = (wanted) => events.filter(({ type }) => type === wanted).map(({ data }) => data.object.id);
+      expect(about("checkout.session.expired")).toEqual([expired.id, old.id]);
+      expect(about("checkout.session.completed")).toEqual([paid.id]);
+    }));
+
   it("guesses each price's interval", () =>
     withFake(async ({ stripe }) => {
       const prices = await Promise.all([...catalog.byPrice.keys()].map((id) => stripe.prices.retrieve(id)));

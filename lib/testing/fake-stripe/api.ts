@@ -1,5 +1,5 @@
 import { type StripeObject, stripeObject } from "../stripe-events.js";
-import { chargeSavedCard, openSession } from "./sales.js";
+import { chargeSavedCard, expireSession, openSession } from "./sales.js";
 import { allOf, objectIn, priceIn, Refusal, type Store, save } from "./store.js";
 
 const KINDS = new Map([
@@ -40,6 +40,8 @@ function unknown({ method, path }: ApiRequest): Refusal {
 
 function create(store: Store, request: ApiRequest, baseUrl: string): object {
   const { method, path, params } = request;
+  const expiring = /^POST \/v1\/checkout\/sessions\/([^/]+)\/expire$/.exec(`${method} ${path}`)?.[1];
+  if (expiring) return expireSession(store, objectIn(store, "checkout.session", expiring));
   switch (`${method} ${path}`) {
     case "POST /v1/checkout/sessions":
       return openSession(store, params, baseUrl);

@@ -28,6 +28,7 @@ export function buyerPage(store: Store, path: string, form: URLSearchParams | un
 }
 
 function checkout(store: Store, session: Session, form: URLSearchParams | undefined): Page {
+  if (session.status === "expired") return page("Expired", "<p>This Session can no longer be paid.</p>");
   if (form) paySession(store, session);
   if (form || session.status !== "open") {
     if (!session.success_url) return page("Paid", "");

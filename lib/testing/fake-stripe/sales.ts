@@ -63,6 +63,12 @@ export function paySession(store: Store, session: Session): void {
   announce(store, "checkout.session.completed", { ...session, ...made, ...paid });
 }
 
+export function expireSession(store: Store, session: Session): Session {
+  if (session.status !== "open")
+    throw new Refusal(400, `Only an open Session can be expired, and this one is ${session.status}.`);
+  return announce(store, "checkout.session.expired", { ...session, status: "expired", url: null });
+}
+
 function payOnce(store: Store, session: Session, params: URLSearchParams): Partial<Session> {
   const wanted = params.get("customer_creation") === "always";
   const customer = session.customer ?? (wanted ? stripeId("cus") : null);
@@ -122,8 +128,10 @@ export function cancelAtPeriodEnd(store: Store, of: Subscription): void {
   announce(store, "customer.subscription.updated", scheduledCancellation(of));
 }
 
-/** Renews or ends each subscription for every period end that has passed, dated at that end. */
+/** Expires old Sessions, and renews or ends each subscription for every period end that has passed, dated at that end. */
 export function passTime(store: Store): void {
+  for (const session of allOf<Session>(store, "checkout.session"))
+    if (session.status === "open" && Number(session.expires_at) <= nowSeconds()) expireSession(store, session);
   for (let running of runningSubscriptions(store)) {
     while (running.status !== "canceled" && periodEndOf(running) <= nowSeconds()) {
       const endMs = periodEndOf(running) * 1000;
