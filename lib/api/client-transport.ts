@@ -71,6 +71,11 @@ type Outcome = { readonly body: unknown } | { readonly error: PaidOnceError; rea
 /** Every route is safe to repeat, so every request is retried, byte for byte. */
 export function transport(options: ClientOptions): Send {
   const { maxRetries = 3 } = options;
+  // The value is not quoted: it may be a token in the wrong variable.
+  if (!URL.canParse(options.url))
+    throw new TypeError(
+      `The client's url is ${options.url ? "not a URL" : "not set"}. Give it the deployment's ApiUrl.`,
+    );
   const base = new URL(options.url).href.replace(/\/+$/, "");
   const token = options.token?.trim();
   if (token && !/^[!-~]+$/.test(token)) throw new TypeError("The token must be one word of ASCII characters.");

@@ -33,6 +33,15 @@ const cut = (response) => response.destroy();
 const gateway = (status, headers) => (response) => response.writeHead(status, headers).end("<h1>Gateway</h1>");
 
 describe("the client", () => {
+  it.each([
+    [undefined, "not set"],
+    ["", "not set"],
+    [TOKEN, "not a URL"],
+  ])("says what is wrong with the url %j, without quoting it", (url, fault) => {
+    const message = `The client's url is ${fault}. Give it the deployment's ApiUrl.`;
+    expect(() => createClient({ url })).toThrow(new TypeError(message));
+  });
+
   it("reaches the right account, whatever its id holds", async () => {
     const { client, world } = await served();
     for (const id of ["-", "..", "a/entries", "a/", "a?b#c", "%41", "a+b &id=c", "山田\n"]) {
