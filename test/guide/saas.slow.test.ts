@@ -156,10 +156,12 @@ describe("the SaaS guide", { timeout: 300_000 }, () => {
     expect(await points()).toBe(100);
   });
 
-  it("gives a double click one Session, and a second plan no trial", async () => {
+  it("starts one subscription for two tabs and a double click, and gives a second plan no trial", async () => {
     const page = await open();
+    const otherTab = await press(page, "team");
     const [first, second] = await Promise.all([press(page, "pro-yearly"), press(page, "pro-yearly")]);
     expect(second.url).toBe(first.url);
+    expect((await press(otherTab, "Pay")).html).toContain("can no longer be paid");
     await Promise.all([press(first, "Pay"), press(second, "Pay")]);
     expect(await points()).toBe(600);
     expect((await atStripe("subscriptions")).map(({ status }) => status)).toEqual(["active", "canceled"]);
