@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 
@@ -10,12 +10,17 @@ const root = join(import.meta.dirname, "..");
 const out = join(root, ".paidonce", "docs");
 rmSync(out, { recursive: true, force: true });
 
-const pages = ["README.md", ...readdirSync(join(root, "docs")).map((page) => `docs/${page}`)].filter(
-  // It imports as a Next.js app does, so test/guide/ compiles it, and runs it too.
-  (page) => page !== "docs/saas.md",
-);
+const read = (file) => readFileSync(join(root, file), "utf8");
+const filesIn = (folder, pattern) =>
+  readdirSync(join(root, folder), { recursive: true, encoding: "utf8" })
+    .filter((file) => pattern.test(file))
+    .map((file) => `${folder}/${file}`);
+
+const manual = ["README.md", ...filesIn("docs", /\.md$/)];
+// The guide imports as a Next.js app does, so test/guide/ compiles it, and runs it too.
+const pages = manual.filter((page) => page !== "docs/saas.md");
 const files = pages.flatMap((page) =>
-  [...readFileSync(join(root, page), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => {
+  [...read(page).matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => {
     const file = join(out, page, /^\/\/ ([\w./-]+\.ts)\n/.exec(code)?.[1] ?? `block-${index + 1}.ts`);
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, code);
@@ -39,4 +44,34 @@ test("the manual's code compiles", () => {
 
 describe("the manual's tests", async () => {
   for (const file of files.filter((name) => name.endsWith(".test.ts"))) await import(file);
+});
+
+test("every link to a file or a heading leads to one", () => {
+  const prose = (page) => read(page).replace(/^ *```.*?^ *```/gms, "");
+  const anchorsOf = (page) =>
+    [...prose(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const inManual = manual.flatMap((from) =>
+    [...prose(from).matchAll(/\]\((?![a-z]+:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, path, anchor]) => ({
+      from,
+      to: path ? join(dirname(from), path) : from,
+      anchor,
+    })),
+  );
+  const inSource = ["lib", "bin"]
+    .flatMap((folder) => filesIn(folder, /\.(tsx?|js)$/))
+    .flatMap((from) =>
+      [...read(from).matchAll(/(docs\/[\w-]+\.md)(?:#([\w-]+))?/g)].map(([, to, anchor]) => ({ from, to, anchor })),
+    );
+
+  expect(inManual).not.toEqual([]);
+  expect(inSource).not.toEqual([]);
+  const broken = [...inManual, ...inSource].filter(
+    ({ to, anchor }) => !existsSync(join(root, to)) || (anchor && !anchorsOf(to).includes(anchor)),
+  );
+  expect(broken).toEqual([]);
 });
