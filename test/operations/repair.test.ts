@@ -141,6 +141,21 @@ describe("reprice", () => {
     expect((await listChanges(world.context, { limit: 2 })).more).toBe(true);
   });
 
+  it.each([
+    ["with", 300, (purchase) => purchase],
+    ["without", 100, (purchase) => ({ ...purchase, lastStamp: 0 })],
+  ])("%s the last one's stamp, from a clock that is behind, ends at %i", async (_, points, alter) => {
+    const world = await newWorld({ config: giving(10) });
+    await world.play(pack(1, "ann").completed);
+    await world.deploy(giving(100));
+    await reprice(world, { sku: "pack-100" });
+    await world.deploy(giving(300));
+    world.advance(-60_000);
+    const { sku, purchases } = await planReprice(world.context, { sku: "pack-100" });
+    await world.whileDraining(applyReprice(world.context, { sku, purchases: purchases.map(alter) }, { rate: 1000 }));
+    expect(await world.points("ann")).toBe(points);
+  });
+
   it("refuses a catalog that has not been deployed, and a sku that the deployed one lacks", async () => {
     const world = await newWorld();
     world.reconfigure(giving(7));

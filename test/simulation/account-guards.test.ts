@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { transact } from "../../lib/aws/transaction.js";
 import { MAX_BALANCE } from "../../lib/config/limits.js";
 import { readAccount } from "../../lib/ledger/accounts.js";
-import { catchUp } from "../../lib/ledger/catch-up.js";
+import { catchUp, MAX_STEP_WRITES } from "../../lib/ledger/catch-up.js";
 import { totalsWrites } from "../../lib/ledger/commit-totals.js";
 import { giveEntitlement } from "../../lib/ledger/gifts.js";
 import { readHold, requestEnding } from "../../lib/ledger/holds.js";
@@ -237,4 +237,17 @@ test.each(RACES)("$guard prevents $prevents", async ({ guard, play, results, bal
     return balances ? account.balance() : result;
   };
   expect([await ending(accountWithout()), await ending(accountWithout(guard))]).toEqual(results ?? balances);
+});
+
+test("a restored spend takes from lots that closed while it was being posted", async () => {
+  const { give, before, balance, table } = accountWithout();
+  const lots = MAX_STEP_WRITES + 5;
+  async function giveLots() {
+    for (let lot = 0; lot < lots; lot++) await give(1, EXPIRY + lot * 1000);
+  }
+  // After the restore's own catch-up, and too many to close in one step.
+  before("GetItem", () => before("GetItem", giveLots));
+  const request = { kind: "spend", unit: "points", amount: -lots };
+  await repostRequest(table, { key: requestKey("ann", "job-1"), account: "ann", request, at: NOW }, LATER);
+  expect(await balance()).toBe(0);
 });
