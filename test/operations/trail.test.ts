@@ -1,7 +1,9 @@
-import { DeleteCommand } from "@aws-sdk/lib-dynamodb";
+import { DeleteCommand, PutCommand } from "@aws-sdk/lib-dynamodb";
 import { expect, it } from "vitest";
+import { eventKey } from "../../lib/inbox/event-item.js";
 import { postRequest } from "../../lib/ledger/requests.js";
-import { lookUp } from "../../lib/operations/trail/advice.js";
+import { adviceOn, lookUp } from "../../lib/operations/trail/advice.js";
+import { trailOf } from "../../lib/operations/trail/trail.js";
 import { PACK, plan, sale } from "../stories/cast.js";
 import { startStripeApi } from "../stripe-api.js";
 import { pack, useOperatedWorlds } from "./context.js";
@@ -37,6 +39,24 @@ it("gives each next step once, as a value", async () => {
     refusal: "no_trail",
     next: { action: "sync", id: "pi_none" },
   });
+});
+
+it("finds a known account's unmatched sale behind more events than a glance reads", async () => {
+  const { context, play, row, table, advance } = await newWorld();
+  const unmatched = sale({ n: 2, metadata: { account_id: "ann" } }).completed;
+  await play(pack(1, "ann").completed, unmatched);
+  advance(1000);
+  const later = pack(3, "bob").completed;
+  await play(later);
+  const item = await row(later);
+  for (let n = 0; n < 210; n++) {
+    const Item = { ...item, ...eventKey(`evt_later_${n}`), id: `evt_later_${n}` };
+    await table.client.send(new PutCommand({ TableName: table.name, Item }));
+  }
+  const glance = await trailOf(table, "ann", Date.now());
+  expect(glance.gaps).toEqual([expect.stringContaining("Not all latest events")]);
+  expect(adviceOn(glance)).toContainEqual(expect.objectContaining({ action: "assign", id: "pi_2" }));
+  expect((await lookUp(context, "ann")).gaps).toEqual([]);
 });
 
 const expire = async ({ items, table }) => {

@@ -145,7 +145,7 @@ export async function lookUp(
 ): Promise<(Trail & { verdict: string; next: NextStep[] }) | Refusal> {
   const stripe = canAskAbout(id) ? await stripeIfAny(context) : undefined;
   const atStripe = stripe && (await askStripe(stripe, id));
-  const trail = await trailOf(context.table, id, context.inbox.now(), atStripe);
+  const trail = await trailOf(context.table, id, context.inbox.now(), { atStripe, isThorough: true });
   const { gaps, changes: _, ...found } = trail;
   const { records } = await relatedTo(context.table, atStripe?.ids ?? [], 0);
   const stored = new Set([...records.values()].map((each) => each.id));

@@ -24,6 +24,7 @@ const MAX_ACCOUNT_ENTRIES = 20;
 const MAX_ACCOUNTS_FOLLOWED = 10;
 const MAX_ENTRIES_READ = 20_000;
 const MAX_SEARCHED = 2000;
+const MAX_GLANCED_AT = 200;
 const MAX_MENTIONS = 50;
 const CLOCK_SLACK_MS = 3_600_000;
 const UNSETTLED = ["received", "processing", "retrying", "waiting", "dead"] as const;
@@ -138,7 +139,14 @@ export function distinct<Each>(list: readonly Each[], keyOf: (each: Each) => str
   return [...new Map(list.map((each) => [keyOf(each), each])).values()];
 }
 
-export async function trailOf(table: Table, id: string, now: number, atStripe?: StripeLeads): Promise<Trail> {
+interface Reach {
+  readonly atStripe?: StripeLeads;
+  /** Otherwise few processed events are read for a known account, whose entries lead to what it was granted. */
+  readonly isThorough?: boolean;
+}
+
+export async function trailOf(table: Table, id: string, now: number, reach: Reach = {}): Promise<Trail> {
+  const { atStripe, isThorough } = reach;
   const gaps = new Set(atStripe?.gaps);
   const isAnswered = kindOf(id) === "charge" && atStripe?.ids.length === 1;
   const [leads, owner] = await Promise.all([isAnswered ? [id] : leadsFrom(table, id), ownerNamed(table, id, now)]);
@@ -150,11 +158,11 @@ export async function trailOf(table: Table, id: string, now: number, atStripe?: 
     owner.account?.id ?? id,
     ...(atStripe?.customers ?? []),
   ]);
-  const mentionsAmong = async (which: string, filter: EventFilter): Promise<EventItem[]> => {
+  const mentionsAmong = async (which: string, filter: EventFilter, most: number): Promise<EventItem[]> => {
     const events: EventItem[] = [];
     let read = 0;
     for await (const event of searchEvents(table, filter)) {
-      if (++read > MAX_SEARCHED || events.length === MAX_MENTIONS) {
+      if (++read > most || events.length === MAX_MENTIONS) {
         gaps.add(`Not all ${which} events were searched for it. A payment's own id finds the rest.`);
         break;
       }
@@ -162,7 +170,12 @@ export async function trailOf(table: Table, id: string, now: number, atStripe?: 
     }
     return events;
   };
-  const searches = [mentionsAmong("unfinished", { states: UNSETTLED }), isPerson ? mentionsAmong("latest", {}) : []];
+  const processed = owner.account && !isThorough ? MAX_GLANCED_AT : MAX_SEARCHED;
+  const searches = [
+    mentionsAmong("unfinished", { states: UNSETTLED }, MAX_SEARCHED),
+    isPerson ? mentionsAmong("unmatched", { states: ["unmatched"] }, processed) : [],
+    isPerson ? mentionsAmong("latest", {}, processed) : [],
+  ];
   const mentions = (await Promise.all(searches)).flat();
   if ((owner.account?.entryCount ?? 0) > MAX_ACCOUNT_ENTRIES) {
     gaps.add(`Only the account's latest ${MAX_ACCOUNT_ENTRIES} entries were followed.`);
