@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { readRow } from "../../lib/outbox/rows.js";
 import { move } from "../../lib/outbox/transitions.js";
 import { pack } from "../operations/context.js";
-import { DAY, instant, START, sale } from "../stories/cast.js";
+import { DAY, instant, plan, START, sale } from "../stories/cast.js";
 import { startStripeApi } from "../stripe-api.js";
 import { CATALOG } from "../world.js";
 import { useShops } from "./shop.js";
@@ -67,6 +67,14 @@ describe("a change from the console", () => {
     expect(await points("ann")).toBe(0);
     await change("restore", input);
     expect(await points("ann")).toBe(70);
+  });
+
+  it("warns that a void subscription is still billed", async () => {
+    const { preview, play } = await newShop();
+    await play(plan().is(0, "created", "active"));
+    const warningsOf = async (id) => (await preview("void", { id, reason: "Forged" })).warnings.join();
+    expect(await warningsOf("sub_1")).toContain("Stripe goes on billing");
+    expect(await warningsOf("pi_1")).not.toContain("billing");
   });
 
   it("assigns one waiting purchase, and dismisses another", async () => {

@@ -11,6 +11,8 @@ import { stepsFor } from "../steps.js";
 import { accountsTable, outcomeOf, type Planner } from "./plan.js";
 
 const WAITING = "Waiting for the consumer";
+const NO_REFUND = "No money moves. To refund the buyer, do that in Stripe.";
+const STILL_BILLED = "Stripe goes on billing, and later invoices will give nothing either. Cancel it in Stripe too.";
 
 /** A preview may be minutes old, so the plan is made again, and must be the one that was shown. */
 function checkUnchanged(shown: unknown, current: unknown): void {
@@ -80,7 +82,7 @@ const voiding =
       tone: undo ? "plain" : "bad",
       table: accountsTable(plan.accounts),
       notes: [`The reason “${reason}” is kept for good.`],
-      warnings: undo ? [] : ["No money moves. To refund the buyer, do that in Stripe."],
+      warnings: undo ? [] : [NO_REFUND, ...(plan.kind === "subscription" ? [STILL_BILLED] : [])],
       action: {
         label: undo ? "Restore" : "Void",
         async apply(report) {
