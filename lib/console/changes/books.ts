@@ -7,13 +7,14 @@ import {
   reconcile as runReconcile,
 } from "../../operations/reconcile/reconcile.js";
 import { applyReprice, planReprice } from "../../operations/repair/reprice.js";
+import { deployedRules } from "../../operations/rules.js";
 import { ConsoleError, rangeIn } from "../context.js";
 import { accountLink, searchLink } from "../links.js";
 import { count, creditsText, listText, number, signedNumber } from "../number-text.js";
 import type { Summary } from "../protocol.js";
 import { accepted } from "../refusals.js";
 import { stepsFor } from "../steps.js";
-import { accountsTable, type Planner, RATE, tableOf, troubleOf } from "./plan.js";
+import { accountsTable, checkUnchanged, type Planner, RATE, tableOf, troubleOf } from "./plan.js";
 
 const SYNCS_PER_SECOND = 5;
 
@@ -39,6 +40,9 @@ export const reprice: Planner<"reprice"> = async (context, { reason, ...input },
     action: {
       label: `Reprice ${count(purchases.length, "purchase")}`,
       async apply(tell) {
+        // The consumer grants what is deployed when it runs, whatever was shown.
+        const { catalog } = accepted(context, await deployedRules(context));
+        checkUnchanged(`The deployed ${sku}`, product, catalog.bySku.get(sku));
         const onProgress = (done: number): void => tell(`Queued ${number(done)}`, done / purchases.length);
         const { after, next } = await applyReprice(context, plan, { rate: RATE, reason, onProgress });
         const done = `Repriced ${count(purchases.length, "purchase")}.`;

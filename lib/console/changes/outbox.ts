@@ -5,7 +5,7 @@ import { type ConsoleContext, ConsoleError, type Report } from "../context.js";
 import { count, number } from "../number-text.js";
 import { accepted } from "../refusals.js";
 import { stepsFor } from "../steps.js";
-import { type Plan, type Planner, RATE } from "./plan.js";
+import { checkUnchanged, type Plan, type Planner, RATE } from "./plan.js";
 
 const WORDS = {
   resend: { will: "will be sent again", label: "Resend", did: "Queued" },
@@ -45,9 +45,19 @@ async function changing(
 
 export const resend: Planner<"resend"> = async (context, { ids }, report) => {
   const plan = await changing(context, "resend", ids, report);
-  const rows = await Promise.all(ids.map(async (id) => accepted(context, await findRow(context, id))));
-  const risky = rows.find(mayActTwice);
-  if (!risky) return plan;
+  const { action } = plan;
+  const findRisky = async () =>
+    (await Promise.all(ids.map(async (id) => accepted(context, await findRow(context, id))))).find(mayActTwice);
+  const risky = await findRisky();
+  if (!risky) {
+    if (!action) return plan;
+    const apply: typeof action.apply = async (tell) => {
+      // A job that has been sent or held meanwhile needs the warning, which this preview lacks.
+      checkUnchanged("A job's state", risky, await findRisky());
+      return action.apply(tell);
+    };
+    return { ...plan, action: { ...action, apply } };
+  }
   if (ids.length > 1) throw new ConsoleError(409, `${risky.id} could act twice. Resend it from its own page.`);
   const warning = `${risky.target} may have acted already, and forgotten the key. Look it up there first.`;
   return { ...plan, tone: "bad", notes: [], warnings: [warning, ...(plan.warnings ?? [])] };

@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import type { EventFollower, RequestReport } from "../../operations/follower.js";
 import type { AccountChange } from "../../operations/repair/preview.js";
-import type { ConsoleContext, Report } from "../context.js";
+import { type ConsoleContext, ConsoleError, type Report } from "../context.js";
 import type { ChangeInput, ChangeName } from "../inputs.js";
 import { accountLink, eventLink } from "../links.js";
 import { creditsText, number, signedNumber } from "../number-text.js";
@@ -23,6 +24,12 @@ export type Planner<Name extends ChangeName> = (
   input: ChangeInput<Name>,
   report: Report,
 ) => Promise<Plan>;
+
+/** A preview may be minutes old, so what it rests on is read again, and must be as it was shown. */
+export function checkUnchanged(what: string, shown: unknown, current: unknown): void {
+  if (isDeepStrictEqual(shown, current)) return;
+  throw new ConsoleError(410, `${what} has changed since this preview. Nothing was done. Preview it again.`);
+}
 
 export function tableOf(columns: readonly string[], rows: NonNullable<Summary["table"]>["rows"]): Summary["table"] {
   const more = rows.length > MAX_ROWS ? [[`and ${number(rows.length - MAX_ROWS)} more`]] : [];

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { applyAssignment, planAssignment } from "../../operations/assign.js";
 import { followRequest } from "../../operations/follower.js";
 import { applySync, planSync } from "../../operations/from-stripe.js";
@@ -8,17 +7,11 @@ import { ConsoleError } from "../context.js";
 import { count, listText } from "../number-text.js";
 import { accepted } from "../refusals.js";
 import { stepsFor } from "../steps.js";
-import { accountsTable, outcomeOf, type Planner } from "./plan.js";
+import { accountsTable, checkUnchanged, outcomeOf, type Planner } from "./plan.js";
 
 const WAITING = "Waiting for the consumer";
 const NO_REFUND = "No money moves. To refund the buyer, do that in Stripe.";
 const STILL_BILLED = "Stripe goes on billing, and later invoices will give nothing either. Cancel it in Stripe too.";
-
-/** A preview may be minutes old, so the plan is made again, and must be the one that was shown. */
-function checkUnchanged(shown: unknown, current: unknown): void {
-  if (isDeepStrictEqual(shown, current)) return;
-  throw new ConsoleError(410, "The purchase has changed since this preview. Nothing was done. Preview it again.");
-}
 
 export const sync: Planner<"sync"> = async (context, { id }) => {
   const kind = kindOf(id);
@@ -61,7 +54,7 @@ export const assign: Planner<"assign"> = async (context, { id, ...options }) => 
     action: {
       label: "Assign",
       async apply(report) {
-        checkUnchanged({ ...plan, isNewAccount: null }, { ...(await current()), isNewAccount: null });
+        checkUnchanged("The purchase", { ...plan, isNewAccount: null }, { ...(await current()), isNewAccount: null });
         const eventId = await applyAssignment(context, plan);
         report(WAITING);
         return outcomeOf(context, `${plan.id} has ${given}.`, await followRequest(context, eventId, plan.unchanged));
@@ -76,7 +69,8 @@ const voiding =
     const current = async () => accepted(context, await planVoid(context, id, { undo }));
     const plan = await current();
     const name = plan.id + (plan.invoiceIds.length > 0 ? `, with ${count(plan.invoiceIds.length, "invoice")},` : "");
-    if (plan.isRepeat) return { headline: `${plan.id} is ${undo ? "not void" : "void already"}.` };
+    const standing = { headline: `${plan.id} is ${undo ? "not void" : "void already"}.` };
+    if (plan.isRepeat) return standing;
     return {
       headline: undo ? `${name} will be granted again.` : `${name} will be void, and give nothing.`,
       tone: undo ? "plain" : "bad",
@@ -87,7 +81,8 @@ const voiding =
         label: undo ? "Restore" : "Void",
         async apply(report) {
           const fresh = await current();
-          checkUnchanged([plan.accounts, plan.invoiceIds], [fresh.accounts, fresh.invoiceIds]);
+          if (fresh.isRepeat) return standing;
+          checkUnchanged("The purchase", [plan.accounts, plan.invoiceIds], [fresh.accounts, fresh.invoiceIds]);
           const eventId = await applyVoid(context, fresh, reason);
           report(WAITING);
           return outcomeOf(context, `${name} is ${undo ? "restored" : "void"}.`, await followRequest(context, eventId));
