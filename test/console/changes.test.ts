@@ -28,6 +28,14 @@ describe("a change from the console", () => {
     expect(await points("ann")).toBe(150);
   });
 
+  it("promises no credits for a reference that has been used", async () => {
+    const { change, ask } = await newShop();
+    await change("adjust", { ...GOODWILL, key: "ticket-7" });
+    const again = (key) => ask("preview/adjust", { ...GOODWILL, key });
+    expect((await again("ticket-7")).problem).toMatchObject({ field: "key" });
+    expect((await again("ticket-8")).result).toHaveProperty("offer");
+  });
+
   it("is refused by a read-only console, which still previews it", async () => {
     const { preview, apply, points } = await newShop({ console: { canChange: false } });
     await expect(apply(await preview("adjust", GOODWILL))).rejects.toThrow("read-only");

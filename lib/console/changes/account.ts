@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../../aws/keys.js";
+import { getItem } from "../../aws/table.js";
+import { requestKey, usedKeyAt } from "../../ledger/keys.js";
 import { planAdjustment, postAdjustment } from "../../operations/adjust.js";
 import { changeEntitlement } from "../../operations/entitle.js";
 import { type EraseCounts, eraseData, erasureText } from "../../operations/erase/erase.js";
@@ -28,6 +30,11 @@ export const adjust: Planner<"adjust"> = async (context, { force, expires, dialo
   const adjustment = { ...input, key, expiresAt };
   const { account, unit, amount, reason } = adjustment;
   const { balance } = accepted(context, await planAdjustment(context, adjustment, force));
+  if (input.key !== undefined && (await getItem(context.table, usedKeyAt(requestKey(account, key))))) {
+    throw new ConsoleError(409, `This has been used for ${account} already, so nothing would be posted.`, {
+      field: "key",
+    });
+  }
   const credits = `${number(Math.abs(amount))} ${unit}`;
   return {
     headline: amount > 0 ? `${account} will get ${credits}.` : `${credits} will be taken from ${account}.`,
