@@ -34,6 +34,14 @@ function countIn(input: string): number | undefined {
 }
 
 export const id = v.pipe(v.string(), v.transform(idIn), text(MAX_ID_LENGTH));
+/** Mail programs and help desks wrap an address, and leave invisible marks around what is copied. */
+function unwrapped(input: string): string {
+  const bare = input.replace(/^[\s\p{Cf}]+|[\s\p{Cf}]+$/gu, "");
+  const [, bracketed, linked] = /^[^<]*<([^\s<>@]+@[^\s<>@]+)>$|^mailto:([^\s?@]+@[^\s?@]+)/i.exec(bare) ?? [];
+  return bracketed ?? linked ?? bare;
+}
+
+export const searched = v.pipe(v.string(), v.transform(unwrapped), id);
 /** From a link, and so not trimmed: an app's account id may begin or end with a space. */
 export const storedId = v.pipe(v.string(), v.nonEmpty("The address names nothing."), v.maxLength(2 * MAX_ID_LENGTH));
 export const month = parsed(parseMonth, "Give a year and a month, such as 2027-01.");

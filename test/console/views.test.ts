@@ -46,7 +46,9 @@ describe("the console's views", () => {
     expect(await pageOf("https://dashboard.stripe.com/test/payments/pi_1?tab=events")).toBe("/purchase?id=pi_1");
     expect(await pageOf("cs_1")).toBe("/purchase?id=pi_1");
     expect(await pageOf(bought.completed.id)).toBe(`/event?id=${bought.completed.id}`);
-    expect((await view("search", { q: "Buyer@Example.com" })).found.accounts).toMatchObject([{ id: "ann" }]);
+    expect(await pageOf("\u202api_1\u200b ")).toBe("/purchase?id=pi_1");
+    for (const q of ["Buyer@Example.com", "Ann Lee <buyer@example.com>", "mailto:buyer@example.com?subject=Hi"])
+      expect((await view("search", { q })).found.accounts).toMatchObject([{ id: "ann" }]);
     expect((await ask("view/search?q=nobody")).problem).toMatchObject({ isAbsence: true });
   });
 

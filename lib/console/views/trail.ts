@@ -9,7 +9,7 @@ import { purchasesOf } from "../../operations/trail/summaries.js";
 import { hasHistory, type Trail } from "../../operations/trail/trail.js";
 import { readRow } from "../../outbox/rows.js";
 import type { ConsoleContext } from "../context.js";
-import { id, storedId } from "../inputs.js";
+import { searched, storedId } from "../inputs.js";
 import { accountLink, eventLink, purchaseLink, rowLink } from "../links.js";
 import { accepted } from "../refusals.js";
 import { stepsFor } from "../steps.js";
@@ -63,7 +63,7 @@ async function trailView(context: ConsoleContext, id: string) {
 export const trail = view(v.object({ id: storedId }), (context, { id }) => trailView(context, id));
 
 /** An id that means one thing leads straight to its page. An order and an account may share a number. */
-export const search = view(v.object({ q: id }), async (context, { q }) => {
+export const search = view(v.object({ q: searched }), async (context, { q }) => {
   const { table, inbox } = context;
   const [event, row, account, purchases] = await Promise.all([
     readEvent(table, q),
