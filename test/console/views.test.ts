@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { actionText, detailText } from "../../lib/console/journal-text.js";
 import { pack } from "../operations/context.js";
 import { sale } from "../stories/cast.js";
 import { useShops } from "./shop.js";
@@ -82,6 +83,20 @@ describe("the console's views", () => {
     ]);
     const { intervals, whole } = await view("activity", { range: "7d" });
     expect([intervals.length, whole.counts]).toEqual([7, { applied: 1, unchanged: 0, open: 3, failed: 0 }]);
+  });
+
+  it("tell the journal in the buttons' words, with a reference only if one was given", async () => {
+    const { view, change } = await newShop();
+    const gift = { account: "ann", unit: "points", amount: "5", reason: "sorry" };
+    await change("adjust", gift);
+    await change("adjust", { ...gift, key: "console-7" });
+    for (const name of ["void", "restore"]) await change(name, { id: "pi_1", reason: "sorry" });
+    expect((await view("journal")).changes.map((each) => [actionText(each), detailText(each)])).toEqual([
+      ["Restore", undefined],
+      ["Void", undefined],
+      ["Credits", "+5 points, key console-7"],
+      ["Credits", "+5 points"],
+    ]);
   });
 
   it("send a payload only on request", async () => {

@@ -6,6 +6,7 @@ import { planAdjustment, postAdjustment } from "../../operations/adjust.js";
 import { changeEntitlement } from "../../operations/entitle.js";
 import { type EraseCounts, eraseData, erasureText } from "../../operations/erase/erase.js";
 import { type ConsoleContext, ConsoleError, timeIn, zoneOf } from "../context.js";
+import { OWN_KEY_PREFIX } from "../journal-text.js";
 import { searchLink } from "../links.js";
 import { number, signedNumber } from "../number-text.js";
 import { accepted } from "../refusals.js";
@@ -26,7 +27,7 @@ export const adjust: Planner<"adjust"> = async (context, { force, expires, dialo
     throw new ConsoleError(400, "That time has passed.", { field: "expires" });
   }
   // A failure may hide a success, so the same answers in the same dialog have the same key, however often previewed.
-  const key = input.key ?? `console-${digest(JSON.stringify([dialog, input, expiresAt]))}`;
+  const key = input.key ?? OWN_KEY_PREFIX + digest(JSON.stringify([dialog, input, expiresAt]));
   const adjustment = { ...input, key, expiresAt };
   const { account, unit, amount, reason } = adjustment;
   const { balance } = accepted(context, await planAdjustment(context, adjustment, force));

@@ -1,3 +1,4 @@
+import { actionText, detailText } from "../../journal-text.js";
 import { accountLink, eventLink, rowLink } from "../../links.js";
 import { capitalized, count } from "../../number-text.js";
 import type { Chapter } from "../../views/trail.js";
@@ -8,14 +9,14 @@ function Cause({ at, event, change }: Chapter) {
   const title = event ? (
     <a href={eventLink(event.id)}>{event.type}</a>
   ) : change ? (
-    `${capitalized(change.action)}, by ${change.operator}`
+    `${actionText(change)}, by ${change.operator}`
   ) : (
     "Posted"
   );
   const remarks = [
     event?.reason && capitalized(event.reason),
     event && event.deliveries > 1 && `Delivered ${event.deliveries} times`,
-    change?.detail,
+    change && detailText(change),
     change?.reason && `“${change.reason}”`,
   ].filter(Boolean);
   return (

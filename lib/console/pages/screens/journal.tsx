@@ -1,5 +1,5 @@
+import { actionText, detailText } from "../../journal-text.js";
 import { type Query, searchLink } from "../../links.js";
-import { capitalized } from "../../number-text.js";
 import { Card, Empty, Id, Page, Time } from "../parts/basics.js";
 import { More } from "../parts/lists.js";
 import { Loaded } from "../parts/states.js";
@@ -23,9 +23,9 @@ export function Journal({ query }: { query: Query }) {
                 columns={[
                   { name: "Time", cell: ({ receivedAt }) => <Time at={receivedAt} /> },
                   { name: "Who", cell: ({ operator }) => operator },
-                  { name: "Change", cell: ({ action }) => capitalized(action) },
+                  { name: "Change", cell: actionText },
                   { name: "Of", cell: ({ objectId }) => <Id id={objectId} to={searchLink} /> },
-                  { name: "Details", kind: "prose", cell: ({ detail }) => detail },
+                  { name: "Details", kind: "prose", cell: detailText },
                   { name: "Reason", kind: "prose", cell: ({ reason }) => reason },
                 ]}
               />
