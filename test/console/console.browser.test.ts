@@ -104,6 +104,19 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await checkLooks();
   });
 
+  it("does not take half a date for no date", async () => {
+    const { page, dialog, button, sees } = await visit(link, "/account?id=user_4");
+    await button("Give credits").click();
+    await dialog.getByLabel("Amount").fill("5");
+    await dialog.getByLabel("Reason").fill("A trial");
+    await dialog.getByLabel("Expires").pressSequentially("0301");
+    await button("Preview").click();
+    expect(await page.evaluate("document.activeElement.name")).toBe("expires");
+    await dialog.getByLabel("Expires").fill("2099-03-01");
+    await button("Preview").click();
+    await sees("expires on 1 March 2099", dialog);
+  });
+
   it("shows a month's books, saves its CSV, and says what a comparison lacks", async () => {
     const { page, sees, button, follow, checkLooks } = await visit(link, "/books");
     await page.getByRole("navigation", { name: "Month" }).getByRole("link").nth(1).click();

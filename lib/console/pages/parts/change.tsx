@@ -55,7 +55,6 @@ export function ChangeFlow({ request: { name, input }, onClose }: ChangeProps) {
     <form
       ref={form}
       class="change"
-      noValidate
       onSubmit={(event) => {
         event.preventDefault();
         if (!isBusy && !summary) look();
