@@ -65,6 +65,19 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await sees("Events by outcome");
   });
 
+  it("goes Back to the place in a list where it was left", async () => {
+    const { page, sees } = await visit(link, "/events");
+    const last = page.getByRole("row").last().getByRole("link").first();
+    await last.scrollIntoViewIfNeeded();
+    const place = await page.evaluate("scrollY");
+    expect(place).toBeGreaterThan(0);
+    await last.click();
+    await sees("Follow it to its purchase");
+    await page.goBack();
+    await sees("The latest 50");
+    await page.waitForFunction((top) => scrollY === top, place);
+  });
+
   it("finds a buyer by e-mail address, and says so when it finds nothing", async () => {
     const { search, sees, checkLooks } = await visit(link);
     await search("User_3@example.com");

@@ -15,8 +15,22 @@ function current(): Address {
 
 /** `replace` is for an address that only leads to another, so that Back does not lead forward again. */
 export function navigate(to: string, { replace = false } = {}): void {
-  history[replace || to === current().whole ? "replaceState" : "pushState"](null, "", to);
+  const isNew = !replace && to !== current().whole;
+  if (isNew) history.replaceState({ scrollY }, "");
+  history[isNew ? "pushState" : "replaceState"](null, "", to);
   dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Scrolls to where this page was left. A browser tries before the data has come, when the page is too short. */
+export function returnToPlace(content: HTMLElement): () => void {
+  const top: number = history.state?.scrollY ?? 0;
+  const sizes = new ResizeObserver(() => {
+    scrollTo(0, top);
+    if (!content.querySelector("progress")) sizes.disconnect();
+  });
+  scrollTo(0, top);
+  if (top > 0) sizes.observe(content);
+  return () => sizes.disconnect();
 }
 
 function followLink(event: MouseEvent): void {

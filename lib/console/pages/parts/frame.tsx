@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { searchLink } from "../../links.js";
-import { type Address, navigate } from "../address.js";
+import { type Address, navigate, returnToPlace } from "../address.js";
 import { useSession } from "../session.js";
 import { timeText } from "../time-text.js";
 import type { Reading } from "../use-view.js";
@@ -66,7 +66,7 @@ export function Frame({ address, children }: { address: Address; children: Compo
     if (shown.current === page) return;
     shown.current = page;
     main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
+    return returnToPlace(main.current as HTMLElement);
   }, [page]);
   return (
     <div class="frame">
