@@ -85,6 +85,8 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await checkLooks();
     await search(MARKUP);
     await sees(`Nothing is stored about ${MARKUP}`);
+    await search("user\u202e_25");
+    await sees("Nothing is stored about user\\u202e_25.");
   });
 
   it("gives credits by keyboard alone, once for a double click, and keeps the reason as text", async () => {

@@ -44,12 +44,16 @@ export function Card({ title, actions, children }: Titled) {
   );
 }
 
+/** An id that held one of these would turn the rest of its sentence around, amounts included. */
+const inOrder = (text: string): string =>
+  text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+
 export function Callout({ tone, title, children }: Omit<Titled, "actions"> & { tone: Tone }) {
   return (
     <div class={`callout ${tone}`}>
       <Icon name={tone} />
       <div>
-        <p class="headline">{title}</p>
+        <p class="headline">{inOrder(title)}</p>
         {children}
       </div>
     </div>
