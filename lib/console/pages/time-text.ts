@@ -15,6 +15,12 @@ export function timeText(ms: number, style: TimeStyle, timeZone: string): string
   return new Date(ms).toLocaleString("en-GB", { ...STYLES[style], timeZone });
 }
 
+/** An axis may have several ticks in one minute or one day. Only the first of them is named. */
+export function tickTexts(ticks: readonly number[], style: TimeStyle, timeZone: string): string[] {
+  const texts = ticks.map((ms) => timeText(ms, style, timeZone));
+  return texts.map((text, at) => (text === texts[at - 1] ? "" : text));
+}
+
 const SPANS = [
   ["day", 86_400_000],
   ["hour", 3_600_000],

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { useSession } from "../session.js";
-import { type TimeStyle, timeText } from "../time-text.js";
+import { type TimeStyle, tickTexts, timeText } from "../time-text.js";
 
 export interface Series {
   readonly name: string;
@@ -69,7 +69,7 @@ function draw(host: HTMLElement, props: PlotProps, timeZone: string, onPoint: (a
       {
         ...{ ...axis, size: 30, space: 80, grid: { show: false } },
         ...(shape !== "steps" && { splits: () => times.filter((_, at) => (times.length - 1 - at) % everyNth() === 0) }),
-        values: (_, ticks) => ticks.map((ms) => timeText(ms, timeStyle, timeZone)),
+        values: (_, ticks) => tickTexts(ticks, timeStyle, timeZone),
       },
       {
         ...{ ...axis, incrs: WHOLE_STEPS, grid: { stroke: colour("line"), width: 1 } },
