@@ -23,9 +23,9 @@ export function Journal({ query }: { query: Query }) {
                 columns={[
                   { name: "Time", cell: ({ receivedAt }) => <Time at={receivedAt} /> },
                   { name: "Who", cell: ({ operator }) => operator },
-                  { name: "Change", cell: actionText },
+                  { name: "Change", cell: (change) => actionText(change) },
                   { name: "Of", cell: ({ objectId }) => <Id id={objectId} to={searchLink} /> },
-                  { name: "Details", kind: "prose", cell: detailText },
+                  { name: "Details", kind: "prose", cell: (change) => detailText(change) },
                   { name: "Reason", kind: "prose", cell: ({ reason }) => reason },
                 ]}
               />
