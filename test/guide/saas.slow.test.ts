@@ -202,7 +202,7 @@ describe("the SaaS guide", { timeout: 300_000 }, () => {
 
   it("mails the user when the card is declined", async () => {
     await press(await press(await open(), "pack"), "Pay");
-    await press(await press(await open(), "portal"), "Decline top-ups");
+    await press(await press(await open(), "portal"), "Make the card fail");
     await sh("python3 saas/worker.py user_1 job-6 1000");
     await expect.poll(() => app.output, PATIENCE).toContain("Your card was declined.");
     expect(await topUps()).toHaveLength(4);

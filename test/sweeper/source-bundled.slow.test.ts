@@ -41,6 +41,7 @@ it("has the bundled sweeper read both of Stripe's lists, and the bundled ingest 
     STRIPE_API_BASE: list.url,
     PAIDONCE_NAME: "bundled",
     PAIDONCE_MODE: "test",
+    PAIDONCE_STAGE: "test",
     PAIDONCE_TABLE: table.name,
     PAIDONCE_QUEUE_URL: queue.url,
     PAIDONCE_OUTBOX_QUEUE_URL: queue.url,

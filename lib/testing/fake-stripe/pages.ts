@@ -61,7 +61,7 @@ function planForm({ prices }: Store, { id, items, status, cancel_at }: Subscript
     .filter((price) => price.recurring && price.id !== current)
     .map((price) => `<button name="price" value="${escaped(price.id)}">Switch to ${escaped(price.id)}</button>`);
   if (!cancel_at) buttons.push('<button name="cancel" value="yes">Cancel plan</button>');
-  buttons.push('<button name="decline" value="yes">Decline top-ups</button>');
+  buttons.push('<button name="decline" value="yes">Make the card fail</button>');
   return `<form method="post"><input type="hidden" name="subscription" value="${id}">
 <p>${escaped(current)}: ${status}${cancel_at ? ", and ends with its period" : ""}</p>${buttons.join(" ")}</form>`;
 }
