@@ -101,7 +101,7 @@ function press({ url, html }, label) {
 const points = async () => Number(/(-?\d+) points, 0 held/.exec((await open()).html)?.[1]);
 const atStripe = async (path) => (await (await fetch(`http://127.0.0.1:${ports[4243]}/v1/${path}`)).json()).data;
 const topUps = async () =>
-  (await atStripe("payment_intents")).filter(({ metadata }) => metadata.order_id.startsWith("top-up"));
+  (await atStripe("payment_intents")).filter(({ metadata }) => metadata.order_id?.startsWith("top-up"));
 
 function notifyLowBalance(id, secret = variable("PAIDONCE_NOTIFY_SECRET")) {
   const data = { account: "user_1", unit: "points", balance: 10, threshold: 50 };
@@ -165,6 +165,7 @@ describe("the SaaS guide", { timeout: 300_000 }, () => {
     await Promise.all([press(first, "Pay"), press(second, "Pay")]);
     expect(await points()).toBe(600);
     expect((await atStripe("subscriptions")).map(({ status }) => status)).toEqual(["active", "canceled"]);
+    expect(app.output).not.toContain("Error");
   });
 
   it("charges one top-up for notifications that race and repeat, and none for a bad signature", async () => {

@@ -51,6 +51,20 @@ describe("the fake Stripe", () => {
       expect(about("checkout.session.completed")).toEqual([paid.id]);
     }));
 
+  it("links each paid invoice to its own payment, in both directions", () =>
+    withFake(async ({ stripe, open }) => {
+      for (const _ of [1, 2]) await fetch((await open("price_pro", "subscription")).url, { method: "POST" });
+      const [invoices, intents] = [(await stripe.invoices.list()).data, (await stripe.paymentIntents.list()).data];
+      expect(intents).toHaveLength(2);
+      for (const [at, { id }] of intents.entries()) {
+        const payment = { type: "payment_intent", payment_intent: id };
+        const link = [{ invoice: invoices[at].id, payment }];
+        expect((await stripe.invoicePayments.list({ payment })).data).toMatchObject(link);
+        expect((await stripe.invoicePayments.list({ invoice: invoices[at].id })).data).toMatchObject(link);
+      }
+      for (const kind of ["refunds", "disputes", "creditNotes"]) expect((await stripe[kind].list()).data).toEqual([]);
+    }));
+
   it("guesses each price's interval", () =>
     withFake(async ({ stripe }) => {
       const prices = await Promise.all([...catalog.byPrice.keys()].map((id) => stripe.prices.retrieve(id)));

@@ -8,10 +8,14 @@ const KINDS = new Map([
   ["payment_methods", "payment_method"],
   ["subscriptions", "subscription"],
   ["invoices", "invoice"],
-  // Always empty: each event is delivered, so the sweeper has none to recover.
+  ["invoice_payments", "invoice_payment"],
+  // Always empty: no money goes back, and each event is delivered, so the sweeper has none to recover.
+  ["refunds", "refund"],
+  ["disputes", "dispute"],
+  ["credit_notes", "credit_note"],
   ["events", "event"],
 ]);
-const FILTERS = ["customer", "subscription", "payment_intent", "type"];
+const FILTERS = ["customer", "subscription", "invoice", "payment_intent", "payment[payment_intent]", "type"];
 
 export interface ApiRequest {
   readonly method: string;
@@ -69,8 +73,14 @@ function read(store: Store, request: ApiRequest): object {
     return fields.reduce((object, path) => expanded(store, object, path), objectIn(store, kind, id));
   }
   const filters = params.filter(([name]) => FILTERS.includes(name));
-  const data = allOf(store, kind).filter((object) => filters.every(([name, value]) => object[name] === value));
+  const data = allOf(store, kind).filter((object) => filters.every(([name, value]) => fieldOf(object, name) === value));
   return listOf(data.reverse());
+}
+
+/** Stripe's parameters name an inner field as `outer[inner]`. */
+function fieldOf(object: StripeObject, name: string): unknown {
+  const [outer = "", inner] = name.split(/[[\]]/);
+  return inner ? (object[outer] as Record<string, unknown> | undefined)?.[inner] : object[outer];
 }
 
 function listOf(data: readonly object[]): object {

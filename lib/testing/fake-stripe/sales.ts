@@ -1,7 +1,7 @@
 import { planChange, renewal, scheduledCancellation, trial } from "../stripe-changes.js";
 import { checkoutSession, PRICE_MINOR, paymentIntent, type Session, stripeId, stripeObject } from "../stripe-events.js";
 import type { Price } from "../stripe-prices.js";
-import { invoice, type Subscription, subscription } from "../stripe-subscriptions.js";
+import { type Invoice, invoice, invoicePayment, type Subscription, subscription } from "../stripe-subscriptions.js";
 import { nowSeconds, onClock } from "../time.js";
 import { allOf, announce, objectIn, priceIn, Refusal, type Store, save } from "./store.js";
 
@@ -85,8 +85,17 @@ function subscribe(store: Store, session: Session, params: URLSearchParams): Par
   const started = days > 0 ? trial(lines, { days, ...fields }) : subscription(lines, fields);
   saveCard(store, customer);
   announce(store, "customer.subscription.created", started);
-  const first = announce(store, "invoice.paid", invoice(started, { billing_reason: "subscription_create" }));
+  const first = collect(store, invoice(started, { billing_reason: "subscription_create" }));
   return { customer, subscription: started.id, invoice: first.id };
+}
+
+function collect(store: Store, bill: Invoice): Invoice {
+  if (bill.amount_paid > 0) {
+    const intent = paymentIntent({ amount: bill.amount_paid, customer: bill.customer, metadata: {} });
+    announce(store, "payment_intent.succeeded", intent);
+    announce(store, "invoice_payment.paid", invoicePayment(bill, intent));
+  }
+  return announce(store, "invoice.paid", bill);
 }
 
 function saveCard(store: Store, customer: string): void {
@@ -121,7 +130,7 @@ export function switchPlan(store: Store, of: Subscription, to: Price): void {
   if (item?.price.id === to.id) return;
   const { subscription: changed, lines, previous_attributes } = planChange(of, [[to, item?.quantity ?? 1]]);
   announce(store, "customer.subscription.updated", changed, previous_attributes);
-  announce(store, "invoice.paid", invoice(changed, { lines, billing_reason: "subscription_update" }));
+  collect(store, invoice(changed, { lines, billing_reason: "subscription_update" }));
 }
 
 export function cancelAtPeriodEnd(store: Store, of: Subscription): void {
@@ -151,6 +160,6 @@ function endPeriod(store: Store, of: Subscription): Subscription {
   if (of.cancel_at)
     return announce(store, "customer.subscription.deleted", { ...of, status: "canceled", ended_at: nowSeconds() });
   const renewed = announce(store, "customer.subscription.updated", renewal(of));
-  announce(store, "invoice.paid", invoice(renewed));
+  collect(store, invoice(renewed));
   return renewed;
 }
