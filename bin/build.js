@@ -27,9 +27,11 @@ for (const name of ["preact", "uplot"]) cpSync(`node_modules/${name}/LICENSE`, j
 const isTypes = (path) => path.endsWith(".d.ts") || statSync(path).isDirectory();
 cpSync("dist/lib", "dist/cjs/lib", { recursive: true, filter: isTypes });
 writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
-// Jest can neither require nor import fauxqs. Node's own `require` can, and is found outside Jest's sandbox.
+// fauxqs can only be imported: tsx turns a required ES module into CommonJS, and Jest's sandbox has no `import()`.
+// So this file imports it, and is loaded by Node's own `require`, which is found outside that sandbox.
+writeFileSync("dist/cjs/sqs.js", 'exports.startSqs = async () => (await import("../lib/local/sqs.js")).startSqs();\n');
 const NODES_MODULE = 'require("node:vm").runInThisContext("process").getBuiltinModule("node:module")';
-const contents = `export const { startSqs } = ${NODES_MODULE}.createRequire(import.meta.url)("../local/sqs.js");`;
+const contents = `export const { startSqs } = ${NODES_MODULE}.createRequire(import.meta.url)("../../cjs/sqs.js");`;
 const sqsByNode = {
   name: "sqs-by-node",
   setup: ({ onLoad }) => onLoad({ filter: /[\\/]local[\\/]sqs\.js$/ }, () => ({ contents })),
