@@ -49,7 +49,7 @@ export function newTable({ onWrite, lag }) {
     );
   };
   const dueIndex = () => indexWrites.slice(0, indexWrites.length - lag(indexWrites.length)).reduce(write, new Map());
-  const { operations } = engineOn({
+  const engine = engineOn({
     ...described,
     db: { getSync: (key) => rows.get(key), batch },
     getItemDb: () => ({
@@ -58,5 +58,9 @@ export function newTable({ onWrite, lag }) {
     }),
     getIndexDb: () => ({ createValueStream: (range) => streamOf(dueIndex(), DUE, range) }),
   });
+  // dynalite edits its input. Over a socket that is a copy, and a retry sends the request as it was.
+  const operations = Object.fromEntries(
+    Object.entries(engine.operations).map(([name, run]) => [name, (input) => run(JSON.parse(JSON.stringify(input)))]),
+  );
   return { operations, items: (prefix) => [...items.values()].filter(({ pk }) => pk.startsWith(prefix)) };
 }
