@@ -85,6 +85,12 @@ describe("a change from the console", () => {
     expect(await warningsOf("pi_1")).not.toContain("billing");
   });
 
+  it("warns that the books leave out a void purchase", async () => {
+    const { preview } = await newShop();
+    const { warnings } = await preview("void", { id: "pi_1", reason: "Forged" });
+    expect(warnings.join()).toContain("Books will leave its payment out");
+  });
+
   it("assigns one waiting purchase, and dismisses another", async () => {
     const { change, play, points, view } = await newShop();
     const [owned, unowned] = [2, 3].map((n) => sale({ n, metadata: { sku: "pack-100" } }).completed);

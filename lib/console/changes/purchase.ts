@@ -11,6 +11,7 @@ import { accountsTable, checkUnchanged, outcomeOf, type Planner } from "./plan.j
 
 const WAITING = "Waiting for the consumer";
 const NO_REFUND = "No money moves. To refund the buyer, do that in Stripe.";
+const NOT_COUNTED = "Books will leave its payment out. The Purchases file keeps the row, marked as voided.";
 const STILL_BILLED = "Stripe goes on billing, and later invoices will give nothing either. Cancel it in Stripe too.";
 
 export const sync: Planner<"sync"> = async (context, { id }) => {
@@ -76,7 +77,7 @@ const voiding =
       tone: undo ? "plain" : "bad",
       table: accountsTable(plan.accounts),
       notes: [`The reason “${reason}” is kept for good.`],
-      warnings: undo ? [] : [NO_REFUND, ...(plan.kind === "subscription" ? [STILL_BILLED] : [])],
+      warnings: undo ? [] : [NO_REFUND, NOT_COUNTED, ...(plan.kind === "subscription" ? [STILL_BILLED] : [])],
       action: {
         label: undo ? "Restore" : "Void",
         async apply(report) {

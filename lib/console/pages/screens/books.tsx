@@ -117,6 +117,7 @@ function Figures({ complete, units, money }: Report) {
       {Object.entries(money).map(([currency, sums]) => (
         <Money key={currency} currency={currency} sums={sums} />
       ))}
+      <p class="muted">Void purchases are not counted as money. The Purchases file lists them, marked as voided.</p>
       {Object.entries(units).map(([unit, sums]) => (
         <Unit key={unit} unit={unit} sums={sums} />
       ))}
