@@ -51,6 +51,8 @@ export function matcher(routes: readonly Route[]): Match {
     }
     if (id !== undefined && !api.settings.idsInPath && !query.has("id") && isUsersId(route))
       throw invalid(`With \`idsInPath: false\`, send this as ${queryForm(route, "...")}`);
+    // A client that leaves a missing id out of the query would give all such users the one account "-".
+    if (id === "-" && !query.has("id") && isAccount(route) && !(await isStored(api, id))) throw leftOut("id");
 
     const part = (name: string): string => partOf(name, closest.parts[name], query);
     const given = id === undefined ? "" : checked(userId, part("id"), "the id");
@@ -60,6 +62,10 @@ export function matcher(routes: readonly Route[]): Match {
 
 function noSuchRoute(message: string): HttpError {
   return new HttpError(404, "no_such_route", message);
+}
+
+function leftOut(name: string): HttpError {
+  return invalid(`The path has \`-\` in the place of the ${name}, so the query needs \`${name}=...\`.`);
 }
 
 const isAccount = ({ path }: Route): boolean => path.startsWith("/v1/accounts/");
@@ -77,8 +83,11 @@ function slashAdvice(route: Route, id: string): string {
 }
 
 /** An unknown account is served as an empty one, so a guessed route would pass for it. An unknown order is a 404. */
-async function maySpanSegments({ table }: Api, route: Route, id: string): Promise<boolean> {
-  if (!isAccount(route)) return isUsersId(route);
+async function maySpanSegments(api: Api, route: Route, id: string): Promise<boolean> {
+  return isAccount(route) ? isStored(api, id) : isUsersId(route);
+}
+
+async function isStored({ table }: Api, id: string): Promise<boolean> {
   const { items } = await queryPage(table, {
     KeyConditionExpression: "pk = :pk",
     ExpressionAttributeValues: { ":pk": totalsKey(id).pk },
@@ -104,5 +113,6 @@ function partOf(name: string, inPath: string | undefined, query: URLSearchParams
   const [inQuery, ...more] = query.getAll(name);
   if (more.length > 0 || (inQuery !== undefined && inPath !== "-"))
     throw invalid(`Give the ${name} once: in the path, or as \`?${name}=...\` with \`-\` in its place in the path.`);
+  if (inQuery === undefined && inPath === "-" && name !== "id") throw leftOut(name);
   return inQuery ?? inPath;
 }

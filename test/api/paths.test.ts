@@ -44,6 +44,19 @@ describe("an id", () => {
       expect(outcome(await world.api("GET", `/v1/accounts/${id}`)), id).toBe("400 invalid_request");
   });
 
+  it.each([
+    ["GET", "-", "id"],
+    ["GET", "-/entries?account=ann", "id"],
+    ["POST", "-/adjust", "id"],
+    ["PUT", "-/customers/-?id=ann", "customer"],
+    ["PUT", "ann/entitlements/-", "name"],
+  ])("is not taken to be `-` when %s %s leaves it out of the query", async (method, path, part) => {
+    const world = await newWorld();
+    const { status, body } = await world.api(method, `/v1/accounts/${path}`, method === "POST" ? GIFT : {});
+    expect([status, body.error?.message]).toEqual([400, expect.stringContaining(`the query needs \`${part}=`)]);
+    expect(await world.items()).toEqual([]);
+  });
+
   it("can be in the query for a path's other parts too", async () => {
     const world = await newWorld();
     const { body } = await world.api("PUT", "/v1/accounts/-/customers/-?id=ann&customer=cus_1");
