@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { fields, flag, isPlain, name, named, oneOf, text, wholeNumber } from "./checks.js";
+import { folded } from "./conventions.js";
 import { MAX_AMOUNT, MAX_ENTITLEMENTS_PER_PRODUCT, MAX_UNITS_PER_PRODUCT } from "./limits.js";
 import type { Amounts, Catalog, CatalogEntry, Expiry, Settings } from "./types.js";
 
@@ -89,7 +90,14 @@ export function catalogProblems(
     }
     problems.push(...withoutEffect(entry).map((problem) => `catalog.${sku}.${problem}`));
   }
-  for (const unit of lowBalance.keys()) checkUnit("lowBalance", unit);
+  const granted = [...catalog.values()]
+    .flatMap((each) => [...each.credits, ...each.trialCredits])
+    .map(({ unit }) => unit);
+  for (const unit of lowBalance.keys()) {
+    checkUnit("lowBalance", unit);
+    const meant = !units && !granted.includes(unit) && granted.find((other) => folded(other) === folded(unit));
+    if (meant) problems.push(`lowBalance: received '${unit}', expected '${meant}', as the catalog spells it`);
+  }
   return problems;
 }
 

@@ -10,6 +10,9 @@ export interface Conventions {
   readonly namedUnits: readonly string[];
 }
 
+/** Equal for two units that differ only by case or spaces. */
+export const folded = (unit: string): string => unit.normalize("NFKC").toLowerCase().replace(/\s/g, "");
+
 export function conventionsOf(settings: Pick<Settings, "timeZone" | "units" | "catalog" | "lowBalance">): Conventions {
   const { timeZone, units, catalog, lowBalance } = settings;
   const granted = [...catalog.bySku.values()].flatMap(({ credits, trialCredits }) => [...credits, ...trialCredits]);

@@ -1,4 +1,4 @@
-import { type Conventions, conventionsOf } from "../config/conventions.js";
+import { type Conventions, conventionsOf, folded } from "../config/conventions.js";
 import { MAX_UNITS_PER_ACCOUNT } from "../config/limits.js";
 import type { Settings } from "../config/types.js";
 
@@ -6,7 +6,6 @@ import type { Settings } from "../config/types.js";
 export type UnitRules = Pick<Settings, "catalog" | "lowBalance" | "units"> | Conventions;
 
 const quoted = (unit: string): string => JSON.stringify(unit);
-const folded = (unit: string): string => unit.normalize("NFKC").toLowerCase().replace(/\s/g, "");
 
 /** Why a request may not name this unit, for an account that has the units `held`. */
 export function unitProblem(unit: string, held: readonly string[], rules?: UnitRules): string | undefined {

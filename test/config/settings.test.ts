@@ -67,6 +67,7 @@ describe("settingsOf", () => {
     ],
     [product({ credits: { points: 1.5 } }), "catalog.pack.credits.points: received 1.5, expected a whole number"],
     [product({ credits: { points: "100" } }), "catalog.pack.credits.points: received '100'"],
+    [{ ...product({ credits: { points: 1 } }), lowBalance: { Points: 5 } }, "received 'Points', expected 'points'"],
     [product({ credits: 100 }), "expected amounts by unit"],
     [product({ prices: ["prod_1"] }), "catalog.pack.prices.0: received 'prod_1', expected a price id, not a product"],
     [product({ prices: ["price_1\u200b"] }), "a price id with no invisible character"],
