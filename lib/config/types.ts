@@ -114,7 +114,7 @@ export interface Config {
   /** By unit: `balance.low` is sent each time that a spend or a hold takes a balance below this. */
   readonly lowBalance?: Readonly<Record<string, number>>;
   /**
-   * The only units that the API accepts.
+   * The only units that the API and handlers' credits may use.
    * @default - any
    */
   readonly units?: readonly string[];

@@ -99,7 +99,7 @@ function plan(planner: Planner, occasion: Occasion, effect: Effect): Planned {
       `The ${occasion.type} handler returned ${/^[eu]/.test(effect.type) ? "an" : "a"} ${effect.type} effect ${problem}.`,
     );
   };
-  if (effect.type === "credit") return { key, writes: [], ...planCredit(occasion, key, effect, refuse) };
+  if (effect.type === "credit") return { key, writes: [], ...planCredit(planner, occasion, key, effect, refuse) };
   const claim = claimKey(key, planner.now(), { eventId: occasion.eventId });
   if (effect.type === "entitlement") return { key, writes: [claim], gift: planGift(occasion, effect, refuse) };
   const planned =
@@ -119,6 +119,7 @@ function planGift(occasion: Occasion, effect: EntitlementEffect, refuse: Refuse)
 }
 
 function planCredit(
+  { settings: { units } }: Planner,
   occasion: Occasion,
   key: string,
   effect: CreditEffect,
@@ -126,6 +127,8 @@ function planCredit(
 ): Pick<Planned, "entry" | "bonus"> {
   const { type, eventId, purchaseId } = occasion;
   const { unit, amount, reason = "bonus", tiedToPurchase } = effect;
+  // The API could neither spend such credits nor adjust them away.
+  if (units && !units.includes(unit)) refuse(`of the unit ${JSON.stringify(unit)}, which is not in \`units\``);
   const account = accountOf(occasion, effect, refuse);
   const expiresAtSeconds = effect.expiresAt ? +new Date(effect.expiresAt) / 1000 : undefined;
   if (expiresAtSeconds !== undefined && amount < 0) refuse("with `expiresAt`, which is for a positive amount");

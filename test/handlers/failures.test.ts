@@ -50,6 +50,16 @@ describe("a handler that fails", () => {
   });
 
   const credit = { type: "credit", key: "k", unit: "points", amount: 1 };
+  test("is told of a unit that `units` does not list", async () => {
+    const config = { catalog: { "pack-100": { credits: { points: 100 } } }, units: ["points"] };
+    const world = await worldWith({ "purchase.paid": () => ({ ...credit, unit: "Points" }) }, config);
+    const { event } = sale();
+    await world.deliver(event);
+    await world.step();
+    expect((await world.row(event)).failures?.[0].errorMessage).toContain('"Points", which is not in `units`');
+    await expectNothingCommitted(world);
+  });
+
   const many = (count) => Array.from({ length: count }, (_, index) => ({ ...credit, key: `k${index}` }));
   const update = { type: "update", key: "k", table: "orders", item: { id: "a" } };
   test.each([
