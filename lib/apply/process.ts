@@ -75,6 +75,7 @@ async function applyEvent(
     keys: settings.metadataKeys,
     atSeconds: envelope.createdSeconds,
     event: { id: eventId, type },
+    isReadLater: envelope.isReadLater,
     previous,
   };
   const { object = {} } = envelope;

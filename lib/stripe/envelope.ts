@@ -18,6 +18,8 @@ export interface Envelope {
   readonly objectId?: string;
   /** Absent until it is read from Stripe, if the event is thin, erased or too large to store. */
   readonly object?: Readonly<Record<string, unknown>>;
+  /** The object was read from Stripe, so it may have changed since the event. */
+  readonly isReadLater: boolean;
   readonly thin: boolean;
   readonly twinId?: string;
   /** The whole event. */
@@ -80,7 +82,7 @@ export function envelopeOf(body: unknown): Envelope {
   }
 
   const { id, type, livemode, paidonce_object: replacement } = output;
-  const base = { id, type, livemode, body, object: replacement ?? undefined };
+  const base = { id, type, livemode, body, object: replacement ?? undefined, isReadLater: !!replacement };
   if (output.object === "event") {
     const object = output.data?.object ?? {};
     return {

@@ -55,11 +55,13 @@ export function readCharge(object: object, sighting: Sighting): Fact[] {
   // A hold, a debit that is still on its way, or a declined attempt.
   if (charge.status !== "succeeded" || charge.captured === false) return [];
   const restMinor = charge.amount - (charge.amount_captured ?? charge.amount);
+  const isRestRefunded = restMinor > 0 && charge.amount_refunded === restMinor;
   return payment(charge.payment_intent ?? charge.id, {
     invoices: linkTo(charge.invoice),
     paid: paidTime(sighting, charge.created),
     ...collected(charge.amount, charge.amount_captured),
-    restRefundedSeconds: restMinor > 0 && charge.amount_refunded === restMinor ? sighting.atSeconds : undefined,
+    // A later read may show a refund that came long after its event.
+    restRefundedSeconds: isRestRefunded && !sighting.isReadLater ? sighting.atSeconds : undefined,
     currency: charge.currency,
     customer: customerOf(sighting, charge, true),
     chargeId: charge.id,

@@ -9,25 +9,27 @@ export interface Sighting {
   readonly atSeconds: number;
   /** Absent for a plain read from Stripe. */
   readonly event?: { readonly id: string; readonly type: string };
+  /** The object is not the event's own, and shows how things stood at some later time. */
+  readonly isReadLater?: boolean;
   /** The event's `previous_attributes`. */
   readonly previous?: unknown;
 }
 
+/** These also come when a bank debit starts or a hold is placed, days before the money. */
+const MAY_ANNOUNCE_PAYMENT = new Set(["checkout.session.completed", "charge.succeeded"]);
 const ANNOUNCES_PAYMENT = new Set([
-  "checkout.session.completed",
   "checkout.session.async_payment_succeeded",
   "payment_intent.succeeded",
-  "charge.succeeded",
   "charge.captured",
   "invoice.paid",
   "invoice.payment_succeeded",
 ]);
 
 /** Any other sighting may be months after the payment, so only the object's own creation says anything. */
-export function paidTime({ event, atSeconds }: Sighting, createdSeconds: number | undefined): PaidTime {
-  return ANNOUNCES_PAYMENT.has(event?.type ?? "")
-    ? { bySeconds: atSeconds }
-    : { afterSeconds: createdSeconds ?? atSeconds };
+export function paidTime({ event, atSeconds, isReadLater }: Sighting, createdSeconds: number | undefined): PaidTime {
+  const type = event?.type ?? "";
+  if (MAY_ANNOUNCE_PAYMENT.has(type)) return isReadLater ? { afterSeconds: atSeconds } : { bySeconds: atSeconds };
+  return ANNOUNCES_PAYMENT.has(type) ? { bySeconds: atSeconds } : { afterSeconds: createdSeconds ?? atSeconds };
 }
 
 /** Within one second, what the paid object says is the later word. */

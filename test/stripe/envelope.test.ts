@@ -111,7 +111,11 @@ describe("an envelope", () => {
     const bare = stored(withoutObject(withObject(envelopeOf(event), session)));
     expect(bare).toMatchObject({ ...identity, object: undefined });
     expect(JSON.stringify(bare)).not.toContain("@example.com");
-    expect(stored(withObject(bare, { id: "fresh" }))).toMatchObject({ ...identity, object: { id: "fresh" } });
+    expect(stored(withObject(bare, { id: "fresh" }))).toMatchObject({
+      ...identity,
+      object: { id: "fresh" },
+      isReadLater: true,
+    });
   });
 });
 

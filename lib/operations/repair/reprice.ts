@@ -97,8 +97,8 @@ async function storedLines(
   id: string,
 ): Promise<{ facts: Fact[]; replayId?: string } | undefined> {
   for await (const event of searchEvents(table, { objectId: id, type: "invoice.paid" })) {
-    const { object, createdSeconds: atSeconds } = unpacked(event);
-    if (object) return { facts: factsOf(object, { keys, atSeconds, event }), replayId: event.id };
+    const { object, createdSeconds: atSeconds, isReadLater } = unpacked(event);
+    if (object) return { facts: factsOf(object, { keys, atSeconds, event, isReadLater }), replayId: event.id };
   }
   return undefined;
 }
