@@ -12,7 +12,8 @@ export interface Posting {
   readonly of: string;
 }
 
-export type { LotShare };
+/** `before` is what the grant had in the lot until now, if anything. */
+export type LotChange = LotShare & { readonly before?: number };
 
 export interface Entry {
   readonly posting: Posting;
@@ -21,7 +22,7 @@ export interface Entry {
   /** All of it, months still to come included. It may be zero if credits only move between lots. */
   readonly amount: number;
   /** What these leave of the amount is usable at once, and never expires. */
-  readonly lots?: readonly LotShare[];
+  readonly lots?: readonly LotChange[];
   /** The same credits get another expiry, so only what is left of them moves. */
   readonly redates?: true;
   readonly reason: string;

@@ -1,6 +1,6 @@
-import type { Entry, Posting } from "./changes.js";
+import type { Entry, LotChange, Posting } from "./changes.js";
 import { share, sum } from "./money.js";
-import type { Credit, Grant, LotShare, Worth } from "./records.js";
+import type { Credit, Grant, Worth } from "./records.js";
 import { isTimed } from "./worth.js";
 
 // From what a purchase should hold, and what it has been given, to the difference.
@@ -52,16 +52,15 @@ type Part = readonly [credit: Credit, granted: number, takenBack: number];
 
 function moveOf(step: Move["step"], account: string, parts: readonly Part[]): Move {
   const unit = parts[0]?.[0].unit ?? "";
-  const shares = new Map<string, LotShare>();
+  const shares = new Map<string, LotChange>();
   let amount = 0;
   for (const [credit, timesGranted, timesTaken] of parts) {
     amount += credit.granted * timesGranted - credit.takenBack * timesTaken;
     for (const { amount: granted, takenBack, ...dates } of credit.lots?.filter(isTimed) ?? []) {
       const key = JSON.stringify([dates.usableAtSeconds, dates.expiresAtSeconds, dates.subscriptionId]);
-      shares.set(key, {
-        ...dates,
-        amount: (shares.get(key)?.amount ?? 0) + granted * timesGranted - takenBack * timesTaken,
-      });
+      const [known, change] = [shares.get(key), granted * timesGranted - takenBack * timesTaken];
+      const before = timesGranted < 0 ? (known?.before ?? 0) - change : known?.before;
+      shares.set(key, { ...dates, amount: (known?.amount ?? 0) + change, before });
     }
   }
   const lots = [...shares.values()].filter((lot) => lot.amount !== 0);

@@ -1,10 +1,10 @@
 import { allOf, updateOf } from "../aws/expression.js";
 import { FIRST_FORMAT } from "../aws/formats.js";
 import type { Write } from "../aws/transaction.js";
-import type { EntitlementChange, LotShare } from "../billing/changes.js";
+import type { EntitlementChange, LotChange } from "../billing/changes.js";
 import { changesOf } from "../credits/advance.js";
-import { redatingsIn } from "../credits/redate.js";
-import { type Change, type Gift, type Share, total } from "../credits/wallet.js";
+import { type GrantChange, redatingsIn, shareIn } from "../credits/redate.js";
+import { type Change, type Gift, total } from "../credits/wallet.js";
 import { BALANCE, DRAWN, dueAttributes, NEW_OR_KNOWN, nothingDue, SCHEDULED_FORMAT, SOURCES } from "./account-item.js";
 import type { LedgerEntry } from "./entries.js";
 import { totalsKey } from "./keys.js";
@@ -13,7 +13,7 @@ import { totalsKey } from "./keys.js";
 
 /** Its amount is the whole difference, months still to come included. */
 export interface CommitEntry extends LedgerEntry {
-  readonly lots?: readonly LotShare[];
+  readonly lots?: readonly LotChange[];
   /** A negative amount that takes the soonest expiry first, as a spend does. */
   readonly drawn?: boolean;
   /** What leaves one of its lots and joins another is the same credits, with another expiry. */
@@ -39,12 +39,13 @@ function inMs(seconds: number | undefined): number | undefined {
 }
 
 /** All of the entry's amount: its lots, then what they leave. */
-function sharesOf({ unit, amount, lots = [] }: CommitEntry, { now, graceMs }: Timing): Share[] {
-  const shares = lots.map(({ amount, subscriptionId, ...times }): Share => {
+function sharesOf({ unit, amount, lots = [] }: CommitEntry, { now, graceMs }: Timing): GrantChange[] {
+  const shares = lots.map(({ amount, before, subscriptionId, ...times }): GrantChange => {
     const usableAt = inMs(times.usableAtSeconds) ?? now;
     return {
       unit,
       amount,
+      before,
       usableAt: usableAt > now ? usableAt : undefined,
       expiresAt: inMs(times.expiresAtSeconds),
       ...(subscriptionId !== undefined && { subscriptionId, graceMs, renewsAt: inMs(times.renewsAtSeconds) }),
@@ -67,8 +68,8 @@ export function pendingFor(account: string, entries: readonly CommitEntry[], tim
   const parts = own
     .filter(({ drawn }) => !drawn)
     .map((entry) => {
-      const others = sharesOf(entry, timing);
-      return entry.redates ? redatingsIn(others) : { redatings: [], others };
+      const changes = sharesOf(entry, timing);
+      return entry.redates ? redatingsIn(changes) : { redatings: [], others: changes.map(shareIn) };
     });
   const redatings = parts.flatMap((part) => part.redatings.map((redating) => ({ redating })));
   const shares = parts.flatMap(({ others }) => others);

@@ -1,5 +1,5 @@
 import type { Write } from "../aws/transaction.js";
-import type { LotShare, NewBonus, Posting } from "../billing/changes.js";
+import type { LotChange, NewBonus, Posting } from "../billing/changes.js";
 import type { Decision } from "../billing/decide.js";
 import type { Grant } from "../billing/records.js";
 import { type CommitEntry, postedNow, type Timing, totalsWrites } from "./commit-totals.js";
@@ -25,7 +25,7 @@ export function entriesOf({ entries, written }: Decision, eventId: string | unde
 }
 
 /** What is taken back of a tied bonus must meet the bonus's own lot, or expired credits would be taken twice. */
-function bonusLots(written: Decision["written"], { purchaseId, of }: Posting, amount: number): LotShare[] | undefined {
+function bonusLots(written: Decision["written"], { purchaseId, of }: Posting, amount: number): LotChange[] | undefined {
   const { grant } = (written.find(({ id }) => id === purchaseId)?.record ?? {}) as { grant?: Grant };
   const { expiresAtSeconds } = (grant?.bonuses?.[Number(of)] ?? {}) as Partial<ExpiringBonus>;
   return expiresAtSeconds === undefined ? undefined : [{ amount, expiresAtSeconds }];

@@ -1,7 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { applyFacts } from "../../lib/apply/commit.js";
+import { planChange } from "../../lib/testing/stripe-changes.js";
 import { charge, checkoutSession, paymentIntent, refund, stripeEvent } from "../../lib/testing/stripe-events.js";
-import { invoice, invoiceLine, subscription } from "../../lib/testing/stripe-subscriptions.js";
+import { price } from "../../lib/testing/stripe-prices.js";
+import { invoice, invoiceLine, itemLines, subscription } from "../../lib/testing/stripe-subscriptions.js";
 import { DAY, HOUR, useShops } from "./shop.js";
 
 const newShop = useShops();
@@ -77,4 +79,53 @@ it("a pack that is repriced to last longer keeps what was left, and its refund t
   await shop.expectPoints(1000);
   await shop.play(stripeEvent("refund.created", refund(charge(intent))));
   await shop.expectPoints(970);
+});
+
+describe.each([
+  ["first", (invoices) => invoices],
+  ["last", (invoices) => invoices.toReversed()],
+])("a plan of 500 that handed time back is repriced, with its first invoice %s", (_, inOrder) => {
+  const monthly = price("price_pro", { interval: "day", intervalCount: 30 });
+  const longer = price("price_pro_long", { interval: "day", intervalCount: 60 });
+  const catalogOf = (points, periods) => ({
+    pro: { prices: [monthly.id, longer.id], credits: { points }, expires: { periods } },
+  });
+
+  /** Two seats. The plan changes after 15 days, and the reprice follows. */
+  async function repriced(spent, to, catalog) {
+    const [shop, later] = [await newShop({ catalog: catalogOf(500, 1) }), await newShop({ catalog })];
+    const plan = subscription([[monthly, 2]], { created: shop.seconds(0), metadata: { account_id: "ann" } });
+    const first = invoice(plan, { created: shop.seconds(0), lines: itemLines(plan, shop.seconds(0)) });
+    await shop.play(stripeEvent("customer.subscription.created", plan), stripeEvent("invoice.paid", first));
+    await shop.spend(spent);
+    shop.at(15 * DAY);
+    const created = shop.seconds(15 * DAY);
+    const { subscription: changed, lines, previous_attributes } = planChange(plan, to, { at: created });
+    const second = invoice(changed, { created, lines });
+    await shop.play(stripeEvent("customer.subscription.updated", changed, { created, previous_attributes }));
+    await shop.play(stripeEvent("invoice.paid", second, { created }));
+    for (const { id } of inOrder([first, second])) {
+      const facts = [{ kind: "invoice", id, facts: { repriced: [{ id: "pro", stamp: 1 }] } }];
+      await applyFacts({ ...shop.app, settings: later.app.settings }, { facts, knownSinceMs: 0 });
+    }
+    return shop;
+  }
+
+  // One seat for the whole period, and the other for half of it.
+  it.each([
+    [500, 650],
+    [800, 1100],
+    [200, 200],
+  ])("to %i for two periods: all %i that are left after a downgrade get the new date", async (points, left) => {
+    const shop = await repriced(100, [[monthly, 1]], catalogOf(points, 2));
+    expect((await shop.view()).expiring).toEqual([{ unit: "points", amount: left, expiresAt: shop.iso(60 * DAY) }]);
+    shop.at(40 * DAY);
+    await shop.expectPoints(left);
+  });
+
+  it("to 800: a new billing interval gets all of its raise, though the old lot had none to give", async () => {
+    const shop = await repriced(500, [[longer, 2]], catalogOf(800, 1));
+    shop.at(40 * DAY);
+    await shop.expectPoints(1600);
+  });
 });
