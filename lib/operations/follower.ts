@@ -13,6 +13,7 @@ const POLL_MS = 200;
 const PATIENCE_MS = 45_000;
 const MAX_PENDING = 500;
 const MAX_EXAMPLES = 10;
+const TROUBLES = ["dead", "retrying", "waiting", "unmatched", "queued"];
 const NOT_REACHED = "the consumer has not got to it yet";
 
 export interface EventResult {
@@ -32,6 +33,7 @@ export class EventFollower {
   readonly counts = new Tally();
   /** The first few that did not end well. */
   readonly troubled: EventResult[] = [];
+  readonly #unfinished = new Set<string>();
   readonly #pending = new Map<string, string | undefined>();
   readonly #table: Table;
   #patienceMs: number;
@@ -64,12 +66,18 @@ export class EventFollower {
 
   /** How many failed, wait for a fact, match nothing, or were not reached. */
   get troubles(): number {
-    return this.counts.of("dead", "retrying", "waiting", "unmatched", "queued");
+    return this.counts.of(...TROUBLES);
+  }
+
+  /** Whether this event is one of the `troubles`. */
+  hadTrouble(id: string): boolean {
+    return this.#unfinished.has(id);
   }
 
   #record(result: EventResult): void {
     this.#pending.delete(result.id);
     this.counts.add(result.result);
+    if (TROUBLES.includes(result.result)) this.#unfinished.add(result.id);
     if (result.reason !== undefined && this.troubled.length < MAX_EXAMPLES) this.troubled.push(result);
   }
 }

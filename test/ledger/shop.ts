@@ -8,8 +8,7 @@ export const [HOUR, DAY] = [3_600_000, 86_400_000];
 const NO_CHANGES = { written: [], onlyRead: [], entitlements: [], access: [] };
 
 /** Worlds whose clock stands still between calls of `at`, with the routes of the account `ann` at hand. */
-export function useShops() {
-  const newWorld = useWorlds();
+export function useShops(newWorld = useWorlds()) {
   return async (config) => {
     const world = await newWorld({ config });
     const start = Math.ceil(Date.now() / 1000) * 1000;

@@ -2,7 +2,7 @@ import { sum } from "../../billing/money.js";
 import type { CatalogEntry } from "../../config/types.js";
 import { groupedBy } from "../../operations/bulk.js";
 import { moneyText } from "../../operations/money-text.js";
-import { counted, iso, signed, timeText } from "../../operations/phrases.js";
+import { counted, iso, neverExpiringText, signed, timeText } from "../../operations/phrases.js";
 import type { Difference, Mismatch } from "../../operations/reconcile/compare.js";
 import {
   fixDifferences,
@@ -76,7 +76,7 @@ export async function reprice(flags: BulkFlags & TimeFlags & RepriceQuery & { re
   const context = await connect(flags);
   progress("Searching");
   const plan = accepted(context, await planReprice(context, query, (found) => progress(`Found ${found}`)));
-  const { found, purchases, units, accounts, oldProrations, unreadable } = plan;
+  const { found, purchases, units, accounts, oldProrations, neverExpiring, unreadable } = plan;
   const onProgress = (done: number): void => progress(`Queued ${done} of ${purchases.length}`);
   const { after, next = [] } = dryRun ? {} : await applyReprice(context, plan, { ...flags, onProgress });
 
@@ -86,7 +86,7 @@ export async function reprice(flags: BulkFlags & TimeFlags & RepriceQuery & { re
   const sums = changesText(units).join(", ") || "no change in credits";
   reportWithSteps(
     context,
-    { ...view, ...results },
+    { ...view, neverExpiring, ...results },
     [...next, ...plan.next],
     [
       printable(`The deployed catalog gives ${productText(plan.product)} for ${sku}.`),
@@ -98,6 +98,7 @@ export async function reprice(flags: BulkFlags & TimeFlags & RepriceQuery & { re
             `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. --old-prorations takes them.`,
           ]
         : []),
+      ...(neverExpiring > 0 ? [neverExpiringText(neverExpiring)] : []),
       ...accountLines(accounts),
       ...(after?.troubles ? ["", `Not all are done: ${after.counts}.`, ...troubledLines(after)] : []),
     ],

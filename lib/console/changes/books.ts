@@ -1,4 +1,5 @@
 import { moneyText } from "../../operations/money-text.js";
+import { neverExpiringText } from "../../operations/phrases.js";
 import type { Difference, Mismatch } from "../../operations/reconcile/compare.js";
 import {
   fixDifferences,
@@ -21,13 +22,14 @@ const SYNCS_PER_SECOND = 5;
 export const reprice: Planner<"reprice"> = async (context, { reason, ...input }, report) => {
   const query = { ...input, ...rangeIn(context, input) };
   const plan = accepted(context, await planReprice(context, query, (found) => report(`Found ${number(found)}`)));
-  const { sku, product, found, purchases, oldProrations } = plan;
+  const { sku, product, found, purchases, oldProrations, neverExpiring } = plan;
   const gives = [...product.credits.map(({ unit, amount }) => `${number(amount)} ${unit}`), ...product.entitlements];
   const notes = [
     `The deployed catalog gives ${listText(gives) || "nothing"} for ${sku}.`,
     ...(oldProrations > 0
       ? [`Left out: ${count(oldProrations, "invoice")} whose prorations granted nothing. The command can take them.`]
       : []),
+    ...(neverExpiring > 0 ? [neverExpiringText(neverExpiring)] : []),
   ];
   const steps = stepsFor(context, plan.next);
   if (purchases.length === 0)

@@ -20,6 +20,7 @@ import { deployedRules } from "../rules.js";
 import { HOLDERS, type HolderRecord, holderIn, scanByPrefix } from "../scan.js";
 import { type EventFilter, searchEvents } from "../search.js";
 import { type AccountChange, ChangeTotals, effectsOf } from "./preview.js";
+import { inRounds, type Turn, turnOf } from "./turns.js";
 
 // Only purchases whose grant would change are asked to. So a run that was stopped, or that is made twice, does the rest.
 
@@ -43,6 +44,7 @@ export interface Repricing extends Pick<Candidate, "kind" | "id"> {
   readonly lastStamp: number;
   /** With no API key, the stored event that brings an old invoice's lines. */
   readonly replayId?: string;
+  readonly turn?: Turn;
 }
 
 export interface RepricePlan {
@@ -56,6 +58,8 @@ export interface RepricePlan {
   readonly accounts: readonly AccountChange[];
   /** Old invoices with prorations that were not asked for. */
   readonly oldProrations: number;
+  /** Purchases that were granted without an expiry and keep none, though the product has one now. */
+  readonly neverExpiring: number;
   /** Those whose lines can be had neither from Stripe nor from a stored event. */
   readonly unreadable: readonly string[];
   readonly next: readonly NextStep[];
@@ -128,7 +132,7 @@ export async function planReprice(
   const stripe = await stripeIfAny(context);
 
   const [totals, purchases, unreadable] = [new ChangeTotals(), [] as Repricing[], [] as string[]];
-  let [found, oldProrations] = [0, 0];
+  let [found, oldProrations, neverExpiring] = [0, 0, 0];
   const preview = async (candidate: Candidate): Promise<unknown> => {
     const { kind, id, record } = candidate;
     const isOld = isOldInvoice(candidate);
@@ -147,9 +151,12 @@ export async function planReprice(
       throw error;
     });
     if (!effects) return unreadable.push(id);
-    if (same(record.grant, new Books(effects.records).get(kind, id)?.grant)) return undefined;
+    const grant = new Books(effects.records).get(kind, id)?.grant;
+    if (product.expires && grant?.terms.some((terms) => terms.sku === sku && !terms.expires)) neverExpiring++;
+    if (same(record.grant, grant)) return undefined;
     totals.add(effects);
-    return purchases.push({ ...repricing, replayId: lines.replayId });
+    const turn = turnOf(record.grant, grant, paidSeconds(record.facts.paid ?? {}));
+    return purchases.push({ ...repricing, replayId: lines.replayId, turn });
   };
   for await (const page of candidates(context, only as Pick<Candidate, "kind" | "id"> | undefined)) {
     const chosen = page.filter((each) => {
@@ -176,6 +183,7 @@ export async function planReprice(
     units: totals.units,
     accounts: totals.accounts,
     oldProrations,
+    neverExpiring,
     unreadable,
     next,
   };
@@ -189,15 +197,27 @@ export async function applyReprice(
 ): Promise<{ after: EventFollower; next: NextStep[] }> {
   const { table, inbox } = context;
   const [after, pace] = [new EventFollower(table), pacer(rate)];
-  for (const [done, purchase] of purchases.entries()) {
-    await pace();
-    await recordChange(context, { action: "reprice", objectId: purchase.id, detail: `sku ${sku}`, reason });
-    await after.follow(await requestCorrection(inbox, "reprice", factFor(context, purchase, sku)));
-    const replayed: EventItem | undefined = purchase.replayId ? await replay(inbox, purchase.replayId) : undefined;
-    if (replayed) await after.follow(replayed.id, replayed);
-    onProgress?.(done + 1);
+  const lastRequests = new Map<string, string>();
+  let done = 0;
+  for (const round of inRounds(purchases)) {
+    for (const purchase of round) {
+      const { id, turn, replayId } = purchase;
+      // It must not overtake an older one that did not go through. The next run takes both.
+      if (turn && after.hadTrouble(lastRequests.get(turn.account) ?? "")) {
+        after.counts.add("postponed");
+        continue;
+      }
+      await pace();
+      await recordChange(context, { action: "reprice", objectId: id, detail: `sku ${sku}`, reason });
+      const requestId = await requestCorrection(inbox, "reprice", factFor(context, purchase, sku));
+      if (turn) lastRequests.set(turn.account, requestId);
+      await after.follow(requestId);
+      const replayed: EventItem | undefined = replayId ? await replay(inbox, replayId) : undefined;
+      if (replayed) await after.follow(replayed.id, replayed);
+      onProgress?.(++done);
+    }
+    await after.finish();
   }
-  await after.finish();
   const [first] = after.troubled;
   return { after, next: first ? [{ action: "show", id: first.id, why: "See what holds it up:" }] : [] };
 }

@@ -1,0 +1,134 @@
+import { describe, expect, it } from "vitest";
+import { applyReprice, planReprice } from "../../lib/operations/repair/reprice.js";
+import { planChange } from "../../lib/testing/stripe-changes.js";
+import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
+import { price } from "../../lib/testing/stripe-prices.js";
+import { invoice, invoiceLine, itemLines, subscription } from "../../lib/testing/stripe-subscriptions.js";
+import { DAY, useShops } from "../ledger/shop.js";
+import { useOperatedWorlds } from "./context.js";
+
+const newShop = useShops(useOperatedWorlds());
+const asScanned = (purchases) => purchases.toSorted((a, b) => a.id.localeCompare(b.id));
+const reversed = (purchases) => asScanned(purchases).toReversed();
+
+async function reprice(shop, sku, inOrder = asScanned) {
+  const plan = await planReprice(shop.context, { sku });
+  const purchases = inOrder(plan.purchases);
+  const { after } = await shop.whileDraining(applyReprice(shop.context, { sku, purchases }, { rate: 1000 }));
+  return { ...plan, results: after.counts.toJSON() };
+}
+
+const [pro, basic] = ["price_pro", "price_basic"].map((id) => price(id, { interval: "day", intervalCount: 30 }));
+const plans = (periods, points = 500) => ({
+  catalog: {
+    pro: { prices: [pro.id], credits: { points }, expires: { periods } },
+    basic: { prices: [basic.id], credits: { points: 200 }, expires: { periods: 1 } },
+  },
+});
+
+async function subscribed(periods) {
+  const shop = await newShop(plans(periods));
+  const created = shop.seconds(0);
+  const plan = subscription([[pro, 1]], { created, metadata: { account_id: "ann" } });
+  const first = invoice(plan, { id: "in_1", created, lines: itemLines(plan, created) });
+  await shop.play(stripeEvent("customer.subscription.created", plan), stripeEvent("invoice.paid", first, { created }));
+  return { shop, plan };
+}
+
+/** 300 are spent in the first month, and it is five days into the second. */
+async function renewed(periods) {
+  const { shop, plan } = await subscribed(periods);
+  await shop.spend(300);
+  shop.at(30 * DAY);
+  const period = { start: shop.seconds(30 * DAY), end: shop.seconds(60 * DAY) };
+  const second = invoice(plan, { id: "in_2", created: period.start, lines: [invoiceLine(pro, { period })] });
+  await shop.play(stripeEvent("invoice.paid", second, { created: period.start }));
+  shop.at(35 * DAY);
+  return shop;
+}
+
+const expiring = async (shop) => (await shop.view()).expiring.map(({ amount, expiresAt }) => [amount, expiresAt]);
+
+describe.each([
+  ["oldest", asScanned],
+  ["newest", reversed],
+])("a plan's expiry is repriced, and the scan finds the %s invoice first", (_, inOrder) => {
+  it("to one period: the second month stays whole", async () => {
+    const shop = await renewed(2);
+    await shop.deploy(plans(1));
+    await reprice(shop, "pro", inOrder);
+    expect(await expiring(shop)).toEqual([[500, shop.iso(60 * DAY)]]);
+    await shop.expectPoints(500);
+  });
+
+  it("to two periods: what the first month had left comes back", async () => {
+    const shop = await renewed(1);
+    await shop.deploy(plans(2));
+    await reprice(shop, "pro", inOrder);
+    expect(await expiring(shop)).toEqual([
+      [200, shop.iso(60 * DAY)],
+      [500, shop.iso(90 * DAY)],
+    ]);
+    await shop.expectPoints(700);
+  });
+
+  it("after a downgrade: the other plan's credits keep their date", async () => {
+    const { shop, plan } = await subscribed(1);
+    shop.at(15 * DAY);
+    const created = shop.seconds(15 * DAY);
+    const { subscription: changed, lines, previous_attributes } = planChange(plan, [[basic, 1]], { at: created });
+    await shop.play(stripeEvent("customer.subscription.updated", changed, { created, previous_attributes }));
+    await shop.play(stripeEvent("invoice.paid", invoice(changed, { id: "in_2", created, lines }), { created }));
+    await shop.deploy(plans(2));
+    await reprice(shop, "pro", inOrder);
+    expect(await expiring(shop)).toEqual([
+      [100, shop.iso(30 * DAY)],
+      [250, shop.iso(60 * DAY)],
+    ]);
+  });
+});
+
+it("postpones an account's later invoice while its first one fails, and the next run does both", async () => {
+  const shop = await renewed(2);
+  const refuse = ({ data }) => (data.purchaseId === "in_1" ? Promise.reject(new Error("Down.")) : undefined);
+  await shop.deploy({ ...plans(1, 600), handlers: { "purchase.reversed": refuse } });
+  const { results } = await reprice(shop, "pro", reversed);
+  expect([results.postponed, results.applied]).toEqual([1, undefined]);
+  await shop.expectPoints(700);
+
+  await shop.deploy(plans(1, 600));
+  expect((await reprice(shop, "pro", reversed)).results).toEqual({ applied: 2 });
+  await shop.expectPoints(600);
+});
+
+describe("a pack that was sold without an expiry is repriced to last 20 days", () => {
+  async function repriced(before, points, when) {
+    const shop = await newShop({ catalog: { pack: before } });
+    const sale = checkoutSession({ client_reference_id: "ann", metadata: { sku: "pack" } });
+    await shop.play(stripeEvent("checkout.session.completed", sale));
+    await shop.adjust(1000);
+    await shop.spend(70);
+    shop.at(when);
+    await shop.deploy({ catalog: { pack: { credits: { points }, expires: { days: 20 } } } });
+    return { shop, plan: await reprice(shop, "pack") };
+  }
+
+  it.each([
+    [100, DAY, 1030],
+    [100, 30 * DAY, 1030],
+    [150, 30 * DAY, 1080],
+  ])("and to give %i, after %i ms: no credit expires, so %i stay", async (points, when, left) => {
+    const { shop, plan } = await repriced({ credits: { points: 100 } }, points, when);
+    expect([plan.neverExpiring, await expiring(shop)]).toEqual([1, []]);
+    shop.at(40 * DAY);
+    await shop.expectPoints(left);
+  });
+
+  it("gives the expiry to credits that it had not granted before", async () => {
+    const { shop, plan } = await repriced({ entitlements: ["club"] }, 100, DAY);
+    expect(plan.neverExpiring).toBe(0);
+    await shop.expectPoints(1030);
+    shop.at(40 * DAY);
+    await shop.expectPoints(930);
+  });
+});
