@@ -17,10 +17,6 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count} ${count === 1 ? noun : plural}`;
 }
 
-export function neverExpiringText(purchases: number): string {
-  return `The credits of ${counted(purchases, "purchase")} were granted without an expiry, and keep none.`;
-}
-
 /** To the second and with its offset, in a form that every time option reads back. */
 export function timeText(ms: number, timeZone?: string): string {
   const minutes = timeZone === undefined ? 0 : Math.round(offsetMs(timeZone, ms) / 60_000);

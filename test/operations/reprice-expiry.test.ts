@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { expiryNotes } from "../../lib/operations/repair/expiry-notes.js";
 import { applyReprice, planReprice } from "../../lib/operations/repair/reprice.js";
 import { planChange } from "../../lib/testing/stripe-changes.js";
 import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
@@ -35,15 +36,19 @@ async function subscribed(periods) {
   return { shop, plan };
 }
 
-/** 300 are spent in the first month, and it is five days into the second. */
-async function renewed(periods) {
+/** One month for each of `spends`. It is five days into the last. */
+async function renewed(periods, spends = [300, 0]) {
   const { shop, plan } = await subscribed(periods);
-  await shop.spend(300);
-  shop.at(30 * DAY);
-  const period = { start: shop.seconds(30 * DAY), end: shop.seconds(60 * DAY) };
-  const second = invoice(plan, { id: "in_2", created: period.start, lines: [invoiceLine(pro, { period })] });
-  await shop.play(stripeEvent("invoice.paid", second, { created: period.start }));
-  shop.at(35 * DAY);
+  for (const [month, spent] of spends.entries()) {
+    const period = { start: shop.seconds(month * 30 * DAY), end: shop.seconds((month + 1) * 30 * DAY) };
+    const bill = invoice(plan, { id: `in_${month + 1}`, created: period.start, lines: [invoiceLine(pro, { period })] });
+    if (month > 0) {
+      shop.at(month * 30 * DAY);
+      await shop.play(stripeEvent("invoice.paid", bill, { created: period.start }));
+    }
+    shop.at((month * 30 + 5) * DAY);
+    if (spent > 0) await shop.spend(spent);
+  }
   return shop;
 }
 
@@ -86,6 +91,27 @@ describe.each([
       [250, shop.iso(60 * DAY)],
     ]);
   });
+});
+
+it.each([
+  [[0, 500, 500, 500], 500],
+  [[300, 300, 300, 300], 700],
+  [[300, 400], 300],
+])("a plan that spent %j is repriced to two periods, and has the %i that it would have had", async (spends, left) => {
+  const [shop, rightAllAlong] = [await renewed(1, spends), await renewed(2, spends)];
+  await shop.deploy(plans(2));
+  expect(expiryNotes(await reprice(shop, "pro"))).toEqual([expect.stringMatching(/purchases get another expiry/)]);
+  for (const each of [shop, rightAllAlong]) await each.expectPoints(left);
+});
+
+it("says beforehand that removing an expiry is for good", async () => {
+  const shop = await renewed(1);
+  await shop.deploy({ catalog: { pro: { prices: [pro.id], credits: { points: 500 } } } });
+  expect(expiryNotes(await reprice(shop, "pro"))).toEqual([expect.stringMatching(/2 purchases lose .* can undo/)]);
+  await shop.deploy(plans(1));
+  expect(expiryNotes(await reprice(shop, "pro"))).toEqual([expect.stringMatching(/2 purchases .* will not get one/)]);
+  shop.at(100 * DAY);
+  await shop.expectPoints(700);
 });
 
 it("postpones an account's later invoice while its first one fails, and the next run does both", async () => {

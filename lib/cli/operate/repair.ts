@@ -2,7 +2,7 @@ import { sum } from "../../billing/money.js";
 import type { CatalogEntry } from "../../config/types.js";
 import { groupedBy } from "../../operations/bulk.js";
 import { moneyText } from "../../operations/money-text.js";
-import { counted, iso, neverExpiringText, signed, timeText } from "../../operations/phrases.js";
+import { counted, iso, signed, timeText } from "../../operations/phrases.js";
 import type { Difference, Mismatch } from "../../operations/reconcile/compare.js";
 import {
   fixDifferences,
@@ -11,6 +11,7 @@ import {
   type Reconciliation,
   reconcile as runReconcile,
 } from "../../operations/reconcile/reconcile.js";
+import { expiryNotes } from "../../operations/repair/expiry-notes.js";
 import type { AccountChange } from "../../operations/repair/preview.js";
 import { applyReprice, planReprice, type RepriceQuery } from "../../operations/repair/reprice.js";
 import { applyVoid, planVoid } from "../../operations/repair/void.js";
@@ -98,7 +99,7 @@ export async function reprice(flags: BulkFlags & TimeFlags & RepriceQuery & { re
             `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. --old-prorations takes them.`,
           ]
         : []),
-      ...(neverExpiring > 0 ? [neverExpiringText(neverExpiring)] : []),
+      ...expiryNotes(plan),
       ...accountLines(accounts),
       ...(after?.troubles ? ["", `Not all are done: ${after.counts}.`, ...troubledLines(after)] : []),
     ],

@@ -1,5 +1,4 @@
 import { moneyText } from "../../operations/money-text.js";
-import { neverExpiringText } from "../../operations/phrases.js";
 import type { Difference, Mismatch } from "../../operations/reconcile/compare.js";
 import {
   fixDifferences,
@@ -7,6 +6,7 @@ import {
   type Reconciliation,
   reconcile as runReconcile,
 } from "../../operations/reconcile/reconcile.js";
+import { expiryNotes } from "../../operations/repair/expiry-notes.js";
 import { applyReprice, planReprice } from "../../operations/repair/reprice.js";
 import { deployedRules } from "../../operations/rules.js";
 import { ConsoleError, rangeIn } from "../context.js";
@@ -22,14 +22,14 @@ const SYNCS_PER_SECOND = 5;
 export const reprice: Planner<"reprice"> = async (context, { reason, ...input }, report) => {
   const query = { ...input, ...rangeIn(context, input) };
   const plan = accepted(context, await planReprice(context, query, (found) => report(`Found ${number(found)}`)));
-  const { sku, product, found, purchases, oldProrations, neverExpiring } = plan;
+  const { sku, product, found, purchases, oldProrations } = plan;
   const gives = [...product.credits.map(({ unit, amount }) => `${number(amount)} ${unit}`), ...product.entitlements];
   const notes = [
     `The deployed catalog gives ${listText(gives) || "nothing"} for ${sku}.`,
     ...(oldProrations > 0
       ? [`Left out: ${count(oldProrations, "invoice")} whose prorations granted nothing. The command can take them.`]
       : []),
-    ...(neverExpiring > 0 ? [neverExpiringText(neverExpiring)] : []),
+    ...expiryNotes(plan),
   ];
   const steps = stepsFor(context, plan.next);
   if (purchases.length === 0)
