@@ -7,7 +7,6 @@ import { href, type Query } from "../../links.js";
 import { capitalized, count, listText, number, signedNumber } from "../../number-text.js";
 import type { Problem } from "../../protocol.js";
 import { Card, Choices, Empty, Figure, Page } from "../parts/basics.js";
-import { ChangeFlow } from "../parts/change.js";
 import { Icon } from "../parts/icon.js";
 import { type Bar, Bars } from "../parts/plot.js";
 import { Failed, Loaded, Working } from "../parts/states.js";
@@ -21,7 +20,7 @@ import { useView } from "../use-view.js";
 const monthText = (month: string): string => timeText(Date.parse(`${month}-01T00:00Z`), "month", "UTC");
 
 /** The address's month, or else the present one. */
-function useMonth(query: Query): string {
+export function useMonth(query: Query): string {
   const { now, timeZone } = useSession();
   const given = parseMonth(query.month ?? "");
   return given ? `${given.year}-${`${given.month}`.padStart(2, "0")}` : monthAt(now, timeZone);
@@ -165,21 +164,6 @@ export function Books({ query }: { query: Query }) {
       />
       <Loaded reading={useView("report", { month })}>{(report) => <Figures {...report} />}</Loaded>
       <Downloads month={month} />
-    </Page>
-  );
-}
-
-export function Differences({ query }: { query: Query }) {
-  const month = useMonth(query);
-  const input = { since: `${month}-01`, until: `${monthsAfter(month, 1)}-01` };
-  return (
-    <Page kind="Books" title="Differences from Stripe">
-      <Card title="Compare with Stripe">
-        <p class="muted">
-          This reads Stripe's payments of a period, and lists those that differ here. It needs an API key.
-        </p>
-        <ChangeFlow key={month} request={{ name: "reconcile", input: { ...input, fix: true } }} />
-      </Card>
     </Page>
   );
 }
