@@ -7,7 +7,8 @@ import { type EventItem, eventKey, packed, unpacked } from "../../../inbox/event
 import { recordKey } from "../../../ledger/keys.js";
 import { ERASED_DATA, type OutboxRow, rowKey } from "../../../outbox/rows.js";
 import { withoutObject } from "../../../stripe/envelope.js";
-import { planRecord, withoutMetadata } from "./metadata.js";
+import { holderIn } from "../../scan.js";
+import { hasErasedMetadata, planRecord, withoutMetadata } from "./metadata.js";
 import type { Chosen } from "./selection.js";
 
 // Removes what may be personal, and keeps the ids and keys that stop a repeat. Only finished work is touched, on the
@@ -28,7 +29,7 @@ function planEvent(event: EventItem): Plan {
   const failures = event.failures?.map(({ at, attempt, errorClass }) => ({ at, attempt, errorClass, errorMessage }));
   if (same([stored.body, event.failures], [bare.body, failures])) return "clean";
   return {
-    set: { payload: packed(bare), failures },
+    set: { payload: packed(bare), failures, erased: true },
     when: "#state = :state AND #processedAt = :processedAt",
     values: { ":state": event.state, ":processedAt": event.processedAt },
   };
@@ -40,7 +41,7 @@ function planRow(row: OutboxRow): Plan {
   const body = row.kind === "job" ? ERASED_DATA : withoutMetadata(row.body);
   if (same([row.body, row.attempts], [body, attempts])) return "clean";
   return {
-    set: { body, attempts },
+    set: { body, attempts, erased: true },
     add: { revision: 1 },
     when: "#revision = :read",
     values: { ":read": row.revision },
@@ -64,4 +65,19 @@ async function erase<Item>(table: Table, key: Key, plan: (item: Item) => Plan, d
 export function eraseItem(table: Table, { kind, id }: Omit<Chosen, "receivedAt">, dryRun = false): Promise<Erasure> {
   if (kind === "payment" || kind === "invoice") return erase(table, recordKey({ kind, id }), planRecord, dryRun);
   return kind === "events" ? erase(table, eventKey(id), planEvent, dryRun) : erase(table, rowKey(id), planRow, dryRun);
+}
+
+/** What to erase in a copy of the table, if this item has been erased. Earlier releases left no mark but the gap. */
+export function erasedIn(item: Key): Omit<Chosen, "receivedAt"> | undefined {
+  const holder = holderIn(item);
+  if (holder) {
+    const { kind, id, record } = holder;
+    return kind !== "subscription" && hasErasedMetadata(record) ? { kind, id } : undefined;
+  }
+  const { id = "", erased, body } = item as Partial<OutboxRow> & { readonly erased?: true };
+  if (item.pk === rowKey(id).pk) return erased || body === ERASED_DATA ? { kind: "rows", id } : undefined;
+  if (item.pk !== eventKey(id).pk) return undefined;
+  const event = item as EventItem;
+  const isBare = event.state === "processed" && unpacked(event).body.paidonce_object === null;
+  return erased || isBare ? { kind: "events", id } : undefined;
 }
