@@ -11,6 +11,7 @@ export type Lane =
   | "dead"
   | "unmatched"
   | "unbacked"
+  | "unpaid"
   | "outbox"
   | `outbox-${"paused" | "sent" | "failed" | "held" | "dismissed"}`;
 
@@ -26,17 +27,19 @@ export function laneKey(lane: Lane, shard: number): string {
   return `${lane}#${shard}`;
 }
 
-/** The items of one shard of a lane, soonest due first. */
+/** The items of one shard of a lane, soonest due first unless `latestFirst`. */
 export function dueItems<Item extends DueItem = DueItem>(
   table: Table,
   lane: Lane,
   shard: number,
   itemsPerPage?: number,
+  latestFirst = false,
 ): AsyncGenerator<Item> {
   return queryAll(table, {
     IndexName: DUE_INDEX.name,
     KeyConditionExpression: "lane = :lane",
     ExpressionAttributeValues: { ":lane": laneKey(lane, shard) },
     Limit: itemsPerPage,
+    ScanIndexForward: !latestFirst,
   });
 }

@@ -1,9 +1,9 @@
-import { listRows, type RowFilter } from "../../outbox/list.js";
+import { listRows, newestRows, type RowFilter } from "../../outbox/list.js";
 import { dismissRow, resendRow } from "../../outbox/resend.js";
 import { hasErasedData, type OutboxRow, type RowState, readRow } from "../../outbox/rows.js";
 import { disableTarget, enableTarget, isDisabled } from "../../outbox/switches.js";
 import { type Target as Receiver, targetId } from "../../outbox/targets.js";
-import { firstOf, pacer, Tally } from "../bulk.js";
+import { pacer, Tally } from "../bulk.js";
 import { change, type Outcome, those } from "../change.js";
 import { RATES } from "../choices.js";
 import type { NextStep, OperatorContext } from "../context.js";
@@ -29,12 +29,11 @@ async function* findRows(context: OperatorContext, ids: readonly string[]): Asyn
 }
 
 /** Newest first. With no states given, those that are unfinished. */
-export async function searchRows(
+export function searchRows(
   { outbox }: OperatorContext,
   { states = UNFINISHED, limit, ...receiver }: RowFilter & { readonly limit: number },
 ): Promise<{ rows: OutboxRow[]; more: boolean }> {
-  const [rows, more] = await firstOf(listRows(outbox, { states, ...receiver }), limit);
-  return { rows: rows.sort((a, b) => b.receivedAt - a.receivedAt), more };
+  return newestRows(outbox, { states, ...receiver }, limit);
 }
 
 /** Such a job may have acted, and its provider may have forgotten the key. Each needs a look of its own. */

@@ -64,7 +64,7 @@ function RowList({ rows, more, query }: ViewOf<"rows"> & { query: Query }) {
       )
     );
   return (
-    <Card title={more ? `The first ${number(rows.length)}` : count(rows.length, "row")} actions={actions}>
+    <Card title={more ? `The latest ${number(rows.length)}` : count(rows.length, "row")} actions={actions}>
       <Table label="Outbox" columns={[chooser, ...COLUMNS]} items={rows} />
       {more && <More path="/outbox" query={query} />}
     </Card>
