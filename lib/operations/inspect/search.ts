@@ -6,6 +6,7 @@ import { getItems, queryAll, type Table } from "../../aws/table.js";
 import { type EventItem, type EventState, eventKey } from "../../inbox/event-item.js";
 import { rowKey } from "../../outbox/rows.js";
 import type { Period } from "../books/period.js";
+import { hasError } from "./cause-names.js";
 
 const LISTED_PER_PAGE = 200;
 const EVENTS_PER_READ = 25;
@@ -31,7 +32,7 @@ export interface EventFilter extends Period {
   /** A whole type or, with `*` at its end, the start of one. */
   readonly type?: string;
   readonly objectId?: string;
-  /** Of any failure that the event remembers. */
+  /** Of any failure that the event remembers. It may be the name of a cause instead. */
   readonly errorClass?: string;
 }
 
@@ -115,7 +116,7 @@ function matches(event: EventItem, filter: EventFilter): boolean {
   return (
     mayMatch(event, filter) &&
     (!states || states.includes(event.state) || states.includes(searchStateOf(event))) &&
-    (errorClass === undefined || (event.failures ?? []).some((failure) => failure.errorClass === errorClass))
+    (errorClass === undefined || hasError(event.failures ?? [], errorClass))
   );
 }
 
