@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import type { NextStep, OperatorContext, Report } from "./context.js";
 import { checked } from "./inputs.js";
+import { withOutcomes } from "./journal.js";
 import { Refusal, type RefusalKind } from "./refusal.js";
 
 // A change is its input, its plan and its apply. The command line prints what they return, and the console shows it.
@@ -50,7 +51,7 @@ export function change<Entries extends v.ObjectEntries, Schema extends v.ObjectS
   plan: (context: OperatorContext, input: v.InferOutput<Schema>, report: Report) => Promise<Plan>,
 ): Change<v.InferInput<Schema>> {
   return async (context, input, report = () => undefined) =>
-    plan(context, checked(v.object(entries) as Schema, input), report);
+    withOutcomes(context, report, (noting, tell) => plan(noting, checked(v.object(entries) as Schema, input), tell));
 }
 
 /** Applies a plan that a person has had time to look at. */

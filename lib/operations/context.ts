@@ -1,3 +1,4 @@
+import type { Key } from "../aws/keys.js";
 import type { Queue } from "../aws/queue.js";
 import type { Table } from "../aws/table.js";
 import type { Inbox } from "../inbox/context.js";
@@ -27,6 +28,8 @@ export interface OperatorContext {
   readonly timeZone?: string;
   /** Takes what a person should know before the work ends. */
   readonly remark?: (text: string) => void;
+  /** The journal's rows for the change under way that have no outcome yet, and what its plan said. */
+  readonly journaling?: { readonly open: Key[]; plan?: string };
 }
 
 export type Action =

@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
+import { updateOf } from "../aws/expression.js";
 import { FORMAT } from "../aws/formats.js";
 import { digest, type Key } from "../aws/keys.js";
-import { getItems, putNew, queryAll, type Table } from "../aws/table.js";
+import { getItems, putNew, queryAll, type Table, updateItem } from "../aws/table.js";
 import { placeAt } from "../ledger/entries.js";
 import type { Period } from "./books/period.js";
 import { firstOf } from "./bulk.js";
-import type { OperatorContext } from "./context.js";
+import type { Outcome, Plan } from "./change.js";
+import type { OperatorContext, Report } from "./context.js";
 import type { Listing } from "./inspect/search.js";
 import { iso, timeText } from "./phrases.js";
 
@@ -27,23 +29,70 @@ export interface JournalEntry extends OperatorChange, Key {
   readonly id: string;
   readonly operator: string;
   readonly receivedAt: number;
+  /** Of a change to many things: how many it took, and how they ended. */
+  readonly outcome?: string;
 }
 
 const MAX_DETAIL_LENGTH = 1000;
 const ENTRIES_PER_READ = 250;
 
+type Recorder = Pick<OperatorContext, "table" | "operator" | "journaling"> & { readonly inbox: { now(): number } };
+
 /** Call it before the change, so that none goes unrecorded. With `once`, a repeat of the same call adds nothing. */
 export async function recordChange(
-  { table, operator, inbox }: Pick<OperatorContext, "table" | "operator" | "inbox">,
+  { table, operator, inbox, journaling }: Recorder,
   { detail, ...change }: OperatorChange,
   once: { readonly key: string; readonly atMs: number } = { key: randomUUID(), atMs: inbox.now() },
-): Promise<void> {
+): Promise<Key> {
   const id = `change_${digest(once.key).slice(0, 16)}`;
+  const key = { pk: JOURNAL, sk: `${placeAt(once.atMs)}-${id}` };
+  const isBulk = journaling && change.objectId === undefined;
+  // It stays if the process dies.
+  const outcome = isBulk ? `No end is recorded. ${journaling.plan ?? ""}`.trim() : undefined;
   const entry: JournalEntry & { v: number } = {
-    ...{ pk: JOURNAL, sk: `${placeAt(once.atMs)}-${id}`, v: FORMAT },
+    ...{ ...key, v: FORMAT, outcome },
     ...{ ...change, id, operator, receivedAt: once.atMs, detail: detail?.slice(0, MAX_DETAIL_LENGTH) || undefined },
   };
   await putNew(table, entry);
+  if (isBulk) journaling.open.push(key);
+  return key;
+}
+
+export async function recordOutcome(table: Table, key: Key, text: string): Promise<void> {
+  const set = { outcome: text.slice(0, MAX_DETAIL_LENGTH) };
+  await updateItem(table, updateOf(key, { set, when: "attribute_exists(pk)" }));
+}
+
+/** Plans a change so that the rows which it records are completed with how it ended. */
+export async function withOutcomes(
+  context: OperatorContext,
+  report: Report,
+  planWith: (context: OperatorContext, report: Report) => Promise<Plan>,
+): Promise<Plan> {
+  const journaling: NonNullable<OperatorContext["journaling"]> = { open: [] };
+  // The change itself is made, so a failure to note that must not be reported as the change's.
+  const end = (text: string): Promise<unknown> =>
+    Promise.allSettled(journaling.open.splice(0).map((key) => recordOutcome(context.table, key, text)));
+
+  async function run<Result extends Outcome>(work: (tell: Report) => Promise<Result>, tell: Report): Promise<Result> {
+    let reached = "";
+    try {
+      const result = await work((text, share) => {
+        reached = `, after "${text}"`;
+        tell(text, share);
+      });
+      await end(result.ending ? `${result.headline} Not all went well.` : result.headline);
+      return result;
+    } catch (error) {
+      await end(`It stopped with an error${reached}. ${journaling.plan ?? ""}`.trim());
+      throw error;
+    }
+  }
+
+  const plan = await run((tell) => planWith({ ...context, journaling }, tell), report);
+  journaling.plan = `Its plan: ${plan.headline}`;
+  const { apply } = plan;
+  return apply ? { ...plan, apply: (tell) => run(apply, tell) } : plan;
 }
 
 /** What a bulk change was asked to work on, as a `detail`. */
@@ -90,7 +139,8 @@ export async function changesOnlyIn(old: Table, table: Table): Promise<JournalEn
   return before.filter(({ id, action }) => !kept.has(id) && action !== "adjust").reverse();
 }
 
-export function changeView({ receivedAt, operator, action, objectId, detail, reason }: JournalEntry): object {
+export function changeView(change: JournalEntry): object {
+  const { receivedAt, operator, action, objectId, detail, reason, outcome } = change;
   return {
     at: iso(receivedAt),
     operator,
@@ -98,11 +148,12 @@ export function changeView({ receivedAt, operator, action, objectId, detail, rea
     id: objectId ?? null,
     detail: detail ?? null,
     reason: reason ?? null,
+    outcome: outcome ?? null,
   };
 }
 
 export function changeRow(change: JournalEntry, timeZone: string | undefined): string[] {
-  const { receivedAt, operator, action, objectId, detail, reason } = change;
-  const what = [[action, objectId].filter(Boolean).join(" "), detail, reason].filter(Boolean).join(": ");
+  const { receivedAt, operator, action, objectId, detail, reason, outcome } = change;
+  const what = [[action, objectId].filter(Boolean).join(" "), detail, reason, outcome].filter(Boolean).join(": ");
   return [timeText(receivedAt, timeZone), operator, what];
 }
