@@ -6,6 +6,8 @@ import { getItem, putNew, type Table, updateItem } from "./table.js";
 
 /** What a table remembers about the deployment that it belongs to. */
 export interface Deployment {
+  /** The format in which it was installed. */
+  readonly v: number;
   readonly mode: string;
   readonly installedAt: number;
   /** The most that was ever set, so that lowering the setting hides no work from the sweeper. */

@@ -31,7 +31,7 @@ export const OBJECT_INDEX: IndexDefinition = {
   include: ["id", "type"],
 };
 
-/** All events, by the time they were received. */
+/** All events, by the time they were received. Shards below zero list accounts, by the month of their last write. */
 export const TIME_INDEX: IndexDefinition = {
   name: "time",
   partitionKey: { name: "shard", type: "N" },

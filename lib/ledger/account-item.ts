@@ -101,8 +101,27 @@ export function idsOf({ id, formerIds }: StoredAccount): string[] {
 
 /** The attributes that list an account in the due index, or that take it off. */
 export function dueAttributes(account: string, dueAt: number | undefined): Record<string, unknown> {
-  if (dueAt === undefined) return { id: undefined, lane: undefined, dueAt };
+  if (dueAt === undefined) return { lane: undefined, dueAt };
   return { id: account, lane: laneKey("account", shardOf(account, ACCOUNT_SHARDS)), dueAt };
+}
+
+/** More than any two writers' clocks differ, so that a slow one cannot list an account before its last entry. */
+const CLOCK_SLACK_MS = 3_600_000;
+
+/** Events have the time index's shards from 0 up, and accounts have these. */
+export function listingShard(shard: number): number {
+  return -1 - shard;
+}
+
+export function listingMonth(time: number): number {
+  const date = new Date(time);
+  return Date.UTC(date.getUTCFullYear(), date.getUTCMonth());
+}
+
+/** Lists an account by the UTC month in which it was last written. So only a month's first write pays for the index. */
+export function listingAttributes(account: string, now: number): Record<string, unknown> {
+  const shard = listingShard(shardOf(account, ACCOUNT_SHARDS));
+  return { id: account, shard, receivedAt: listingMonth(now + CLOCK_SLACK_MS) };
 }
 
 /** For a write that reads nothing. An item of another format refuses it, and the catch-up that follows deals with that. */

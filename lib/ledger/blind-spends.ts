@@ -1,7 +1,7 @@
 import { allOf, type Condition, updateOf } from "../aws/expression.js";
 import type { Write } from "../aws/transaction.js";
 import { addTo } from "../credits/wallet.js";
-import { BALANCE, DRAWN, NEW_OR_CURRENT, nothingDue } from "./account-item.js";
+import { BALANCE, DRAWN, listingAttributes, NEW_OR_CURRENT, nothingDue } from "./account-item.js";
 import type { LedgerEntry } from "./entries.js";
 import { totalsKey } from "./keys.js";
 import type { RequestOptions } from "./request-keys.js";
@@ -51,6 +51,6 @@ export function blindSpends(
     ...noFreeMonthDue,
     ...enoughFor(entries, low),
   );
-  const update = updateOf(totalsKey(account), { add, ...condition });
+  const update = updateOf(totalsKey(account), { set: listingAttributes(account, now), add, ...condition });
   return { guard: { kind: "account", account }, Update: { ...update, ReturnValuesOnConditionCheckFailure: "ALL_OLD" } };
 }

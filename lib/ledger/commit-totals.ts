@@ -7,7 +7,7 @@ import { pendingAt } from "../credits/advance.js";
 import { placeOf } from "../credits/changes.js";
 import { addTo, type Change, type Pending, toComeOf, totalId } from "../credits/wallet.js";
 import { packed } from "../migrations/packing.js";
-import { BALANCE, dueAttributes, NEW_OR_CURRENT, nothingDue, SOURCES } from "./account-item.js";
+import { BALANCE, dueAttributes, listingAttributes, NEW_OR_CURRENT, nothingDue, SOURCES } from "./account-item.js";
 import type { LedgerEntry } from "./entries.js";
 import { totalsKey } from "./keys.js";
 
@@ -93,7 +93,8 @@ export function totalsWrites(
     if (sums.size + changes.length === 0 && !isReplanned) {
       return { guard, ConditionCheck: { Key: key, ConditionExpression: "attribute_not_exists(mergedInto)" } };
     }
-    const set = { v: FORMAT, account, ...(isReplanned && { freeCheckedUntil: undefined }) };
+    const listing = listingAttributes(account, timing.now);
+    const set = { v: FORMAT, account, ...listing, ...(isReplanned && { freeCheckedUntil: undefined }) };
     if (changes.length === 0) {
       // What expires depends on what is owed, so an entry must not slip in ahead of an expiry that was due before it.
       const inTurn = add.entryCount && !timing.overdue?.has(account) ? [nothingDue(timing.now)] : [];

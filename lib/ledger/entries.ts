@@ -3,6 +3,7 @@ import { digest } from "../aws/keys.js";
 import { queryAll, queryPage, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import type { GrantChange } from "../credits/grant.js";
+import type { Part } from "../credits/wallet.js";
 import { entriesKey, usedKeyAt } from "./keys.js";
 import { type EntryKind, withKind } from "./kinds.js";
 
@@ -25,6 +26,8 @@ export interface LedgerEntry {
   readonly via?: string;
   /** The grants that it changes, by its amount and what it defers. A spend names none: a catch-up shares those out. */
   readonly grants?: readonly GrantChange[];
+  /** What a hold took, or a spend that read its account. The catch-up in the same transaction counts these too. */
+  readonly parts?: readonly Part[];
   /** Of a month or an expiry. */
   readonly grantId?: string;
   readonly holdId?: string;

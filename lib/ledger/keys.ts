@@ -142,6 +142,11 @@ export function shiftsKey(account: string): string {
   return joinKey("shifts", account);
 }
 
+/** With no account, the partition of the totals. */
+export function closesKey(...account: readonly string[]): Key {
+  return itemKey("closes", ...account);
+}
+
 export function checkoutKey(orderId: string): Key {
   return itemKey("checkout", orderId);
 }

@@ -4,7 +4,7 @@ import type { GrantChange } from "../credits/grant.js";
 import { openHold } from "../credits/holds.js";
 import { merge, pairToMerge } from "../credits/room.js";
 import { draw } from "../credits/spending.js";
-import { addTo, type KeptGrant, type OpenHold, sumOf, type Wallet } from "../credits/wallet.js";
+import { addTo, type KeptGrant, type OpenHold, type Part, sumOf, type Wallet } from "../credits/wallet.js";
 import type { LedgerEntry } from "./entries.js";
 import { roomProblem, type UnitRules, unitProblem } from "./units.js";
 
@@ -16,6 +16,8 @@ export type Verdict =
       readonly hold?: Omit<OpenHold, "parts">;
       /** The grants that a spend took from. */
       readonly taken?: readonly KeptGrant[];
+      /** Of a spend or a hold, for its entry. */
+      readonly parts?: readonly Part[];
     }
   | { readonly outcome: "invalid"; readonly problem: string };
 
@@ -49,7 +51,8 @@ export function judge(
   const taken = hold ? [] : applyEntry(wallet, entry, graceMs);
   const pair = pairToMerge(wallet);
   if (pair) merge(wallet, pair);
-  return { outcome: "posted", balance, hold, taken: kind === "spend" ? taken : undefined };
+  if (kind !== "spend") return { outcome: "posted", balance, hold, parts: hold && wallet.holds.at(-1)?.parts };
+  return { outcome: "posted", balance, taken, parts: taken.map(({ id, amount }) => ({ id, amount })) };
 }
 
 export function applyEntry(wallet: Wallet, { unit, amount, grants }: LedgerEntry, graceMs?: number): KeptGrant[] {

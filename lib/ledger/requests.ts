@@ -158,13 +158,16 @@ async function afterReading({ table, open, now, options }: Batch, found: StoredA
   let needsExactBalance = stored.dueAt <= now || !stored.exists || free?.month !== undefined;
   const results = verdicts.map(({ request, entry, ...verdict }): RequestResult => {
     if (verdict.outcome === "invalid") return verdict;
-    const { outcome, balance, hold, taken } = verdict;
+    const { outcome, balance, hold, taken, parts } = verdict;
     const result = { outcome, entry, createdAt: now, repeat: false };
     if (outcome === "not_enough") {
       writes.push(answerWrite(request, now, { outcome, balance }));
       return { ...result, balance };
     }
-    writes.push(answerWrite(request, now, { outcome }, taken), entryWrite(entry, now, posted.push(entry) - 1));
+    writes.push(
+      answerWrite(request, now, { outcome }, taken),
+      entryWrite({ ...entry, parts }, now, posted.push(entry) - 1),
+    );
     if (hold) writes.push(newHoldWrite(hold, entry, now));
     const threshold = (request.kind === "adjust" ? undefined : low?.thresholds.get(entry.unit)) ?? -Infinity;
     if (!low || balance >= threshold || balance - entry.amount < threshold) return result;

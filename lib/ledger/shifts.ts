@@ -25,12 +25,12 @@ export interface ShiftsRow {
   readonly drawn?: readonly KeptGrant[];
   /** Grants that came from an earlier format or from another account. */
   readonly opening?: readonly Grant[];
+  /** The rows of closed grants that it wrote: under which id each is kept, and the debt that it passed to its total. */
+  readonly closed?: readonly { readonly id: string; readonly keptIn: string; readonly debt: number }[];
 }
 
-export function shiftsWrites(
-  { id: account, revision, schedule, opening = [] }: StoredAccount,
-  wallet: OpenedWallet,
-): Write[] {
+/** Nothing if the entries tell it all. */
+export function shiftsRowOf({ schedule, opening = [] }: StoredAccount, wallet: OpenedWallet): ShiftsRow | undefined {
   const { balances, traces, closed, drawn, clock: at } = wallet;
   const paidTotals = new Set([...balances.keys()].map((unit) => totalId("paid", unit)));
   const shifts = [...wallet.shifts].flatMap(([id, amount]) =>
@@ -43,10 +43,16 @@ export function shiftsWrites(
     // A former id's row takes the place of the account's own, whose debt has passed to the total already.
     if (row && row.grant !== grant) shifts.push({ id, amount: -row.grant.amount });
   }
-  if (shifts.length + drawn.length + carried.length === 0) return [];
-  const row: ShiftsRow = { since: schedule.clock, at, shifts, drawn, opening: carried };
-  const sk = `${placeAt(at)}-${placeAt(revision)}`;
-  return [{ Put: { Item: { pk: shiftsKey(account), sk, v: FORMAT, data: packed(row) } } }];
+  if (shifts.length + drawn.length + carried.length === 0) return undefined;
+  const rows = [...closed].map(([id, grant]) => ({ id, keptIn: grant.id, debt: Math.max(0, -grant.amount) }));
+  return { since: schedule.clock, at, shifts, drawn, opening: carried, closed: rows };
+}
+
+export function shiftsWrites(stored: StoredAccount, wallet: OpenedWallet): Write[] {
+  const row = shiftsRowOf(stored, wallet);
+  if (!row) return [];
+  const sk = `${placeAt(row.at)}-${placeAt(stored.revision)}`;
+  return [{ Put: { Item: { pk: shiftsKey(stored.id), sk, v: FORMAT, data: packed(row) } } }];
 }
 
 export async function* shiftsRows(

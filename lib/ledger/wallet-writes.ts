@@ -4,7 +4,7 @@ import type { Write } from "../aws/transaction.js";
 import { dueAtOf, scheduleOf } from "../credits/advance.js";
 import { addTo, type Movement } from "../credits/wallet.js";
 import { packed } from "../migrations/packing.js";
-import { BALANCE, DRAWN, dueAttributes, type StoredAccount } from "./account-item.js";
+import { BALANCE, DRAWN, dueAttributes, listingAttributes, type StoredAccount } from "./account-item.js";
 import { entryWrite, type LedgerEntry } from "./entries.js";
 import { closedGrantKey, holdKey, movementKey, totalsKey } from "./keys.js";
 import type { EntryKind } from "./kinds.js";
@@ -55,6 +55,7 @@ export function walletWrites(stored: StoredAccount, wallet: OpenedWallet, beside
     account,
     revision,
     ...dueAttributes(account, dueAtOf(wallet)),
+    ...listingAttributes(account, wallet.clock),
     schedule: packed(scheduleOf(wallet)),
     pending: pending && [pending],
     pendingBytes: pending?.length,

@@ -44,6 +44,10 @@ const VISITS_AT_ONCE = 8;
 const DEPLOY_MS = 15 * 60_000;
 const RETRY_MS = 3_600_000;
 
+export async function isScanDone(table: Table, name: string): Promise<boolean> {
+  return (await getItem<Progress>(table, KEY))?.done.includes(name) ?? false;
+}
+
 /** One pass: goes on with the scans that are not done, for as long as there is time. */
 export async function runScans(
   scanner: Scanner,

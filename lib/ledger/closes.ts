@@ -1,0 +1,77 @@
+import { randomUUID } from "node:crypto";
+import { PutCommand } from "@aws-sdk/lib-dynamodb";
+import { updateOf } from "../aws/expression.js";
+import { FORMAT } from "../aws/formats.js";
+import type { Key } from "../aws/keys.js";
+import { getItem, queryPage, type Table, updateItem } from "../aws/table.js";
+import { packed, unpacked } from "../migrations/packing.js";
+import { placeAt } from "./entries.js";
+import { closesKey } from "./keys.js";
+
+// A close is what the books had come to at a month's end: one for all accounts at each, and the latest for each account.
+// It is only a cache. Any can be missing, and each belongs to an edition, so that one write drops them all.
+
+export interface Close<Content> {
+  /** It covers all that is dated before this. */
+  readonly at: number;
+  readonly content: Content;
+}
+
+interface Row {
+  readonly edition: string;
+  readonly at: number;
+  readonly data: Uint8Array;
+}
+
+/** Leaves room in DynamoDB's item of 400 KB. */
+const MAX_CLOSE_BYTES = 380_000;
+
+export async function readEdition(table: Table): Promise<string> {
+  return (await getItem<Pick<Row, "edition">>(table, closesKey()))?.edition ?? "first";
+}
+
+/** Call it after writing anything that is dated in a month which has ended. */
+export async function dropCloses(table: Table): Promise<void> {
+  await updateItem(table, updateOf(closesKey(), { set: { v: FORMAT, edition: randomUUID() } }));
+}
+
+function totalsAt(edition: string, at: number): Key {
+  return { ...closesKey(), sk: `${edition}#${placeAt(at)}` };
+}
+
+/** The account's, or else the latest of all accounts. Nothing if it is after `by`. */
+export async function readClose<Content>(
+  table: Table,
+  edition: string,
+  by: number,
+  account?: string,
+): Promise<Close<Content> | undefined> {
+  const row = await (account === undefined
+    ? latestTotals(table, edition, by)
+    : getItem<Row>(table, closesKey(account)));
+  return row?.edition === edition && row.at <= by ? { at: row.at, content: unpacked(row.data) } : undefined;
+}
+
+async function latestTotals(table: Table, edition: string, by: number): Promise<Row | undefined> {
+  const [from, to] = [totalsAt(edition, 0), totalsAt(edition, by)];
+  const { items } = await queryPage<Row>(table, {
+    KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
+    ExpressionAttributeValues: { ":pk": from.pk, ":from": from.sk, ":to": to.sk },
+    ScanIndexForward: false,
+    ConsistentRead: true,
+    Limit: 1,
+  });
+  return items[0];
+}
+
+/** One that is too large is left out. */
+export async function storeClose(
+  table: Table,
+  edition: string,
+  { at, content }: Close<object>,
+  account?: string,
+): Promise<void> {
+  const key = account === undefined ? totalsAt(edition, at) : closesKey(account);
+  const Item = { ...key, v: FORMAT, edition, at, data: packed(content) };
+  if (Item.data.length <= MAX_CLOSE_BYTES) await table.client.send(new PutCommand({ TableName: table.name, Item }));
+}
