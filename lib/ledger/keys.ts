@@ -147,6 +147,13 @@ export function closesKey(...account: readonly string[]): Key {
   return itemKey("closes", ...account);
 }
 
+/** Each takes about 500 commits a second. There may be more one day, but never fewer. */
+export const MONEY_SHARDS = 16;
+
+export function moneyKey(shard: number): string {
+  return joinKey("money", `${shard}`);
+}
+
 export function checkoutKey(orderId: string): Key {
   return itemKey("checkout", orderId);
 }
@@ -161,6 +168,7 @@ export const PREFIXES = {
   entries: entriesKey(""),
   usedKeys: usedKeyAt("").pk,
   holds: holdKey("").pk,
+  money: joinKey("money", ""),
   requests: joinKey("request", ""),
   /** Of the records that can hold a purchase. */
   purchases: [recordKey({ kind: "payment", id: "" }).pk, recordKey({ kind: "invoice", id: "" }).pk],

@@ -21,6 +21,17 @@ export interface Sheet {
   readonly pages: AsyncIterable<readonly (readonly Cell[])[]>;
 }
 
+export type Columns<Row> = Readonly<Record<string, (row: Row) => Cell>>;
+
+/** Users' scripts go by position too, so a new column goes last. */
+export function sheetOf<Row>(columns: Columns<Row>, pages: AsyncIterable<readonly Row[]>): Sheet {
+  const cells = Object.values(columns);
+  async function* rows(): AsyncGenerator<Cell[][]> {
+    for await (const page of pages) yield page.map((row) => cells.map((cell) => cell(row)));
+  }
+  return { columns: Object.keys(columns), pages: rows() };
+}
+
 /** What a spreadsheet would take for a formula, in either width, even after it has trimmed the cell. */
 const FORMULA = /^'*(?:[\t\r]|\s*[=+\-@＝＋－＠])/;
 

@@ -8,7 +8,7 @@ import { decimalText } from "../money-text.js";
 import { timeText } from "../phrases.js";
 import { deployedRules } from "../rules.js";
 import { scanByPrefix } from "../scan.js";
-import { type Cell, Decimal, type Sheet } from "./csv.js";
+import { type Cell, type Columns, Decimal, type Sheet, sheetOf } from "./csv.js";
 import { type DatedEntry, entryReader } from "./entries.js";
 import { isWithin, type Period } from "./period.js";
 import { type Cash, type Sale, salesOn } from "./sales.js";
@@ -18,18 +18,7 @@ export interface ExportFilter extends Period {
   readonly unit?: string;
 }
 
-type Columns<Row> = Readonly<Record<string, (row: Row) => Cell>>;
-
 const BALANCES_PER_PAGE = 1000;
-
-/** Users' scripts go by position too, so a new column goes last. */
-function sheetOf<Row>(columns: Columns<Row>, pages: AsyncIterable<readonly Row[]>): Sheet {
-  const cells = Object.values(columns);
-  async function* rows(): AsyncGenerator<Cell[][]> {
-    for await (const page of pages) yield page.map((row) => cells.map((cell) => cell(row)));
-  }
-  return { columns: Object.keys(columns), pages: rows() };
-}
 
 const matches = (wanted: string | undefined, value: string | null): boolean => wanted === undefined || wanted === value;
 
