@@ -1,8 +1,5 @@
-import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
-import { readUpTo } from "../../aws/streams.js";
 import { importFile } from "../../operations/books/import/import.js";
-import { MAX_IMPORT_BYTES } from "../../operations/books/import/sheet.js";
 import type { Change } from "../../operations/change.js";
 import { fromLogs } from "../../operations/recover/restore/from-logs.js";
 import { fromTable } from "../../operations/recover/restore/from-table.js";
@@ -33,9 +30,17 @@ async function makeUntilInterrupted(change: Change<never>, ...[context, typed]: 
 }
 
 export const importCsv: Run = async (context, typed) => {
-  const stream = typed.file === "-" ? process.stdin : createReadStream(`${typed.file}`);
-  const bytes = await readUpTo(MAX_IMPORT_BYTES, stream).catch(fileError("read", `${typed.file}`));
-  await makeUntilInterrupted(importFile, context, { ...typed, bytes });
+  const name = `${typed.file}`;
+  const file = name === "-" ? undefined : await open(name).catch(fileError("read", name));
+  try {
+    const size = (await file?.stat())?.size;
+    const bytes = file?.createReadStream() ?? process.stdin;
+    await makeUntilInterrupted(importFile, context, { ...typed, bytes, size });
+  } catch (error) {
+    // A folder opens as a file does, and fails when it is read.
+    if ((error as NodeJS.ErrnoException).code !== "EISDIR") throw error;
+    fileError("read", name)(error as Error);
+  }
 };
 
 async function* linesIn(file: string): AsyncGenerator<string> {

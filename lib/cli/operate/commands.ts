@@ -12,6 +12,7 @@ const LIMIT = ["--limit <n>", "show at most this many", `${LISTED_AT_FIRST}`] as
 const trimmed = (text: string): string => text.trim();
 /** For a flag that may be given several times. */
 const joined = (text: string, earlier?: string): string => (earlier === undefined ? text : `${earlier},${text}`);
+const listed = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 
 /** `what` is the change that the command makes, or loads its code, so that no command pays for another's imports. */
 function add(parent: Command, name: string, description: string, what: ChangeName | (() => Promise<Run>)): Command {
@@ -192,6 +193,7 @@ function addBooks(program: Command): void {
     .option("--output <file>", "write this file, and not standard output");
   inBulk(add(program, "import", "post opening balances and link customers, from CSV", importCsv), RATES.import)
     .argument("<file>", "with the columns account, unit and amount, or - for standard input")
+    .option("--column <column=heading>", 'a heading of your own: account="User ID"; can be repeated', listed)
     .option("--encoding <name>", "if it is not UTF-8: shift_jis, windows-1252, utf-16le")
     .addOption(new Option("--thousands <mark>", "the mark that groups digits, as in 1,000").choices([",", "."]))
     .addOption(new Option("--date-order <order>", "for dates such as 03/04/2027").choices(["dmy", "mdy"]));

@@ -1,8 +1,10 @@
+import { Readable } from "node:stream";
 import { describe, expect, it } from "vitest";
 import { parseAmount } from "../../../lib/operations/books/import/amount.js";
+import { renamedIn } from "../../../lib/operations/books/import/header.js";
 import { importFile } from "../../../lib/operations/books/import/import.js";
 import { wantedBy } from "../../../lib/operations/books/import/rows.js";
-import { readSheet } from "../../../lib/operations/books/import/sheet.js";
+import { MAX_IMPORT_ROWS, readSheet } from "../../../lib/operations/books/import/sheet.js";
 import { sale } from "../../stories/cast.js";
 import { useShops } from "./shop.js";
 
@@ -10,8 +12,11 @@ const newShop = useShops();
 const NOW = "2027-01-01T00:00:00Z";
 const HEADER = "account,unit,amount,expires_at,key,customer\n";
 
-function read(content, { encoding, ...rules } = {}) {
-  const sheet = readSheet(Buffer.from(content), encoding);
+async function read(content, { encoding, column = [], ...rules } = {}) {
+  // Cut up, as a stream may be, even in the middle of a character.
+  const bytes = Buffer.from(content);
+  const chunks = [bytes.subarray(0, 33), bytes.subarray(33, 34), bytes.subarray(34)];
+  const sheet = await readSheet(Readable.from(chunks), { encoding, column: renamedIn(column) });
   const { openings, problems } = wantedBy(sheet.rows, { timeZone: "Asia/Tokyo", namedUnits: ["points"], ...rules });
   return {
     rows: openings.map(({ request: { account, amount, expiresAt } }) => [account, amount, expiresAt]),
@@ -41,12 +46,23 @@ describe("a file", () => {
     ["with the month's name", clean.replace("2027-04-03", '"April 3, 2027"')],
     ["in UTF-16", Buffer.from(`\ufeff${clean}`, "utf16le"), { encoding: "utf-16le" }],
     ["in Shift JIS", Buffer.from(clean.replace("花子", "\x89\xd4\x8e\x71"), "latin1"), { encoding: "shift_jis" }],
-  ])("reads the same %s", (_, content, options) => {
+    [
+      "from a database",
+      "account,unit,amount,expires_at,key,customer,source,price,currency,subscription\n花子,points,1200,2027-04-03,NULL,NULL,NULL,NULL,NULL,NULL\nbob,points,-5,null,\\N,NULL,\\N,(null),NULL,NULL\ncy,NULL,NULL,NULL",
+    ],
+    ["in scientific notation", clean.replace("1200", "1.2000E+03").replace("-5", "-5.00E+00")],
+    ["joined to another", clean.replace("bob", "\ufeffaccount,unit,amount,expires_at\nbob")],
+    [
+      "under headings of its own",
+      'User ID;account;unit;"Left, in all";Good until\n花子;x;points;1200;2027-04-03\nbob;y;points;-5;',
+      { column: ["account=user id", "amount=Left, in all", "expires_at=Good until"] },
+    ],
+  ])("reads the same %s", async (_, content, options) => {
     const rows = [
       ["花子", 1200, Date.parse("2027-04-03T00:00+09:00")],
       ["bob", -5, undefined],
     ];
-    expect(read(content, options)).toEqual({ rows, problems: [] });
+    expect(await read(content, options)).toEqual({ rows, problems: [] });
   });
 
   it.each([
@@ -67,14 +83,41 @@ describe("a file", () => {
     [`${HEADER}a,stars,5`, /^2: .*not among the configuration's units/, { units: ["points"] }],
     [`${HEADER}1.23457E+15,points,5`, /^2: .*the real one is lost/],
     [`${HEADER}a,points,5\n"b,points,5`, /^3: .*quotes/],
+    [`${HEADER}NULL,points,5`, /^2: It has no account/],
+    [`${HEADER}a,points,1.23457E+11`, /^2: .*rounded its last digits away/],
+    [`${HEADER}a,points,5`, /^1: .*no column "Ends"/, { column: ["expires_at=Ends"] }],
+    ["id,Email,user_id (metadata)\ncus_1,,a", /no header.*--column account=.*user_id/],
     [`${HEADER},points,5`, /^2: It has no account/],
     ["account,unit,amount,Expiry date\na,points,5,2027-04-03", /^1: .*Name it expires_at/],
     ["account,unit,amount,Amount\na,points,5,6", /^1: .*amount twice/],
     ["account,amount\na,5", /^1: .*no unit column/],
     ["a,points,5", /no header/],
     [Buffer.from("account,unit,amount\n\xe9,points,5", "latin1"), /not utf-8.*--encoding/],
-  ])("is refused with the reason: %j", (content, reason, options) => {
-    expect(read(content, options).problems).toEqual([expect.stringMatching(reason)]);
+  ])("is refused with the reason: %j", async (content, reason, options) => {
+    expect((await read(content, options)).problems).toEqual([expect.stringMatching(reason)]);
+  });
+
+  it("may spell a unit's accent either way", async () => {
+    const unitOf = async (unit, namedUnits) => {
+      const { rows } = await readSheet(Buffer.from(`account,unit,amount\na,${unit},5`));
+      return wantedBy(rows, { namedUnits }).openings[0].request.unit;
+    };
+    const [whole, apart] = ["cr\u00e9dits", "cre\u0301dits"];
+    expect([await unitOf(apart, [whole]), await unitOf(apart, []), await unitOf(whole, [apart])]).toEqual([
+      whole,
+      whole,
+      apart,
+    ]);
+  });
+
+  it("is limited by its rows that are not blank, and by its size before it is read", async () => {
+    const file = (rows) => Buffer.from(`account,customer\n${rows}`);
+    const { rows } = await readSheet(file(`${",\n".repeat(MAX_IMPORT_ROWS)}\na,cus_1`));
+    expect(rows).toMatchObject([{ row: MAX_IMPORT_ROWS + 3 }]);
+    expect((await readSheet(file("a,\n".repeat(MAX_IMPORT_ROWS + 1)))).problems[0].message).toContain(
+      "over 200000 rows",
+    );
+    expect((await readSheet(file(""), { size: 50_000_001 })).problems[0].message).toContain("over 50 MB");
   });
 
   it.each([
@@ -89,6 +132,11 @@ describe("a file", () => {
     ["12.5", undefined, undefined],
     ["1,000,0", undefined, undefined],
     ["1E+3", undefined, undefined],
+    ["1.2000E+04", undefined, 12_000],
+    ["1,2000e4", undefined, 12_000],
+    ["1.2000E+02", undefined, 120],
+    ["1.2300E+01", undefined, undefined],
+    ["1.2000E+05", undefined, undefined],
     ["1000000000000001", undefined, undefined],
   ])("has the amount %j, with %j for thousands, as %j", (text, mark, amount) => {
     expect(parseAmount(text, mark)).toEqual(amount ?? { problem: expect.any(String) });
@@ -174,6 +222,19 @@ describe("an import", () => {
       expect.stringMatching(/^6: .*already passed/),
     ]);
     expect(await shop.items()).toEqual(before);
+  });
+
+  it("links the customers of Stripe's own export, whose balances are money", async () => {
+    const shop = await newShop(NOW);
+    const header =
+      "id,Description,Email,Created (UTC),Card Exp Month,Balance,Currency,expires (metadata),user_id (metadata)\n";
+    const customers =
+      "cus_1,,a@example.com,2026-05-01 10:00,4,-12.50,usd,soon,ann\ncus_2,,,2026-05-02 10:00,,0.00,,,\n";
+    const result = await run(shop, customers, { header, column: ["account=user_id (metadata)"] });
+    expect(result).toMatchObject({ outcome: "imported", linked: 1, posted: 0, halves: 1, accounts: ["ann"] });
+    for (const column of [["user=id"], ["account"], ["account=id", "customer=id"]]) {
+      await expect(run(shop, customers, { header, column })).rejects.toThrow("Give a column and its heading");
+    }
   });
 
   it("grants the sale that waited for a link", async () => {

@@ -3,6 +3,7 @@ import { MAX_AMOUNT } from "../../../config/limits.js";
 export type ThousandsMark = "," | ".";
 
 const SIGNED = /^(?:\((?<owed>.*)\)|(?<sign>[+\-\u2212]?)\s?(?<rest>.*))$/s;
+const SCIENTIFIC = /^(?<units>\d)(?:[.,](?<decimals>\d+))?E\+?(?<exponent>\d{1,3})$/i;
 
 /** A whole number as spreadsheets write it, or why not. `1,000` is one or a thousand, unless `thousands` says. */
 export function parseAmount(text: string, thousands?: ThousandsMark): number | { readonly problem: string } {
@@ -11,7 +12,16 @@ export function parseAmount(text: string, thousands?: ThousandsMark): number | {
   if (mark && !thousands) {
     return { problem: `its "${mark}" could mark thousands or decimals; remove it, or give --thousands "${mark}"` };
   }
-  const digits = mark ? groupOrDecimals(rest, mark === thousands) : wholePart(rest);
+  const { units, decimals = "", exponent } = SCIENTIFIC.exec(rest)?.groups ?? {};
+  const places = Number(exponent);
+  if (decimals.length < places) {
+    return {
+      problem: "a spreadsheet has rounded its last digits away; format the column as numbers, and save it again",
+    };
+  }
+  // The zeros around it keep its point from passing for a mark of thousands.
+  const plain = units ? `0${units}${decimals.slice(0, places)}.${decimals.slice(places)}0` : rest;
+  const digits = mark ? groupOrDecimals(rest, mark === thousands) : wholePart(plain);
   if (digits === undefined) return { problem: "it must be a whole number, such as 340 or -25" };
   const size = Number(digits.replace(/\D/g, ""));
   if (size > MAX_AMOUNT) return { problem: `it is beyond ${MAX_AMOUNT}` };

@@ -2,7 +2,7 @@ import { type DateOrder, parseInstant } from "../../../config/instant.js";
 
 type Problem = { readonly problem: string };
 
-const NO_EXPIRY = /^(never|null|none|n\/a|-|\\N)?$/i;
+const NO_EXPIRY = /^(never|none|n\/a|-)?$/i;
 
 /** A time as spreadsheets write it, or why not. Nothing if the credits never expire. */
 export function parseExpiry(cell: string, timeZone?: string, order?: DateOrder): number | undefined | Problem {

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import * as v from "valibot";
 import { linkCustomer } from "../../../apply/link.js";
 import type { Conventions } from "../../../config/conventions.js";
@@ -11,6 +12,7 @@ import { type Input, parsed, rate, signal } from "../../inputs.js";
 import { recordChange } from "../../journal.js";
 import { counted, grouped, iso, timeText } from "../../phrases.js";
 import { deployedRules } from "../../rules.js";
+import { COLUMNS, renamedIn } from "./header.js";
 import { type ImportPlan, planImport } from "./plan.js";
 import { type Opening, wantedBy } from "./rows.js";
 import { type ImportProblem, readSheet } from "./sheet.js";
@@ -24,8 +26,19 @@ function encodingIn(text: string): string | undefined {
   }
 }
 
+const COLUMN_RULE = `Give a column and its heading, such as account="User ID", each once. The columns are ${COLUMNS.join(", ")}.`;
+const MAX_COLUMNS_NAMED = 20;
+
 const INPUT = {
-  ...{ bytes: v.instance(Uint8Array), rate: rate(RATES.import), signal },
+  bytes: v.union([v.instance(Readable), v.custom<Buffer>(Buffer.isBuffer)]),
+  ...{ size: v.optional(v.number()), rate: rate(RATES.import), signal },
+  column: v.optional(
+    v.pipe(
+      v.array(v.string()),
+      v.transform((texts) => renamedIn(texts)),
+      v.check((renamed) => renamed !== undefined, COLUMN_RULE),
+    ),
+  ),
   encoding: v.optional(parsed(encodingIn, "Give a name such as utf-8, shift_jis, windows-1252 or utf-16le.")),
   thousands: v.optional(v.picklist([",", "."])),
   dateOrder: v.optional(v.picklist(["dmy", "mdy"])),
@@ -104,7 +117,7 @@ export const importFile = change(INPUT, async (context, input, report) => {
   const rules = await deployedRules(context);
   const terms = { rules, graceMs: rules.renewalGraceHours * 3_600_000 };
   report("Checking the file");
-  const { rows, ignoredColumns, ...sheet } = readSheet(input.bytes, input.encoding);
+  const { rows, ignoredColumns, ...sheet } = await readSheet(input.bytes, input);
   const wanted = wantedBy(rows, { ...rules, timeZone, thousands: input.thousands, dateOrder: input.dateOrder });
   const plan = await planImport(context, terms, wanted);
   const left = [...plan.openings.values()].flat();
@@ -117,7 +130,7 @@ export const importFile = change(INPUT, async (context, input, report) => {
     const [units, alreadyPosted] = [unitTotals(openings, rules), wanted.openings.length - left.length + overtaken];
     const counts = { posted: openings.length, linked: links.length, alreadyLinked: plan.knownLinks.length };
     const data = {
-      ...{ outcome, rows: rows.length, ...counts, alreadyPosted, zeros: wanted.zeros },
+      ...{ outcome, rows: rows.length, ...counts, alreadyPosted, zeros: wanted.zeros, halves: wanted.halves },
       ...{ units: Object.fromEntries(units), accounts: accounts.sort(), ignoredColumns, problems },
     };
     const faults = problems.map(({ row, message }) => (row ? `Row ${row}: ${message}` : message));
@@ -135,7 +148,10 @@ export const importFile = change(INPUT, async (context, input, report) => {
       alreadyPosted > 0 && `${counted(alreadyPosted, "balance")} posted before`,
       counts.alreadyLinked > 0 && `${counted(counts.alreadyLinked, "customer")} linked before`,
       wanted.zeros > 0 && `${counted(wanted.zeros, "balance")} of zero`,
+      wanted.halves > 0 && `${counted(wanted.halves, "row")} with only an account or only a customer`,
     );
+    const unnamed = ignoredColumns.length - MAX_COLUMNS_NAMED;
+    const ignored = those(...ignoredColumns.slice(0, MAX_COLUMNS_NAMED), unnamed > 0 && `and ${unnamed} more`);
     const totals = units.map(([unit, { amount, expiring, firstExpiry, configured }]) => [
       configured ? unit : `${unit} (which the configuration lacks)`,
       grouped(amount),
@@ -145,7 +161,7 @@ export const importFile = change(INPUT, async (context, input, report) => {
       headline: `${done}, for ${counted(accounts.length, "account")}.`,
       notes: those(
         skipped.length > 0 && `Skipped ${skipped.join(", ")}.`,
-        ignoredColumns.length > 0 && `Ignored these columns: ${ignoredColumns.join(", ")}.`,
+        ignored.length > 0 && `Ignored these columns: ${ignored.join(", ")}.`,
         outcome === "stopped" && "It stopped before the end. Run it again for the rest.",
       ).concat(faults),
       tables: [

@@ -10,7 +10,8 @@ import { paidTermsIn } from "../../correct/paid-terms.js";
 import { iso } from "../../phrases.js";
 import { parseAmount, type ThousandsMark } from "./amount.js";
 import { parseExpiry } from "./expiry.js";
-import type { Column, ImportProblem, SheetRow } from "./sheet.js";
+import type { Column } from "./header.js";
+import type { ImportProblem, SheetRow } from "./sheet.js";
 
 // What a file asks for, and all that is wrong with it by itself. What is wrong beside the table is in plan.ts.
 
@@ -34,6 +35,8 @@ export interface Wanted {
   readonly links: Link[];
   /** Rows whose amount is zero, which post nothing. */
   zeros: number;
+  /** Rows that name only an account or only a customer, as lists of either do for those who lack the other. */
+  halves: number;
   readonly problems: ImportProblem[];
 }
 
@@ -71,10 +74,20 @@ function textProblems(cells: SheetRow["cells"]): string[] {
   });
 }
 
+/** A Mac may write an accent apart from its letter. That is the same unit, and is posted as the app spells it. */
+function unitIn(cell: string, { namedUnits }: RowRules): string {
+  if (namedUnits.includes(cell)) return cell;
+  return namedUnits.find((each) => each.normalize() === cell.normalize()) ?? cell.normalize();
+}
+
+const hasCredits = ({ cells }: SheetRow): boolean => cells.amount + cells.unit + cells.expires_at !== "";
+
 /** Nothing for a row that only links a customer. */
-function requestIn({ cells }: SheetRow, rules: RowRules): EntryRequest | string[] | undefined {
-  const { account, unit, key, reason } = cells;
-  if (cells.customer && !cells.amount && !unit && !cells.expires_at) return undefined;
+function requestIn(row: SheetRow, rules: RowRules): EntryRequest | string[] | undefined {
+  if (!hasCredits(row)) return undefined;
+  const { cells } = row;
+  const { account, key, reason } = cells;
+  const unit = unitIn(cells.unit, rules);
   const [amount, expiresAt] = [
     parseAmount(cells.amount, rules.thousands),
     parseExpiry(cells.expires_at, rules.timeZone, rules.dateOrder),
@@ -109,7 +122,7 @@ function slipIn(unit: string, { namedUnits }: RowRules): string | undefined {
 }
 
 export function wantedBy(rows: readonly SheetRow[], rules: RowRules): Wanted {
-  const wanted: Wanted = { openings: [], links: [], zeros: 0, problems: [] };
+  const wanted: Wanted = { openings: [], links: [], zeros: 0, halves: 0, problems: [] };
   const [rowOfKey, links, units] = [new Map<string, number>(), new Map<string, Link>(), new Set<string>()];
 
   const addOpening = ({ row, cells }: SheetRow, request: EntryRequest): string | undefined => {
@@ -134,6 +147,10 @@ export function wantedBy(rows: readonly SheetRow[], rules: RowRules): Wanted {
   };
 
   for (const each of rows) {
+    if (!hasCredits(each) && !(each.cells.account && each.cells.customer)) {
+      wanted.halves++;
+      continue;
+    }
     const request = requestIn(each, rules);
     const messages: (string | undefined)[] = [...textProblems(each.cells), ...(Array.isArray(request) ? request : [])];
     if (messages.length === 0) {
