@@ -3,13 +3,14 @@ import type { Loaded } from "../billing/books.js";
 import type { Fact } from "../billing/facts.js";
 import { planHandler } from "../handlers/plan.js";
 import { outcomeOf, processed, waiting } from "../inbox/endings.js";
-import { type Outcome, packed, readEvent, unpacked } from "../inbox/event-item.js";
+import { type EventItem, type Outcome, packed, readEvent, unpacked } from "../inbox/event-item.js";
 import { type Claimed, leaseLost } from "../inbox/lease.js";
 import type { CallStripe } from "../stripe/client.js";
 import { type Envelope, originOf, snapshotType, withObject } from "../stripe/envelope.js";
 import { factsOf, isReadable } from "../stripe/facts.js";
 import { readNow } from "../stripe/read-now.js";
 import { readEventObject } from "../stripe/reads.js";
+import type { Sighting } from "../stripe/sighting.js";
 import type { Settled } from "./attempt-report.js";
 import { applyFacts, NOTHING_APPLIED } from "./commit.js";
 import type { Worker } from "./context.js";
@@ -31,21 +32,25 @@ export async function processEvent(worker: Worker, event: Claimed, loaded: Loade
 
   const stripe = await worker.stripe();
   if (!stripe) return pass(worker, event, undefined);
-  const fetched = withObject(stored, await fetchObject(worker, stripe, event, stored));
+  const fetched = withObject(
+    stored,
+    await fetchObject(stripe, event, stored, worker.settings.metadataKeys, worker.now()),
+  );
   return applyEvent(worker, event, loaded, fetched, packed(fetched));
 }
 
-async function fetchObject(
-  { settings, now }: Worker,
+export async function fetchObject(
   stripe: CallStripe,
-  { source }: Claimed,
+  { source }: EventItem,
   stored: Envelope,
+  keys: Sighting["keys"],
+  now: number,
 ): Promise<object> {
   if (source !== "operator") return readEventObject(stripe, stored);
   const { type, objectKind, objectId = "" } = stored;
   // An assignment whose payload was erased has nothing more to say.
   if (type !== "paidonce.sync" || !isReadable(objectKind)) return {};
-  return { facts: (await readNow(stripe, objectKind, objectId, settings.metadataKeys, now())).facts };
+  return { facts: (await readNow(stripe, objectKind, objectId, keys, now)).facts };
 }
 
 function concernsUs({ settings }: Worker, envelope: Envelope): boolean {
@@ -73,6 +78,14 @@ async function pass(worker: Worker, event: Claimed, outcome: Outcome | undefined
   return { ...NOTHING_APPLIED, outcome, standing };
 }
 
+export function factsIn({ id, source }: EventItem, envelope: Envelope, keys: Sighting["keys"]): Fact[] {
+  const { object = {}, body, createdSeconds: atSeconds, isReadLater } = envelope;
+  // Only an operator's event holds facts as they are. Nothing that comes over the network is taken so.
+  if (source === "operator") return (object.facts ?? []) as Fact[];
+  const previous = (body.data as { previous_attributes?: unknown } | null | undefined)?.previous_attributes;
+  return factsOf(object, { keys, atSeconds, event: { id, type: snapshotType(envelope) }, isReadLater, previous });
+}
+
 async function applyEvent(
   worker: Worker,
   event: Claimed,
@@ -82,17 +95,7 @@ async function applyEvent(
 ): Promise<Settled> {
   const { settings } = worker;
   const [eventId, type] = [event.id, snapshotType(envelope)];
-  const previous = (envelope.body.data as { previous_attributes?: unknown } | null | undefined)?.previous_attributes;
-  const sighting = {
-    keys: settings.metadataKeys,
-    atSeconds: envelope.createdSeconds,
-    event: { id: eventId, type },
-    isReadLater: envelope.isReadLater,
-    previous,
-  };
-  const { object = {} } = envelope;
-  // Only an operator's event holds facts as they are. Nothing that comes over the network is taken so.
-  const facts = event.source === "operator" ? ((object.facts ?? []) as Fact[]) : factsOf(object, sighting);
+  const facts = factsIn(event, envelope, settings.metadataKeys);
   if (facts.length === 0 && !settings.handlers.has(type)) return pass(worker, event, "ignored");
 
   const effects = await planHandler(worker, { type, eventId, objectId: envelope.objectId }, asSnapshot(envelope));

@@ -25,6 +25,8 @@ export interface Problem {
   readonly isAbsence?: boolean;
   /** When it is right to overrule this refusal, if that is possible. */
   readonly override?: string;
+  /** The preview that was confirmed no longer holds. */
+  readonly isOutdated?: boolean;
   readonly steps?: readonly Step[];
 }
 

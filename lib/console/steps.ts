@@ -55,6 +55,6 @@ export function stepsFor(context: ConsoleContext, next: readonly NextStep[]): St
 }
 
 export function problemOf(context: ConsoleContext, { kind, message, remedy }: Refusal): Problem {
-  const { field, override, next = [] } = remedy;
-  return { message, field, override, isAbsence: kind === "not_found", steps: stepsFor(context, next) };
+  const { field, override, isOutdated, next = [] } = remedy;
+  return { message, field, override, isOutdated, isAbsence: kind === "not_found", steps: stepsFor(context, next) };
 }

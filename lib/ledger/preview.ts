@@ -51,13 +51,13 @@ export interface PlannedCommit extends Required<Pick<Timing, "others">> {
   readonly entries: readonly LedgerEntry[];
 }
 
-/** An account's balances before and after these commits, whose entries are all its own. */
+/** An account before and after these commits, whose entries are all its own. */
 export async function previewCommits(
   table: Table,
   account: string,
   commits: readonly PlannedCommit[],
   timing: Timing,
-): Promise<Record<"before" | "after", ReadonlyMap<string, number>>> {
+): Promise<{ stored: StoredAccount; before: Wallet; after: Wallet }> {
   const { now } = timing;
   const committed = (stored: StoredAccount): StoredAccount => {
     const balances = new Map(stored.balances);
@@ -67,6 +67,6 @@ export async function previewCommits(
     const changes = commits.flatMap(({ entries, others }) => pendingFor(account, entries, { ...inLine, others }));
     return { ...stored, balances, pending: [...stored.pending, ...changes] };
   };
-  const [before, stored] = await tryOnAccount(table, account, now, ({ balances }, read) => [balances, read] as const);
-  return { before, after: await tryOnAccount(table, stored, now, ({ balances }) => balances, committed) };
+  const [before, stored] = await tryOnAccount(table, account, now, (wallet, read) => [wallet, read] as const);
+  return { stored, before, after: await tryOnAccount(table, stored, now, (wallet) => wallet, committed) };
 }

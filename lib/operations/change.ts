@@ -7,7 +7,7 @@ import { Refusal, type RefusalKind } from "./refusal.js";
 
 // A change is its input, its plan and its apply. The command line prints what they return, and the console shows it.
 
-const MAX_ROWS = 100;
+const MAX_ROWS = 10_000;
 
 export type Tone = "good" | "warn" | "bad" | "plain";
 
@@ -35,13 +35,21 @@ export interface Outcome {
 
 export type Apply = (report: Report) => Promise<Outcome>;
 
-export interface Plan extends Outcome {
+/** By the name of each thing that a plan shows: how it stands, and what would happen to it. */
+export type Basis = Readonly<Record<string, unknown>>;
+
+interface Offer {
   /** Names the apply, on a button. Absent if a person has nothing to confirm. */
   readonly label?: string;
+  /** It touches nothing that the basis does not name. */
   readonly apply?: Apply;
-  /** What must still hold when it is confirmed later. It needs none if the apply is tied to the very things shown. */
-  readonly basis?: unknown;
+  readonly basis?: Basis;
+  /** Plans anew for the same things, where searching again would cost more. Only `isConfirming` must ask Stripe. */
+  readonly again?: (report: Report, isConfirming?: boolean) => Promise<Plan>;
 }
+
+/** Whatever a person can confirm has a basis. */
+export type Plan = Outcome & Offer & ({ readonly label?: undefined } | { readonly basis: Basis });
 
 /** Checks an input, and plans. It writes nothing. `Input` is for the callers' types. */
 export type Change<Input = unknown> = (context: OperatorContext, input: Input, report?: Report) => Promise<Plan>;
@@ -54,17 +62,20 @@ export function change<Entries extends v.ObjectEntries, Schema extends v.ObjectS
     withOutcomes(context, report, (noting, tell) => plan(noting, checked(v.object(entries) as Schema, input), tell));
 }
 
-/** Applies a plan that a person has had time to look at. */
+/** Applies a plan that a person has had time to look at, if all that it showed still holds. What came since is left. */
 export async function confirm(shown: Plan, planAgain: () => Promise<Plan>, report: Report): Promise<Outcome> {
-  const plan = shown.basis === undefined ? shown : await planAgain();
-  if (!plan.apply) return plan;
-  if (isDeepStrictEqual(plan.basis, shown.basis)) return plan.apply(report);
-  throw new Refusal("usage", "What this would do has changed since its preview. Nothing was done. Preview it again.");
+  const now = await (shown.again ? shown.again(report, true) : planAgain());
+  // It has been done meanwhile, and says so.
+  if (!now.basis) return now.apply ? now.apply(report) : now;
+  const holds = Object.entries(shown.basis ?? {}).every(([name, state]) => isDeepStrictEqual(now.basis?.[name], state));
+  if (holds && shown.apply) return shown.apply(report);
+  const message = "What this would do has changed since its preview, so it was not done. Preview it again.";
+  throw new Refusal("usage", message, { isOutdated: true });
 }
 
 /** No table if there are no rows. */
 export function tableOf(columns: readonly string[], rows: Listing["rows"]): Listing[] {
-  const more = rows.length > MAX_ROWS ? [[`and ${rows.length - MAX_ROWS} more`]] : [];
+  const more = rows.length > MAX_ROWS ? [[`and ${rows.length - MAX_ROWS} more: a list ends at ${MAX_ROWS}`]] : [];
   return rows.length === 0 ? [] : [{ columns, rows: [...rows.slice(0, MAX_ROWS), ...more] }];
 }
 

@@ -30,8 +30,10 @@ export class EventFollower {
   readonly counts = new Tally();
   /** The first few that did not end well. */
   readonly troubled: EventResult[] = [];
-  /** All that were followed. */
-  readonly ids = new Set<string>();
+  /** Whose they turned out to be. */
+  readonly accounts = new Set<string>();
+  /** Of each that was followed: when an earlier run of it ended, if one did. */
+  readonly #earlierRuns = new Map<string | undefined, number>();
   readonly #pending = new Map<string, string | undefined>();
   readonly #table: Table;
   #patienceMs: number;
@@ -43,7 +45,7 @@ export class EventFollower {
 
   /** `before` is the event as it was, unless it is new. */
   async follow(id: string, before?: EventItem): Promise<void> {
-    this.ids.add(id);
+    this.#earlierRuns.set(id, before?.processedAt ?? 0);
     this.#pending.set(id, before && markOf(before));
     if (this.#pending.size >= MAX_PENDING) await this.finish();
   }
@@ -55,12 +57,18 @@ export class EventFollower {
         const { id, state } = event;
         if (state === "received" || state === "processing" || markOf(event) === this.#pending.get(id)) continue;
         this.#record({ id, result: resultOf(event), reason: reasonOf(event) });
+        if (event.account !== undefined) this.accounts.add(event.account);
         lastNews = Date.now();
       }
     }
     // A consumer that has stopped is not waited for a second time.
     if (this.#pending.size > 0) this.#patienceMs = 0;
     for (const id of this.#pending.keys()) this.#record({ id, result: "queued", reason: NOT_REACHED });
+  }
+
+  /** Whether an entry of this event and time is from the attempt that was followed. */
+  hasPosted(eventId: string | undefined, createdAt: number): boolean {
+    return createdAt > (this.#earlierRuns.get(eventId) ?? Infinity);
   }
 
   /** How many failed, wait for a fact, match nothing, or were not reached. */

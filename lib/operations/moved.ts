@@ -1,45 +1,87 @@
 import pMap from "p-map";
-import { type Account, readAccount } from "../ledger/accounts.js";
-import { allEntries, type StoredEntry } from "../ledger/entries.js";
+import { sum } from "../billing/money.js";
+import { sumOf, toComeOf } from "../credits/wallet.js";
+import type { Account } from "../ledger/accounts.js";
+import { allEntries, type LedgerEntry } from "../ledger/entries.js";
+import { tryOnAccount } from "../ledger/preview.js";
+import { entryOfMovement } from "../ledger/wallet-writes.js";
+import { balanceText, changeText } from "./balance-text.js";
 import { type Cell, type Outcome, tableOf } from "./change.js";
 import type { NextStep, OperatorContext, Report } from "./context.js";
+import type { AccountPreview } from "./correct/preview-accounts.js";
 import { EventFollower } from "./follower.js";
 import { adviceOn } from "./inspect/trail/advice.js";
 import { trailOf } from "./inspect/trail/trail.js";
-import { iso, signed } from "./phrases.js";
+import { iso } from "./phrases.js";
+import { accountAt } from "./rules.js";
 
 // What an operator's events really did, read back from the ledger.
 
 /** Entries are dated by the consumer's clock, which may be behind this machine's. */
 const CLOCK_SKEW_MS = 5 * 60_000;
+/** What a commit makes expire bears its time, or that of an account whose clock is a little ahead. */
+const AT_ONCE_MS = 5000;
 const ACCOUNTS_AT_ONCE = 8;
 
-/** What these events have posted to these accounts since `startedAt`, and the balances now. */
+type Dated = LedgerEntry & { readonly createdAt: number };
+
+/** The entries of these events, and those of the expiries and months that they set off, stored yet or not. */
+async function postedTo({ table, inbox }: OperatorContext, follower: EventFollower, id: string, startedAt: number) {
+  const { movements, grants } = await tryOnAccount(table, id, inbox.now(), (wallet) => wallet);
+  const since = new Map<string, Dated>();
+  for (const movement of movements) {
+    const entry = { ...entryOfMovement(id, movement), createdAt: movement.at };
+    since.set(entry.key, entry);
+  }
+  for await (const entry of allEntries(table, id, startedAt - CLOCK_SKEW_MS)) {
+    if ((entry.eventId ?? entry.grantId) !== undefined) since.set(entry.key, entry);
+  }
+  const own = [...since.values()].filter(({ eventId, createdAt }) => follower.hasPosted(eventId, createdAt));
+  const setOff = [...since.values()].filter(
+    ({ grantId, createdAt }) =>
+      grantId !== undefined &&
+      own.some((each) => createdAt >= each.createdAt && createdAt < each.createdAt + AT_ONCE_MS),
+  );
+  const toCome = [...grants.values()].map((grant) => ({ unit: grant.unit, amount: toComeOf(grant) }));
+  return { entries: [...own, ...setOff], toCome };
+}
+
+/** What the followed events have done since `startedAt`, to their own accounts and to those that the plan showed. */
 export async function movedBy(
-  { table, inbox }: OperatorContext,
-  eventIds: ReadonlySet<string>,
-  accounts: readonly { readonly account: string }[],
+  context: OperatorContext,
+  follower: EventFollower,
+  planned: readonly AccountPreview[],
   startedAt: number,
+  others: readonly string[] = [],
 ) {
-  const ofAccount = async (id: string): Promise<{ entries: StoredEntry[]; rows: Cell[][] }> => {
-    const entries: StoredEntry[] = [];
-    for await (const entry of allEntries(table, id, startedAt - CLOCK_SKEW_MS)) {
-      if (eventIds.has(entry.eventId ?? "")) entries.push(entry);
-    }
-    const { balances } = await readAccount(table, id, inbox.now());
-    const rows = Object.entries(balances).flatMap(([unit, balance]) => {
-      const amounts = entries.flatMap((entry) => (entry.unit === unit ? entry.amount : []));
-      const posted = `${signed(amounts.reduce((sum, amount) => sum + amount, 0))} ${unit}`;
-      return amounts.length > 0 ? [[{ id, isAccount: true }, posted, `${balance}`]] : [];
+  const plans = new Map(planned.map((each) => [each.account, each]));
+  const seen = new Set<string>();
+  const ofAccount = async (named: string): Promise<{ entries: LedgerEntry[]; rows: Cell[][] }> => {
+    const { id, balances, entitlements } = await accountAt(context.table, named, context.inbox.now());
+    // Two names can stand for one account, after a merge.
+    if (seen.has(id)) return { entries: [], rows: [] };
+    seen.add(id);
+    const { entries, toCome } = await postedTo(context, follower, id, startedAt);
+    const ofUnits = Object.entries(balances).flatMap(([unit, usable]) => {
+      const posted = entries.filter((entry) => entry.unit === unit);
+      const change = { usable: sumOf(posted, unit), toCome: sum(posted.map(({ deferred = 0 }) => deferred)) };
+      const isNews = change.usable || change.toCome || posted.some(({ grantId }) => grantId !== undefined);
+      return isNews ? [[changeText(unit, change), balanceText({ usable, toCome: sumOf(toCome, unit) })]] : [];
     });
-    return { entries, rows };
+    const { gains = [], loses = [] } = plans.get(id) ?? {};
+    const access = [
+      ...gains.map((name) => [`${entitlements.includes(name) ? "gained" : "did not gain"} ${name}`]),
+      ...loses.map((name) => [`${entitlements.includes(name) ? "kept" : "lost"} ${name}`]),
+    ];
+    return { entries, rows: [...ofUnits, ...access].map((cells) => [{ id, isAccount: true }, ...cells]) };
   };
-  const all = await pMap(new Set(accounts.map(({ account }) => account)), ofAccount, { concurrency: ACCOUNTS_AT_ONCE });
+  const names = new Set([...plans.keys(), ...follower.accounts, ...others]);
+  const all = await pMap(names, ofAccount, { concurrency: ACCOUNTS_AT_ONCE });
   const rows = all.flatMap((each) => each.rows);
   const entries = all
     .flatMap((each) => each.entries)
     .map(({ account, unit, amount, reason }) => ({ account, unit, amount, reason }));
-  return { entries, tables: tableOf(["Account", "Posted", "Balance"], rows) };
+  return { entries, tables: tableOf(["Account", "Change", "Balance now"], rows) };
 }
 
 /** With its times as text, as everywhere in JSON. */
@@ -56,7 +98,7 @@ export interface Expected {
   /** The headline, if all goes as planned. */
   readonly done: string;
   /** Those that the plan showed. */
-  readonly accounts: readonly { readonly account: string }[];
+  readonly accounts: readonly AccountPreview[];
   /** The plan's word that no grant would change, and what would change it. */
   readonly unchanged?: readonly NextStep[];
 }
@@ -75,7 +117,8 @@ export async function followRequest(
   await follower.finish();
   const trail = await trailOf(table, eventId, inbox.now());
   const { purchases, subscriptions } = trail;
-  const { entries, tables } = await movedBy(context, new Set([eventId]), [...accounts, ...trail.entries], startedAt);
+  const others = trail.entries.map(({ account }) => account);
+  const { entries, tables } = await movedBy(context, follower, accounts, startedAt, others);
 
   const [[ended = "queued"] = []] = follower.counts.entries();
   const isAsBefore = unchanged && ended === "applied" && entries.length === 0;

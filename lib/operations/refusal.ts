@@ -8,6 +8,8 @@ interface Remedy {
   readonly field?: string;
   /** When `force` is right, such as "the name is right". Absent if nothing overrules the refusal. */
   readonly override?: string;
+  /** The plan that was confirmed no longer holds. */
+  readonly isOutdated?: boolean;
   readonly next?: readonly NextStep[];
 }
 

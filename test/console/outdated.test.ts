@@ -28,10 +28,7 @@ describe("a preview that is confirmed late", () => {
     await becomes("failed");
     const shown = await preview("resend", { ids: [id] });
     await becomes("held");
-    expect(await apply(shown)).toMatchObject({
-      headline: "Queued 0 rows.",
-      notes: ["Left alone: 1 changed meanwhile."],
-    });
+    await expect(apply(shown)).rejects.toThrow("has changed since its preview");
     expect((await readRow(table, id)).state).toBe("held");
 
     const warned = await preview("resend", { ids: [id] });

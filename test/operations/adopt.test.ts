@@ -49,7 +49,7 @@ describe("sync --subscriptions", () => {
     const plan = await shop.dryRun();
     expect(plan.data).toMatchObject({ found: 1, invoices: 1, units: { points: 600 } });
     expect(plan.data.accounts).toMatchObject([{ account: "ann", credits: { points: 600 }, gains: ["pro"] }]);
-    expect(plan.notes).toEqual(["In all: +600 points, counting the months that are still to come."]);
+    expect(plan.notes).toEqual(["In all: +600 points to come."]);
     expect(await shop.items("account#")).toEqual([]);
 
     await shop.adopt();

@@ -97,6 +97,7 @@ export const adjust = change(INPUT, async (context, { expires, force, source, pr
     notes: [`The entry is kept for good, with the reason “${reason}”.`],
     warnings: those(balance < 0 && "That leaves the balance below zero, so the account can spend nothing."),
     data: { ...asked, balance },
+    basis: { id: before.id, leavesDebt: balance < 0 },
     label: `${amount > 0 ? "Give" : "Take"} ${Math.abs(amount)} ${unit}`,
     apply,
   };

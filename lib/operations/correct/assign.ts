@@ -10,7 +10,8 @@ import { Refusal } from "../refusal.js";
 import { assignmentFact, requestAssignment } from "../requests.js";
 import { deployedRules } from "../rules.js";
 import { type Holder, holderOf } from "./holder.js";
-import { previewFacts, shownAs } from "./preview.js";
+import { previewFacts } from "./preview.js";
+import { shownAs } from "./preview-accounts.js";
 
 const INPUT = { id, account: v.optional(id), sku: v.optional(name), quantity: v.optional(count(1e9)), force: flag };
 
@@ -83,15 +84,15 @@ export const assign = change(INPUT, async (context, { id: given, force, ...wante
   const toReprice: NextStep[] = sku === undefined ? [] : [{ action: "reprice", sku, id, why }];
   // Such an assignment only keeps Stripe from changing the grant.
   const unchanged = holder.grantedTo.length > 0 && takenFrom(holder, assignment).length === 0 ? toReprice : undefined;
-  const { basis, ...shown } = shownAs(accounts);
+  const shown = shownAs(accounts, context.timeZone);
   return {
     ...shown,
     headline: unchanged ? `The ${kind} ${id} has ${what} already.` : `Would give the ${kind} ${id} ${what}.`,
-    notes: ["This outranks whatever Stripe says of it, now or later."],
+    notes: [...shown.notes, "This outranks whatever Stripe says of it, now or later."],
     warnings: those(isNewAccount && `${account} has no history here. That is right for a first purchase, or a typo.`),
     next: unchanged,
     data: { ...assignment, isNewAccount, accounts },
-    basis: [basis, assignment],
+    basis: { ...shown.basis, assignment, grantedTo: holder.grantedTo },
     label: "Assign",
     async apply(report) {
       await recordChange(context, {

@@ -61,7 +61,7 @@ export const entitle = change(
       headline: `Would ${takeBack ? "take" : "give"} ${what}`,
       tone: takeBack ? "bad" : "plain",
       notes: those(earlier && !takeBack && "This replaces an earlier gift of it.", "What was bought stays as it is."),
-      basis: [earlier?.until, earlier === undefined],
+      basis: { earlier: earlier && [earlier.until] },
       label: takeBack ? "Take it back" : "Give access",
       async apply() {
         const given = `gave ${entitlement}${asked.until ? ` until ${asked.until}` : ""}`;

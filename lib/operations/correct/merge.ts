@@ -43,7 +43,7 @@ export const merge = change({ from: storedId, into: storedId, force: flag }, asy
     ),
     warnings: [`This cannot be undone. ${from} will stand for ${target.id} in every request and every event.`],
     data: { ...data, balances: after.balances },
-    basis: [target.id, entitlements, subscriptions.map(({ id }) => id)],
+    basis: { into: target.id, moves: [source.balances, entitlements, subscriptions.map(({ id }) => id)] },
     label: "Merge",
     async apply() {
       await recordChange(context, { action: "merge", objectId: from, detail: `into ${target.id}` });

@@ -10,7 +10,8 @@ import { followRequest } from "../moved.js";
 import { counted } from "../phrases.js";
 import { requestCorrection } from "../requests.js";
 import { type Holder, holderOf } from "./holder.js";
-import { previewFacts, shownAs } from "./preview.js";
+import { previewFacts } from "./preview.js";
+import { shownAs } from "./preview-accounts.js";
 
 interface Ruling extends Pick<Holder, "kind" | "id"> {
   /** False undoes an earlier void. */
@@ -43,9 +44,9 @@ export async function planVoid(
   const [own] = records.filter((each) => each.kind === kind && each.id === id).map(rulingOn);
   // It stands so already, and there is nothing to do.
   const isRepeat = (purchase?.isVoided ?? own?.value ?? false) !== undo;
+  const lastStamp = Math.max(0, ...records.map((each) => rulingOn(each)?.stamp ?? 0));
   // Past every stored stamp, so that the later command wins even from a machine whose clock is behind.
-  const stamp = Math.max(inbox.now(), ...records.map((each) => (rulingOn(each)?.stamp ?? 0) + 1));
-  const ruling = { kind, id, voided: !undo, stamp };
+  const ruling = { kind, id, voided: !undo, stamp: Math.max(inbox.now(), lastStamp + 1), lastStamp };
   if (isRepeat) return { ...ruling, invoiceIds: [], isRepeat, accounts: [] };
 
   // Not one that is void for a reason of its own, nor one that has been restored by itself since.
@@ -64,11 +65,11 @@ export async function applyVoid(context: OperatorContext, plan: VoidPlan, reason
 
 export const voidPurchase = change({ id, reason, undo: flag }, async (context, { id, reason, undo }) => {
   const plan = await planVoid(context, id, { undo });
-  const { stamp: _, ...data } = plan;
+  const { stamp: _, lastStamp, ...data } = plan;
   const { kind, invoiceIds, accounts } = plan;
   const name = `the ${kind} ${plan.id}${invoiceIds.length > 0 ? ` and ${counted(invoiceIds.length, "invoice")}` : ""}`;
   if (plan.isRepeat) return { headline: `Nothing to do: ${name} is ${undo ? "not void" : "void already"}.`, data };
-  const { basis, ...shown } = shownAs(accounts);
+  const shown = shownAs(accounts, context.timeZone);
   const warnings = those(
     "No money moves. To refund the buyer, do that in Stripe.",
     "The books will leave its payment out. The export of purchases keeps its row, marked as voided.",
@@ -78,10 +79,10 @@ export const voidPurchase = change({ id, reason, undo: flag }, async (context, {
   return {
     ...shown,
     headline: `Would ${undo ? "restore" : "void"} ${name}.`,
-    notes: [`The reason “${reason}” is kept for good.`],
+    notes: [...shown.notes, `The reason “${reason}” is kept for good.`],
     ...(!undo && { tone: "bad", warnings }),
     data,
-    basis: [basis, plan.id, invoiceIds],
+    basis: { ...shown.basis, id: plan.id, invoiceIds, lastStamp },
     label: undo ? "Restore" : "Void",
     async apply(report) {
       const done = `${undo ? "Restored" : "Voided"} ${name}.`;

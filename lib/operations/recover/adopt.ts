@@ -11,10 +11,12 @@ import type { DeployedRules } from "../../sweeper/deployed-rules.js";
 import { pacer, Tally } from "../bulk.js";
 import { type Plan, those } from "../change.js";
 import type { NextStep, OperatorContext, Report } from "../context.js";
-import { ChangeTotals, effectsOf, shownAs } from "../correct/preview.js";
+import { ChangeTotals, effectsOf } from "../correct/preview.js";
+import { shownAs, totalOf } from "../correct/preview-accounts.js";
 import { EventFollower } from "../follower.js";
 import { recordChange } from "../journal.js";
-import { counted, signed } from "../phrases.js";
+import { movedBy } from "../moved.js";
+import { counted } from "../phrases.js";
 import { requestSync } from "../requests.js";
 import { deployedRules } from "../rules.js";
 
@@ -96,17 +98,20 @@ export async function planAdoption(context: OperatorContext, perSecond: number, 
   }
   await pMap(subscribers.values(), preview, { concurrency: PREVIEWS_AT_ONCE });
 
-  const [accounts, { units }] = [await totals.previews(context), totals];
-  const { tone, tables } = shownAs(accounts);
+  const accounts = await totals.previews(context);
+  const [shown, { units, text }] = [shownAs(accounts, context.timeZone), totalOf(accounts)];
+  const requests = [...subscribers].flatMap(([id, { facts, invoices }]) => [
+    ...(facts ? [["subscription", id] as const] : []),
+    ...invoices.map((invoice) => ["invoice", invoice.id] as const),
+  ]);
   const what = `${counted(statuses.total, "subscription")} (${statuses}) and ${counted(invoices, "paid invoice")}`;
-  const sums = Object.entries(units).map(([unit, amount]) => `${signed(amount)} ${unit}`);
   const data = { found: statuses.total, statuses, invoices, units, accounts, results: {}, troubled: [] };
   return {
+    ...shown,
     headline: `Would sync ${what}.`,
-    tone,
-    tables,
     notes: those(
-      sums.length > 0 && `In all: ${sums.join(", ")}, counting the months that are still to come.`,
+      accounts.length > 0 && `In all: ${text}.`,
+      ...shown.notes,
       rules.grantsFromSeconds === undefined && "grantsFrom is not set, so no invoice is adopted.",
     ),
     warnings: those(
@@ -117,10 +122,7 @@ export async function planAdoption(context: OperatorContext, perSecond: number, 
     async apply(tell) {
       await recordChange(context, { action: "sync --subscriptions" });
       const [after, pace] = [new EventFollower(context.table), pacer(perSecond)];
-      const requests = [...subscribers].flatMap(([id, { facts, invoices }]) => [
-        ...(facts ? [["subscription", id] as const] : []),
-        ...invoices.map((invoice) => ["invoice", invoice.id] as const),
-      ]);
+      const startedAt = context.inbox.now();
       for (const [done, [kind, id]] of requests.entries()) {
         await pace();
         await after.follow(await requestSync(context.inbox, kind, id));
@@ -137,8 +139,14 @@ export async function planAdoption(context: OperatorContext, perSecond: number, 
             why: `Those that are ${state}:`,
           }),
         );
-      const results = { results: after.counts, troubled: after.troubled };
-      return { ...after.outcome, headline: `Synced ${what}: ${after.counts}.`, next, data: { ...data, ...results } };
+      const { entries, tables } = await movedBy(context, after, accounts, startedAt);
+      return {
+        ...after.outcome,
+        headline: `Synced ${what}: ${after.counts}.`,
+        tables: [...tables, ...(after.outcome.tables ?? [])],
+        next,
+        data: { ...data, results: after.counts, troubled: after.troubled, entries },
+      };
     },
   };
 }

@@ -3,16 +3,18 @@ import { getItems, type Table } from "../../aws/table.js";
 import { type EventItem, eventKey, unpacked } from "../../inbox/event-item.js";
 import { dismiss as dismissEvent, isDismissible, replay as replayEvent } from "../../inbox/interventions.js";
 import { firstOf, pacer, Tally } from "../bulk.js";
-import { change } from "../change.js";
+import { change, type Plan } from "../change.js";
 import { RATES } from "../choices.js";
 import type { NextStep, OperatorContext, Report } from "../context.js";
 import { EventFollower } from "../follower.js";
 import { eventFilter, ids, rate } from "../inputs.js";
 import { type EventFilter, lookalikesOf, searchEvents } from "../inspect/search.js";
 import { recordChange, selectionText } from "../journal.js";
+import { movedBy } from "../moved.js";
 import { counted, resultOf, timeText } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { filterIn } from "../times.js";
+import { MAX_PREVIEWED, previewReplay } from "./preview-replay.js";
 
 /** A busy subscription has many rightful updates. */
 const MAX_LOOKALIKES = 10;
@@ -66,46 +68,88 @@ const CLEAR: NextStep = {
   why: "To clear their messages from the dead-letter queue:",
 };
 
+/** Those that the consumer is at work on would never hold still, and a replay only hurries them. */
+const restingStateOf = (event: EventItem): unknown =>
+  event.state === "processed" || event.state === "dead"
+    ? [event.state, event.processedAt, event.replayedAt]
+    : undefined;
+
+interface Replaying {
+  readonly detail: string;
+  readonly rate: number;
+  readonly wait: boolean;
+}
+
+async function planReplay(
+  context: OperatorContext,
+  events: Iterable<EventItem> | AsyncIterable<EventItem>,
+  options: Replaying,
+  report: Report,
+): Promise<Plan> {
+  const { table, inbox } = context;
+  const [before, chosen, first] = [new Tally(), new Map<string, unknown>(), [] as EventItem[]];
+  for await (const event of events) {
+    if (chosen.has(event.id)) continue;
+    before.add(resultOf(event));
+    if (first.length < MAX_PREVIEWED) first.push(event);
+    report(`Found ${chosen.set(event.id, restingStateOf(event)).size}`);
+  }
+  const found = { found: chosen.size, before, after: {}, troubled: [] };
+  if (chosen.size === 0) return { headline: "No stored event matches.", data: found };
+  const { accounts, shown } = await previewReplay(context, first, chosen.size, report);
+  const [what, data] = [`${counted(chosen.size, "event")} (${before})`, { ...found, accounts }];
+  return {
+    ...shown,
+    headline: `Would replay ${what}.`,
+    notes: [
+      ...shown.notes,
+      "A replay uses the deployed configuration. No effect repeats: only what is missing is posted.",
+    ],
+    data,
+    basis: { ...Object.fromEntries([...chosen].filter(([, state]) => state)), ...shown.basis },
+    again: (tell) => planReplay(context, eventsInTurn(table, [...chosen.keys()]), options, tell),
+    label: `Replay ${counted(chosen.size, "event")}`,
+    async apply(tell) {
+      await recordChange(context, { action: "replay", detail: options.detail });
+      const [after, pace, startedAt] = [new EventFollower(table), pacer(options.rate), inbox.now()];
+      for (const [done, id] of [...chosen.keys()].entries()) {
+        await pace();
+        const event = await replayEvent(inbox, id);
+        if (event && options.wait) await after.follow(id, event);
+        tell(`Queued ${done + 1}`, done / chosen.size);
+      }
+      tell("Waiting for the results");
+      await after.finish();
+      const { entries, tables } = await movedBy(context, after, options.wait ? accounts : [], startedAt);
+      return {
+        ...after.outcome,
+        ...(after.troubled.length === 0 && before.of("dead") > 0 && { next: [CLEAR] }),
+        headline: options.wait ? `Replayed ${what}. Now: ${after.counts}.` : `Queued ${what}.`,
+        tables: [...tables, ...(after.outcome.tables ?? [])],
+        data: { ...data, after: after.counts, troubled: after.troubled, entries },
+      };
+    },
+  };
+}
+
+/** In the order given, and never all their payloads at once. */
+async function* eventsInTurn(table: Table, ids: readonly string[]): AsyncGenerator<EventItem> {
+  for (let start = 0; start < ids.length; start += MAX_PREVIEWED) {
+    const batch = ids.slice(start, start + MAX_PREVIEWED);
+    const events = new Map((await getItems<EventItem>(table, batch.map(eventKey))).map((each) => [each.id, each]));
+    yield* batch.flatMap((id) => events.get(id) ?? []);
+  }
+}
+
 export const replay = change(
   { ids, ...eventFilter, rate: rate(RATES.usual), wait: v.optional(v.boolean(), true) },
   async (context, { ids, rate, wait, ...input }, report) => {
-    const { table, inbox } = context;
     const filter = filterIn(context, input);
     if (ids.length > 0 === Object.values(filter).some((part) => part !== undefined)) {
       throw new Refusal("usage", "Give either the events' ids or a filter, such as the state dead.");
     }
-    const [before, chosen] = [new Tally(), new Set<string>()];
-    for await (const event of ids.length > 0 ? await eventsWith(table, ids) : searchEvents(table, filter)) {
-      if (!chosen.has(event.id)) before.add(resultOf(event));
-      report(`Found ${chosen.add(event.id).size}`);
-    }
-    const data = { found: chosen.size, before, after: {}, troubled: [] };
-    if (chosen.size === 0) return { headline: "No stored event matches.", data };
-    const what = `${counted(chosen.size, "event")} (${before})`;
-    return {
-      headline: `Would replay ${what}.`,
-      notes: ["A replay uses the deployed configuration. No effect repeats: only what is missing is posted."],
-      data,
-      label: `Replay ${counted(chosen.size, "event")}`,
-      async apply(tell) {
-        await recordChange(context, { action: "replay", detail: selectionText(ids.length > 0 ? ids : filter) });
-        const [after, pace] = [new EventFollower(table), pacer(rate)];
-        for (const [done, id] of [...chosen].entries()) {
-          await pace();
-          const event = await replayEvent(inbox, id);
-          if (event && wait) await after.follow(id, event);
-          tell(`Queued ${done + 1}`, done / chosen.size);
-        }
-        tell("Waiting for the results");
-        await after.finish();
-        return {
-          ...after.outcome,
-          ...(after.troubled.length === 0 && before.of("dead") > 0 && { next: [CLEAR] }),
-          headline: wait ? `Replayed ${what}. Now: ${after.counts}.` : `Queued ${what}.`,
-          data: { ...data, after: after.counts, troubled: after.troubled },
-        };
-      },
-    };
+    const events = ids.length > 0 ? await eventsWith(context.table, ids) : searchEvents(context.table, filter);
+    return planReplay(context, events, { detail: selectionText(ids.length > 0 ? ids : filter), rate, wait }, report);
   },
 );
 
@@ -124,7 +168,7 @@ export const dismiss = change({ ids }, async (context, { ids }) => {
     warnings: ["If it is somebody's payment, they get nothing for it, and no alarm says so again."],
     notes: ["A replay can still run it, until it expires."],
     data: {},
-    basis: new Map(events.map(({ id, state, waitingFor }) => [id, [state, waitingFor]])),
+    basis: Object.fromEntries(events.map(({ id, state, waitingFor }) => [id, [state, waitingFor]])),
     label: "Dismiss",
     async apply() {
       const movedOn: string[] = [];

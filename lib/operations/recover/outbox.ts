@@ -15,7 +15,9 @@ import { Refusal } from "../refusal.js";
 import { deployedRules } from "../rules.js";
 import { countLane } from "./queues.js";
 
-const UNFINISHED: readonly RowState[] = ["failed", "held", "paused", "pending", "sending", "retrying"];
+/** The dispatcher moves these on by itself. */
+const UNDER_WAY: readonly RowState[] = ["pending", "sending", "retrying"];
+const UNFINISHED: readonly RowState[] = ["failed", "held", "paused", ...UNDER_WAY];
 
 export async function findRow({ table }: OperatorContext, id: string): Promise<OutboxRow> {
   const row = await readRow(table, id);
@@ -53,7 +55,7 @@ function obstacleTo(action: RowAction, row: OutboxRow, isChosenById: boolean): s
 }
 
 /** A row as the plan saw it. The apply leaves it alone if it is no longer in that state. */
-type Chosen = Pick<OutboxRow, "id" | "state" | "kind" | "target"> & { readonly obstacle?: string };
+type Chosen = Pick<OutboxRow, "id" | "state" | "revision" | "kind" | "target"> & { readonly obstacle?: string };
 
 /** Counts the changed rows by the state that they were in, and the rest by their obstacle. */
 async function outcomeOf(
@@ -92,7 +94,8 @@ function changeOfRows(action: RowAction, [would, did, label]: readonly [string, 
     for await (const row of isById ? findRows(context, ids) : listRows(outbox, filter)) {
       const obstacle = obstacleTo(action, row, isById);
       if (action === "resend" && !obstacle && mayActTwice(row)) risky.add(row.target);
-      found.set(row.id, { id: row.id, state: row.state, kind: row.kind, target: row.target, obstacle });
+      const { id, state, revision } = row;
+      found.set(id, { id, state, revision, kind: row.kind, target: row.target, obstacle });
       report(`Found ${found.size}`);
     }
     const rows = [...found.values()];
@@ -102,6 +105,10 @@ function changeOfRows(action: RowAction, [would, did, label]: readonly [string, 
       tone: action === "dismiss" || risky.size > 0 ? "bad" : "plain",
       warnings: [...risky].map(
         (name) => `${name} may have acted already, and forgotten the key. Look it up there first.`,
+      ),
+      // A long list of rows that are under way would never hold still.
+      basis: Object.fromEntries(
+        open.flatMap(({ id, state, revision }) => (UNDER_WAY.includes(state) ? [] : [[id, revision]])),
       ),
       label: open.length > 0 ? `${label} ${counted(open.length, "row")}` : undefined,
       async apply(tell) {
@@ -141,6 +148,7 @@ export const disable = change(receiver, async (context, receiver) => {
     ...shared,
     headline: `Would send nothing to the ${nameOf(receiver)} until it is enabled.`,
     tone: "bad",
+    basis: { isDisabled: await isDisabled(context.table, receiver) },
     label: "Pause",
     async apply() {
       await recordChange(context, { action: "outbox disable", detail: `${receiver.kind} ${receiver.target}` });
@@ -156,8 +164,9 @@ export const enable = change(receiver, async (context, receiver) => {
   const { kind, target } = receiver;
   const waiting = await countLane(outbox, "outbox-paused", (row) => row.kind === kind && row.target === target);
   return {
-    headline: `Would enable the ${nameOf(receiver)}, and queue ${counted(waiting, "row")}.`,
+    headline: `Would enable the ${nameOf(receiver)}, and queue all that waits for it: ${counted(waiting, "row")} so far.`,
     data: {},
+    basis: { isDisabled: await isDisabled(table, receiver) },
     label: "Resume",
     async apply() {
       await recordChange(context, { action: "outbox enable", detail: `${kind} ${target}` });

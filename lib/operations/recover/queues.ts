@@ -65,7 +65,7 @@ export const redrive = change(INPUT, async (context, input) => {
   return {
     headline: `Would move ${back(found)}`,
     notes: ["SQS moves all that are there by then. What has finished since is dropped, and the rest is tried afresh."],
-    ...{ next, data, label: "Redrive" },
+    ...{ next, data, basis: { found }, label: "Redrive" },
     async apply(report) {
       await recordChange(context, { action: "redrive", detail: `${counted(found, "message")} of ${input.queue}` });
       const moved =

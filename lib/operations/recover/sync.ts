@@ -61,10 +61,11 @@ async function planOne(context: OperatorContext, given: string): Promise<Plan> {
     throw new Refusal("problems", `The buyer has not completed ${id}, so there is nothing to apply.`);
   }
   const accounts = await previewFacts(context, facts, "sync");
+  const shown = shownAs(accounts, context.timeZone);
   return {
-    ...shownAs(accounts),
+    ...shown,
     headline: `Would sync the ${kind} ${id}.`,
-    notes: ["Only a difference from what is recorded here is posted, so nothing is granted twice."],
+    notes: [...shown.notes, "Only a difference from what is recorded here is posted, so nothing is granted twice."],
     data: { kind, id, accounts },
     label: "Sync",
     async apply(report) {

@@ -115,6 +115,7 @@ export const eraseData = change({ ids, ...SELECTORS, rate: rate(RATES.erase) }, 
     notes: [
       "Stripe's payloads, the jobs' data and forwarded metadata go for good. Ids, amounts and entries stay, so no balance changes.",
     ],
+    basis: Object.fromEntries(erasable.map(({ kind, id }) => [`${kind} ${id}`, true])),
     ...(erasable.length > 0 && { tone: "bad", label: "Erase for good" }),
     async apply(tell) {
       // The journal is kept for good, so it must not name the address.

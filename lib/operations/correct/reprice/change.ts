@@ -3,9 +3,9 @@ import { change, those } from "../../change.js";
 import { RATES } from "../../choices.js";
 import { flag, id, name, period, rate, reason } from "../../inputs.js";
 import { movedBy } from "../../moved.js";
-import { counted, signed } from "../../phrases.js";
+import { counted } from "../../phrases.js";
 import { rangeIn } from "../../times.js";
-import { shownAs } from "../preview.js";
+import { shownAs, totalOf } from "../preview-accounts.js";
 import { applyReprice, planReprice } from "./reprice.js";
 
 const INPUT = {
@@ -34,18 +34,18 @@ export const reprice = change(INPUT, async (context, input, report) => {
   }
 
   const what = `${changed} of ${counted(found, "purchase")}`;
-  const sums = Object.entries(units).map(([unit, amount]) => `${signed(amount)} ${unit}`);
-  const { basis, ...shown } = shownAs(accounts);
+  const shown = shownAs(accounts, context.timeZone);
   return {
     ...{ ...shared, ...shown },
-    headline: `Would reprice ${what}: ${sums.join(", ") || "no change in credits"}.`,
+    headline: `Would reprice ${what}: ${totalOf(accounts).text}.`,
+    notes: [...notes, ...shown.notes],
     // The consumer grants what is deployed when it runs, whatever was shown.
-    basis: [basis, product, purchaseIds.toSorted()],
+    basis: { ...shown.basis, product, purchases: new Map(purchases.map(({ id, lastStamp }) => [id, lastStamp])) },
     label: `Reprice ${counted(changed, "purchase")}`,
     async apply(tell) {
       const startedAt = context.inbox.now();
       const after = await applyReprice(context, plan, input, tell);
-      const moved = await movedBy(context, after.ids, accounts, startedAt);
+      const moved = await movedBy(context, after, accounts, startedAt);
       const { tables = [], next: toSee = [], ending } = after.outcome;
       return {
         headline: ending ? `Asked to reprice ${what}, and not all are done: ${after.counts}.` : `Repriced ${what}.`,

@@ -23,6 +23,7 @@ import { deployedRules } from "../../rules.js";
 import { type HolderRecord, holderIn, scanByPrefix } from "../../scan.js";
 import { holderOf } from "../holder.js";
 import { ChangeTotals, effectsOf } from "../preview.js";
+import { totalOf } from "../preview-accounts.js";
 
 // Only purchases whose grant would change are asked to. So a run that was stopped, or that is made twice, does the rest.
 
@@ -159,6 +160,7 @@ export async function planReprice(context: OperatorContext, query: RepriceQuery,
       ? { action: "show", id, why: `${left} that Stripe does not know. The first:` }
       : { action: "storeKey", why: `${left} whose stored event is gone. To read from Stripe:` };
   const next = unreadable.slice(0, 1).map(stepFor);
+  const accounts = await totals.previews(context);
   return {
     sku,
     /** As deployed. */
@@ -166,8 +168,8 @@ export async function planReprice(context: OperatorContext, query: RepriceQuery,
     found,
     purchases,
     /** The sum of the changes, by unit. */
-    units: totals.units,
-    accounts: await totals.previews(context),
+    units: totalOf(accounts).units,
+    accounts,
     /** Old invoices with prorations that were not asked for. */
     oldProrations,
     /** Purchases whose credits get another expiry, or lose theirs. */

@@ -109,6 +109,7 @@ export const reconcile = change(INPUT, async (context, input, report) => {
     notes: those(...(shown.notes ?? []), toSyncText(known), cutOff),
     data: { ...shown.data, accounts },
     next: found.next.filter(({ action }) => action !== "fixDifferences"),
+    basis: shownAs(accounts).basis,
     label: `Sync ${known.length} from Stripe`,
     apply: async (tell) => outcomeOf(await fixDifferences(context, plan, found, { rate: input.rate, report: tell })),
   };
