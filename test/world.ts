@@ -1,3 +1,4 @@
+import { inflateRawSync } from "node:zlib";
 import { afterAll, beforeAll } from "vitest";
 import { settingsOf } from "../lib/config/settings.js";
 import { readEvent } from "../lib/inbox/event-item.js";
@@ -60,6 +61,12 @@ async function newWorld(engines, { config, stripeBase, stripeKey = "rk_test_test
     /** Oldest first. */
     entries: async (id) => (await readEntries(table, id, 1000)).entries.toReversed(),
     /** The stored items whose partition key starts with `prefix`, such as `key#` for the business keys. */
-    items: async (prefix = "") => (await allItems(table)).filter(({ pk }) => pk.startsWith(prefix)),
+    items: async (prefix = "") => (await allItems(table)).filter(({ pk }) => pk.startsWith(prefix)).map(asText),
   });
+}
+
+/** A record that is stored compressed would hide its values from a test that searches for them. */
+function asText(item) {
+  const isPacked = "version" in item && item.data instanceof Uint8Array;
+  return isPacked ? { ...item, data: inflateRawSync(item.data).toString() } : item;
 }

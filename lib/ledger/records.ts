@@ -5,14 +5,16 @@ import { fault } from "../aws/telemetry.js";
 import type { Write } from "../aws/transaction.js";
 import { Books, type Loaded } from "../billing/books.js";
 import { type Kind, nameOf, type RecordId, type Records, type Versioned } from "../billing/records.js";
-import { packed, unpacked } from "../migrations/packing.js";
+import { packed, parsedData } from "../migrations/packing.js";
 import { recordKey } from "./keys.js";
 import { unbackedIndex } from "./unbacked.js";
 
-/** Under DynamoDB's 400 KB. It takes about 2,000 refunds of one payment to reach. */
+/** Under DynamoDB's 400 KB. */
 const MAX_RECORD_BYTES = 380_000;
+/** A write is billed by the started KB, so compressing a shorter record would save nothing. */
+const MAX_TEXT_BYTES = 800;
 
-/** The record is JSON text, so that users' names and ids are never attribute names. */
+/** The record is JSON, so that users' names and ids are never attribute names. */
 interface RecordItem extends Key {
   readonly version: number;
   readonly data: RecordData;
@@ -20,14 +22,13 @@ interface RecordItem extends Key {
 
 export type RecordData = string | Uint8Array;
 
-/** An invoice that hands back a year of daily changes of seats names each of their grants, and fits only compressed. */
-export function dataOf(kind: Kind, record: object = {}): RecordData {
+export function dataOf(record: object = {}): RecordData {
   const text = JSON.stringify(record);
-  return kind === "invoice" && Buffer.byteLength(text) > MAX_RECORD_BYTES ? packed(record) : text;
+  return Buffer.byteLength(text) > MAX_TEXT_BYTES ? packed(record) : text;
 }
 
 export function parsedRecord<Stored extends Records[Kind]>(data: RecordData): Stored {
-  return typeof data === "string" ? JSON.parse(data) : unpacked(data);
+  return parsedData(data);
 }
 
 /** `loaded`, and these records too. They are not one snapshot; the version checks of a commit make them one. */
@@ -70,7 +71,7 @@ function stillAt(version: number): { ConditionExpression: string; ExpressionAttr
 
 /** `version` is the one to write: one more than was read. */
 export function recordWrite({ version, record, ...id }: Versioned): Write {
-  const data = dataOf(id.kind, record);
+  const data = dataOf(record);
   if (Buffer.byteLength(data) > MAX_RECORD_BYTES) {
     throw fault(
       "RecordTooLargeError",

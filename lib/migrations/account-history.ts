@@ -3,6 +3,7 @@ import { grantsGiven } from "../billing/given.js";
 import type { Grant } from "../credits/grant.js";
 import { addTo } from "../credits/wallet.js";
 import type { OtherItems, StoredItem } from "./migration.js";
+import { parsedData } from "./packing.js";
 
 // Entries of formats 1 and 2 name no grants. Their purchases' records tell which those were.
 
@@ -41,8 +42,7 @@ async function grantsOf(
   const read = async (id: string): Promise<Grant[]> => {
     for (const kind of ["payment", "invoice", "subscription"]) {
       const item = await others.opened(kind, id);
-      if (item)
-        return grantsGiven(id, JSON.parse(item.data as string)).filter((each) => accounts.includes(each.account));
+      if (item) return grantsGiven(id, parsedData(item.data)).filter((each) => accounts.includes(each.account));
     }
     return [];
   };

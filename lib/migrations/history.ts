@@ -1,6 +1,7 @@
 import { withInvoice } from "../billing/history.js";
 import type { History, InvoiceRecord, Sign, SubscriptionRecord } from "../billing/records.js";
 import { type Migration, ofRecord } from "./migration.js";
+import { parsedData } from "./packing.js";
 
 // Formats 1 and 2 valued each invoice alone, and a subscription only chained its invoices in the order of their arrival.
 
@@ -40,7 +41,7 @@ export const subscriptionHistory: Migration = {
     let id = record.history ? undefined : record.lastInvoiceId;
     for (let count = 0; id !== undefined && count < MAX_INVOICES_LISTED; count++) {
       const item = await others.one("invoice", id);
-      const invoice: InvoiceRecord = withTime(item ? JSON.parse(item.data as string) : { facts: {} });
+      const invoice: InvoiceRecord = withTime(item ? parsedData(item.data) : { facts: {} });
       if (invoice.time) history = withInvoice(history ?? { rows: [] }, invoice.facts.subscriptionId ?? "", id, invoice);
       id = invoice.previousId ?? undefined;
     }

@@ -9,3 +9,8 @@ export function packed(value: object): Uint8Array {
 export function unpacked<Value>(bytes: Uint8Array): Value {
   return JSON.parse(inflateRawSync(bytes).toString());
 }
+
+/** A record's `data`, which is JSON text or is packed. */
+export function parsedData<Value>(data: unknown): Value {
+  return typeof data === "string" ? JSON.parse(data) : unpacked(data as Uint8Array);
+}

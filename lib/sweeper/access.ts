@@ -10,6 +10,7 @@ import { acceptOwn } from "../inbox/own-events.js";
 import { recordKey } from "../ledger/keys.js";
 import { loadUntilComplete } from "../ledger/records.js";
 import { ACCESS_SHARDS } from "../ledger/subscriptions.js";
+import { parsedData } from "../migrations/packing.js";
 import { RESERVE_MS } from "./due-accounts.js";
 import type { Scan } from "./scans.js";
 import { visitInTurns } from "./turns.js";
@@ -47,7 +48,7 @@ export function outdatedAccess(inbox: Inbox & { readonly settings: Rules }): Sca
   ];
 
   async function visit({ pk, version, data }: Parameters<Scan["visit"]>[0]): Promise<void> {
-    const stored: SubscriptionRecord = JSON.parse(data as string);
+    const stored = parsedData<SubscriptionRecord>(data);
     if (hasEnded(stored.facts.state?.value.status ?? "") && !stored.access?.plans.length) return;
     // An id has no character that a key escapes.
     const fact: Fact = { kind: "subscription", id: pk.slice(prefix.length), facts: {} };

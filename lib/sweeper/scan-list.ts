@@ -1,9 +1,11 @@
 import type { Worker } from "../apply/context.js";
 import { FORMAT } from "../aws/formats.js";
+import type { PaymentRecord } from "../billing/records.js";
 import { catchUp } from "../ledger/catch-up.js";
 import { recordKey, totalsKey } from "../ledger/keys.js";
 import { addLinkRow } from "../ledger/links.js";
 import { addListing } from "../ledger/purchases.js";
+import { parsedData } from "../migrations/packing.js";
 import { outdatedAccess } from "./access.js";
 import type { Scan } from "./scans.js";
 
@@ -24,7 +26,7 @@ export function scansOf(sweeper: Omit<Worker, "tableNames">): Scan[] {
     ...(["payment", "invoice"] as const).map((kind): Scan => {
       const prefix = recordKey({ kind, id: "" }).pk;
       const visit: Scan["visit"] = async ({ pk, data }) =>
-        JSON.parse(data as string).listed ?? addListing(table, settings, kind, pk.slice(prefix.length));
+        parsedData<PaymentRecord>(data).listed ?? addListing(table, settings, kind, pk.slice(prefix.length));
       return { name: `${kind} rows`, prefix, visit };
     }),
     {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { transact } from "../../lib/aws/transaction.js";
 import { MAX_ENTITLEMENTS_PER_PRODUCT, MAX_NAME_LENGTH, MAX_UNITS_PER_PRODUCT } from "../../lib/config/limits.js";
@@ -41,7 +42,8 @@ describe("a record", () => {
   });
 
   it("is refused by name before it outgrows an item", () => {
-    expect(() => recordWrite(link(1, "語".repeat(130_000)))).toThrow(/customer cus_1 would be over 380000 bytes/);
+    const incompressible = createHash("shake256", { outputLength: 400_000 }).digest("base64");
+    expect(() => recordWrite(link(1, incompressible))).toThrow(/customer cus_1 would be over 380000 bytes/);
   });
 });
 

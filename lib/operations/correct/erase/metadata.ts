@@ -57,7 +57,7 @@ export function planRecord(item: { pk: string; data: RecordData; version: number
       ? (["session", "intent"] as const)
       : (["copy", "sale"] as const).filter((field) => facts[field]);
   const erased = Object.fromEntries(fields.map((field) => [field, { ...facts[field], metadata: ERASED }]));
-  const data = dataOf(holder.kind, { ...holder.record, facts: { ...facts, ...erased } });
+  const data = dataOf({ ...holder.record, facts: { ...facts, ...erased } });
   return { set: { data }, add: { version: 1 }, when: "#version = :read", values: { ":read": item.version } };
 }
 

@@ -1,5 +1,6 @@
 import type { Table } from "../../../aws/table.js";
 import { readEvent, unpacked } from "../../../inbox/event-item.js";
+import { recordKey } from "../../../ledger/keys.js";
 import { consult } from "../../../ledger/records.js";
 import { readRow } from "../../../outbox/rows.js";
 import { holderIn, onlyAttributes, scanTable } from "../../scan.js";
@@ -36,12 +37,13 @@ async function paymentOfCharge(table: Table, id: string): Promise<string | undef
   }
   const filter = {
     ...onlyAttributes("data"),
-    FilterExpression: "contains(#data, :charge)",
-    ExpressionAttributeValues: { ":charge": `"chargeId":"${id}"` },
+    FilterExpression: "begins_with(#pk, :payments)",
+    ExpressionAttributeValues: { ":payments": recordKey({ kind: "payment", id: "" }).pk },
   };
   let pages = 0;
-  for await (const [item] of scanTable(table, filter)) {
-    if (item) return holderIn(item)?.id;
+  for await (const page of scanTable(table, filter)) {
+    const found = page.map(holderIn).find((each) => each?.kind === "payment" && each.record.facts.chargeId === id);
+    if (found) return found.id;
     if (++pages === MAX_PAGES_SCANNED) break;
   }
   return undefined;
