@@ -3,15 +3,14 @@ import { CLOCK_PATH } from "../local/clock-route.js";
 import { timeText } from "../operations/phrases.js";
 import { futureTime } from "../operations/times.js";
 import { connect } from "./connect.js";
-import { type DeploymentFlags, invocation } from "./flags.js";
+import type { DeploymentFlags } from "./flags.js";
+import { invocation } from "./hints.js";
 import { CliError, report } from "./output.js";
 
 export async function advance(words: readonly string[], flags: DeploymentFlags): Promise<void> {
   if (!flags.local) {
-    throw new CliError(
-      "usage",
-      `Only the local runner's clock can be moved. Run: ${invocation("advance 31d --local")}`,
-    );
+    const locally = invocation(["advance", ...words], { local: true });
+    throw new CliError("usage", `Only the local runner's clock can be moved. Run: ${locally}`);
   }
   const { apiUrl, secrets, inbox, timeZone } = await connect(flags);
   const [token] = await readSecret(secrets.client, secrets.ids["api-token"]);

@@ -20,7 +20,8 @@ import { RUNNER_FILE_PATH, readRunnerFile } from "../local/runner-file.js";
 import type { OperatorContext } from "../operations/context.js";
 import type { CallStripe } from "../stripe/client.js";
 import { readRules } from "../sweeper/deployed-rules.js";
-import { DEFAULT_CONFIG, DEFAULT_PORT, type DeploymentFlags, invocation } from "./flags.js";
+import { DEFAULT_CONFIG, DEFAULT_PORT, type DeploymentFlags } from "./flags.js";
+import { invocation, type Words, withShell } from "./hints.js";
 import { CliError, note, type OutputOptions } from "./output.js";
 import type { SecretName } from "./secrets/kinds.js";
 import type { Place } from "./stack.js";
@@ -42,8 +43,8 @@ export interface CliContext extends OperatorContext, OutputOptions, Pick<Place, 
   settings(): Settings;
   /** Whether there is a file for `settings` to load. */
   readonly hasConfig: boolean;
-  /** A command for the user to run next, with the flags that find this deployment: `command("show evt_1")`. */
-  command(args: string): string;
+  /** A command for the user to run next, with the flags that find this deployment: `command(["show", id])`. */
+  command(words: Words): string;
 }
 
 const PATIENCE_MS = 10_000;
@@ -58,8 +59,8 @@ export async function findRunner({ port = DEFAULT_PORT, config }: DeploymentFlag
     .then((response) => response.json() as Promise<{ file?: unknown } | null>)
     .catch(() => undefined);
   if (typeof answer?.file !== "string") {
-    const fix = "Start one with paidonce dev (npm start, in a checkout), or give its --port.";
-    throw new CliError("not_found", `No runner answers at ${url}. ${fix}`);
+    const dev = invocation("dev", { port: port === DEFAULT_PORT ? undefined : port, config });
+    throw new CliError("not_found", `No runner answers at ${url}. Give its --port, or start one: ${dev}`);
   }
   const found = await readRunnerFile(answer.file);
   if (!found?.outputs) {
@@ -149,7 +150,7 @@ export async function connect(options: DeploymentFlags): Promise<CliContext> {
   // Read each time, since the runner's clock may move while a command runs.
   const clock = clockAhead(() => (place.clockFile ? savedAheadMs(place.clockFile) : 0));
   const stripeBase = process.env.STRIPE_API_BASE || place.stripeBase;
-  const command = (args: string): string => invocation(args, options);
+  const command = (words: Words): string => invocation(words, withShell(options));
   const stripe = async (): Promise<CallStripe> => {
     const [stored] = await readSecret(secrets.client, secrets.ids["stripe-key"]);
     const key = stored ?? secretValues(process.env.STRIPE_API_KEY ?? "")[0];

@@ -59,7 +59,7 @@ export function withDeploymentFlags(command: Command): Command {
     new Option("--region <region>", "the AWS region (default: AWS_REGION, or the profile's)"),
     new Option("--stack <name>", "the stack (default: paidonce-test or paidonce-live)"),
     new Option("--deployment <id>", "the construct, in a stack that has several"),
-    new Option("--local", "use the runner of `paidonce dev`, not AWS").conflicts(onAws),
+    new Option("--local", "use the local runner, not AWS").conflicts(onAws),
     new Option("--port <port>", `the runner's port (default: ${DEFAULT_PORT})`)
       .argParser(portNumber)
       .implies({ local: true })
@@ -70,21 +70,4 @@ export function withDeploymentFlags(command: Command): Command {
   command.option("--time-zone <zone>", "read and write times in this zone (default: timeZone)", timeZoneOption);
   for (const option of options) command.addOption(option.helpGroup("Finding the deployment:"));
   return command;
-}
-
-const VALUE_FLAGS = ["mode", "profile", "region", "stack", "deployment", "port", "config"] as const;
-
-/** One word for a POSIX shell, so that a suggested command can be pasted whatever an id holds. */
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-/** A command as this user would type it: through npm if that is how they ran this one, and with the same flags. */
-export function invocation(args: string, options: DeploymentFlags = {}): string {
-  const { npm_lifecycle_event: script } = process.env;
-  const program = script === "npx" ? "npx paidonce" : script === "paidonce" ? "npm run -s paidonce --" : "paidonce";
-  const flags = VALUE_FLAGS.filter((name) => options[name] !== undefined).map(
-    (name) => `--${name} ${shellWord(String(options[name]))}`,
-  );
-  return [program, args, ...(options.local ? ["--local"] : []), ...flags].join(" ");
 }

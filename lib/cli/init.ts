@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { DEFAULT_CONFIG, invocation } from "./flags.js";
+import { DEFAULT_CONFIG } from "./flags.js";
+import { invocation } from "./hints.js";
 import { CliError, print, printable } from "./output.js";
 
 /** It is both TypeScript and JavaScript. Its example handler is off, since it would give credits away. */

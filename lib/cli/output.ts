@@ -4,6 +4,7 @@ import { printable } from "../local/log-lines.js";
 import { type Style, styled } from "../local/terminal.js";
 import { counted } from "../operations/phrases.js";
 import { Refusal } from "../operations/refusal.js";
+import { invocation } from "./hints.js";
 
 /** The exit codes. Scripts depend on them, so a number never changes its meaning. */
 export const EXIT = { ok: 0, failed: 1, usage: 2, not_found: 3, problems: 4 } as const;
@@ -38,6 +39,8 @@ export function explained(error: unknown): CliError {
   if (!(error instanceof Error)) return new CliError("failed", String(error));
   const failed = (message: string): CliError => new CliError("failed", message, { cause: error });
   const { name, message, code } = error as NodeJS.ErrnoException;
+  if ("missingConfig" in error)
+    return failed(`${message} To write a first one: ${invocation("init", { config: `${error.missingConfig}` })}`);
   if (NO_CREDENTIALS.test(name)) return failed(`Found no usable AWS credentials. ${SIGN_IN}\n${message}`);
   if (BAD_CREDENTIALS.test(name)) return failed(`AWS does not accept the credentials (${name}). ${SIGN_IN}`);
   if (name.startsWith("AccessDenied")) {
@@ -108,7 +111,7 @@ export function table(rows: readonly (readonly Cell[])[], headings?: readonly st
 
 const MIN_WRAPPED_COLUMNS = 30;
 const HANGING_INDENT = 4;
-const COMMAND = /\bpaidonce (-- )?[a-z]/;
+const COMMAND = /\bpaidonce(\.[jt]s)?'? (-- )?[a-z]|\bnpm (start|run)\b|\baws dynamodb /;
 
 const widthOf = ({ isTTY, columns }: NodeJS.WriteStream): number => (isTTY ? columns : 0);
 

@@ -10,6 +10,7 @@ import {
   withDeploymentFlags,
 } from "./flags.js";
 import { addHelpNotes } from "./help.js";
+import { invocation } from "./hints.js";
 import { addOperatorCommands } from "./operate/commands.js";
 import { CliError, EXIT, reportError } from "./output.js";
 import { SECRET_NAMES, type SecretName } from "./secrets/kinds.js";
@@ -116,7 +117,7 @@ export function program(): Command {
   paidonce
     .command("dev")
     .description("run the whole pipeline on this machine")
-    .showHelpAfterError("--help lists the flags. With npm, they go after two dashes: npm start -- --port 4243.")
+    .showHelpAfterError(`--help lists the flags. They are given like this: ${invocation("dev --port 4243")}`)
     .option("--port <port>", "the port on 127.0.0.1", portNumber, DEFAULT_PORT)
     .option(...CONSOLE_PORT)
     .option("--config <file>", "the configuration module", DEFAULT_CONFIG)

@@ -4,6 +4,7 @@ import { CLIENT_LIMITS } from "../aws/clients.js";
 import { OUTPUT_KEYS, type OutputKey } from "../deployment/outputs.js";
 import type { Outputs, RunnerFile } from "../local/runner-file.js";
 import type { DeploymentFlags } from "./flags.js";
+import { withShell } from "./hints.js";
 import { mfaCodes } from "./mfa.js";
 import { CliError } from "./output.js";
 
@@ -26,9 +27,7 @@ type Values = Outputs & Record<(typeof KEYS)[number], string>;
 const OUTPUT_NAME = new RegExp(`^(.*?)(${KEYS.join("|")})(?:[0-9A-F]{8})?$`);
 
 export async function findStack(options: DeploymentFlags, stackName: string, configFile: string): Promise<Place> {
-  const { profile } = options;
-  // The AWS CLI reads AWS_DEFAULT_REGION too, and the SDK does not.
-  const given = options.region || process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || undefined;
+  const { profile, region: given } = withShell(options);
   const credentials = defaultProvider({ profile, mfaCodeProvider: mfaCodes(options.mfaCode) });
   const client = new CloudFormationClient({ ...CLIENT_LIMITS, profile, credentials, ...(given && { region: given }) });
   const region = await client.config.region().catch((cause: Error) => {

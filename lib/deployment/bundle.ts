@@ -80,7 +80,7 @@ function trimMap(file: string, configFile: string): void {
 export function buildWithConfig(configFile: string, options: Omit<BuildOptions, "alias">): string | undefined {
   const file = resolve(configFile);
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
-    throw new Error(`There is no configuration file at ${file}. \`paidonce init\` writes a first one.`);
+    throw Object.assign(new Error(`There is no configuration file at ${file}.`), { missingConfig: configFile });
   }
   try {
     return buildSync({

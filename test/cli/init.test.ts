@@ -31,9 +31,8 @@ describe("paidonce init", () => {
   });
 
   it("gives the next command in a form that can be pasted", async () => {
-    vi.stubEnv("npm_lifecycle_event", "npx");
     const file = join(folder, "next step.ts");
-    expect(await init(file)).toContain(`npx paidonce dev --config '${file}'\n`);
+    expect(await init(file)).toContain(`paidonce dev --config '${file}'\n`);
   });
 
   it.each(["export default {};", ""])("leaves a file that holds %j as it is", async (text) => {

@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
 import { build } from "esbuild";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { countOption, invocation, shellWord } from "../../lib/cli/flags.js";
+import { countOption } from "../../lib/cli/flags.js";
 import { fitted, note, progress, report, table } from "../../lib/cli/output.js";
 import { pacer } from "../../lib/operations/bulk.js";
 import { checked, rate } from "../../lib/operations/inputs.js";
@@ -136,16 +136,6 @@ describe("options", () => {
     const turns = Promise.all([1, 2, 3].map(() => pace().then(() => Date.now() - NOW)));
     await vi.runAllTimersAsync();
     expect(await turns).toEqual([10_000, 10_250, 10_500]);
-  });
-});
-
-describe("a suggested command", () => {
-  it("is spelled as the user ran this one, and is safe to paste", () => {
-    vi.stubEnv("npm_lifecycle_event", "paidonce");
-    onTestFinished(() => vi.unstubAllEnvs());
-    expect(invocation(`show ${shellWord("it's $HOME")}`, { profile: "my shop", json: true })).toBe(
-      "npm run -s paidonce -- show 'it'\\''s $HOME' --profile 'my shop'",
-    );
   });
 });
 

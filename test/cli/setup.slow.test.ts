@@ -31,7 +31,7 @@ describe("paidonce setup", () => {
     expect(stack.stripe.endpoints[0]).toMatchObject({ enabled_events: EVENT_TYPES, api_version: Stripe.API_VERSION });
     expect(await stack.secret("stripe-key")).toEqual([ADMIN_KEY]);
     expect(await readDeployment(stack.table)).toMatchObject({ mode: "test", stripeAccount: "acct_shop" });
-    expect(stdout).toContain("  paidonce smoke\n");
+    expect(stdout).toContain("  paidonce smoke --region eu-west-1\n");
     expect(stdout + stderr).not.toMatch(/whsec_|sk_test/);
     stack.stripe.writes.length = 0;
     expect((await stack.setup("--json")).json).toMatchObject({ action: "unchanged", deleted: [] });

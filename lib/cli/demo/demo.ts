@@ -1,7 +1,10 @@
+import { existsSync } from "node:fs";
 import type { EventView } from "../../api/answers.js";
 import { styled } from "../../local/terminal.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
 import { interruption } from "../child.js";
+import { DEFAULT_CONFIG } from "../flags.js";
+import { invocation } from "../hints.js";
 import { conclude, heading, type Owed, showLedger, step } from "./narration.js";
 import { monthlyReset, refundAfterExpiry } from "./next-month.js";
 import { openShop } from "./open-shop.js";
@@ -92,12 +95,9 @@ export async function demo(flags: { readonly console?: boolean }): Promise<void>
     process.exitCode = EXIT_INTERRUPTED;
     return;
   }
-  const [next, again] =
-    process.env.npm_lifecycle_event === "demo"
-      ? ["npm start", "npm run demo --"]
-      : ["npx paidonce dev", "npx paidonce demo"];
-  console.log(`\n${styled("cyan", `${again} --console`)} opens the web console on three months of a shop.`);
-  console.log(`Next: ${styled("cyan", next)} runs the same pipeline on your own catalog.`);
+  console.log(`\n${styled("cyan", invocation("demo --console"))} opens the web console on three months of a shop.`);
+  const init = existsSync(DEFAULT_CONFIG) ? "" : `${invocation("init")} && `;
+  console.log(`Next: ${styled("cyan", init + invocation("dev"))} runs the same pipeline on your own catalog.`);
 }
 
 async function play(start: Start): Promise<void> {

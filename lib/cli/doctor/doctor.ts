@@ -128,7 +128,7 @@ export async function doctor(options: DeploymentFlags & { readonly url?: string 
 
   await attempt("address", () => checkHealth(context));
   if (!context.local) {
-    await attempt("table", () => ifAllowed("table", checkTable(context.table)));
+    await attempt("table", () => ifAllowed("table", checkTable(context)));
     await attempt("Lambda quota", () => ifAllowed("Lambda quota", checkQuota(context)));
     findings.push(...checkProtection(context));
   }

@@ -7,7 +7,8 @@ import {
   type TimeToLiveDescription,
 } from "@aws-sdk/client-dynamodb";
 import { type IndexDefinition, TABLE } from "../../aws/schema.js";
-import type { Table } from "../../aws/table.js";
+import type { CliContext } from "../connect.js";
+import { awsInvocation } from "../hints.js";
 import type { Finding } from "../output.js";
 
 // The stack does not manage a table that it is given, and a restore brings back neither TTL nor protection.
@@ -43,9 +44,12 @@ function checkIndex(table: TableDescription, wanted: IndexDefinition): Finding[]
   return [problem(`The index ${name} is ${index.IndexStatus}, and cannot be read.`, "wait, and run doctor again")];
 }
 
-function checkTimeToLive(name: string, { TimeToLiveStatus, AttributeName }: TimeToLiveDescription = {}): Finding[] {
+/** Spells a command of `aws dynamodb` on this table. */
+type OnTable = (command: string) => string;
+
+function checkTimeToLive(aws: OnTable, { TimeToLiveStatus, AttributeName }: TimeToLiveDescription = {}): Finding[] {
   const wanted = TABLE.timeToLiveAttribute;
-  const enable = `aws dynamodb update-time-to-live --table-name ${name} --time-to-live-specification Enabled=true,AttributeName=${wanted}`;
+  const enable = aws(`update-time-to-live --time-to-live-specification Enabled=true,AttributeName=${wanted}`);
   if (!TimeToLiveStatus?.startsWith("ENABL"))
     return [problem("TTL is off, so events and the personal data in them are never deleted.", enable)];
   if (AttributeName === wanted) return [];
@@ -62,7 +66,8 @@ function checkReplicas({ Replicas = [], TableArn, MultiRegionConsistency }: Tabl
   return [warning(detail, "run paidonce in one Region at a time")];
 }
 
-export async function checkTable({ client, name }: Table): Promise<Finding[]> {
+export async function checkTable({ table: { client, name }, place }: CliContext): Promise<Finding[]> {
+  const aws: OnTable = (command) => awsInvocation(`dynamodb ${command} --table-name ${name}`, place.connections.dynamo);
   const [{ Table: table = {} }, { TimeToLiveDescription: ttl }, { ContinuousBackupsDescription: backups }] =
     await Promise.all([
       client.send(new DescribeTableCommand({ TableName: name })),
@@ -71,15 +76,15 @@ export async function checkTable({ client, name }: Table): Promise<Finding[]> {
     ]);
   const findings = [
     ...TABLE.indexes.flatMap((index) => checkIndex(table, index)),
-    ...checkTimeToLive(name, ttl),
+    ...checkTimeToLive(aws, ttl),
     ...checkReplicas(table),
   ];
   if (backups?.PointInTimeRecoveryDescription?.PointInTimeRecoveryStatus !== "ENABLED") {
-    const fix = `aws dynamodb update-continuous-backups --table-name ${name} --point-in-time-recovery-specification PointInTimeRecoveryEnabled=true`;
+    const fix = aws("update-continuous-backups --point-in-time-recovery-specification PointInTimeRecoveryEnabled=true");
     findings.push(warning("Point-in-time recovery is off.", fix));
   }
   if (!table.DeletionProtectionEnabled) {
-    const fix = `aws dynamodb update-table --table-name ${name} --deletion-protection-enabled`;
+    const fix = aws("update-table --deletion-protection-enabled");
     findings.push(warning("Deletion protection is off.", fix));
   }
   if (findings.length > 0) return findings;

@@ -2,7 +2,6 @@ import { styled } from "../../local/terminal.js";
 import type { Action, NextStep } from "../../operations/context.js";
 import { iso } from "../../operations/phrases.js";
 import type { CliContext } from "../connect.js";
-import { shellWord } from "../flags.js";
 import { printable, report } from "../output.js";
 
 // Next steps as commands.
@@ -52,7 +51,7 @@ function argumentsOf(step: Action): readonly string[] {
 }
 
 export function commandFor(context: CliContext, step: Action): string {
-  return context.command(argumentsOf(step).map(shellWord).join(" "));
+  return context.command(argumentsOf(step));
 }
 
 /** As `report`, with the next steps as commands to paste. */

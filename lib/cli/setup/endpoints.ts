@@ -4,7 +4,6 @@ import type { CallStripe } from "../../stripe/client.js";
 import { eventTypesWith } from "../../stripe/event-list.js";
 import { listAll } from "../../stripe/paging.js";
 import type { CliContext } from "../connect.js";
-import { shellWord } from "../flags.js";
 import type { Finding } from "../output.js";
 import { fingerprint } from "../secrets/store.js";
 
@@ -107,8 +106,8 @@ export async function checkEndpoint(
   url: string,
 ): Promise<Finding[]> {
   const check = "endpoint";
-  const setup = (flags = ""): string =>
-    context.command(`setup${flags}${url === context.webhookUrl ? "" : ` --url ${shellWord(url)}`}`);
+  const setup = (...flags: string[]): string =>
+    context.command(["setup", ...flags, ...(url === context.webhookUrl ? [] : ["--url", url])]);
   const problem = (detail: string): Finding => ({ check, status: "problem", detail, fix: setup() });
   const [endpoint, ...others] = await ourEndpoints(call, url, secrets);
   if (!endpoint) return [problem(`The key's Stripe account has no endpoint for ${url}.`)];
@@ -125,7 +124,7 @@ export async function checkEndpoint(
     findings.push(problem(`The set-up of ${id} was cut short, so its secret is lost.`));
   else if (mark && !secretIsStored(endpoint, secrets)) {
     const detail = `The secret that ${id} was created with is not stored.`;
-    findings.push({ check, status: "warning", detail, fix: `unless you rolled it, ${setup(" --replace")}` });
+    findings.push({ check, status: "warning", detail, fix: `unless you rolled it, ${setup("--replace")}` });
   }
   for (const other of others.filter(({ status }) => status === "enabled")) {
     const fix = madeBySetup(other) ? setup() : "delete it in Stripe's Dashboard";
