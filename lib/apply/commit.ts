@@ -14,6 +14,7 @@ import { readStoredAccount } from "../ledger/account-item.js";
 import { catchUp } from "../ledger/catch-up.js";
 import { leftPending, type Timing } from "../ledger/commit-totals.js";
 import type { LedgerEntry } from "../ledger/entries.js";
+import { isUnbooked, openBooks } from "../ledger/money.js";
 import { ledgerWrites } from "../ledger/postings.js";
 import type { Worker } from "./context.js";
 import { type Carrier, type Commit, currentId, prepare } from "./prepare.js";
@@ -69,6 +70,13 @@ async function commitOnce(
   let prepared = await prepare(worker, input, readAhead, carrier, merged);
   for (let conflicts = 0; ; ) {
     const commit = prepared(usedKeys);
+    const unbooked = commit.decision.written.filter(isUnbooked);
+    if (unbooked.length > 0) {
+      // What an earlier release knew keeps Stripe's dates, so it is booked first, and only the news is dated now.
+      for (const record of unbooked) await openBooks(worker.table, worker.settings, record);
+      prepared = await prepare(worker, input, undefined, carrier, merged);
+      continue;
+    }
     const timing = { ...timingOf(worker, commit, merged), overdue };
     const refused = await transact(worker.table, writesOf(worker, commit, timing, soFar, carrier));
     const was = (kind: Guard["kind"]): boolean => refused.some((guard) => guard.kind === kind);

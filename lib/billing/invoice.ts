@@ -1,3 +1,4 @@
+import { bookedForInvoice } from "./cash/due.js";
 import type { DraftDecision, Reader } from "./changes.js";
 import type { InvoiceFacts } from "./facts.js";
 import { regrant } from "./grant.js";
@@ -217,7 +218,8 @@ export function settleInvoice(draft: DraftDecision, id: string): InvoicePurchase
   const result = resultOf(purchase, regrant(draft, purchase), record.listed);
   const failureAnnounced = announceFailure(draft, purchase, record.failureAnnounced);
   const { linked, time, kept } = purchase;
-  const settled = { ...record, ...result, linked, time, kept, failureAnnounced };
+  const booked = bookedForInvoice(draft, purchase, record);
+  const settled = { ...record, ...result, linked, time, kept, failureAnnounced, booked };
   books.putIfChanged("invoice", id, settled);
   for (const other of fileInvoice(books, id, record, settled)) draft.unsettled.add(other);
 

@@ -1,3 +1,4 @@
+import { bookedForPayment } from "./cash/due.js";
 import type { DraftDecision } from "./changes.js";
 import { regrant } from "./grant.js";
 import { announceFailure, purchaseData, tell } from "./notices.js";
@@ -28,7 +29,8 @@ export function settlePayment(draft: DraftDecision, id: string): Purchase | unde
 
   if (left !== undefined) books.put("order", left, without(orderIn(books, left), id));
   if (!oneOff) {
-    withdraw(draft, sale);
+    // Its money is the invoice's.
+    withdraw(draft, { id, record: { ...sale.record, booked: undefined } });
     return undefined;
   }
   if (!filed.facts.paid) return settleUnpaid(draft, sale);
@@ -90,8 +92,9 @@ function settlePaid(draft: DraftDecision, ids: readonly string[]): Purchase | un
   const grant = regrant(draft, purchase);
   for (const { id, record } of sales) {
     const linked = id === purchase.link?.paymentId ? purchase.link.account : record.linked;
-    if (id !== purchase.holder.id) withdraw(draft, { id, record: { ...record, linked } }, purchase.ours);
-    else draft.books.putIfChanged("payment", id, { ...record, ...resultOf(purchase, grant, record.listed), linked });
+    const own = { ...record, linked, booked: bookedForPayment(draft, purchase, id, record) };
+    if (id !== purchase.holder.id) withdraw(draft, { id, record: own }, purchase.ours);
+    else draft.books.putIfChanged("payment", id, { ...own, ...resultOf(purchase, grant, record.listed) });
   }
   return { ...purchase, grant };
 }

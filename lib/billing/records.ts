@@ -5,6 +5,7 @@ import type { Pass } from "../credits/passes.js";
 import type { Wait } from "../credits/wallet.js";
 import type { BalanceRecord, Dated, Verdict } from "./balance/records.js";
 import type { Interval, Period } from "./calendar.js";
+import type { Bookable } from "./cash/booked.js";
 import type { InvoiceFacts, PaymentFacts, SessionFacts, SubscriptionFacts } from "./facts.js";
 import type { Topic } from "./topics.js";
 
@@ -97,7 +98,7 @@ export interface Listed {
   readonly seconds: number;
 }
 
-interface Sold {
+interface Sold extends Bookable {
   /** The account that a customer link gave it. Changing the link later moves nothing. */
   readonly linked?: string;
   readonly listed?: Listed;

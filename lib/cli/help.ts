@@ -82,11 +82,11 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
   report: [
     "--json has timeZone, since, until and complete, which is false until the period has ended.",
     "units.UNIT has opening, byKind, closing, held and deferred. A sum beyond 2^53 is a string of digits.",
-    "money.CURRENCY has payments, takenMinor, refundedMinor, disputedMinor and netMinor, and products has the same for each list of skus. A purchase of several products is one line.",
-    "A hold that ends is released whole, and its captured part is a spend. A refund that version 0.1 recorded counts when Stripe last reported it.",
+    "money.CURRENCY has payments, takenMinor, refundedMinor, disputedMinor, voidedMinor and netMinor. products has the same for each product, and datedOutside the net that Stripe dates in other months.",
+    "A hold that ends is released whole, and its captured part is a spend.",
   ],
   export: [
-    "With no period, purchases includes unpaid ones. Balances are those of now, of just before --at, or of the end of --month.",
+    "The amount of money, and the net of purchases, add up to the report's net. Balances are those of now, of just before --at, or of the end of --month.",
     "Times carry their offset, and date is the day alone, for grouping. --json gives the same rows under data, and adds no apostrophes.",
   ],
   import: [

@@ -4,6 +4,7 @@ import type { GrantChange } from "../credits/grant.js";
 import { postedNow, type Timing, totalsWrites } from "./commit-totals.js";
 import { claimKey, entryWrite, type LedgerEntry } from "./entries.js";
 import { postingKey } from "./keys.js";
+import { moneyWrites } from "./money.js";
 import { listingWrites } from "./purchases.js";
 import { recordCheck, recordWrite } from "./records.js";
 import { subscriptionWrites } from "./subscriptions.js";
@@ -35,5 +36,6 @@ export function ledgerWrites(
     ...totalsWrites(entries, decision.entitlements, { ...timing, now }),
     ...decision.access.flatMap(subscriptionWrites),
     ...decision.written.flatMap((record, position) => listingWrites(record, decision.replaced[position])),
+    ...moneyWrites(decision, now),
   ];
 }

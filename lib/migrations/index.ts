@@ -4,6 +4,7 @@ import { bareInvoices, endedTrials, partialCaptures } from "./facts.js";
 import { grants } from "./grants.js";
 import { invoiceTime, subscriptionHistory } from "./history.js";
 import type { Migration, OtherItems, StoredItem } from "./migration.js";
+import { unbookedMoney } from "./money.js";
 import { subscriptionPlans, subscriptionRows } from "./subscription-rows.js";
 
 /** In the order in which they run. */
@@ -13,6 +14,7 @@ const MIGRATIONS: readonly Migration[] = [
   endedTrials,
   grants,
   invoiceTime,
+  unbookedMoney,
   subscriptionHistory,
   subscriptionRows,
   subscriptionPlans,

@@ -12,7 +12,7 @@ export const EVENT_STATES = [
   "dead",
 ] as const;
 export const ROW_STATES = ["pending", "sending", "retrying", "paused", "sent", "failed", "held", "dismissed"] as const;
-export const SHEETS = ["entries", "purchases", "balances"] as const;
+export const SHEETS = ["entries", "money", "purchases", "balances"] as const;
 
 /** Changes a second, unless a rate is given. Those that call Stripe are the slowest. */
 export const RATES = {

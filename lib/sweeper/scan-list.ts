@@ -7,6 +7,7 @@ import { addLinkRow } from "../ledger/links.js";
 import { addListing } from "../ledger/purchases.js";
 import { parsedData } from "../migrations/packing.js";
 import { outdatedAccess } from "./access.js";
+import { unbookedMoney } from "./money.js";
 import type { Scan } from "./scans.js";
 
 const CUSTOMERS = recordKey({ kind: "customer", id: "" }).pk;
@@ -29,6 +30,7 @@ export function scansOf(sweeper: Omit<Worker, "tableNames">): Scan[] {
         parsedData<PaymentRecord>(data).listed ?? addListing(table, settings, kind, pk.slice(prefix.length));
       return { name: `${kind} rows`, prefix, visit };
     }),
+    ...unbookedMoney(table, settings),
     {
       // An account's lots become grants at its next write. Until then, each read would have to split them again.
       name: "grants",

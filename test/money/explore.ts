@@ -1,12 +1,13 @@
 import { Draw } from "./draw.js";
 import * as access from "./properties/access.js";
 import * as apart from "./properties/apart.js";
+import * as books from "./properties/books.js";
 import * as idle from "./properties/idle.js";
 import * as onePrice from "./properties/one-price.js";
 import * as released from "./properties/released.js";
 import * as repriced from "./properties/repriced.js";
 
-export const PROPERTIES = { idle, "one-price": onePrice, apart, repriced, released, access };
+export const PROPERTIES = { idle, "one-price": onePrice, apart, repriced, released, access, books };
 
 /** Through JSON, which drops the fields that were not drawn. */
 export const historyOf = (name, seed) => JSON.parse(JSON.stringify(PROPERTIES[name].draw(new Draw(`${name} ${seed}`))));

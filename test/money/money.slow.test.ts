@@ -8,6 +8,7 @@ test.each([
   ["repriced", 50],
   ["released", 40],
   ["access", 100],
+  ["books", 40],
 ])("%s holds in more histories", { timeout: 3_600_000 }, (name, count) =>
   requireProperty(name, seedsFrom(process.env, { first: 11, count })),
 );

@@ -11,6 +11,7 @@ test.each([
   ["repriced", 3],
   ["released", 3],
   ["access", 10],
+  ["books", 5],
 ])("%s holds in its first histories", PATIENT, (name, count) =>
   requireProperty(name, seedsFrom(process.env, { count })),
 );

@@ -5,7 +5,7 @@ import { audit } from "../../lib/operations/verify/audit/audit.js";
 
 // The operator's commands, through the same functions as the command line. One that is refused does nothing.
 
-function contextOf({ app }) {
+export function contextOf({ app }) {
   const stripe = async () => (await app.stripe()) ?? Promise.reject(new Error("No API key is stored."));
   return { operator: "kim", table: app.table, inbox: app, stripe };
 }

@@ -1,5 +1,4 @@
 import { expect, it } from "vitest";
-import { parseMonth, periodOfMonth } from "../../lib/operations/books/period.js";
 import { buildReport } from "../../lib/operations/books/report.js";
 import { fixDifferences, planReconcile, reconcile } from "../../lib/operations/verify/reconcile/reconcile.js";
 import { DAY, START, sale } from "../stories/cast.js";
@@ -28,8 +27,8 @@ it("reconciles a plain order that was missed, announces it, and has it in the bo
     ["purchase.paid paid"],
     [],
   ]);
-  const { money } = await buildReport(world.context, periodOfMonth(parseMonth("2025-06"), "UTC"));
-  expect(money).toMatchObject({ usd: { takenMinor: 1000 } });
+  const { money } = await buildReport(world.context, { sinceMs: Date.parse("2025-07-01") });
+  expect(money).toMatchObject({ usd: { takenMinor: 1000, datedOutside: { "2025-06": 1000 } } });
 });
 
 it("tells the app that a voided plain order is unpaid, and that it is paid when that is undone", async () => {

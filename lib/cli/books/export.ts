@@ -65,7 +65,7 @@ export const exportCsv = taking(INPUT, async (context, input) => {
   if (name === "balances" ? input.since !== undefined : at !== undefined) {
     throw new CliError(
       "usage",
-      "Balances take --at or --month. Entries and purchases take --month, --since or --until.",
+      "Balances take --at or --month. Entries, money and purchases take --month, --since or --until.",
     );
   }
   const period = at === undefined ? periodIn(context, input) : { untilMs: pastTime(context, at, "at") };

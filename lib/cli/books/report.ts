@@ -1,10 +1,5 @@
-import {
-  buildReport,
-  type CurrencyReport,
-  type MoneySums,
-  type Report,
-  type UnitReport,
-} from "../../operations/books/report.js";
+import type { CurrencyReport, MoneySums } from "../../operations/books/money.js";
+import { buildReport, type Report, type UnitReport } from "../../operations/books/report.js";
 import { KINDS } from "../../operations/choices.js";
 import { monthOrPeriod } from "../../operations/inputs.js";
 import { moneyText } from "../../operations/money-text.js";
@@ -31,16 +26,22 @@ function unitLines({ opening, byKind, closing, held, deferred }: UnitReport): st
 }
 
 function moneyLines(currency: string, all: CurrencyReport): string[] {
-  const row = (name: string, { payments, takenMinor, refundedMinor, disputedMinor, netMinor }: MoneySums): string[] => [
+  const text = (amountMinor: number): string => moneyText(amountMinor, currency);
+  const row = (name: string, sums: MoneySums): string[] => [
     name,
-    grouped(payments),
-    ...[takenMinor, refundedMinor, disputedMinor, netMinor].map((amount) => moneyText(amount, currency)),
+    grouped(sums.payments),
+    ...[sums.takenMinor, sums.refundedMinor, sums.disputedMinor, sums.voidedMinor, sums.netMinor].map(text),
   ];
-  return figures([
-    ["Product", "Payments", "Taken", "Refunded", "Disputed", "Net"],
-    ...all.products.map((line) => row(line.skus.join(" + ") || "(no product)", line)),
-    ...(all.products.length > 1 ? [row("Total", all)] : []),
-  ]);
+  return [
+    ...figures([
+      ["Product", "Payments", "Taken", "Refunded", "Disputed", "Voided", "Net"],
+      ...all.products.map((line) => row(line.skus.join(" + ") || "(no product)", line)),
+      ...(all.products.length > 1 ? [row("Total", all)] : []),
+    ]),
+    ...Object.entries(all.datedOutside).map(
+      ([month, netMinor]) => `Of the net, Stripe dates ${text(netMinor)} outside this period, in ${month}.`,
+    ),
+  ];
 }
 
 function linesOf({ timeZone, since, until, complete, units, money }: Report): string[] {

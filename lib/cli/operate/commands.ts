@@ -185,7 +185,7 @@ function addBooks(program: Command): void {
   const importCsv = async () => (await import("../books/files.js")).importCsv;
   const repost = async () => (await import("../books/files.js")).repost;
   withPeriod(add(program, "report", "sum up a period's credits by kind, and its money by product", report));
-  withPeriod(add(program, "export", "write entries, purchases or balances as CSV", exportCsv))
+  withPeriod(add(program, "export", "write entries, money, purchases or balances as CSV", exportCsv))
     .argument("<what>", SHEETS.join(", "))
     .addOption(new Option("--at <time>", "balances as they stood then").conflicts(["month", "since", "until"]))
     .option("--account <id>", "only this account's", trimmed)

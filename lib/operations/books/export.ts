@@ -1,17 +1,14 @@
 import { compareText } from "../../billing/merge.js";
-import { sum } from "../../billing/money.js";
-import { waitingFor } from "../../billing/purchase.js";
 import { PREFIXES } from "../../ledger/keys.js";
 import { exact } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
-import { decimalText } from "../money-text.js";
 import { timeText } from "../phrases.js";
 import { deployedRules } from "../rules.js";
 import { scanByPrefix } from "../scan.js";
 import { type Cell, type Columns, Decimal, type Sheet, sheetOf } from "./csv.js";
 import { type DatedEntry, entryReader } from "./entries.js";
-import { isWithin, type Period } from "./period.js";
-import { type Cash, type Sale, salesOn } from "./sales.js";
+import { moneySheet, purchasesSheet } from "./money-sheets.js";
+import type { Period } from "./period.js";
 
 export interface ExportFilter extends Period {
   readonly account?: string;
@@ -52,61 +49,6 @@ function entries(context: OperatorContext, filter: ExportFilter): Sheet {
   return sheetOf(columns, entryPages(context, filter));
 }
 
-/** With a period, only those that were paid in it. */
-async function* salePages(context: OperatorContext, filter: ExportFilter): AsyncGenerator<Sale[]> {
-  const { account, unit, sinceMs, untilMs } = filter;
-  const wanted = ({ purchase: { paidAtSeconds }, data }: Sale): boolean =>
-    matches(account, data.account) &&
-    (unit === undefined || Object.hasOwn(data.granted, unit)) &&
-    (paidAtSeconds === undefined ? (sinceMs ?? untilMs) === undefined : isWithin(filter, paidAtSeconds * 1000));
-  const rules = await deployedRules(context);
-  for await (const page of scanByPrefix(context.table, PREFIXES.purchases)) {
-    yield (await salesOn(context.table, rules, page)).filter(wanted);
-  }
-}
-
-function purchases(context: OperatorContext, filter: ExportFilter): Sheet {
-  const paidAt = ({ purchase: { paidAtSeconds } }: Sale): string | null =>
-    paidAtSeconds === undefined ? null : timeText(paidAtSeconds * 1000, context.timeZone);
-  const money = ({ data: { currency } }: Sale, amountMinor: number): Cell =>
-    currency === null ? null : new Decimal(decimalText(amountMinor, currency));
-  const cash = (kind: Cash["kind"]) => (sale: Sale) => {
-    const parts = sale.cash.filter((each) => each.kind === kind && each.currency === sale.data.currency);
-    return money(sale, sum(parts.map(({ amountMinor }) => amountMinor)));
-  };
-  const credits = (byUnit: Readonly<Record<string, number>>): string =>
-    Object.entries(byUnit)
-      .flatMap(([unit, amount]) => (amount === 0 ? [] : `${unit}: ${amount}`))
-      .join(", ");
-  const columns: Columns<Sale> = {
-    purchase_id: ({ data }) => data.purchaseId,
-    account: ({ data }) => data.account,
-    status: ({ data }) => data.status,
-    paid_at: paidAt,
-    date: (sale) => paidAt(sale)?.slice(0, 10),
-    sku: ({ data }) => data.items.map(({ sku }) => sku).join(" + "),
-    quantity: ({ data: { items } }) =>
-      items.length === 1 ? items[0]?.quantity : items.map((item) => item.quantity).join(" + "),
-    currency: ({ data }) => data.currency,
-    price: (sale) => money(sale, sale.data.amountMinor),
-    taken: cash("taken"),
-    refunded: cash("refunded"),
-    disputed: cash("disputed"),
-    granted: ({ data }) => credits(data.granted),
-    taken_back: ({ data }) => credits(data.takenBack),
-    entitlements: ({ data }) => data.entitlements.join(", "),
-    waiting_for: ({ purchase }) => waitingFor(purchase),
-    voided: ({ purchase }) => (purchase.voided ? "yes" : null),
-    order_id: ({ data }) => data.orderId,
-    payment_ids: ({ data }) => data.paymentIds.join(" "),
-    session_id: ({ data }) => data.sessionId,
-    invoice_id: ({ data }) => data.invoiceId,
-    subscription_id: ({ data }) => data.subscriptionId,
-    customer: ({ purchase }) => purchase.customer,
-  };
-  return sheetOf(columns, salePages(context, filter));
-}
-
 interface Balance {
   readonly account: string;
   readonly unit: string;
@@ -144,7 +86,7 @@ function balances(context: OperatorContext, filter: ExportFilter): Sheet {
   return sheetOf(columns, balancePages(context, filter));
 }
 
-const SHEETS = { entries, purchases, balances };
+const SHEETS = { entries, money: moneySheet, purchases: purchasesSheet, balances };
 
 export type SheetName = keyof typeof SHEETS;
 

@@ -8,11 +8,10 @@ import { iso } from "../phrases.js";
 import { deployedRules } from "../rules.js";
 import { scanByPrefix } from "../scan.js";
 import { type DatedEntry, entryReader } from "./entries.js";
-import { isWithin, type Period } from "./period.js";
-import { type Cash, type Sale, salesOn } from "./sales.js";
+import { moneyIn } from "./money.js";
+import type { Period } from "./period.js";
 
 type UnitSums = Map<EntryKind | "opening" | "held" | "deferred", bigint>;
-type Line = { readonly skus: readonly string[]; payments: number } & Record<Cash["kind"], number>;
 
 function within<Value>(map: Map<string, Value>, key: string, fresh: () => Value): Value {
   if (!map.has(key)) map.set(key, fresh());
@@ -47,34 +46,6 @@ function unitReport(sums: UnitSums) {
   };
 }
 
-function addSale(currencies: Map<string, Map<string, Line>>, { data, cash }: Sale, period: Period): void {
-  const skus = [...new Set(data.items.map(({ sku }) => sku))].sort();
-  for (const { kind, currency, amountMinor } of cash.filter(({ atMs }) => isWithin(period, atMs))) {
-    const lines = within(currencies, currency, () => new Map<string, Line>());
-    const line = within(lines, JSON.stringify(skus), () => ({ skus, payments: 0, taken: 0, refunded: 0, disputed: 0 }));
-    line[kind] += amountMinor;
-    if (kind === "taken") line.payments++;
-  }
-}
-
-/** `payments` is how many payments took the money. */
-export type MoneySums = ReturnType<typeof moneySums>;
-
-function moneySums(lines: readonly Line[]) {
-  const total = (field: Exclude<keyof Line, "skus">): number => lines.reduce((sum, line) => sum + line[field], 0);
-  const [takenMinor, refundedMinor, disputedMinor] = [total("taken"), total("refunded"), total("disputed")];
-  const netMinor = takenMinor - refundedMinor - disputedMinor;
-  return { payments: total("payments"), takenMinor, refundedMinor, disputedMinor, netMinor };
-}
-
-/** A purchase of several products is one line, since its money is not split. No `skus`: a plain order, or not known yet. */
-export type CurrencyReport = ReturnType<typeof currencyReport>;
-
-function currencyReport(byProduct: Map<string, Line>) {
-  const lines = [...byProduct.values()].sort((a, b) => b.taken - a.taken || compareText(`${a.skus}`, `${b.skus}`));
-  return { ...moneySums(lines), products: lines.map((line) => ({ skus: line.skus, ...moneySums([line]) })) };
-}
-
 export type Report = Awaited<ReturnType<typeof buildReport>>;
 
 /** Reads the table once, and writes nothing. `onProgress` gets the number of entries and purchases read. */
@@ -82,8 +53,8 @@ export async function buildReport(context: OperatorContext, period: Period, onPr
   const { table, timeZone = "UTC" } = context;
   const { sinceMs, untilMs = Infinity } = period;
   const now = context.inbox.now();
-  const [rules, reader] = await Promise.all([deployedRules(context), entryReader(table, { untilMs }, now)]);
-  const [units, currencies] = [new Map<string, UnitSums>(), new Map<string, Map<string, Line>>()];
+  const [, reader] = await Promise.all([deployedRules(context), entryReader(table, { untilMs }, now)]);
+  const units = new Map<string, UnitSums>();
   const addEntries = (entries: readonly DatedEntry[]): void => {
     for (const entry of entries)
       addEntry(
@@ -94,12 +65,10 @@ export async function buildReport(context: OperatorContext, period: Period, onPr
   };
 
   let read = 0;
-  for await (const page of scanByPrefix(table, [PREFIXES.entries, ...PREFIXES.purchases])) {
-    const [entries, sales] = [reader.onPage(page), await salesOn(table, rules, page)];
+  for await (const page of scanByPrefix(table, [PREFIXES.entries])) {
+    const entries = reader.onPage(page);
     addEntries(entries);
-    // A voided sale is one that the shop does not stand by, such as a forged one.
-    for (const sale of sales) if (!sale.purchase.voided) addSale(currencies, sale, period);
-    read += entries.length + sales.length;
+    read += entries.length;
     onProgress?.(read);
   }
   addEntries(reader.unposted());
@@ -110,6 +79,6 @@ export async function buildReport(context: OperatorContext, period: Period, onPr
     /** False if the period has not ended. `until` is then the time of the report. */
     complete: untilMs <= now,
     units: byName(units, unitReport),
-    money: byName(currencies, currencyReport),
+    money: await moneyIn(context, period),
   };
 }

@@ -5,9 +5,7 @@ import { csvOf } from "../../../lib/operations/books/csv.js";
 import { exportSheet } from "../../../lib/operations/books/export.js";
 import { parseMonth, periodOfMonth } from "../../../lib/operations/books/period.js";
 import { buildReport } from "../../../lib/operations/books/report.js";
-import { applyVoid, planVoid } from "../../../lib/operations/correct/void.js";
-import { refund } from "../../../lib/testing/stripe-events.js";
-import { at, DAY, PACK, plan, START, sale } from "../../stories/cast.js";
+import { PACK, sale } from "../../stories/cast.js";
 import { useShops } from "./shop.js";
 
 const newShop = useShops();
@@ -26,10 +24,6 @@ async function csvText({ context }, name, filter) {
 }
 
 const rowsOf = async (...args) => parse(await csvText(...args), { bom: true, columns: true });
-
-/** Stripe reports it again a month after it was made. */
-const refundOf = ({ charge }, seconds, amount) =>
-  at(seconds + 31 * DAY, "refund.updated", refund(charge, { amount, created: START + seconds }));
 
 /** Ann's trial credits and her hold both run out in July, and nothing posts that. */
 async function summer() {
@@ -76,43 +70,6 @@ describe("the report", () => {
     expect(await pointsIn(shop, "2025-07")).toMatchObject({ expiry: -33, closing: 100 });
   });
 
-  it("gives money by currency and product, each sum in the month in which it moved", async () => {
-    const shop = await newShop("2025-08-01T00:00:00Z");
-    const order = { ...PACK, order_id: "twice" };
-    const [refunded, yen] = [
-      sale({ metadata: PACK }),
-      sale({ n: 2, metadata: { ...PACK, sku: "ebook" }, currency: "jpy" }),
-    ];
-    const twice = [3, 4].map((n) => sale({ n, metadata: order }));
-    const [another, renewal] = [sale({ n: 5 }), plan().month(0)];
-    await shop.play([refunded, yen, ...twice, another].flatMap(({ completed, succeeded }) => [completed, succeeded]));
-    await shop.play(renewal.paid, renewal.link, renewal.succeeded, refundOf(refunded, 40 * DAY, 200));
-    await shop.play(
-      refundOf(twice[1], 60, 1000),
-      yen.dispute(41 * DAY, "created", "needs_response", { created: START + 41 * DAY }),
-    );
-    const lines = async (text) =>
-      Object.entries((await reportOf(shop, text)).money).flatMap(([currency, { products }]) =>
-        products.map(({ skus, ...sums }) => [currency, `${skus}`, ...Object.values(sums)]),
-      );
-    const price = renewal.invoice.amount_paid;
-    expect(await lines("2025-06")).toEqual([
-      ["jpy", "ebook", 1, 1000, 0, 0, 1000],
-      ["usd", "pack-100", 3, 3000, 1000, 0, 2000],
-      ["usd", "pro", 1, price, 0, 0, price],
-    ]);
-    expect(await lines("2025-07")).toEqual([
-      ["jpy", "ebook", 0, 0, 0, 1000, -1000],
-      ["usd", "pack-100", 0, 0, 200, 0, -200],
-    ]);
-    const purchases = await rowsOf(shop, "purchases");
-    expect(purchases.map((row) => row.purchase_id).sort()).toEqual(["in_1_0", "pi_1", "pi_2", "pi_3"]);
-    expect(purchases.find((row) => row.purchase_id === "pi_1")).toMatchObject({
-      ...{ account: "ann", status: "partially_refunded", date: "2025-06-01", sku: "pack-100" },
-      ...{ price: "10.00", refunded: "2.00", granted: "points: 100", taken_back: "points: 20" },
-    });
-  });
-
   it("keeps a sum exact beyond what a number holds", async () => {
     const shop = await newShop("2025-06-01T00:00:00Z");
     for (let n = 0; n < 11; n++) await shop.adjust(`whale${n}`, "gift", 1e15 - 1, { reason: "gift" });
@@ -121,16 +78,6 @@ describe("the report", () => {
 });
 
 describe("an export", () => {
-  it("still says what a void purchase was for", async () => {
-    const shop = await newShop("2025-06-01T00:00:00Z");
-    await shop.play(sale({ metadata: { ...PACK, quantity: "50" } }).completed);
-    await applyVoid(shop.context, await planVoid(shop.context, "pi_1"), "Forged");
-    await shop.drain();
-    expect(await rowsOf(shop, "purchases")).toMatchObject([
-      { sku: "pack-100", quantity: "50", granted: "", voided: "yes" },
-    ]);
-  });
-
   it("lists a due entry as it will be posted, and balances as they stood", async () => {
     const shop = await summer();
     const july = await rowsOf(shop, "entries", month("2025-07"));

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
+import type { CurrencyReport } from "../../../operations/books/money.js";
 import { parseMonth } from "../../../operations/books/period.js";
-import type { CurrencyReport, Report, UnitReport } from "../../../operations/books/report.js";
+import type { Report, UnitReport } from "../../../operations/books/report.js";
 import { KIND_NAMES, KINDS, SHEETS } from "../../../operations/choices.js";
 import { moneyText } from "../../../operations/money-text.js";
 import { href, type Query } from "../../links.js";
@@ -34,6 +35,7 @@ function Money({ currency, sums }: { currency: string; sums: CurrencyReport }) {
     Taken: "takenMinor",
     Refunded: "refundedMinor",
     Disputed: "disputedMinor",
+    ...(sums.products.some(({ voidedMinor }) => voidedMinor !== 0) && ({ Voided: "voidedMinor" } as const)),
     Net: "netMinor",
   } as const;
   const columns: Column<Line>[] = [
@@ -51,6 +53,7 @@ function Money({ currency, sums }: { currency: string; sums: CurrencyReport }) {
       colour: line.netMinor < 0 ? "red" : "accent",
     };
   });
+  const outside = Object.entries(sums.datedOutside).map(([month, minor]) => `${money(minor)} in ${monthText(month)}`);
   return (
     <>
       <div class="figures">
@@ -67,6 +70,7 @@ function Money({ currency, sums }: { currency: string; sums: CurrencyReport }) {
           <Bars bars={bars} />
         </Card>
       </div>
+      {outside.length > 0 && <p class="muted">Of the net, Stripe dates {listText(outside)}.</p>}
     </>
   );
 }
@@ -112,7 +116,6 @@ function Figures({ complete, units, money }: Report) {
       {Object.entries(money).map(([currency, sums]) => (
         <Money key={currency} currency={currency} sums={sums} />
       ))}
-      <p class="muted">Void purchases are not counted as money. The Purchases file lists them, marked as voided.</p>
       {Object.entries(units).map(([unit, sums]) => (
         <Unit key={unit} unit={unit} sums={sums} />
       ))}

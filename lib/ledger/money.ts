@@ -1,0 +1,113 @@
+import { ContentionError, MAX_TRIES, pause } from "../aws/contention.js";
+import { FORMAT } from "../aws/formats.js";
+import { joinKey, type Key, shardOf } from "../aws/keys.js";
+import { queryAll, type Table } from "../aws/table.js";
+import { MAX_WRITES, transact, type Write } from "../aws/transaction.js";
+import { Books, type Loaded } from "../billing/books.js";
+import type { Bookable } from "../billing/cash/booked.js";
+import { type MoneyEntry, moneyBetween } from "../billing/cash/entries.js";
+import { openingOf } from "../billing/cash/opening.js";
+import type { Rules } from "../billing/changes.js";
+import type { Decision } from "../billing/decide.js";
+import { nameOf, type RecordId, type Versioned } from "../billing/records.js";
+import { MONEY_SHARDS, moneyKey } from "./keys.js";
+import { loadUntilComplete, recordCheck, recordWrite } from "./records.js";
+
+// Entries of money, in order of time within each shard, so that a period is read without meeting any other. They are
+// written with the record whose `booked` counts them, so its version is the only guard that they need.
+
+export interface MoneyItem extends Key {
+  readonly createdAt: number;
+  readonly entries: readonly MoneyEntry[];
+}
+
+/** Well under DynamoDB's 400 KB. An ordinary commit has one. */
+const ENTRIES_PER_ITEM = 500;
+
+const TIME_DIGITS = 15;
+
+function timeKey(ms: number): string {
+  return `${Math.floor(Math.min(10 ** TIME_DIGITS - 1, Math.max(0, ms)))}`.padStart(TIME_DIGITS, "0");
+}
+
+function itemsOf(entries: readonly MoneyEntry[], createdAt: number, id: string, occasion: string): MoneyItem[] {
+  return Array.from({ length: Math.ceil(entries.length / ENTRIES_PER_ITEM) }, (_, part) => ({
+    pk: moneyKey(shardOf(id, MONEY_SHARDS)),
+    sk: joinKey(timeKey(createdAt), id, occasion, ...(part === 0 ? [] : [`${part}`])),
+    createdAt,
+    entries: entries.slice(part * ENTRIES_PER_ITEM, (part + 1) * ENTRIES_PER_ITEM),
+  }));
+}
+
+const put = (item: MoneyItem): Write => ({ Put: { Item: { ...item, v: FORMAT } } });
+
+const bookable = (record: Versioned["record"]): Bookable => (record ?? {}) as Bookable;
+
+export function moneyWrites({ written, replaced }: Decision, now: number): Write[] {
+  const entries = written.flatMap(({ id, record }, position) =>
+    moneyBetween(id, bookable(replaced[position]).booked, bookable(record).booked),
+  );
+  const first = written.find(({ id }) => id === entries[0]?.id);
+  return first ? itemsOf(entries, now, first.id, `${first.version}`).map(put) : [];
+}
+
+/** From `sinceMs`, and before `untilMs`, in no set order. */
+export async function* moneyItems(table: Table, sinceMs: number, untilMs: number): AsyncGenerator<MoneyItem> {
+  if (untilMs <= sinceMs) return;
+  const shards = Array.from({ length: MONEY_SHARDS }, (_, shard) =>
+    queryAll<MoneyItem>(table, {
+      // Every key goes on after its time, so one of exactly `untilMs` is left out.
+      KeyConditionExpression: "pk = :pk AND sk BETWEEN :since AND :until",
+      ExpressionAttributeValues: { ":pk": moneyKey(shard), ":since": timeKey(sinceMs), ":until": timeKey(untilMs) },
+      ConsistentRead: true,
+    }),
+  );
+  // The first pages together, since they are all that most shops have.
+  const firsts = await Promise.all(shards.map((shard) => shard.next()));
+  for (const [position, shard] of shards.entries()) {
+    if (firsts[position]?.value) yield firsts[position].value;
+    yield* shard;
+  }
+}
+
+export function isUnbooked({ record }: Pick<Versioned, "record">): boolean {
+  return bookable(record).isUnbooked === true;
+}
+
+/** The items that an earlier release's payment or invoice should have, and its record as it then is. It writes nothing. */
+export async function planOpening(table: Table, rules: Rules, { kind, id }: RecordId, known?: Loaded) {
+  const [{ opening }, loaded] = await loadUntilComplete(
+    table,
+    (records) => {
+      const books = new Books(records);
+      const isDue = (kind === "payment" || kind === "invoice") && books.get(kind, id)?.isUnbooked;
+      return { opening: isDue ? openingOf({ rules, books }, kind, id) : undefined, missing: books.missing() };
+    },
+    known,
+  );
+  const stored = loaded.get(nameOf({ kind, id }));
+  if (!opening || !stored) return undefined;
+  const record = { ...stored.record, booked: opening.booked, isUnbooked: undefined } as Versioned["record"];
+  const items = [...opening.entries].flatMap(([atMs, entries]) => itemsOf(entries, atMs, id, "opening"));
+  return { stored, opened: { ...stored, record, version: stored.version + 1 }, items };
+}
+
+/**
+ * Gives it those items. No commit changes an unbooked record's money before this has succeeded, so each try writes the
+ * same items under the same keys, and one with hundreds of refunds can take several transactions.
+ */
+export async function openBooks(table: Table, rules: Rules, id: RecordId): Promise<void> {
+  for (let tries = 1; tries <= MAX_TRIES; tries++) {
+    const plan = await planOpening(table, rules, id);
+    if (!plan) return;
+    const puts = plan.items.map(put);
+    let refused: unknown[];
+    do {
+      const some = puts.splice(0, MAX_WRITES - 1);
+      refused = await transact(table, [...some, puts.length > 0 ? recordCheck(plan.stored) : recordWrite(plan.opened)]);
+    } while (refused.length === 0 && puts.length > 0);
+    if (refused.length === 0) return;
+    await pause(tries);
+  }
+  throw new ContentionError(`The ${id.kind} ${id.id} was changed by others ${MAX_TRIES} times in a row.`);
+}
