@@ -40,7 +40,8 @@ export interface Rulings {
   readonly operator?: Witness;
   /** The account that claimed it while it had no owner. */
   readonly claimed?: string;
-  readonly voided?: Stamped<boolean>;
+  /** On a payment it covers the whole order, unless it `isAlone`. */
+  readonly voided?: Stamped<boolean> & { readonly isAlone?: true };
   /** When each `sku` was last repriced. */
   readonly repriced?: readonly { readonly id: string; readonly stamp: number }[];
 }

@@ -44,7 +44,11 @@ function grantDue(draft: DraftDecision, purchase: Purchase): Award | undefined {
   const items = stands ? purchase.items : [];
   const earns = stands && !purchase.precedesCutOver;
   const takenBack = (granted: number): number => share(granted, lostMinor, priceMinor);
-  const sold = stands ? [...items.flatMap((item) => (item.from ? [] : item.terms)), ...(purchase.terms ?? [])] : [];
+  // A void purchase is repriced with the rest, or undoing the void would bring the old terms back.
+  const takesTerms = stands || (purchase.voided && draft.requests?.repriced.has(purchase.holder.id));
+  const sold = takesTerms
+    ? [...purchase.items.flatMap((item) => (item.from ? [] : item.terms)), ...(purchase.terms ?? [])]
+    : [];
   const terms = [...(before?.terms ?? []), ...sold];
   const bonuses = bonusesOf(draft, purchase, stands).map((bonus) => ({
     ...bonus,

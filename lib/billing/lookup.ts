@@ -1,7 +1,7 @@
 import type { Reader } from "./changes.js";
 import { invoicePurchase } from "./invoice.js";
 import { oneOffPurchase } from "./one-off.js";
-import { orderIn, salesIn } from "./order.js";
+import { orderIn, purchasesIn } from "./order.js";
 import { grantingInvoiceOf } from "./paid-by.js";
 import type { Purchase } from "./purchase.js";
 import { signupPurchase } from "./signup.js";
@@ -15,7 +15,8 @@ export function findPurchase(reader: Reader, id: string): Purchase | undefined {
 function byOrder(reader: Reader, orderId: string): Purchase | undefined {
   const { paidIds, attempts, signups } = orderIn(reader.books, orderId);
   const [[attempt], [signup]] = [attempts, signups];
-  const paymentId = paidIds[0] ?? (signup?.status === "paid" ? undefined : attempt?.id);
+  const paid = purchasesIn(reader.books, paidIds).at(-1)?.[0];
+  const paymentId = paid?.id ?? (signup?.status === "paid" ? undefined : attempt?.id);
   return paymentId === undefined ? signup && signupPurchase(reader, signup.id) : byPayment(reader, paymentId);
 }
 
@@ -31,7 +32,8 @@ function byPayment(reader: Reader, id: string): Purchase | undefined {
   const invoiceId = grantingInvoiceOf(books, record);
   if (invoiceId !== undefined) return byInvoice(reader, invoiceId);
   const paidIds = record.facts.paid && record.orderId !== undefined ? orderIn(books, record.orderId).paidIds : [];
-  return oneOffPurchase(reader, salesIn(books, paidIds) ?? [{ id, record }]);
+  const sales = purchasesIn(books, paidIds).find((all) => all.some((sale) => sale.id === id));
+  return oneOffPurchase(reader, sales ?? [{ id, record }]);
 }
 
 function byInvoice(reader: Reader, id: string): Purchase | undefined {

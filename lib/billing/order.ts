@@ -2,7 +2,7 @@ import type { PurchaseStatus } from "../config/notices.js";
 import type { Books } from "./books.js";
 import { compareText } from "./merge.js";
 import type { Sale } from "./one-off.js";
-import type { Attempt, OrderRecord } from "./records.js";
+import type { Attempt, OrderRecord, PaymentRecord } from "./records.js";
 
 /** Each is read and checked in the order's every commit. */
 export const MAX_PAYMENTS_PER_ORDER = 25;
@@ -50,4 +50,18 @@ export function salesIn(books: Books, ids: readonly string[]): [Sale, ...Sale[]]
     return record ? [{ id, record }] : [];
   });
   return first && [first, ...rest];
+}
+
+/** An operator has voided this payment and not its order, as they would a forgery that names a real order. */
+export function isSetAside(record: PaymentRecord | undefined): boolean {
+  const { value, isAlone } = record?.facts.voided ?? {};
+  return value === true && isAlone === true;
+}
+
+/** The purchases that an order's payments make: one for each that is set aside, and last the order's own. */
+export function purchasesIn(books: Books, ids: readonly string[]): [Sale, ...Sale[]][] {
+  const sales = salesIn(books, ids) ?? [];
+  const [first, ...rest] = sales.filter(({ record }) => !isSetAside(record));
+  const aside = sales.filter(({ record }) => isSetAside(record)).map((sale): [Sale] => [sale]);
+  return first ? [...aside, [first, ...rest]] : aside;
 }

@@ -3,7 +3,7 @@ import type { DraftDecision } from "./changes.js";
 import { regrant } from "./grant.js";
 import { announceFailure, purchaseData, tell } from "./notices.js";
 import { oneOffPurchase, orderIdOf, type Sale } from "./one-off.js";
-import { orderIn, salesIn, withAttempt, without, withPaid } from "./order.js";
+import { isSetAside, orderIn, purchasesIn, salesIn, withAttempt, without, withPaid } from "./order.js";
 import { grantingInvoiceOf } from "./paid-by.js";
 import {
   listingOf,
@@ -34,7 +34,7 @@ export function settlePayment(draft: DraftDecision, id: string): Purchase | unde
     return undefined;
   }
   if (!filed.facts.paid) return settleUnpaid(draft, sale);
-  if (orderId === undefined) return settlePaid(draft, [id]);
+  if (orderId === undefined) return settlePaid(draft, [sale]);
 
   // A payment that joins goes last, so the order's grant stays where it is.
   books.putIfChanged("order", orderId, withPaid(orderIn(books, orderId), id));
@@ -63,7 +63,9 @@ function settleOrder(draft: DraftDecision, orderId: string): Purchase | undefine
   const { paidIds, attempts } = orderIn(draft.books, orderId);
   const failedIds = paidIds.length > 0 ? [] : attempts.flatMap(({ id, status }) => (status === "failed" ? id : []));
   for (const sale of salesIn(draft.books, failedIds) ?? []) settleUnpaid(draft, sale);
-  const purchase = settlePaid(draft, paidIds);
+  const purchase = purchasesIn(draft.books, paidIds)
+    .map((sales) => settlePaid(draft, sales))
+    .at(-1);
   if (purchase) reportPaidTwice(draft, purchase, orderId);
   return purchase;
 }
@@ -85,9 +87,7 @@ function settleUnpaid(draft: DraftDecision, sale: Sale): Purchase {
   return purchase;
 }
 
-function settlePaid(draft: DraftDecision, ids: readonly string[]): Purchase | undefined {
-  const sales = salesIn(draft.books, ids);
-  if (!sales) return undefined;
+function settlePaid(draft: DraftDecision, sales: readonly [Sale, ...Sale[]]): Purchase {
   const purchase = oneOffPurchase(draft, sales);
   const grant = regrant(draft, purchase);
   for (const { id, record } of sales) {
@@ -116,7 +116,8 @@ function withdraw(draft: DraftDecision, sale: Sale, isOurs = false): void {
 function reportPaidTwice(draft: DraftDecision, purchase: Purchase, orderId: string): void {
   const { rules, books } = draft;
   const order = orderIn(books, orderId);
-  const { paidIds, reportedIds = [] } = order;
+  const { reportedIds = [] } = order;
+  const paidIds = order.paidIds.filter((id) => !isSetAside(books.get("payment", id)));
   const times = paidIds.map((id) => paidSeconds(books.get("payment", id)?.facts.paid ?? {}));
   // An order from before `plainOrders` is no purchase, but a new payment for it is one too many.
   const isNews = (id: string): boolean => rules.plainOrders && !books.stored("order", orderId)?.paidIds.includes(id);

@@ -1,7 +1,7 @@
 import type Stripe from "stripe";
 import type { Worker } from "../apply/context.js";
 import { syncObject } from "../apply/sync.js";
-import { orderIn } from "../billing/order.js";
+import { isSetAside, orderIn } from "../billing/order.js";
 import type { OrderRecord } from "../billing/records.js";
 import { RequestError } from "../config/request-error.js";
 import { consult } from "../ledger/records.js";
@@ -35,8 +35,11 @@ function refuseIfTaken(progress: Progress, id: string): void {
 
 /** Refuses an order that the ledger knows to be paid, by whatever route. This needs no call to Stripe. */
 async function unpaidOrder({ table }: Worker, orderId: string): Promise<OrderRecord> {
-  const order = await consult(table, (books) => orderIn(books, orderId));
-  const paidBy = order.paidIds[0] ?? order.signups.find(({ status }) => status === "paid")?.id;
+  const [order, paymentId] = await consult(table, (books) => {
+    const order = orderIn(books, orderId);
+    return [order, order.paidIds.find((id) => !isSetAside(books.get("payment", id)))] as const;
+  });
+  const paidBy = paymentId ?? order.signups.find(({ status }) => status === "paid")?.id;
   if (paidBy !== undefined) refuseIfTaken("paid", paidBy);
   return order;
 }

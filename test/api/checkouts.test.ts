@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { requestCorrection } from "../../lib/operations/requests.js";
 import { checkoutSession, paymentIntent, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { useWorlds } from "../world.js";
 import { DAY_MS, ORDER, openShop, outcome, SIGNUP } from "./stripe-checkout.js";
@@ -96,6 +97,16 @@ describe("a paid order", () => {
     const intent = paymentIntent({ metadata: LABELS });
     await world.play(stripeEvent("payment_intent.succeeded", intent));
     expect((await buy()).body.error).toMatchObject({ code: "order_paid", objectId: intent.id });
+  });
+
+  it("can be bought once a forged payment of it has been voided", async () => {
+    const { world, buy } = await shop();
+    const intent = paymentIntent({ metadata: LABELS });
+    await world.play(stripeEvent("payment_intent.succeeded", intent));
+    const facts = { voided: { value: true, stamp: 1, isAlone: true } };
+    await requestCorrection(world.app, "void", { kind: "payment", id: intent.id, facts });
+    await world.drain();
+    expect(outcome(await buy())).toBe("ok");
   });
 });
 

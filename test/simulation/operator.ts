@@ -50,8 +50,15 @@ export function adjust(world, account, amount, key) {
 
 export function voidOne(world, { amount }, andUndo) {
   const kinds = ["subscription", "invoice", "payment_intent"];
-  const objects = world.timeline.truth().objects.filter(({ object }) => kinds.includes(object));
-  const id = objects[amount % objects.length]?.id;
+  const all = world.timeline.truth().objects;
+  const objects = all.filter(({ object }) => kinds.includes(object));
+  const chosen = objects[amount % objects.length];
+  const orderOf = ({ id, metadata }) =>
+    all.find(({ object, payment_intent }) => object === "checkout.session" && payment_intent === id)?.metadata
+      .order_id ?? metadata?.order_id;
+  const order = chosen?.object === "payment_intent" ? orderOf(chosen) : undefined;
+  // The model takes an order's payments together, so one that has several is voided whole.
+  const id = order && objects.some((each) => each !== chosen && orderOf(each) === order) ? order : chosen?.id;
   const undo = () => andUndo && world.scheduler.after(MINUTE, () => rule(world, id, true));
   if (id) rule(world, id, false, undo);
 }

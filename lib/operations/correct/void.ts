@@ -1,9 +1,13 @@
+import type { Table } from "../../aws/table.js";
+import type { Books } from "../../billing/books.js";
 import type { Fact } from "../../billing/facts.js";
 import type { Stamped } from "../../billing/observed.js";
 import type { Versioned } from "../../billing/records.js";
+import { consult } from "../../ledger/records.js";
 import { change, those } from "../change.js";
-import type { OperatorContext } from "../context.js";
+import type { NextStep, OperatorContext } from "../context.js";
 import { flag, id, reason } from "../inputs.js";
+import { leadsFrom } from "../inspect/trail/leads.js";
 import { relatedTo } from "../inspect/trail/related.js";
 import { recordChange } from "../journal.js";
 import { followRequest } from "../moved.js";
@@ -18,15 +22,27 @@ interface Ruling extends Pick<Holder, "kind" | "id"> {
   readonly voided: boolean;
   /** Orders it among the other voids and undos of the same purchase. */
   readonly stamp: number;
+  /** It is of this payment, and of no other that names the same order. */
+  readonly isAlone?: true;
 }
 
 export type VoidPlan = Awaited<ReturnType<typeof planVoid>>;
 
-const factOf = ({ kind, id, voided, stamp }: Ruling): Fact => ({
+const factOf = ({ kind, id, voided, stamp, isAlone }: Ruling): Fact => ({
   kind,
   id,
-  facts: { voided: { value: voided, stamp } },
+  facts: { voided: { value: voided, stamp, isAlone } },
 });
+
+/** The one payment that an id stands for. An order's id stands for none. */
+async function paymentNamed(table: Table, given: string): Promise<string | undefined> {
+  const ids = [given, ...(await leadsFrom(table, given))];
+  const named = (books: Books, id: string): string | undefined =>
+    books.get("payment", id)
+      ? id
+      : (books.get("session", id)?.facts.paymentId ?? books.get("invoice", id)?.paymentIds?.[0]);
+  return consult(table, (books) => ids.map((id) => named(books, id)).find(Boolean));
+}
 
 function rulingOn({ record }: Versioned): Stamped<boolean> | undefined {
   return record && "facts" in record && "voided" in record.facts ? record.facts.voided : undefined;
@@ -39,14 +55,20 @@ export async function planVoid(
   { undo = false }: { readonly undo?: boolean } = {},
 ) {
   const { table, inbox } = context;
-  const { kind, id, purchase } = await holderOf(table, given);
+  const { kind, purchase, id: holderId } = await holderOf(table, given);
+  const paymentId = kind === "payment" ? await paymentNamed(table, given) : undefined;
+  const id = paymentId ?? holderId;
   const records = [...(await relatedTo(table, [id], Infinity)).records.values()];
   const [own] = records.filter((each) => each.kind === kind && each.id === id).map(rulingOn);
   // It stands so already, and there is nothing to do.
   const isRepeat = (purchase?.isVoided ?? own?.value ?? false) !== undo;
   const lastStamp = Math.max(0, ...records.map((each) => rulingOn(each)?.stamp ?? 0));
   // Past every stored stamp, so that the later command wins even from a machine whose clock is behind.
-  const ruling = { kind, id, voided: !undo, stamp: Math.max(inbox.now(), lastStamp + 1), lastStamp };
+  const stamp = Math.max(inbox.now(), lastStamp + 1);
+  const isAlone = paymentId !== undefined || undefined;
+  // The order's other payments, which a void of the order takes too and a void of one payment does not.
+  const otherIds = kind === "payment" ? (purchase?.paymentIds ?? []).filter((each) => each !== id) : [];
+  const ruling = { kind, id, voided: !undo, stamp, lastStamp, isAlone, orderId: purchase?.orderId ?? null, otherIds };
   if (isRepeat) return { ...ruling, invoiceIds: [], isRepeat, accounts: [] };
 
   // Not one that is void for a reason of its own, nor one that has been restored by itself since.
@@ -63,13 +85,22 @@ export async function applyVoid(context: OperatorContext, plan: VoidPlan, reason
   return requestCorrection(context.inbox, "void", factOf(plan));
 }
 
+function nameIn({ kind, id, invoiceIds, isAlone, voided, orderId, otherIds }: VoidPlan): string {
+  if (otherIds.length > 0 && !(isAlone && voided))
+    return `the order ${orderId}, with its payments ${[id, ...otherIds].join(" and ")}`;
+  return `the ${kind} ${id}${invoiceIds.length > 0 ? ` and ${counted(invoiceIds.length, "invoice")}` : ""}`;
+}
+
 export const voidPurchase = change({ id, reason, undo: flag }, async (context, { id, reason, undo }) => {
   const plan = await planVoid(context, id, { undo });
   const { stamp: _, lastStamp, ...data } = plan;
-  const { kind, invoiceIds, accounts } = plan;
-  const name = `the ${kind} ${plan.id}${invoiceIds.length > 0 ? ` and ${counted(invoiceIds.length, "invoice")}` : ""}`;
+  const { kind, invoiceIds, accounts, orderId, otherIds } = plan;
+  const name = nameIn(plan);
   if (plan.isRepeat) return { headline: `Nothing to do: ${name} is ${undo ? "not void" : "void already"}.`, data };
   const shown = shownAs(accounts, context.timeZone);
+  const standing = plan.isAlone && !undo ? otherIds : [];
+  const stays = standing.length > 0 && `The order ${orderId} stays paid, by ${standing.join(" and ")}.`;
+  const instead = (id: string, what: string): NextStep => ({ action: "void", id, why: `To void ${what} instead:` });
   const warnings = those(
     "No money moves. To refund the buyer, do that in Stripe.",
     "The books will leave its payment out. The export of purchases keeps its row, marked as voided.",
@@ -79,13 +110,14 @@ export const voidPurchase = change({ id, reason, undo: flag }, async (context, {
   return {
     ...shown,
     headline: `Would ${undo ? "restore" : "void"} ${name}.`,
-    notes: [...shown.notes, `The reason “${reason}” is kept for good.`],
+    notes: those(stays, ...shown.notes, `The reason “${reason}” is kept for good.`),
     ...(!undo && { tone: "bad", warnings }),
+    next: stays ? [...standing.map((each) => instead(each, each)), instead(`${orderId}`, "the whole order")] : [],
     data,
-    basis: { ...shown.basis, id: plan.id, invoiceIds, lastStamp },
+    basis: { ...shown.basis, id: plan.id, invoiceIds, otherIds, lastStamp },
     label: undo ? "Restore" : "Void",
     async apply(report) {
-      const done = `${undo ? "Restored" : "Voided"} ${name}.`;
+      const done = those(`${undo ? "Restored" : "Voided"} ${name}.`, stays).join(" ");
       return followRequest(context, await applyVoid(context, plan, reason), { done, accounts }, report);
     },
   };

@@ -15,7 +15,7 @@ const INPUT = {
 
 export const reprice = change(INPUT, async (context, input, report) => {
   const plan = await planReprice(context, { ...input, ...rangeIn(context, input) }, report);
-  const { sku, product, found, purchases, units, accounts, oldProrations, redated, unreadable, next } = plan;
+  const { sku, product, found, purchases, units, accounts, oldProrations, redated, voided, unreadable, next } = plan;
   const gives = [...product.credits.map(({ unit, amount }) => `${amount} ${unit}`), ...product.entitlements];
   const notes = those(
     `The deployed catalog gives ${gives.join(", ") || "nothing"} for ${sku}.`,
@@ -23,10 +23,11 @@ export const reprice = change(INPUT, async (context, input, report) => {
       `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. --old-prorations takes them.`,
     redated > 0 &&
       `The credits of ${counted(redated, "purchase")} ${product.expires ? "get another" : "lose their"} expiry.`,
+    voided > 0 && `${counted(voided, "purchase is", "purchases are")} void, and will give this only if restored.`,
   );
   const purchaseIds = purchases.map(({ id }) => id);
   const changed = purchases.length;
-  const data = { sku, found, changed, units, accounts, oldProrations, redated, unreadable, purchaseIds };
+  const data = { sku, found, changed, units, accounts, oldProrations, redated, voided, unreadable, purchaseIds };
   const shared = { notes, next, data, ending: unreadable.length > 0 && ("problems" as const) };
   if (changed === 0) {
     const headline = `Found ${counted(found, "purchase")}, and none to change.`;

@@ -2,7 +2,7 @@ import pMap from "p-map";
 import { Books, type Loaded } from "../../../billing/books.js";
 import type { Fact } from "../../../billing/facts.js";
 import { same } from "../../../billing/merge.js";
-import { paidSeconds } from "../../../billing/purchase.js";
+import { paidSeconds, stands } from "../../../billing/purchase.js";
 import type { CatalogEntry } from "../../../config/types.js";
 import { type EventItem, unpacked } from "../../../inbox/event-item.js";
 import { replay } from "../../../inbox/interventions.js";
@@ -102,7 +102,7 @@ export async function planReprice(context: OperatorContext, query: RepriceQuery,
   const stripe = await stripeIfAny(context);
 
   const [totals, purchases, unreadable] = [new ChangeTotals(), [] as Repricing[], [] as string[]];
-  let [found, oldProrations, redated] = [0, 0, 0];
+  let [found, oldProrations, redated, voided] = [0, 0, 0, 0];
   const preview = async (candidate: Candidate, soFar: { records?: Loaded }): Promise<unknown> => {
     const { kind, id, record } = candidate;
     const isOld = kind === "invoice" && record.pinned;
@@ -128,6 +128,7 @@ export async function planReprice(context: OperatorContext, query: RepriceQuery,
     if (same(before, after)) return undefined;
     soFar.records = effects.records;
     totals.add(effects);
+    if (!stands(after)) voided++;
     const grants = effects.commits.flatMap(({ entries }) => entries.flatMap((entry) => entry.grants ?? []));
     if (grants.some(({ was, expiresAt }) => was && was.expiresAt !== expiresAt)) redated++;
     return purchases.push({ ...repricing, replayId: lines.replayId });
@@ -174,6 +175,8 @@ export async function planReprice(context: OperatorContext, query: RepriceQuery,
     oldProrations,
     /** Purchases whose credits get another expiry, or lose theirs. */
     redated,
+    /** Those of the purchases that are void, and get only the terms. */
+    voided,
     /** Those whose lines can be had neither from Stripe nor from a stored event. */
     unreadable,
     next,
