@@ -227,6 +227,19 @@ describe("an invoice's money", () => {
     expectInAnyOrder([second.paid, ...links, both.refund(9, 100)], { "usd pro": 942, "usd team": 658 }, [first.paid]);
   });
 
+  it.each([
+    [["price_pro", "price_setup"], { "usd pro": 1000, "usd ": 1000 }],
+    [["price_other", "price_setup"], {}],
+  ])("goes by the lines %s once they are read, if its event had only some", (prices, nets) => {
+    const books = newBooks();
+    const { invoice: bill, paid } = pro.month(0, { lines: prices.map((price) => invoiceLine(price)) });
+    expect(books.play(at(0, "invoice.paid", { ...bill, lines: { data: [], has_more: true } }))).toEqual([
+      "payment 2000 -",
+    ]);
+    books.play(paid);
+    expect(books.nets()).toEqual(nets);
+  });
+
   it("stays with its product when that leaves the catalog", () => {
     const books = newBooks();
     const ownerless = plan("price_pro", { metadata: {} }).month(0);

@@ -5,7 +5,7 @@ import { soleInvoiceOf } from "../paid-by.js";
 import { type Purchase, paidSeconds } from "../purchase.js";
 import type { InvoiceRecord, PaymentRecord } from "../records.js";
 import { type Booked, type Cash, netOfCash } from "./booked.js";
-import { productsOfInvoice, productsOfSale, split } from "./products.js";
+import { productsOfInvoice, productsOfSale, split, unnamedIn } from "./products.js";
 
 // What the books should hold for a payment or an invoice, given all the facts. Money belongs to the invoice where that
 // holds the purchase, and otherwise to each payment, so an order that was paid twice took money twice.
@@ -122,7 +122,7 @@ function paidOf(facts: InvoiceFacts): number {
 export function bookedForInvoice(reader: Reader, purchase: Purchase, record: InvoiceRecord): Booked | undefined {
   const { facts, booked, paymentIds = [] } = record;
   // A subscription's invoice stays in the books when its prices leave the catalog.
-  const isOurs = purchase.ours || (booked !== undefined && facts.subscriptionId !== undefined);
+  const isOurs = purchase.ours || (booked && facts.subscriptionId !== undefined && unnamedIn(booked.products) < 1);
   // The payment that it waits for may be in the books already, as a sale of its own.
   if (!isOurs || !facts.paid || purchase.lacks === "payment") return undefined;
   const payments = paymentIds.flatMap((id) => {

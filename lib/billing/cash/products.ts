@@ -48,7 +48,10 @@ export function productsOfSale({ books }: Reader, { items, paymentIds, holder }:
   return sharesOf([...matched, { sku: named, amountMinor: restMinor }]);
 }
 
-const unnamedIn = (shares: readonly ProductShare[]): number => shares.find(([skus]) => skus.length === 0)?.[1] ?? 0;
+/** From 0 to 1. */
+export function unnamedIn(shares: readonly ProductShare[]): number {
+  return (shares.find(([skus]) => skus.length === 0)?.[1] ?? 0) / sum(shares.map(([, weight]) => weight));
+}
 
 export function productsOfInvoice(
   { rules }: Reader,

@@ -82,9 +82,9 @@ async function* purchasePages(context: OperatorContext, filter: Filter): AsyncGe
     const sales = await salesOf(context.table, rules, ids);
     yield page.flatMap((row) => {
       const sale = sales.get(row.id);
-      if (!isWanted(filter, sale)) return [];
-      if (sale?.purchase.ours && sale.purchase.holder.id === row.id) return { ...row, sale };
-      return Object.values(row.sums).some(Boolean) ? row : [];
+      const holds = sale?.purchase.holder.id === row.id;
+      const isListed = (holds && sale.purchase.ours) || Object.values(row.sums).some(Boolean);
+      return isListed && isWanted(filter, sale) ? { ...row, sale: holds ? sale : undefined } : [];
     });
   }
 }
