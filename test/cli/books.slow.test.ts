@@ -49,12 +49,14 @@ Credits: points
     adjustment      30
     spend          -12
   Closing balance   18
-
-Money: JPY
-  Product   Payments   Taken  Refunded  Disputed     Net
-  pack-100         1  ¥1,000        ¥0        ¥0  ¥1,000
 `,
   );
+  expect((await shop.run("report", "--since", "2025-07-01")).stdout).toContain(`Money: JPY
+  Product   Payments   Taken  Refunded  Disputed  Voided     Net
+  pack-100         1  ¥1,000        ¥0        ¥0      ¥0  ¥1,000
+  Of the net, Stripe dates ¥1,000 outside this period, in 2025-06.
+`);
+  expect((await shop.json("export", "money")).data).toMatchObject([{ kind: "payment", amount: "1000" }]);
 
   const output = write("balances.csv", "");
   await shop.run("export", "balances", "--at", "2025-07-01", "--output", output);
