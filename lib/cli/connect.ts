@@ -78,12 +78,18 @@ export async function stripeWith(key: string, { mode, stripeBase }: CliContext):
 const moveLocally: OperatorContext["moveMessages"] = async (from, to) =>
   (await import("../local/event-source.js")).redrive(from, to);
 
-async function findPlace(options: DeploymentFlags): Promise<Place> {
+/** With `earlier`, the same stack as it is now. */
+export async function findPlace(options: DeploymentFlags, earlier?: Place): Promise<Place> {
   if (options.local) return findRunner(options);
   const file = options.config ?? DEFAULT_CONFIG;
   // As `cdk deploy` does. With --mode or --stack, a broken configuration does not stand in an operator's way.
   const mode = (): Mode => options.mode ?? (options.config || existsSync(file) ? loadSettings(file).mode : "test");
-  return (await import("./stack.js")).findStack(options, options.stack ?? stackName(mode()), file);
+  return (await import("./stack.js")).findStack(
+    options,
+    options.stack ?? stackName((earlier?.outputs.Mode as Mode) ?? mode()),
+    file,
+    earlier,
+  );
 }
 
 /** A container's user may have no name. */
@@ -102,8 +108,8 @@ function operatorName({ profile = process.env.AWS_PROFILE, local }: DeploymentFl
   return (PAIDONCE_OPERATOR?.trim() || byMachine).slice(0, MAX_NAME_LENGTH);
 }
 
-export async function connect(options: DeploymentFlags): Promise<CliContext> {
-  const place = await findPlace(options);
+export async function connect(options: DeploymentFlags, found?: Place): Promise<CliContext> {
+  const place = found ?? (await findPlace(options));
   const { name, outputs, connections, configFile, webhookUrl, apiUrl } = place;
   // What this wrote would be refused by older functions, and would lack what newer ones need.
   if (outputs.StoredFormat !== String(FORMAT)) {

@@ -1,8 +1,11 @@
 import { once } from "node:events";
+import { isDeepStrictEqual } from "node:util";
+import type { ConsoleContext } from "../console/context.js";
 import { startConsole } from "../console/server.js";
 import { styled } from "../local/terminal.js";
 import { interruption } from "./child.js";
 import type { CliContext } from "./connect.js";
+import { newSeat, type Seat, savedSeat, saveSeat } from "./console-seat.js";
 import type { DeploymentFlags } from "./flags.js";
 import { CliError, explained, printable, report } from "./output.js";
 
@@ -15,23 +18,59 @@ export interface ConsoleFlags extends DeploymentFlags {
 const canChange = ({ mode }: CliContext, { allowChanges = false }: ConsoleFlags): boolean =>
   mode === "test" || allowChanges;
 
-const find = async (flags: ConsoleFlags): Promise<CliContext> => (await import("./connect.js")).connect(flags);
+/** A runner may restart at any moment, and is quick to ask. A stack changes only with a deploy. */
+const STACK_CHECK_MS = 60_000;
+
+/** Connects again whenever the runner has restarted, or the stack has other parts, such as a restored table. */
+export function following(flags: ConsoleFlags, found?: CliContext): () => Promise<ConsoleContext> {
+  const served = (context: CliContext) => ({
+    ...context,
+    timeZone: context.timeZone ?? "UTC",
+    canChange: canChange(context, flags),
+  });
+  let context = found && served(found);
+  let checkedAt = Date.now();
+  const check = async (): Promise<ConsoleContext> => {
+    if (context && !flags.local && Date.now() - checkedAt < STACK_CHECK_MS) return context;
+    checkedAt = Date.now();
+    const { connect, findPlace } = await import("./connect.js");
+    const place = await findPlace(flags, context?.place).catch((error) => {
+      // The table can be read while CloudFormation cannot.
+      if (context && !flags.local) return context.place;
+      throw error;
+    });
+    if (!context?.deployment || !isDeepStrictEqual(place.outputs, context.place.outputs))
+      context = served(await connect(flags, place));
+    return context;
+  };
+  let checking: Promise<ConsoleContext> | undefined;
+  return () => (checking ??= check().finally(() => (checking = undefined)));
+}
 
 /** With no deployment given, it looks for one when a page first asks for data. */
-export function serveConsole(flags: ConsoleFlags, found?: CliContext) {
+function serveConsole(flags: ConsoleFlags, found?: CliContext, key?: string) {
   const { consolePort: port } = flags;
-  const connect = async () => {
-    const context = found ?? (await find(flags));
-    return { ...context, timeZone: context.timeZone ?? "UTC", canChange: canChange(context, flags) };
-  };
-  return startConsole({ port, connect, explain: (error) => explained(error).message }).catch((error) => {
+  const explain = (error: unknown): string => explained(error).message;
+  return startConsole({ port, key, connect: following(flags, found), explain }).catch((error) => {
     if (error.code !== "EADDRINUSE" && error.code !== "EACCES") throw error;
     throw new CliError("failed", `Port ${port} is taken or closed. Leave out --console-port for any free one.`);
   });
 }
 
+/** The runner's own console. `comesBack` if a restart will have the same port, by which its seat is found. */
+export async function serveRunnerConsole(port: number, consolePort: number, comesBack: boolean) {
+  const serveAt = async (seat: Seat) => {
+    const running = await serveConsole({ local: true, port, consolePort: seat.port }, undefined, seat.key);
+    if (comesBack) await saveSeat(port, { ...seat, port: Number(new URL(running.url).port) });
+    return running;
+  };
+  const saved = comesBack ? await savedSeat(port) : undefined;
+  if (!saved || ![0, saved.port].includes(consolePort)) return serveAt(newSeat(consolePort));
+  return serveAt(saved).catch(() => serveAt(newSeat(consolePort)));
+}
+
 export async function openConsole(flags: ConsoleFlags): Promise<void> {
-  const context = await find(flags);
+  const context = await (await import("./connect.js")).connect(flags);
   const { name, mode } = context;
   const stop = interruption();
   const { link, close } = await serveConsole(flags, context);

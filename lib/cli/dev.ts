@@ -8,7 +8,7 @@ import { type Runner, startRunner } from "../local/runner.js";
 import { styled } from "../local/terminal.js";
 import { EVENT_TYPES } from "../stripe/event-list.js";
 import { interruption } from "./child.js";
-import { serveConsole } from "./console.js";
+import { serveRunnerConsole } from "./console.js";
 import { printable } from "./output.js";
 import { startWithFakeStripe } from "./with-fake-stripe.js";
 
@@ -98,11 +98,7 @@ export async function dev({ port, consolePort, config, data, mode, fakeStripe }:
   });
   if (!runner) return;
   try {
-    const { link, close } = await serveConsole({
-      local: true,
-      port: Number(new URL(runner.url).port || 80),
-      consolePort,
-    });
+    const { link, close } = await serveRunnerConsole(Number(new URL(runner.url).port || 80), consolePort, port > 0);
     if (!stop.aborted) {
       console.log(banner({ ...runner, settings, dataDir: data, consoleLink: link }));
       await once(stop, "abort");

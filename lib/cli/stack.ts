@@ -26,9 +26,16 @@ type Values = Outputs & Record<(typeof KEYS)[number], string>;
 /** Inside a construct, CDK puts the construct's path before an output's name, and a hash after it. */
 const OUTPUT_NAME = new RegExp(`^(.*?)(${KEYS.join("|")})(?:[0-9A-F]{8})?$`);
 
-export async function findStack(options: DeploymentFlags, stackName: string, configFile: string): Promise<Place> {
+export async function findStack(
+  options: DeploymentFlags,
+  stackName: string,
+  configFile: string,
+  earlier?: Place,
+): Promise<Place> {
   const { profile, region: given } = withShell(options);
-  const credentials = defaultProvider({ profile, mfaCodeProvider: mfaCodes(options.mfaCode) });
+  // The earlier ones, since an MFA code is good once.
+  const credentials =
+    earlier?.connections.dynamo.credentials ?? defaultProvider({ profile, mfaCodeProvider: mfaCodes(options.mfaCode) });
   const client = new CloudFormationClient({ ...CLIENT_LIMITS, profile, credentials, ...(given && { region: given }) });
   const region = await client.config.region().catch((cause: Error) => {
     const problem = given ? `${given} is not an AWS region` : "No AWS region is set";

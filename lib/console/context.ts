@@ -8,7 +8,7 @@ export interface ConsoleContext extends OperatorContext {
   /** The one that the pages show, so that a time with no zone can always be read. */
   readonly timeZone: string;
   /** A command as this user would type it. */
-  command(args: string): string;
+  command(words: string | readonly string[]): string;
 }
 
 /** A request that the console does not take, whatever it asks for. */

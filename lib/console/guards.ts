@@ -46,5 +46,8 @@ export function checkOrigin({ headers, method }: IncomingMessage): void {
 export function checkToken({ headers }: IncomingMessage, token: string): void {
   const hash = (text: string): Buffer => Buffer.from(digest(text));
   if (timingSafeEqual(hash(headers.authorization ?? ""), hash(`Bearer ${token}`))) return;
-  throw new ConsoleError(401, "Open the link that the command printed. It holds a token, which is new for each run.");
+  throw new ConsoleError(
+    401,
+    "Open the link that the command printed, all of it. It holds a token, which is new for each run.",
+  );
 }

@@ -5,6 +5,17 @@ import type { ChangeRequest } from "../operations/changes.js";
 
 export type { Tone } from "../operations/change.js";
 
+/** On a refusal for the token: which run of the console this is. It is no secret. */
+export const RUN_HEADER = "paidonce-run";
+/** On every other answer with data: the key from which an open page works out a later run's token. */
+export const KEY_HEADER = "paidonce-key";
+
+/** The server writes a line at least this often, if only an empty one, so that silence means a fault. */
+export const HEARTBEAT_MS = 5000;
+
+export const UNKNOWN_OUTCOME =
+  "It is not known whether the change was made. Confirming it again is safe: it takes effect only once.";
+
 /** Something to do next: a page to open, a change to preview, or a command that only a terminal can run. */
 export type Step = { readonly why?: string } & (
   | { readonly label: string; readonly href: string }
@@ -23,6 +34,8 @@ export interface Problem {
   readonly field?: string;
   /** Something was looked for and not found, which is no fault. */
   readonly isAbsence?: boolean;
+  /** No answer to what was asked. If the console or its deployment was `unreachable`, asking again costs nothing. */
+  readonly outage?: "unreachable" | "failed";
   /** When it is right to overrule this refusal, if that is possible. */
   readonly override?: string;
   /** The preview that was confirmed no longer holds. */

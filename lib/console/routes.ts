@@ -4,9 +4,11 @@ import * as v from "valibot";
 import { readBody } from "../local/loopback.js";
 import type { Report } from "../operations/context.js";
 import { checked } from "../operations/inputs.js";
+import { Refusal } from "../operations/refusal.js";
 import { previewChange } from "./changes.js";
 import { type ConsoleContext, ConsoleError } from "./context.js";
 import { progressTo, writeLine } from "./lines.js";
+import { UNKNOWN_OUTCOME } from "./protocol.js";
 import type { Tickets } from "./tickets.js";
 import { download } from "./views/books.js";
 import { readView } from "./views/index.js";
@@ -23,9 +25,15 @@ async function bodyOf(request: IncomingMessage): Promise<unknown> {
   }
 }
 
+interface Served {
+  readonly context: ConsoleContext;
+  readonly tickets: Tickets;
+  explain(error: unknown): string;
+}
+
 /** Answers a request under /api/ that has passed the guards. */
 export async function answer(
-  { context, tickets }: { readonly context: ConsoleContext; readonly tickets: Tickets },
+  { context, tickets, explain }: Served,
   request: IncomingMessage,
   url: URL,
   response: ServerResponse,
@@ -56,7 +64,10 @@ export async function answer(
     case "POST apply": {
       if (!context.canChange) throw new ConsoleError(403, "This console is read-only. Nothing was changed.");
       const { ticket } = checked(v.object({ ticket: v.string() }), await bodyOf(request));
-      return finish(await tickets.redeem(ticket, watch));
+      return tickets.redeem(ticket, watch).then(finish, (error) => {
+        if (error instanceof Refusal || error instanceof ConsoleError) throw error;
+        throw new ConsoleError(502, `${explain(error).replace(/\.?$/, ".")} ${UNKNOWN_OUTCOME}`);
+      });
     }
     default:
       throw new ConsoleError(404, "The console has no such route.");

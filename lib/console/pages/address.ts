@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Query } from "../links.js";
+import { refresh } from "./live.js";
 
 /** `whole` is the path and the query, as one text. */
 export type Address = ReturnType<typeof current>;
@@ -14,6 +15,8 @@ function current() {
 export function navigate(to: string, { replace = false } = {}): void {
   const isNew = !replace && to !== current().whole;
   if (isNew) history.replaceState({ scrollY }, "");
+  // The same search, filter or link again.
+  else if (!replace) refresh();
   history[isNew ? "pushState" : "replaceState"](null, "", to);
   dispatchEvent(new PopStateEvent("popstate"));
 }

@@ -3,10 +3,10 @@ import { useEffect, useState } from "preact/hooks";
 import type { ChangeRequest } from "../../operations/changes.js";
 import type { Path, Query } from "../links.js";
 import { useAddress } from "./address.js";
+import { refresh } from "./live.js";
 import { Empty, Page } from "./parts/basics.js";
 import { ChangeDialog } from "./parts/change.js";
 import { Frame, Gate } from "./parts/frame.js";
-import { keepToken } from "./requests.js";
 import { Account } from "./screens/account.js";
 import { Books } from "./screens/books.js";
 import { Differences } from "./screens/differences.js";
@@ -17,6 +17,7 @@ import { Overview } from "./screens/overview.js";
 import { Purchase } from "./screens/purchase.js";
 import { Search } from "./screens/search.js";
 import { SessionContext } from "./session.js";
+import { takeToken } from "./token.js";
 import { useView } from "./use-view.js";
 
 const SCREENS: Readonly<Record<Path, FunctionComponent<{ query: Query }>>> = {
@@ -45,16 +46,16 @@ function NoSuchPage() {
 
 function Console() {
   const address = useAddress();
-  const [revision, setRevision] = useState(0);
   const [proposal, propose] = useState<ChangeRequest>();
   // Read for each page, since it holds the deployment's clock.
-  const session = useView("session", {}, `${revision} ${address.whole}`);
+  const session = useView("session", {}, address.whole);
   useEffect(() => propose(undefined), [address]);
   if (!session.data) return <Gate reading={session} />;
   const Screen = SCREENS[address.path as Path] ?? NoSuchPage;
-  const refresh = (): void => setRevision((old) => old + 1);
+  // It runs on in an outage, so that nothing stays "just now".
+  const now = session.data.now + (session.problem ? Date.now() - (session.readAt ?? 0) : 0);
   return (
-    <SessionContext.Provider value={{ ...session.data, revision, refresh, propose }}>
+    <SessionContext.Provider value={{ ...session.data, now, refresh, propose }}>
       <Frame address={address}>
         <Screen key={address.query.id} query={address.query} />
       </Frame>
@@ -63,7 +64,7 @@ function Console() {
   );
 }
 
-keepToken();
+takeToken();
 // A new run's link, opened in an old run's tab, changes only the fragment.
-addEventListener("hashchange", () => keepToken() && location.reload());
+addEventListener("hashchange", () => takeToken() && refresh());
 render(<Console />, document.getElementById("console") as HTMLElement);

@@ -1,8 +1,14 @@
 import { href, type Query } from "../links.js";
-import type { Line, Problem, Progress } from "../protocol.js";
+import { HEARTBEAT_MS, type Line, type Problem, type Progress, UNKNOWN_OUTCOME } from "../protocol.js";
+import { withToken } from "./token.js";
 
-const TOKEN = "paidonce-token";
-const GONE = "The console does not answer. If its command has ended, start it again and open the new link.";
+const PATIENCE_MS = 3 * HEARTBEAT_MS;
+/** A file has no room for a heartbeat, and its scan may find no row for a while. */
+const DOWNLOAD_PATIENCE_MS = 5 * 60_000;
+const GONE: Problem = {
+  message: "The console does not answer. If its command has ended, start it again.",
+  outage: "unreachable",
+};
 
 export class Failure extends Error {
   readonly problem: Problem;
@@ -13,16 +19,7 @@ export class Failure extends Error {
   }
 }
 
-export const problemIn = (error: unknown): Problem => (error instanceof Failure ? error.problem : { message: GONE });
-
-/** Takes the token out of the address, so that a link to a page can be shared. The storage is this port's alone. */
-export function keepToken(): boolean {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!token) return false;
-  localStorage.setItem(TOKEN, token);
-  history.replaceState(null, "", location.pathname + location.search);
-  return true;
-}
+export const problemIn = (error: unknown): Problem => (error instanceof Failure ? error.problem : GONE);
 
 interface Call {
   /** Makes it a POST. */
@@ -31,9 +28,34 @@ interface Call {
   readonly onProgress?: (progress: Progress) => void;
 }
 
-function send(path: string, { body, signal }: Call): Promise<Response> {
-  const headers = { authorization: `Bearer ${localStorage.getItem(TOKEN)}` };
-  return fetch(`/api/${path}`, { method: body ? "POST" : "GET", body: JSON.stringify(body), headers, signal });
+/** Gives up once the server has been silent for `patienceMs`. `onBytes` is told how much has come. */
+async function send(
+  path: string,
+  call: Call,
+  patienceMs: number,
+  onBytes?: (bytes: number) => void,
+): Promise<Response> {
+  const silence = new AbortController();
+  let [timer, bytes] = [0, 0];
+  const waitAgain = (): void => {
+    window.clearTimeout(timer);
+    timer = window.setTimeout(() => silence.abort(), patienceMs);
+  };
+  waitAgain();
+  const signal = AbortSignal.any([silence.signal, ...(call.signal ? [call.signal] : [])]);
+  const request = { method: call.body ? "POST" : "GET", body: JSON.stringify(call.body), signal };
+  const response = await withToken((token) =>
+    fetch(`/api/${path}`, { ...request, headers: { authorization: `Bearer ${token}` } }),
+  );
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      waitAgain();
+      bytes += chunk.length;
+      onBytes?.(bytes);
+      controller.enqueue(chunk);
+    },
+  });
+  return new Response(response.body?.pipeThrough(counter), response);
 }
 
 async function resultOf<Result>({ body }: Response, onProgress?: Call["onProgress"]): Promise<Result> {
@@ -42,32 +64,29 @@ async function resultOf<Result>({ body }: Response, onProgress?: Call["onProgres
   for (let chunk = await reader?.read(); chunk?.value !== undefined; chunk = await reader?.read()) {
     const lines = (unread + chunk.value).split("\n");
     unread = lines.pop() ?? "";
-    for (const line of lines.map((text): Line<Result> => JSON.parse(text))) {
+    for (const line of lines.filter(Boolean).map((text): Line<Result> => JSON.parse(text))) {
       if ("result" in line) return line.result;
       if ("problem" in line) throw new Failure(line.problem);
       onProgress?.(line.progress);
     }
   }
-  throw new Failure({ message: GONE });
+  throw new Error("The answer broke off.");
 }
 
 export async function call<Result>(path: string, options: Call = {}): Promise<Result> {
-  return resultOf(await send(path, options), options.onProgress);
+  try {
+    return await resultOf(await send(path, options, PATIENCE_MS), options.onProgress);
+  } catch (error) {
+    if (error instanceof Failure || path !== "apply") throw error;
+    throw new Failure({ message: `The console did not answer. ${UNKNOWN_OUTCOME}` });
+  }
 }
 
 /** Saves the file only once all of it has arrived. */
 export async function download(query: Query, name: string, onBytes: (bytes: number) => void): Promise<void> {
-  const response = await send(href("download", query), {});
+  const response = await send(href("download", query), {}, DOWNLOAD_PATIENCE_MS, onBytes);
   if (!response.ok) await resultOf(response);
-  let bytes = 0;
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      bytes += chunk.length;
-      onBytes(bytes);
-      controller.enqueue(chunk);
-    },
-  });
-  const file = await new Response(response.body?.pipeThrough(counter)).blob().catch(() => {
+  const file = await response.blob().catch(() => {
     throw new Failure({ message: "The export broke off, so nothing was saved. Try again." });
   });
   const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: name });

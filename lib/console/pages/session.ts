@@ -4,8 +4,6 @@ import type { ChangeRequest } from "../../operations/changes.js";
 import type { ViewOf } from "../views/index.js";
 
 export interface Session extends ViewOf<"session"> {
-  /** Rises whenever what is shown may be out of date. */
-  readonly revision: number;
   refresh(): void;
   /** Opens a change's dialog. */
   propose(request: ChangeRequest): void;

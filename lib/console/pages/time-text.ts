@@ -34,6 +34,9 @@ export function relativeText(ms: number, now: number): string {
   return new Intl.RelativeTimeFormat("en").format(Math.round((ms - now) / length), unit);
 }
 
+/** To the second at first: "4 s ago". */
+export const ageText = (ms: number): string => (ms < 60_000 ? `${Math.floor(ms / 1000)} s ago` : relativeText(0, ms));
+
 export function durationText(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   const [unit, length] = ms < 120_000 ? ["s", 1000] : ms < 7_200_000 ? ["min", 60_000] : ["h", 3_600_000];

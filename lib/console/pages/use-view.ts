@@ -1,23 +1,39 @@
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { href, type Query } from "../links.js";
-import type { Problem, Progress } from "../protocol.js";
+import type { Progress } from "../protocol.js";
 import type { ViewName, ViewOf } from "../views/index.js";
+import { type Freshness, useAge, useRefreshes, whenDue } from "./live.js";
 import { call, problemIn } from "./requests.js";
-import { SessionContext } from "./session.js";
 
-export interface Reading<Data> {
+/** The seconds between a view's reads. One that is not listed scans the table or calls Stripe, and is read on request. */
+const PACES: Partial<Record<ViewName, number>> = {
+  ...{ session: 5, health: 10, events: 10, event: 10, rows: 10, row: 10, journal: 10 },
+  ...{ account: 10, entries: 10, trail: 10, activity: 30, history: 30, stuck: 30, payload: 30, rowData: 30 },
+};
+/** A slow read is a costly one, so the rest after it is this many times as long. */
+const REST_FACTOR = 10;
+const MAX_REST_MS = 300_000;
+const RECONNECT_MS = 3000;
+
+export interface Reading<Data> extends Freshness {
   readonly data?: Data;
-  readonly problem?: Problem;
   readonly progress?: Progress;
+  /** Only with a read that a person asked for. */
   readonly isBusy: boolean;
   retry(): void;
 }
 
-/** Reads a view, and again after each change. Old data stays meanwhile, but never that of another subject. */
+function dropsTick(data: unknown): boolean {
+  const ticked = [...document.querySelectorAll<HTMLInputElement>("main td.check :checked")];
+  const text = JSON.stringify(data);
+  return ticked.some(({ value }) => !text.includes(`"id":${JSON.stringify(value)}`));
+}
+
+/** Reads a view, and keeps it fresh. Old data stays meanwhile and in an outage, but never that of another subject. */
 export function useView<Name extends ViewName>(name: Name, query: Query = {}, again?: unknown): Reading<ViewOf<Name>> {
   type State = Omit<Reading<ViewOf<Name>>, "retry"> & { readonly subject: string };
   const [path, subject] = [href(`view/${name}`, query), href(name, { ...query, limit: undefined })];
-  const revision = useContext(SessionContext)?.revision;
+  const refreshes = useRefreshes();
   const [tries, setTries] = useState(0);
   const [state, setState] = useState<State>({ subject, isBusy: true });
   useEffect(() => {
@@ -25,14 +41,30 @@ export function useView<Name extends ViewName>(name: Name, query: Query = {}, ag
     const { signal } = reading;
     const update = (more: Partial<State>): void => {
       if (signal.aborted) return;
-      setState((old) => ({ data: old.subject === subject ? old.data : undefined, subject, isBusy: true, ...more }));
+      setState((old) => ({ ...(old.subject === subject ? old : { subject, isBusy: true }), ...more }));
     };
-    update({});
-    call<ViewOf<Name>>(path, { signal, onProgress: (progress) => update({ progress }) }).then(
-      (data) => update({ data, isBusy: false }),
-      (error) => update({ problem: problemIn(error), isBusy: false }),
-    );
+    const read = async (isAsked: boolean): Promise<void> => {
+      const readAt = Date.now();
+      const onProgress = isAsked ? (progress: Progress) => update({ progress }) : undefined;
+      const { data, problem } = await call<ViewOf<Name>>(path, { signal, onProgress }).then(
+        (data) => ({ data, problem: undefined }),
+        (error) => ({ data: undefined, problem: problemIn(error) }),
+      );
+      const pace = PACES[name];
+      const restMs =
+        problem?.outage === "unreachable"
+          ? RECONNECT_MS
+          : pace && Math.max(pace * 1000, Math.min(MAX_REST_MS, (Date.now() - readAt) * REST_FACTOR));
+      const isHeld = !isAsked && !problem && (name === "events" || name === "rows") && dropsTick(data);
+      const news = isHeld || problem?.outage ? {} : { data, readAt };
+      update({ ...news, problem, isHeld, isBusy: false, progress: undefined, dueAt: restMs && Date.now() + restMs });
+      if (restMs) whenDue(restMs, () => void read(false), signal);
+    };
+    setState((old) => ({ ...old, isBusy: true, problem: old.data === undefined ? undefined : old.problem }));
+    void read(true);
     return () => reading.abort();
-  }, [path, subject, revision, tries, again]);
-  return { ...(state.subject === subject ? state : { isBusy: true }), retry: () => setTries(tries + 1) };
+  }, [path, subject, refreshes, tries, again]);
+  const shown: State = state.subject === subject ? state : { subject, isBusy: true };
+  useAge(shown);
+  return { ...shown, retry: () => setTries(tries + 1) };
 }

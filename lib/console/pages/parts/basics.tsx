@@ -1,5 +1,5 @@
-import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useEffect } from "preact/hooks";
 import { capitalized, signedNumber } from "../../number-text.js";
 import type { Tone } from "../../protocol.js";
 import { useSession } from "../session.js";
@@ -48,12 +48,15 @@ export function Card({ title, actions, children }: Titled) {
 const inOrder = (text: string): string =>
   text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
 
+/** Whether the data around could not be read again. */
+export const IsStale = createContext(false);
+
 export function Callout({ tone, title, children }: Omit<Titled, "actions"> & { tone: Tone }) {
   return (
     <div class={`callout ${tone}`}>
       <Icon name={tone} />
       <div>
-        <p class="headline">{inOrder(title)}</p>
+        <p class="headline">{inOrder(useContext(IsStale) ? `When last read: ${title}` : title)}</p>
         {children}
       </div>
     </div>

@@ -5,8 +5,9 @@ import { type Address, navigate, returnToPlace } from "../address.js";
 import { useSession } from "../session.js";
 import { timeText } from "../time-text.js";
 import type { Reading } from "../use-view.js";
+import { Age } from "./age.js";
 import { Icon, type IconName } from "./icon.js";
-import { Loaded } from "./states.js";
+import { Failed, Working } from "./states.js";
 
 const SECTIONS: readonly (readonly [name: string, icon: IconName, to: string, paths: RegExp])[] = [
   ["Overview", "overview", "/", /^\/$/],
@@ -57,7 +58,7 @@ function SearchBox({ address }: { address: Address }) {
 }
 
 export function Frame({ address, children }: { address: Address; children: ComponentChildren }) {
-  const { mode, name, canChange, operator, timeZone, now, refresh } = useSession();
+  const { mode, name, canChange, operator, timeZone, now } = useSession();
   const main = useRef<HTMLElement>(null);
   const page = `${address.path} ${address.query.id} ${address.query.q}`;
   const shown = useRef(page);
@@ -93,13 +94,11 @@ export function Frame({ address, children }: { address: Address; children: Compo
         </p>
       </nav>
       <div class="content">
-        <div class="tools">
+        <section class="tools" aria-label="Search and refresh">
           <SearchBox address={address} />
-        </div>
+          <Age />
+        </section>
         <main ref={main} tabIndex={-1}>
-          <button type="button" class="refresh" aria-label="Refresh" title="Refresh" onClick={refresh}>
-            <Icon name="refresh" />
-          </button>
           {children}
         </main>
       </div>
@@ -114,7 +113,7 @@ export function Gate({ reading }: { reading: Reading<unknown> }) {
       <h1 class="brand">
         <img src="/icon.svg" alt="" /> paidonce
       </h1>
-      <Loaded reading={reading}>{() => null}</Loaded>
+      {reading.problem ? <Failed problem={reading.problem} /> : <Working />}
     </main>
   );
 }

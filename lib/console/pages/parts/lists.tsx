@@ -75,7 +75,13 @@ export function useChosen<Item extends { id: string }>(items: readonly Item[]): 
     kind: "check",
     head: <input type="checkbox" aria-label="Choose all" checked={isAll} onChange={toggleAll} />,
     cell: ({ id }) => (
-      <input type="checkbox" aria-label={`Choose ${id}`} checked={ids.includes(id)} onChange={() => toggle(id)} />
+      <input
+        type="checkbox"
+        aria-label={`Choose ${id}`}
+        value={id}
+        checked={ids.includes(id)}
+        onChange={() => toggle(id)}
+      />
     ),
   };
   return [chosen, column];

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { Problem, Progress } from "../../protocol.js";
 import type { Reading } from "../use-view.js";
-import { Callout } from "./basics.js";
+import { Callout, IsStale } from "./basics.js";
 import { Steps } from "./steps.js";
 
 export function Working({ progress, text = "Loading…" }: { progress?: Progress; text?: string }) {
@@ -30,11 +30,14 @@ interface LoadedProps<Data> {
   children(data: Data): ComponentChildren;
 }
 
-/** A failure hides older data, which could pass for the present. */
+/** In an outage older data stays, with its ticks and its place, and is marked so that it cannot pass for the present. */
 export function Loaded<Data>({ reading: { data, problem, progress, isBusy, retry }, children }: LoadedProps<Data>) {
-  if (problem) {
+  if (problem && data === undefined) {
     return (
-      <Failed problem={problem}>
+      // The page's notice says why.
+      <Failed
+        problem={problem.outage === "unreachable" ? { message: "This has not been read.", isAbsence: true } : problem}
+      >
         <button type="button" onClick={retry}>
           Try again
         </button>
@@ -43,8 +46,8 @@ export function Loaded<Data>({ reading: { data, problem, progress, isBusy, retry
   }
   if (data === undefined) return <Working progress={progress} />;
   return (
-    <div class="loaded" aria-busy={isBusy}>
-      {children(data)}
+    <div class={problem ? "loaded stale" : "loaded"} aria-busy={isBusy}>
+      <IsStale.Provider value={problem !== undefined}>{children(data)}</IsStale.Provider>
     </div>
   );
 }

@@ -30,7 +30,8 @@ export function Table<Item>({ label, columns, items }: TableProps<Item>) {
       </thead>
       <tbody>
         {items.map((item, position) => (
-          <tr key={position}>
+          // By its id, so that the focus stays with a row that new ones push down.
+          <tr key={Object(item).id ?? Object(item).sk ?? position}>
             {columns.map(({ name, kind, cell }) => (
               <td key={name} class={kind} data-name={name}>
                 <div>{cell(item)}</div>

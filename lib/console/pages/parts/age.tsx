@@ -1,0 +1,43 @@
+import { refresh, useParts } from "../live.js";
+import { ageText } from "../time-text.js";
+import { Callout } from "./basics.js";
+import { Icon } from "./icon.js";
+
+/** A read that is this late is not on its way as usual. */
+const LATE_MS = 10_000;
+
+/** How old the page's oldest part is, and whether it keeps up by itself. */
+export function Age() {
+  const [parts, now] = [useParts(), Date.now()];
+  const age = ageText(now - Math.min(now, ...parts.map(({ readAt = now }) => readAt)));
+  // A part that failed before it had anything to show says so in its own place.
+  const outage = parts.find(
+    ({ problem, readAt }) => problem?.outage === "unreachable" || (problem?.outage && readAt),
+  )?.problem;
+  const isHeld = parts.some(({ isHeld }) => isHeld);
+  const isBehind = outage || isHeld || parts.some(({ dueAt = now }) => now > dueAt + LATE_MS);
+  const isStill = parts.some(({ readAt, dueAt }) => readAt !== undefined && dueAt === undefined);
+  const [tone, text] = isBehind ? ["bad", "Not updating"] : isStill ? ["plain", "Snapshot"] : ["good", "Up to date"];
+  return (
+    <>
+      <p
+        class={`age ${tone}`}
+        title={isStill ? "It is costly to read, so it is read again only on request." : undefined}
+      >
+        <strong>{text}</strong> <span>read {age}</span>
+      </p>
+      <button type="button" class="refresh" aria-label="Refresh" title="Refresh" onClick={refresh}>
+        <Icon name="refresh" />
+      </button>
+      {(outage || isHeld) && (
+        <div class="not-live" role="alert">
+          <Callout tone="warn" title="This page is not live: it has stopped updating">
+            <p>
+              {outage?.message ?? "A ticked row would leave the list, so the list waits. Refresh it, or untick them."}
+            </p>
+          </Callout>
+        </div>
+      )}
+    </>
+  );
+}
