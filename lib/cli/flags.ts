@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseTimeZone, TIME_ZONE_RULE } from "../config/instant.js";
 import type { Mode } from "../config/types.js";
-import type { OutputOptions } from "./output.js";
 
 export const DEFAULT_PORT = 4242;
 export const DEFAULT_CONFIG = "paidonce.config.ts";
@@ -30,7 +29,8 @@ export function countOption(max: number): (text: string) => number {
 
 export const DRY_RUN = ["--dry-run", "say what would change, and change nothing"] as const;
 
-export interface DeploymentFlags extends OutputOptions {
+export interface DeploymentFlags {
+  readonly json?: boolean;
   readonly mode?: Mode;
   readonly profile?: string;
   readonly mfaCode?: string;
