@@ -12,11 +12,15 @@ export interface FreeMonth {
 
 const PREFIX = "free-plan:";
 
+export function freeGrantId(month: string, unit: string): string {
+  return `${PREFIX}${month}:${unit}`;
+}
+
 export function isOfFreeMonth({ id }: Grant): boolean {
   return id.startsWith(PREFIX);
 }
 
-export function hasHad({ freeMonth = "" }: Pick<Wallet, "freeMonth">, { name }: FreeMonth): boolean {
+export function hasHad({ freeMonth = "" }: Pick<Wallet, "freeMonth">, { name }: Pick<FreeMonth, "name">): boolean {
   return freeMonth >= name;
 }
 
@@ -24,7 +28,7 @@ export function giveFreeMonth(wallet: Wallet, month: FreeMonth): void {
   if (hasHad(wallet, month)) return;
   wallet.freeMonth = month.name;
   for (const { unit, amount } of month.credits) {
-    const id = `${PREFIX}${month.name}:${unit}`;
+    const id = freeGrantId(month.name, unit);
     const grant = { id, unit, amount, source: "free", expiresAt: month.endsAt, isFirst: true } as const;
     move(wallet, { cause: "free_plan", unit, amount, grants: [grant] });
     applyChange(wallet, grant);

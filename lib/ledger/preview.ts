@@ -40,7 +40,10 @@ export function previewAdjustments(
 ): Promise<{ problems: (string | undefined)[]; balances: ReadonlyMap<string, number> }> {
   return tryOnAccount(table, account, now, (wallet) => {
     const problems = requests.map((request) => {
-      const verdict = judge(wallet, entryOfRequest(request.idempotencyKey, request), terms);
+      const verdict = judge(wallet, entryOfRequest(request.idempotencyKey, request), {
+        ...terms,
+        carried: request.carried,
+      });
       return verdict.outcome === "invalid" ? verdict.problem : undefined;
     });
     return { problems, balances: wallet.balances };

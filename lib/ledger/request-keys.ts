@@ -2,7 +2,8 @@ import type { Key } from "../aws/keys.js";
 import { getItems, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import { same } from "../billing/merge.js";
-import type { FreeMonth } from "../credits/free-month.js";
+import type { Carried } from "../credits/carry.js";
+import { type FreeMonth, freeGrantId } from "../credits/free-month.js";
 import type { Source } from "../credits/grant.js";
 import type { KeptGrant, Wallet } from "../credits/wallet.js";
 import { packed } from "../migrations/packing.js";
@@ -24,6 +25,7 @@ export interface EntryRequest extends Pick<LedgerEntry, "account" | "unit" | "am
   readonly currency?: string;
   /** The subscription whose renewal they wait for. */
   readonly subscriptionId?: string;
+  readonly carried?: Carried;
   /** Of a hold. */
   readonly timeoutSeconds?: number;
   /** Of a return: the key of what it undoes. */
@@ -93,7 +95,12 @@ export function entryOfRequest(key: string, asked: Omit<EntryRequest, "idempoten
     priceMinor === undefined || !currency ? undefined : { amountMinor: priceMinor, currency, credits: amount };
   const subscriptionId = expiresAt === undefined ? undefined : asked.subscriptionId;
   const grant = { id: grantIdOf(key), unit, amount, source, expiresAt, subscriptionId, price, isFirst: true } as const;
-  return { ...entry, kind: "adjustment", creditsExpireAt: expiresAt, grants: amount > 0 ? [grant] : undefined };
+  const adjustment = { ...entry, kind: "adjustment", creditsExpireAt: expiresAt } as const;
+  if (!asked.carried) return { ...adjustment, grants: amount > 0 ? [grant] : undefined };
+  const { usableAt, freeMonth } = asked.carried;
+  const id = freeMonth ? freeGrantId(freeMonth, unit) : grant.id;
+  const grants = [{ ...grant, id, usableAt, renewsAt: subscriptionId === undefined ? undefined : usableAt }];
+  return { ...adjustment, ...(usableAt !== undefined && { amount: 0, deferred: amount }), grants };
 }
 
 export function answerWrite(

@@ -1,4 +1,5 @@
 import { MAX_BALANCE, MAX_GRANTS, MAX_OPEN_HOLDS } from "../config/limits.js";
+import { type Carried, carry } from "../credits/carry.js";
 import { applyChange } from "../credits/changes.js";
 import type { GrantChange } from "../credits/grant.js";
 import { openHold } from "../credits/holds.js";
@@ -24,6 +25,7 @@ export type Verdict =
 export interface RequestTerms {
   /** Of a hold. */
   readonly timeoutSeconds?: number;
+  readonly carried?: Carried;
   /** How long an adjustment that names a subscription waits for its renewal. */
   readonly graceMs?: number;
   /** Without them, a new unit is compared only with the account's own. */
@@ -34,11 +36,11 @@ export interface RequestTerms {
 export function judge(
   wallet: Wallet,
   entry: LedgerEntry,
-  { timeoutSeconds = 0, graceMs, rules }: RequestTerms,
+  { timeoutSeconds = 0, carried, graceMs, rules }: RequestTerms,
 ): Verdict {
   const { kind, unit, amount, holdId } = entry;
   const before = wallet.balances.get(unit) ?? 0;
-  const problem = unitProblem(unit, [...wallet.balances.keys()], rules) ?? limitProblem(wallet, entry);
+  const problem = unitProblem(unit, [...wallet.balances.keys()], rules) ?? limitProblem(wallet, entry, carried);
   if (problem !== undefined) return { outcome: "invalid", problem };
   const balance = before + amount;
   if (kind !== "adjustment" && balance < 0) return { outcome: "not_enough", balance: before };
@@ -48,29 +50,39 @@ export function judge(
       ? undefined
       : { id: holdId, unit, amount: -amount, timesOutAt: wallet.clock + timeoutSeconds * 1000 };
   if (hold) openHold(wallet, hold);
-  const taken = hold ? [] : applyEntry(wallet, entry, graceMs);
+  const taken = hold ? [] : applyEntry(wallet, entry, graceMs, carried);
   const pair = pairToMerge(wallet);
   if (pair) merge(wallet, pair);
   if (kind !== "spend") return { outcome: "posted", balance, hold, parts: hold && wallet.holds.at(-1)?.parts };
   return { outcome: "posted", balance, taken, parts: taken.map(({ id, amount }) => ({ id, amount })) };
 }
 
-export function applyEntry(wallet: Wallet, { unit, amount, grants }: LedgerEntry, graceMs?: number): KeptGrant[] {
+export function applyEntry(
+  wallet: Wallet,
+  { unit, amount, grants }: LedgerEntry,
+  graceMs?: number,
+  carried?: Carried,
+): KeptGrant[] {
   addTo(wallet.balances, unit, amount);
-  for (const grant of grants ?? []) applyChange(wallet, grant.subscriptionId ? { ...grant, graceMs } : grant);
+  for (const grant of grants ?? []) {
+    if (carried) carry(wallet, grant, carried, graceMs);
+    else applyChange(wallet, grant.subscriptionId ? { ...grant, graceMs } : grant);
+  }
   return grants ? [] : draw(wallet, unit, -amount);
 }
 
-function limitProblem(wallet: Wallet, entry: LedgerEntry): string | undefined {
+function limitProblem(wallet: Wallet, entry: LedgerEntry, carried?: Carried): string | undefined {
   const { balances, holds, grants } = wallet;
-  const { kind, unit, amount, creditsExpireAt: expiresAt, grants: [given] = [] } = entry;
+  const { kind, unit, creditsExpireAt: expiresAt, grants: [given] = [] } = entry;
+  const { amount } = given ?? entry;
   if (kind === "hold" && holds.length >= MAX_OPEN_HOLDS) {
     return `The account has ${MAX_OPEN_HOLDS} open holds, which is the most. Capture or release one first.`;
   }
   if (kind !== "adjustment") return undefined;
   if (expiresAt !== undefined) {
     if (!given) return "Only a positive amount can expire. A negative one takes the soonest expiry first.";
-    if (expiresAt <= wallet.clock) return `The expiry ${new Date(expiresAt).toISOString()} has already passed.`;
+    if (expiresAt <= wallet.clock && !carried)
+      return `The expiry ${new Date(expiresAt).toISOString()} has already passed.`;
     if (!hasRoomFor(wallet, given)) {
       return `The account has ${MAX_GRANTS} grants, which is the most. Use an expiry that one of them has, or none.`;
     }

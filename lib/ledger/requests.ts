@@ -146,7 +146,11 @@ async function afterReading({ table, open, now, options }: Batch, found: StoredA
       if (free?.month) giveFreeMonth(wallet, free.month);
       return open.map((request) => {
         const entry = entryOf(request);
-        return { request, entry, ...judge(wallet, entry, { ...options, timeoutSeconds: request.timeoutSeconds }) };
+        return {
+          request,
+          entry,
+          ...judge(wallet, entry, { ...options, timeoutSeconds: request.timeoutSeconds, carried: request.carried }),
+        };
       });
     },
     MAX_STEP_WRITES - open.length,

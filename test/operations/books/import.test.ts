@@ -191,9 +191,9 @@ describe("an import", () => {
 
     const stopping = new AbortController();
     const stopped = await run(shop, rows, { signal: stopping.signal, onProgress: () => stopping.abort() });
-    expect(stopped).toMatchObject({ outcome: "stopped", posted: 2, linked: 0 });
+    expect(stopped).toMatchObject({ outcome: "stopped", posted: 3, linked: 0 });
     const rest = await run(shop, `cy,points,1\n${rows}`);
-    expect(rest).toMatchObject({ outcome: "imported", posted: 2, alreadyPosted: 2, linked: 1 });
+    expect(rest).toMatchObject({ outcome: "imported", posted: 1, alreadyPosted: 3, linked: 1 });
     expect(await shop.view("ann")).toMatchObject({ balances: { points: 140 }, expiring: [{ amount: 40 }] });
     expect(await shop.entries("bob")).toMatchObject([{ amount: 7, kind: "adjustment", by: "kim" }]);
 

@@ -6,7 +6,11 @@ const SIGNED = /^(?:\((?<owed>.*)\)|(?<sign>[+\-\u2212]?)\s?(?<rest>.*))$/s;
 const SCIENTIFIC = /^(?<units>\d)(?:[.,](?<decimals>\d+))?E\+?(?<exponent>\d{1,3})$/i;
 
 /** A whole number as spreadsheets write it, or why not. `1,000` is one or a thousand, unless `thousands` says. */
-export function parseAmount(text: string, thousands?: ThousandsMark): number | { readonly problem: string } {
+export function parseAmount(
+  text: string,
+  thousands?: ThousandsMark,
+  most = MAX_AMOUNT,
+): number | { readonly problem: string } {
   const { owed, sign = "", rest = owed ?? "" } = SIGNED.exec(text.normalize("NFKC").trim())?.groups ?? {};
   const [, , mark] = /^([1-9]\d{0,2})([,.])\d{3}$/.exec(rest) ?? [];
   if (mark && !thousands) {
@@ -24,7 +28,7 @@ export function parseAmount(text: string, thousands?: ThousandsMark): number | {
   const digits = mark ? groupOrDecimals(rest, mark === thousands) : wholePart(plain);
   if (digits === undefined) return { problem: "it must be a whole number, such as 340 or -25" };
   const size = Number(digits.replace(/\D/g, ""));
-  if (size > MAX_AMOUNT) return { problem: `it is beyond ${MAX_AMOUNT}` };
+  if (size > most) return { problem: `it is beyond ${most}` };
   return size > 0 && (owed !== undefined || (sign !== "" && sign !== "+")) ? -size : size;
 }
 

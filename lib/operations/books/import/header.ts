@@ -12,6 +12,12 @@ export const COLUMNS = [
   "price",
   "currency",
   "subscription",
+  "held",
+  "to_come",
+  "usable_at",
+  "waits_until",
+  "free_month",
+  "exported_from",
 ] as const;
 export type Column = (typeof COLUMNS)[number];
 
@@ -69,6 +75,9 @@ export function headerIn(headings: readonly string[], renamed: Renamed): Header 
   // `export balances` calls the amount `balance`. In Stripe's list of customers, which has no unit, that is money.
   if (columns.includes("unit")) standIn("balance", "amount");
   else if (!columns.includes("amount")) standIn("id", "customer");
+  // Beside an amount, what is on hold may be counted in it already.
+  if (names.includes("amount") && names.includes("held") && !given.has("held"))
+    columns[names.indexOf("held")] = undefined;
   const isHeader = columns.includes("account") && columns.some((column) => column && column !== "account");
   return isHeader ? { headings, columns } : undefined;
 }

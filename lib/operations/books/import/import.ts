@@ -2,8 +2,9 @@ import { Readable } from "node:stream";
 import * as v from "valibot";
 import { linkCustomer } from "../../../apply/link.js";
 import type { Conventions } from "../../../config/conventions.js";
+import { MAX_SPENDS_PER_BATCH } from "../../../config/limits.js";
 import type { RequestOptions } from "../../../ledger/request-keys.js";
-import { postRequest } from "../../../ledger/requests.js";
+import { postRequests } from "../../../ledger/requests.js";
 import { type Exact, exact, groupedBy, inParallel, pacer } from "../../bulk.js";
 import { change, type Outcome, tableOf, those } from "../../change.js";
 import { RATES } from "../../choices.js";
@@ -13,7 +14,7 @@ import { recordChange } from "../../journal.js";
 import { counted, grouped, iso, timeText } from "../../phrases.js";
 import { deployedRules } from "../../rules.js";
 import { COLUMNS, renamedIn } from "./header.js";
-import { type ImportPlan, planImport } from "./plan.js";
+import { type ImportPlan, inChunks, planImport } from "./plan.js";
 import { type Opening, wantedBy } from "./rows.js";
 import { type ImportProblem, readSheet } from "./sheet.js";
 
@@ -66,7 +67,7 @@ function unitTotals(openings: readonly Opening[], { namedUnits }: Conventions) {
   return totals.sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-/** Each row is a transaction under its own key, so it may be cut off anywhere. */
+/** An account's rows go together, each under its own key, so it may be cut off anywhere. */
 async function carryOut(
   context: OperatorContext,
   terms: RequestOptions,
@@ -84,24 +85,27 @@ async function carryOut(
   }
   const turn = pacer(rate);
   let done = 0;
-  const step = async (work: () => Promise<unknown>): Promise<void> => {
+  const step = async (work: () => Promise<unknown>, count = 1): Promise<void> => {
+    for (let turns = 0; turns < count && !signal?.aborted; turns++) await turn();
     if (signal?.aborted) return;
-    await turn();
     await work();
-    done++;
+    done += count;
     report(`Done ${grouped(done)} of ${grouped(total)}`, done / total);
   };
-  const post = async (opening: Opening): Promise<void> => {
-    const result = await postRequest(table, { ...opening.request, by }, inbox.now(), terms);
-    const refuse = (message: string): unknown => changes.problems.push({ row: opening.row, message });
-    if (result.outcome === "invalid") refuse(result.problem);
-    else if (result.outcome === "key_reused") refuse("Its key was used for another change while this ran.");
-    else if (result.repeat) changes.overtaken++;
-    else changes.openings.push(opening);
+  const post = async (openings: readonly Opening[]): Promise<void> => {
+    const requests = openings.map(({ request }) => ({ ...request, by }));
+    for (const [at, result] of (await postRequests(table, requests, inbox.now(), terms)).entries()) {
+      const opening = openings[at] as Opening;
+      const refuse = (message: string): unknown => changes.problems.push({ row: opening.row, message });
+      if (result.outcome === "invalid") refuse(result.problem);
+      else if (result.outcome === "key_reused") refuse("Its key was used for another change while this ran.");
+      else if (result.repeat) changes.overtaken++;
+      else changes.openings.push(opening);
+    }
   };
 
   await inParallel(plan.openings.values(), async (openings) => {
-    for (const opening of openings) await step(() => post(opening));
+    for (const batch of inChunks(openings, MAX_SPENDS_PER_BATCH)) await step(() => post(batch), batch.length);
   });
   await inParallel(plan.newLinks, (link) =>
     step(() => linkCustomer(inbox, link.customer, link.account).then(() => changes.links.push(link))),
@@ -120,6 +124,7 @@ export const importFile = change(INPUT, async (context, input, report) => {
   const { rows, ignoredColumns, ...sheet } = await readSheet(input.bytes, input);
   const wanted = wantedBy(rows, { ...rules, timeZone, thousands: input.thousands, dateOrder: input.dateOrder });
   const plan = await planImport(context, terms, wanted);
+  const renamed = rows.filter(({ origin, isIntact }) => origin && !isIntact).length;
   const left = [...plan.openings.values()].flat();
 
   /** `refused`: nothing was changed. `stopped`: a part may be done, and another run does the rest. */
@@ -127,10 +132,18 @@ export const importFile = change(INPUT, async (context, input, report) => {
     const { openings, links, overtaken } = changes;
     const problems = changes.problems.sort((a, b) => (a.row ?? 0) - (b.row ?? 0));
     const accounts = [...new Set([...openings.map(({ request }) => request), ...links].map(({ account }) => account))];
-    const [units, alreadyPosted] = [unitTotals(openings, rules), wanted.openings.length - left.length + overtaken];
+    const [units, alreadyPosted] = [unitTotals(openings, rules), plan.skipped.alreadyPosted + overtaken];
     const counts = { posted: openings.length, linked: links.length, alreadyLinked: plan.knownLinks.length };
     const data = {
-      ...{ outcome, rows: rows.length, ...counts, alreadyPosted, zeros: wanted.zeros, halves: wanted.halves },
+      ...{
+        outcome,
+        rows: rows.length,
+        ...counts,
+        ...plan.skipped,
+        alreadyPosted,
+        zeros: wanted.zeros,
+        halves: wanted.halves,
+      },
       ...{ units: Object.fromEntries(units), accounts: accounts.sort(), ignoredColumns, problems },
     };
     const faults = problems.map(({ row, message }) => (row ? `Row ${row}: ${message}` : message));
@@ -144,9 +157,11 @@ export const importFile = change(INPUT, async (context, input, report) => {
     }
     const [post, link] = outcome === "previewed" ? ["Would post", "link"] : ["Posted", "linked"];
     const done = `${post} ${counted(counts.posted, "balance")} and ${link} ${counted(counts.linked, "customer")}`;
+    const { exportedHere, freeMonths, monthsToSync } = plan.skipped;
     const skipped = those(
       alreadyPosted > 0 && `${counted(alreadyPosted, "balance")} posted before`,
       counts.alreadyLinked > 0 && `${counted(counts.alreadyLinked, "customer")} linked before`,
+      freeMonths > 0 && `${counted(freeMonths, "free month")} given here already`,
       wanted.zeros > 0 && `${counted(wanted.zeros, "balance")} of zero`,
       wanted.halves > 0 && `${counted(wanted.halves, "row")} with only an account or only a customer`,
     );
@@ -161,6 +176,11 @@ export const importFile = change(INPUT, async (context, input, report) => {
       headline: `${done}, for ${counted(accounts.length, "account")}.`,
       notes: those(
         skipped.length > 0 && `Skipped ${skipped.join(", ")}.`,
+        exportedHere > 0 &&
+          `Skipped ${counted(exportedHere, "row")} exported from these very accounts, edited or not. To change a balance, adjust it.`,
+        monthsToSync > 0 &&
+          `Skipped ${counted(monthsToSync, "month")} after grantsFrom. "sync --subscriptions" gives those, so run it if you have not.`,
+        renamed > 0 && `In ${counted(renamed, "row")}, the account is not the one that was exported.`,
         ignored.length > 0 && `Ignored these columns: ${ignored.join(", ")}.`,
         outcome === "stopped" && "It stopped before the end. Run it again for the rest.",
       ).concat(faults),

@@ -4,6 +4,7 @@ import { CsvError, type Options, Parser } from "csv-parse";
 import { parse } from "csv-parse/sync";
 import { show } from "../../../config/checks.js";
 import { unguarded } from "../csv.js";
+import { markOf, type Origin, originIn } from "../origin.js";
 import { COLUMNS, type Column, type Header, headerIn, headerProblems, type Renamed } from "./header.js";
 
 // From a file as a spreadsheet saves it, to rows with named cells. What the cells mean is in rows.ts.
@@ -26,6 +27,10 @@ export interface ImportProblem {
 export interface SheetRow {
   readonly row: number;
   readonly cells: Readonly<Record<Column, string>>;
+  /** Of a row that `export balances` wrote. */
+  readonly origin?: Origin;
+  /** It still names the account that it was exported for. */
+  readonly isIntact?: boolean;
 }
 
 export interface ReadSheet {
@@ -127,12 +132,16 @@ function noHeader(first: readonly string[] = []): Unreadable {
   return new Unreadable(`Found no header. One row must name account, with unit and amount or with customer. ${advice}`);
 }
 
-function cellsIn(cells: readonly string[], { columns }: Header): SheetRow["cells"] {
-  const cellOf = (column: Column): string => {
-    const text = (cells[columns.indexOf(column)] ?? "").trim();
-    return NULL.test(text) ? "" : unguarded(text);
-  };
-  return Object.fromEntries(COLUMNS.map((column) => [column, cellOf(column)])) as SheetRow["cells"];
+function rowOf(texts: readonly string[], row: number, { columns }: Header): SheetRow {
+  const written = (column: Column): string => texts[columns.indexOf(column)] ?? "";
+  const cellOf = (text: string): string => (NULL.test(text) ? "" : unguarded(text));
+  const cells = Object.fromEntries(COLUMNS.map((each) => [each, cellOf(written(each).trim())])) as SheetRow["cells"];
+  const origin = originIn(cells.exported_from);
+  if (!origin) return { row, cells };
+  // An app's id may be NULL, or end in a space.
+  const [account, unit] = [unguarded(written("account")), unguarded(written("unit"))];
+  if (origin.mark === markOf(account)) return { row, cells: { ...cells, account, unit }, origin, isIntact: true };
+  return { row, cells, origin, isIntact: origin.mark === markOf(cells.account) };
 }
 
 async function sheetIn(text: AsyncGenerator<string>, renamed: Renamed): Promise<ReadSheet> {
@@ -151,7 +160,7 @@ async function sheetIn(text: AsyncGenerator<string>, renamed: Renamed): Promise<
     if (header.headings.every((heading, at) => heading.trim() === cells[at]?.trim())) return;
     const isUnderNoHeading = cells.findLastIndex(Boolean) > header.headings.findLastIndex(Boolean);
     const width = isUnderNoHeading ? Infinity : cells.length;
-    if (data.push({ row, cells: cellsIn(cells, header), width }) > MAX_IMPORT_ROWS) {
+    if (data.push({ ...rowOf(cells, row, header), width }) > MAX_IMPORT_ROWS) {
       throw new Unreadable(`The file has over ${MAX_IMPORT_ROWS} rows. Split it, keeping each account's together.`);
     }
   });
