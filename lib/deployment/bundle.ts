@@ -3,7 +3,7 @@ import { dirname, extname, join, relative, resolve, sep } from "node:path";
 import { unescape as unescaped } from "node:querystring";
 import { fileURLToPath } from "node:url";
 import { type BuildFailure, type BuildOptions, buildSync, formatMessagesSync } from "esbuild";
-import { FUNCTION_NAMES, type FunctionName } from "./functions.js";
+import { FUNCTION_NAMES, type FunctionName, RUN_HANDLERS } from "./functions.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** `.ts` in a checkout, `.js` once compiled. */
@@ -31,9 +31,6 @@ export const INGEST_FORMAT: BuildOptions = {
   keepNames: false,
 };
 
-/** These get a source map, to say where a handler threw. */
-const RUN_HANDLERS: readonly FunctionName[] = ["consumer", "api"];
-
 export interface BundleOptions {
   readonly configFile: string;
   readonly outDir: string;
@@ -56,6 +53,7 @@ export function bundleFunctions({ configFile, outDir }: BundleOptions): Record<F
   buildWithConfig(configFile, { ...FUNCTION_FORMAT, ...maps, entryPoints, outdir: resolve(outDir) });
   for (const name of others) {
     const map = resolve(outDir, name, "index.mjs.map");
+    // The map says where a handler threw.
     if (RUN_HANDLERS.includes(name)) trimMap(map, configFile);
     else rmSync(map);
   }

@@ -1,11 +1,12 @@
 import { ConfigError } from "../config/settings.js";
+import { RUN_HANDLERS } from "./functions.js";
 
 // A configuration runs here, and again in each function, which has none of this shell's variables. To learn whether
 // that matters, it is run again with a variable taken away or made up, and its settings are compared. A variable that
 // only a job reads, or that a library reads to no effect, changes no setting.
 
 /** Lambda sets these in every function. */
-const LAMBDAS_OWN = /^(AWS_(DEFAULT_)?REGION|AWS_EXECUTION_ENV|(AWS_)?LAMBDA_\w+)$/;
+export const LAMBDAS_OWN = /^(AWS_(DEFAULT_)?REGION|AWS_EXECUTION_ENV|(AWS_)?LAMBDA_\w+)$/;
 const MADE_UP = "1";
 const MAX_DEPTH = 8;
 const MAX_NAMED = 5;
@@ -17,6 +18,8 @@ export interface Dependence {
   readonly isSet: boolean;
   /** Their paths. None if the module does not load without the variable. */
   readonly settings: readonly string[];
+  /** A handler reads it, so only the functions that run handlers need it. */
+  readonly isOfHandler?: true;
 }
 
 type Overrides = ReadonlyMap<string, string | undefined>;
@@ -98,8 +101,8 @@ export function variablesError(
   dependences: readonly Dependence[],
   lacking: (variable: string) => readonly string[],
 ): ConfigError | undefined {
-  const problems = dependences.flatMap(({ variable, settings }) => {
-    const functions = lacking(variable);
+  const problems = dependences.flatMap(({ variable, settings, isOfHandler }) => {
+    const functions = lacking(variable).filter((name) => !isOfHandler || RUN_HANDLERS.some((each) => each === name));
     if (functions.length === 0) return [];
     const more = settings.length > MAX_NAMED ? ` and ${settings.length - MAX_NAMED} more` : "";
     const what = settings.length > 0 ? `${settings.slice(0, MAX_NAMED).join(", ")}${more}: depends on` : "It needs";
@@ -109,6 +112,6 @@ export function variablesError(
   return new ConfigError([
     ...problems,
     'Write the values in the file, by stage if they differ: prices: { test: ["price_1"], live: ["price_2"] }.',
-    "A job can read a variable of the dispatcher's, inside its own function.",
+    "Or give it to those functions with addEnvironment. A job's variable is the dispatcher's, and is read inside the job.",
   ]);
 }

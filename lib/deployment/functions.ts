@@ -122,3 +122,5 @@ const STRIPE_CALLS_PER_SECOND = 20;
 export function stripeCallsPerSecond(concurrency: number): number {
   return Math.max(1, Math.floor(STRIPE_CALLS_PER_SECOND / concurrency));
 }
+
+export const RUN_HANDLERS: readonly FunctionName[] = ["consumer", "api"];

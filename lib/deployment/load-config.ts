@@ -6,7 +6,8 @@ import { isPlain } from "../config/checks.js";
 import { ConfigError, settingsOf, type Where } from "../config/settings.js";
 import type { Settings } from "../config/types.js";
 import { buildWithConfig, USER_CONFIG } from "./bundle.js";
-import { type Dependence, dependencesOf } from "./config-variables.js";
+import { type Dependence, dependencesOf, LAMBDAS_OWN } from "./config-variables.js";
+import { handlerVariables } from "./handler-variables.js";
 
 /** Runs and checks a TypeScript or JavaScript configuration. It is synchronous, as a construct has to be. */
 export function loadSettings(configFile: string, mode?: string, where?: Where): Settings {
@@ -20,11 +21,22 @@ export function loadSettings(configFile: string, mode?: string, where?: Where): 
   return settingsOf(config, mode, where);
 }
 
-/** The variables that the configuration's settings depend on. */
+/** The variables that the configuration's settings and handlers depend on. */
 export function loadDependences(configFile: string): Dependence[] {
   const file = resolve(configFile);
   const code = compile(file);
-  return dependencesOf(() => run(code, file).default);
+  const ofSettings = dependencesOf(() => run(code, file).default);
+  const ofHandlers = handlerVariables(code, run(code, file).default)
+    .filter((name) => !LAMBDAS_OWN.test(name) && !ofSettings.some(({ variable }) => variable === name))
+    .map(
+      (variable): Dependence => ({
+        variable,
+        isSet: variable in process.env,
+        settings: ["handlers"],
+        isOfHandler: true,
+      }),
+    );
+  return [...ofSettings, ...ofHandlers];
 }
 
 function compile(file: string): string {

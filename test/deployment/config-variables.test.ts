@@ -33,7 +33,33 @@ it.each([
   expect(found(text)).toEqual(expected);
 });
 
+const handled = (handler, before = "") =>
+  `${before}; export default { catalog: {}, handlers: { "purchase.paid": ${handler} }, jobs: { mail: () => process.env.SHOP_KEY } };`;
+
 it.each([
+  ["itself", handled("() => Number(process.env.SHOP_RATE ?? 5)")],
+  ["by its name in quotes", handled('() => process.env["SHOP_RATE"]')],
+  ["by destructuring", handled("() => { const { SHOP_RATE: rate } = process.env; return rate; }")],
+  ["from a constant", handled("() => rate", "const rate = process.env.SHOP_RATE")],
+  ["from one of several", handled("() => rate", "const { SHOP_KEY, SHOP_RATE: rate } = process.env")],
+  [
+    "through functions",
+    handled("() => a()", "function a() { return [...b()]; } const b = () => process.env.SHOP_RATE"),
+  ],
+  ["from what made it", handled("bonus(process.env.SHOP_RATE)", "const bonus = (rate) => () => rate")],
+  ["from node:process", handled("() => env.SHOP_RATE", 'import { env } from "node:process"')],
+])("finds a variable that a handler reads %s, and not a job's", (_, text) => {
+  expect(found(text)).toEqual(["SHOP_RATE handlers"]);
+});
+
+it("asks only the functions that run handlers to have a handler's variable", () => {
+  const dependences = loadDependences(write("config.ts", handled("() => process.env.SHOP_RATE")));
+  expect(variablesError(dependences, () => ["sweeper", "api"]).message).toContain("will not have: api\n");
+  expect(variablesError(dependences, () => ["sweeper", "dispatcher"])).toBeUndefined();
+});
+
+it.each([
+  ["by a job's helper", handled("() => ({ key: 1 }).key", "const key = () => process.env.SHOP_PRICE; key()")],
   ["inside a job", "export default { catalog: {}, jobs: { mail: () => process.env.SHOP_PRICE } };"],
   ["for a job", "const key = process.env.SHOP_PRICE; export default { catalog: {}, jobs: { mail: () => key } };"],
   ["for the mode", 'export default { catalog: {}, mode: process.env.SHOP_STAGE ? "live" : "test" };'],
