@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { App, Validations } from "aws-cdk-lib";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { createStack } from "../lib/infra/stack.js";
@@ -9,12 +10,21 @@ Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
 const listIn = <Item>(value: Item[] | string | undefined): Item[] | undefined =>
   typeof value === "string" ? ((value.match(/\w+/g) ?? []) as Item[]) : value;
 
+/** With `-c`, the next deploy that forgot the flag would end the subscription, and nobody would be told. */
+function alarmEmail(): string | undefined {
+  const given = app.node.tryGetContext("alarmEmail");
+  if (given === undefined || given === JSON.parse(readFileSync("cdk.json", "utf8")).context?.alarmEmail) return given;
+  throw new Error(
+    `Put "alarmEmail": ${JSON.stringify(given)} under "context" in cdk.json, so that every deploy has it.`,
+  );
+}
+
 try {
   // `paidOnce` is the construct, on which to grant what your handlers and jobs need.
   const { stack, paidOnce } = createStack(app, {
     configFile: app.node.tryGetContext("config"),
     mode: app.node.tryGetContext("mode"),
-    alarmEmail: app.node.tryGetContext("alarmEmail"),
+    alarmEmail: alarmEmail(),
     runbookUrl: app.node.tryGetContext("runbookUrl"),
     mutedAlarms: listIn(app.node.tryGetContext("mutedAlarms")),
   });

@@ -105,7 +105,7 @@ export class PaidOnce extends Construct {
     this.deploymentName = options.deploymentName ?? this.node.path.replace(/[^\w./-]/g, "-").slice(-MAX_NAME_LENGTH);
 
     // The ids below are part of the logical ids. A new id would replace its resource.
-    this.table = options.table ?? createTable(this, key);
+    this.table = options.table ?? createTable(this, options);
     const events = queuePair(this, "Events", eventQueue(settings), key);
     this.eventQueue = events.queue;
     this.eventDeadLetterQueue = events.deadLetterQueue;

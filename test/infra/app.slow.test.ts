@@ -1,6 +1,8 @@
 import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { Template } from "aws-cdk-lib/assertions";
 import { beforeAll, describe, expect, it } from "vitest";
@@ -9,13 +11,15 @@ import { scratchFolder } from "./scratch.js";
 import { flat, permissionsOf, propertiesOf } from "./template.js";
 
 const ROOT = join(import.meta.dirname, "../..");
+const TSX = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
 const { folder, write } = scratchFolder();
 
 /** Runs the app as the CDK CLI does, so CDK's validator and cdk-nag both have to pass. */
-function synth(flags) {
-  const { context } = JSON.parse(readFileSync(join(ROOT, "cdk.json"), "utf8"));
+function synth(flags, saved = {}) {
+  const context = { ...JSON.parse(readFileSync(join(ROOT, "cdk.json"), "utf8")).context, ...saved };
+  write("cdk.json", JSON.stringify({ context }));
   const env = { ...process.env, CDK_OUTDIR: folder, CDK_CONTEXT_JSON: JSON.stringify({ ...context, ...flags }) };
-  return promisify(execFile)(process.execPath, ["--import", "tsx", "bin/app.ts"], { cwd: ROOT, env });
+  return promisify(execFile)(process.execPath, ["--import", TSX, join(ROOT, "bin/app.ts")], { cwd: folder, env });
 }
 
 let template: Template;
@@ -24,17 +28,21 @@ const one = (type, id = "") => all(type, id)[0];
 const lambda = (name) => one("AWS::Lambda::Function", name);
 
 beforeAll(async () => {
-  await synth({
-    config: write("live.ts", 'export default { mode: "live", catalog: {}, retryDelaysSeconds: [1, 2] };'),
-    alarmEmail: " on-call@example.com\n",
-    mutedAlarms: "UnmatchedSubscriptions, MissedEvents",
-  });
+  await synth(
+    {
+      config: write("live.ts", 'export default { mode: "live", catalog: {}, retryDelaysSeconds: [1, 2] };'),
+      mutedAlarms: "UnmatchedSubscriptions, MissedEvents",
+    },
+    { alarmEmail: " on-call@example.com\n" },
+  );
   template = Template.fromString(readFileSync(join(folder, "paidonce-live.template.json"), "utf8"));
 });
 
 describe("the app", () => {
   it("refuses a mode that does not exist, with no stack trace", async () => {
-    const { code, stderr } = await synth({ mode: "prod" }).catch((error) => error);
+    const { code, stderr } = await synth({ mode: "prod", config: join(ROOT, "paidonce.config.ts") }).catch(
+      (error) => error,
+    );
     expect(code).toBe(1);
     expect(stderr).toContain(`mode: received 'prod', expected "test" or "live"`);
     expect(stderr).not.toMatch(/^\s+at /m);
@@ -83,6 +91,11 @@ describe("the app", () => {
   it("mails the alarms to the address that it is given", () => {
     const mail = { Protocol: "email", Endpoint: "on-call@example.com" };
     expect(all("AWS::SNS::Subscription")).toMatchObject([mail]);
+  });
+
+  it("refuses an address that only this deploy would have", async () => {
+    const { code, stderr } = await synth({ alarmEmail: "a@example.com" }).catch((error) => error);
+    expect([code, stderr]).toEqual([1, expect.stringContaining('"alarmEmail": "a@example.com" under "context"')]);
   });
 
   it("mutes the alarms that it is told to", () => {

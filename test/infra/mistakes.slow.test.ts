@@ -123,3 +123,19 @@ it("uses the key behind an alias of this app, and warns of a global table and of
     expect.stringContaining("notify.app.url: received an address on localhost:3000"),
   ]);
 });
+
+it("gives a renamed construct a name that is taken, before it makes a new table", () => {
+  const guardsOf = (...ids) => {
+    const stack = newStack();
+    for (const id of ids) new PaidOnce(stack, id);
+    const template = Template.fromStack(stack);
+    const guards = Object.entries(template.findResources("AWS::SSM::Parameter"));
+    const tables = Object.values(template.findResources("AWS::DynamoDB::Table"));
+    expect(tables.map(({ DependsOn }) => DependsOn)).toEqual(guards.map(([id]) => [id]));
+    return guards.map(([id, { Properties }]) => ({ id, name: JSON.stringify(Properties.Name) }));
+  };
+  const [[before], [after, second]] = [guardsOf("Billing"), guardsOf("Payments", "Other")];
+  expect(after.id).not.toBe(before.id);
+  expect(after.name).toBe(before.name);
+  expect(second.name).not.toBe(before.name);
+});
