@@ -1,7 +1,8 @@
 import type { Loaded } from "../billing/books.js";
 import type { Notice } from "../billing/changes.js";
 import { type Decision, decide, type Input } from "../billing/decide.js";
-import { type Planned, planNotice, withoutRepeats } from "../handlers/plan.js";
+import { checkGiftRoom } from "../handlers/gift-room.js";
+import { type Planned, planHandover, planNotice, withoutRepeats } from "../handlers/plan.js";
 import type { Claimed } from "../inbox/lease.js";
 import { entriesOf } from "../ledger/postings.js";
 import { loadUntilComplete } from "../ledger/records.js";
@@ -40,14 +41,18 @@ export async function prepare(
   const renamed = <Named extends { readonly account?: string | null }>(named: Named): Named =>
     named.account && merged.has(named.account) ? { ...named, account: currentId(merged, named.account) } : named;
   const notices = decided.notices.map((notice) => ({ ...notice, data: renamed(notice.data) }) as Notice);
-  const ofNotices = await Promise.all(notices.map((notice) => planNotice(worker, notice, eventId)));
+  const ofNotices = await Promise.all([
+    ...notices.map((notice) => planNotice(worker, notice, eventId)),
+    ...decided.handovers.map((handover) => planHandover(worker, handover, eventId)),
+  ]);
   const planned = withoutRepeats([...ofNotices.flat(), ...((!decided.unfinished && carrier?.effects) || [])]);
+  await checkGiftRoom(worker.table, planned, worker.now());
 
   // The commit, less what these business keys stand for.
   return (usedKeys: ReadonlySet<string>) => {
     const isNew = ({ key }: { readonly key: string }): boolean => !usedKeys.has(key);
     const effects = planned.filter(isNew);
-    // A tied bonus is noted on its purchase, which may have been refunded already. A skipped one must not be.
+    // A bonus is noted on its purchase, which may have been refunded already. A skipped one must not be.
     const newBonuses = effects.flatMap(({ bonus }) => bonus ?? []);
     const decision = newBonuses.length === 0 ? decided : decide(worker.settings, loaded, { ...input, newBonuses });
     const entries = [...entriesOf(decision, eventId).filter(isNew), ...effects.flatMap(({ entry }) => entry ?? [])];

@@ -60,6 +60,7 @@ export interface Changes {
   readonly access: AccessChange[];
   readonly others: AccountChange[];
   readonly notices: Notice[];
+  readonly handovers: Handover[];
 }
 
 /** Why a grant changed. It is the `reason` of its entries. */
@@ -76,8 +77,14 @@ export type Rules = Pick<
   "accounts" | "catalog" | "grantsFromSeconds" | "access" | "timeZone" | "plainOrders" | "metadataKeys"
 >;
 
-export interface NewBonus extends Pick<Bonus, "id" | "account" | "unit" | "granted" | "expiresAt"> {
+export interface NewBonus extends Pick<Bonus, "id" | "account" | "unit" | "granted" | "expiresAt" | "isUntied"> {
   readonly purchaseId: string;
+}
+
+/** A purchase that was announced, and has a new owner. `paid` is what that owner would have been told. */
+export interface Handover {
+  readonly paid: Extract<Notice, { type: "purchase.paid" }>;
+  readonly bonuses: readonly Bonus[];
 }
 
 /** What a person asks for with these facts, by the id of the payment or invoice. */

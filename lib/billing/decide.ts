@@ -33,7 +33,7 @@ export function decide(rules: Rules, loaded: Loaded, input: Input): Decision {
   const books = new Books(loaded);
   const isOwned = unlessOwned !== undefined && findPurchase({ rules, books }, unlessOwned)?.account !== undefined;
   const facts = isOwned ? input.facts.map((fact) => ({ ...fact, facts: {} })) : input.facts;
-  const changes: Changes = { entries: [], entitlements: [], access: [], others: [], notices: [] };
+  const changes: Changes = { entries: [], entitlements: [], access: [], others: [], notices: [], handovers: [] };
   const requests = requestsIn(rules, books, input);
   for (const fact of facts) record(books, fact, input, requests);
   const draft: DraftDecision = {

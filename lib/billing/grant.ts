@@ -50,10 +50,12 @@ function grantDue(draft: DraftDecision, purchase: Purchase): Award | undefined {
     ? [...purchase.items.flatMap((item) => (item.from ? [] : item.terms)), ...(purchase.terms ?? [])]
     : [];
   const terms = [...(before?.terms ?? []), ...sold];
-  const bonuses = bonusesOf(draft, purchase, stands).map((bonus) => ({
-    ...bonus,
-    takenBack: earns && (bonus.buyer ?? account) === account ? takenBack(bonus.granted) : bonus.granted,
-  }));
+  const lostOf = ({ buyer = account, isUntied, granted, takenBack: soFar }: Bonus): number => {
+    if (!isUntied) return earns && buyer === account ? takenBack(granted) : granted;
+    if (account === undefined) return soFar;
+    return buyer === account ? 0 : granted;
+  };
+  const bonuses = bonusesOf(draft, purchase, stands).map((bonus) => ({ ...bonus, takenBack: lostOf(bonus) }));
 
   return {
     revision: before?.revision ?? 0,
@@ -80,10 +82,10 @@ function bonusesOf(
   { books, newBonuses }: DraftDecision,
   { holder, account: buyer }: Purchase,
   stands: boolean,
-): Omit<Bonus, "takenBack">[] {
+): Bonus[] {
   const stored = holder.kind === "session" ? undefined : books.stored(holder.kind, holder.id);
   const added = newBonuses.flatMap(({ purchaseId, ...bonus }) =>
-    purchaseId === holder.id && stands ? [{ ...bonus, buyer }] : [],
+    purchaseId === holder.id && stands ? [{ ...bonus, buyer, takenBack: 0 }] : [],
   );
   return [...(stored?.grant?.bonuses ?? []), ...added];
 }

@@ -86,6 +86,12 @@ export function announceFailure(draft: DraftDecision, purchase: Purchase, told: 
   return true;
 }
 
+/** One that was withdrawn has no owner on record but those of its bonuses. */
+function hasNewOwner(told: Award, { account }: Award): boolean {
+  if (account === undefined || told.account === account) return false;
+  return stands(told) || (told.bonuses ?? []).some(({ buyer = account }) => buyer !== account);
+}
+
 export function announce(draft: DraftDecision, purchase: Purchase, before: Award | undefined, after: Award): void {
   const { kind, id } = purchase.holder;
   const data = (grant: Award): NoticeData["purchase.failed"] => ({
@@ -115,6 +121,11 @@ export function announce(draft: DraftDecision, purchase: Purchase, before: Award
 
   const now = data(after);
   if (!told) tell(draft, purchase, { type: "purchase.paid", data: now });
+  else if (hasNewOwner(told, after)) {
+    const metadata = metadataOf(draft, purchase);
+    const paid = { type: "purchase.paid", data: { ...now, ...(metadata && { metadata }) } } as const;
+    draft.changes.handovers.push({ paid, bonuses: after.bonuses ?? [] });
+  }
   if (!redone && trend === 0) return;
   if (reason === "refund" || reason === "dispute" || (reason === "correction" && !redone && trend > 0)) {
     tell(draft, purchase, { type: "purchase.reversed", serial, data: { ...now, reason } });

@@ -50,6 +50,8 @@ export interface Bonus extends Pick<Credit, "id" | "unit" | "granted" | "takenBa
   readonly account: string;
   /** Whose the purchase was when the bonus was given. */
   readonly buyer?: string;
+  /** Only a change of owner takes it back. */
+  readonly isUntied?: true;
 }
 
 /** What a purchase has given so far. */

@@ -28,6 +28,8 @@ export const MAX_PENDING_BYTES = 20_000;
 export const MAX_OPEN_HOLDS = 100;
 /** Entitlements given by hand. */
 export const MAX_GIFTS = 50;
+/** Of those and the ones that handlers give, as JSON. */
+export const MAX_GIFT_BYTES = 80_000;
 
 /** The ids that have been merged into one account. A read of it asks for each. */
 export const MAX_FORMER_IDS = 20;

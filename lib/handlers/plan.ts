@@ -1,10 +1,10 @@
 import { convertToAttr } from "@aws-sdk/util-dynamodb";
 import type { Write } from "../aws/transaction.js";
-import type { AccountChange, NewBonus, Notice } from "../billing/changes.js";
+import type { AccountChange, Handover, NewBonus, Notice } from "../billing/changes.js";
 import type { Change, CreditEffect, Effect, EntitlementEffect, JobEffect, WriteEffect } from "../config/handlers.js";
 import type { Settings } from "../config/types.js";
 import { claimKey, type LedgerEntry } from "../ledger/entries.js";
-import { grantIdOf, handlerKey, noticeKey } from "../ledger/keys.js";
+import { grantIdOf, handedBonusKey, handlerKey, noticeKey } from "../ledger/keys.js";
 import { newRow, type OutboxRow, rowWrite } from "../outbox/rows.js";
 import type { ItemChange } from "./item-changes.js";
 import { HandlerError, runHandler } from "./run.js";
@@ -59,6 +59,25 @@ export async function planNotice(planner: Planner, notice: Notice, eventId: stri
   return [...notifications, ...(await planHandler(planner, occasion, changeOf(notice, now)))];
 }
 
+/** The bonuses of a purchase's new owner. What else its handler does has been done once, and is not repeated. */
+export async function planHandover(
+  planner: Planner,
+  { paid, bonuses }: Handover,
+  eventId?: string,
+): Promise<Planned[]> {
+  const { type, data } = paid;
+  const [purchaseId, account] = [data.purchaseId, `${data.account}`];
+  const occasion = { type, eventId, objectId: purchaseId, purchaseId, account };
+  const effects = await runHandler(planner.settings, type, changeOf(paid, planner.now()));
+  return effects.flatMap((effect) => {
+    if (effect.type !== "entitlement" && (effect.type !== "credit" || effect.amount === 0)) return [];
+    const own = handlerKey(effect.key);
+    // This purchase used the key for another owner, who now loses that bonus.
+    const isHanded = bonuses.some(({ id, buyer = account }) => id === grantIdOf(own) && buyer !== account);
+    return plan(planner, occasion, effect, isHanded ? handedBonusKey(effect.key, account) : own);
+  });
+}
+
 function changeOf({ type, data }: Notice, now: number): Change {
   return { type, timestamp: new Date(now).toISOString(), data } as Change;
 }
@@ -90,8 +109,7 @@ export function planNotifications(
     });
 }
 
-function plan(planner: Planner, occasion: Occasion, effect: Effect): Planned {
-  const key = handlerKey(effect.key);
+function plan(planner: Planner, occasion: Occasion, effect: Effect, key = handlerKey(effect.key)): Planned {
   const refuse = (problem: string): never => {
     throw new HandlerError(
       `The ${occasion.type} handler returned ${/^[eu]/.test(effect.type) ? "an" : "a"} ${effect.type} effect ${problem}.`,
@@ -132,11 +150,15 @@ function planCredit(
   if (expiresAt !== undefined && amount < 0) refuse("with `expiresAt`, which is for a positive amount");
   const grant = { id, purchaseId, unit, amount, source: "free", expiresAt, isFirst: true } as const;
   const entry = { key, account, unit, amount, reason, purchaseId, eventId, grants: amount > 0 ? [grant] : undefined };
-  if (!tiedToPurchase) return { entry };
   if (type !== "purchase.paid" || purchaseId === undefined || amount < 0) {
-    return refuse("with `tiedToPurchase`, which is for a positive amount in a purchase.paid handler");
+    if (tiedToPurchase) refuse("with `tiedToPurchase`, which is for a positive amount in a purchase.paid handler");
+    return { entry };
   }
-  return { entry, bonus: { id, purchaseId, account, unit, granted: amount, expiresAt } };
+  const bonus = { id, purchaseId, account, unit, granted: amount, expiresAt };
+  if (tiedToPurchase) return { entry, bonus };
+  // One that is given once to each buyer stays with them, since they could never earn it again.
+  const isBuyers = !effect.key.includes(purchaseId) && effect.key.includes(occasion.account ?? "");
+  return isBuyers ? { entry } : { entry, bonus: { ...bonus, isUntied: true } };
 }
 
 function planJob(

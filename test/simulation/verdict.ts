@@ -91,9 +91,9 @@ function compareBonuses(id, purchases, { stars = 0, gifts = 0 }) {
   const named = ({ account, alsoNamed }) => [account, ...alsoNamed];
   const surely = purchases.filter((purchase) => purchase.mustBeTold && named(purchase).every((each) => each === id));
   const perhaps = purchases.filter((purchase) => purchase.mayBeTold && named(purchase).includes(id));
-  // A tied bonus is taken back from an account that the purchase leaves, and its key is used by then.
+  // A tied bonus follows its purchase.
   const own = purchases.filter(({ account, isOwed, voided }) => account === id && isOwed && !voided);
-  between(`${id}'s tied bonus`, stars, bonusOf(surely), bonusOf(own));
+  between(`${id}'s tied bonus`, stars, bonusOf(own.filter(({ mustBeTold }) => mustBeTold)), bonusOf(own));
   between(`${id}'s welcome gift`, gifts, Math.min(1, surely.length), Math.min(1, perhaps.length));
 }
 

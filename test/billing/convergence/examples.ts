@@ -33,11 +33,11 @@ export const EXAMPLES = {
     }),
     shows: ["accounts.ann.credits.now.balances.points", "500", "400"],
   },
-  "A handler's bonus on a purchase that changes hands": {
+  "A once-per-account bonus on a purchase that changes hands": {
     mix: bothWays([handedOn.succeeded, handedOn.completed], {
       config: { ...shipped, handlers: BONUS },
     }),
-    shows: ["accounts.bo.credits.now.balances.bonus", undefined, "20"],
+    shows: ["accounts.ann.credits.now.balances.welcome", "5", undefined],
   },
   "Which payment names an order that was paid twice": {
     mix: bothWays([first.succeeded, second.succeeded]),

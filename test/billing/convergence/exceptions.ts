@@ -33,9 +33,9 @@ export const EXCEPTIONS = {
     return goesAwayIn({ ...mix, renewalsEndGrants: false }, difference);
   },
 
-  "A handler's bonus on a purchase that changes hands"({ path, endings }) {
+  "A once-per-account bonus on a purchase that changes hands"({ path, endings }) {
     const isCorrected = ({ shop }) => shop.notices.some(({ data }) => data.reason === "correction");
-    return path[0] === "accounts" && path.at(-1) === "bonus" && endings.some(isCorrected);
+    return path[0] === "accounts" && path.at(-1) === "welcome" && endings.some(isCorrected);
   },
 
   "Which payment names an order that was paid twice"({ path, endings }) {

@@ -24,7 +24,10 @@ const CATALOG = {
 
 export const BONUS = {
   "purchase.paid": ({ data }) => {
-    return { type: "credit", key: `bonus:${data.purchaseId}`, unit: "bonus", amount: 20, tiedToPurchase: true };
+    return [
+      { type: "credit", key: `bonus:${data.purchaseId}`, unit: "bonus", amount: 20, tiedToPurchase: true },
+      { type: "credit", key: `welcome:${data.account}`, unit: "welcome", amount: 5 },
+    ];
   },
 };
 
