@@ -179,7 +179,7 @@ export const importFile = change(INPUT, async (context, input, report) => {
         exportedHere > 0 &&
           `Skipped ${counted(exportedHere, "row")} exported from these very accounts, edited or not. To change a balance, adjust it.`,
         monthsToSync > 0 &&
-          `Skipped ${counted(monthsToSync, "month")} after grantsFrom. "sync --subscriptions" gives those, so run it if you have not.`,
+          `Skipped ${counted(monthsToSync, "month")} after grantsFrom. They come when you adopt the subscriptions.`,
         renamed > 0 && `In ${counted(renamed, "row")}, the account is not the one that was exported.`,
         ignored.length > 0 && `Ignored these columns: ${ignored.join(", ")}.`,
         outcome === "stopped" && "It stopped before the end. Run it again for the rest.",
