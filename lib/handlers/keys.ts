@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import * as v from "valibot";
 import { FORMAT } from "../aws/formats.js";
+import { joinKey } from "../aws/keys.js";
 import { putNew, type Table } from "../aws/table.js";
 import { text } from "../config/checks.js";
 import { handlerKey, usedKeyAt } from "../ledger/keys.js";
@@ -8,6 +9,11 @@ import { handlerKey, usedKeyAt } from "../ledger/keys.js";
 const AT_ONCE = 25;
 
 export const effectKey: v.GenericSchema<string> = text(1000);
+
+/** Of a bonus that follows its purchase to a new owner. It is permanent, so never change its spelling. */
+export function handedBonusKey(key: string, owner: string): string {
+  return joinKey("handler", key, owner);
+}
 
 /** What a template makes of a missing field. All such effects would share one key, and only the first would happen. */
 const MISSING_PART = /(?<![A-Za-z\d])(undefined|null|NaN)(?![A-Za-z\d])|\[object Object\]/;

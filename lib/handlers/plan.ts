@@ -4,9 +4,10 @@ import type { AccountChange, Handover, NewBonus, Notice } from "../billing/chang
 import type { Change, CreditEffect, Effect, EntitlementEffect, JobEffect, WriteEffect } from "../config/handlers.js";
 import type { Settings } from "../config/types.js";
 import { claimKey, type LedgerEntry } from "../ledger/entries.js";
-import { grantIdOf, handedBonusKey, handlerKey, noticeKey } from "../ledger/keys.js";
+import { grantIdOf, handlerKey, noticeKey } from "../ledger/keys.js";
 import { newRow, type OutboxRow, rowWrite } from "../outbox/rows.js";
 import type { ItemChange } from "./item-changes.js";
+import { handedBonusKey } from "./keys.js";
 import { HandlerError, runHandler } from "./run.js";
 
 /** Keeps a row, with the answers to all its attempts, far inside DynamoDB's 400 KB. */

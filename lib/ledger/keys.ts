@@ -18,11 +18,6 @@ export function handlerKey(key: string): string {
   return joinKey("handler", key);
 }
 
-/** A bonus that follows its purchase to a new owner. */
-export function handedBonusKey(key: string, owner: string): string {
-  return joinKey("handler", key, owner);
-}
-
 export function requestKey(account: string, idempotencyKey: string): string {
   return joinKey("request", account, idempotencyKey);
 }
