@@ -37,7 +37,10 @@ export function monthsIn({ grants }: Wallet): Month[] {
 }
 
 /** They add up to the balance. A debt of one source comes off the other, as far as that goes. */
-export function sourcesIn({ grants, balances }: Wallet, unit: string): Record<Source, number> {
+export function sourcesIn(
+  { grants, balances }: Pick<Wallet, "grants" | "balances">,
+  unit: string,
+): Record<Source, number> {
   const balance = balances.get(unit) ?? 0;
   const given = [...grants.values()].filter(({ source }) => source === "free");
   const sum = sumOf(

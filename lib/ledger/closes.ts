@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { PutCommand } from "@aws-sdk/lib-dynamodb";
 import { updateOf } from "../aws/expression.js";
 import { FORMAT } from "../aws/formats.js";
 import type { Key } from "../aws/keys.js";
@@ -64,7 +63,7 @@ async function latestTotals(table: Table, edition: string, by: number): Promise<
   return items[0];
 }
 
-/** One that is too large is left out. */
+/** One that is too large is left out, and so is one that is older than the stored one. */
 export async function storeClose(
   table: Table,
   edition: string,
@@ -72,6 +71,8 @@ export async function storeClose(
   account?: string,
 ): Promise<void> {
   const key = account === undefined ? totalsAt(edition, at) : closesKey(account);
-  const Item = { ...key, v: FORMAT, edition, at, data: packed(content) };
-  if (Item.data.length <= MAX_CLOSE_BYTES) await table.client.send(new PutCommand({ TableName: table.name, Item }));
+  const set = { v: FORMAT, edition, at, data: packed(content) };
+  const when = "attribute_not_exists(#pk) OR #edition <> :edition OR #at < :at";
+  if (set.data.length > MAX_CLOSE_BYTES) return;
+  await updateItem(table, updateOf(key, { set, when, values: { ":edition": edition, ":at": at } }));
 }

@@ -1,8 +1,9 @@
 import { FORMAT } from "../aws/formats.js";
 import { partition, type Query, queryAll, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
+import { same } from "../billing/merge.js";
 import type { Grant } from "../credits/grant.js";
-import { type KeptGrant, type Part, totalId } from "../credits/wallet.js";
+import { type KeptGrant, type OpenHold, type Part, totalId } from "../credits/wallet.js";
 import { packed, unpacked } from "../migrations/packing.js";
 import type { StoredAccount } from "./account-item.js";
 import { placeAt } from "./entries.js";
@@ -12,7 +13,7 @@ import type { OpenedWallet } from "./traces.js";
 // What each catch-up did to an account's grants that no entry tells. Like entries, these rows never change.
 
 /** A spend is dated before it lands, and by its own function's clock. */
-const LONGEST_FLIGHT_MS = 60_000;
+export const LONGEST_FLIGHT_MS = 60_000;
 const MAX_STRETCHES_SEARCHED = 20;
 
 export interface ShiftsRow {
@@ -27,6 +28,8 @@ export interface ShiftsRow {
   readonly opening?: readonly Grant[];
   /** The rows of closed grants that it wrote: under which id each is kept, and the debt that it passed to its total. */
   readonly closed?: readonly { readonly id: string; readonly keptIn: string; readonly debt: number }[];
+  /** The holds whose credits are no longer those that an entry names. */
+  readonly holds?: readonly Pick<OpenHold, "id" | "parts">[];
 }
 
 /** Nothing if the entries tell it all. */
@@ -45,7 +48,11 @@ export function shiftsRowOf({ schedule, opening = [] }: StoredAccount, wallet: O
   }
   if (shifts.length + drawn.length + carried.length === 0) return undefined;
   const rows = [...closed].map(([id, grant]) => ({ id, keptIn: grant.id, debt: Math.max(0, -grant.amount) }));
-  return { since: schedule.clock, at, shifts, drawn, opening: carried, closed: rows };
+  const before = new Map(schedule.holds.map(({ id, parts }) => [id, parts]));
+  const holds = wallet.holds.flatMap(({ id, parts }) =>
+    opening.length > 0 || !same(before.get(id) ?? parts, parts) ? { id, parts } : [],
+  );
+  return { since: schedule.clock, at, shifts, drawn, opening: carried, closed: rows, holds };
 }
 
 export function shiftsWrites(stored: StoredAccount, wallet: OpenedWallet): Write[] {

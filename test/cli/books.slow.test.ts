@@ -49,6 +49,8 @@ Credits: points
     adjustment      30
     spend          -12
   Closing balance   18
+    of which paid    0
+    of which free   18
 `,
   );
   expect((await shop.run("report", "--since", "2025-07-01")).stdout).toContain(`Money: JPY

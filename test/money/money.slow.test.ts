@@ -9,6 +9,7 @@ test.each([
   ["released", 40],
   ["access", 100],
   ["books", 40],
+  ["value", 15],
 ])("%s holds in more histories", { timeout: 3_600_000 }, (name, count) =>
   requireProperty(name, seedsFrom(process.env, { first: 11, count })),
 );

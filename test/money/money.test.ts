@@ -12,6 +12,7 @@ test.each([
   ["released", 3],
   ["access", 10],
   ["books", 5],
+  ["value", 3],
 ])("%s holds in its first histories", PATIENT, (name, count) =>
   requireProperty(name, seedsFrom(process.env, { count })),
 );

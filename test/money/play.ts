@@ -137,7 +137,7 @@ export async function play(history, { watch = () => {}, finish }) {
   };
   const show = async (moment) => {
     const account = await world.look();
-    if (account) watch(account, world, moment);
+    if (account) await watch(account, world, moment);
   };
   const noFetch = () => Promise.reject(new Error("Nothing is fetched."));
   try {

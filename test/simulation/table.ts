@@ -56,7 +56,9 @@ export function newTable({ onWrite, lag }) {
       get: (key, done) => done(null, rows.get(ITEMS + key)),
       createValueStream: (range) => streamOf(rows, ITEMS, range),
     }),
-    getIndexDb: () => ({ createValueStream: (range) => streamOf(dueIndex(), DUE, range) }),
+    getIndexDb: (_kind, _table, index) => ({
+      createValueStream: (range) => streamOf(index === "due" ? dueIndex() : rows, DUE.replace("due", index), range),
+    }),
   });
   // dynalite edits its input. Over a socket that is a copy, and a retry sends the request as it was.
   const operations = Object.fromEntries(

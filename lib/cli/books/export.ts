@@ -74,7 +74,7 @@ export const exportCsv = taking(INPUT, async (context, input) => {
   async function* counted(): Sheet["pages"] {
     for await (const rows of pages) {
       count += rows.length;
-      if (output !== undefined || !process.stdout.isTTY) progress(`Reading the table; ${grouped(count)} rows so far`);
+      if (output !== undefined || !process.stdout.isTTY) progress(`${grouped(count)} rows so far`);
       yield rows;
     }
   }

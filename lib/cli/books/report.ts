@@ -1,5 +1,7 @@
+import type { UnitReport, ValueReport } from "../../operations/books/credits/figures.js";
+import { VALUE_LINES } from "../../operations/books/credits/value-lines.js";
 import type { CurrencyReport, MoneySums } from "../../operations/books/money.js";
-import { buildReport, type Report, type UnitReport } from "../../operations/books/report.js";
+import { buildReport, type Report } from "../../operations/books/report.js";
 import { KINDS } from "../../operations/choices.js";
 import { monthOrPeriod } from "../../operations/inputs.js";
 import { moneyText } from "../../operations/money-text.js";
@@ -14,15 +16,27 @@ function figures(rows: readonly (readonly string[])[]): string[] {
   return table(rows.map((row) => row.map((cell, column) => (column === 0 ? cell : cell.padStart(width(column))))));
 }
 
-function unitLines({ opening, byKind, closing, held, deferred }: UnitReport): string[] {
+function unitLines({ opening, byKind, closing, sources, held, deferred, unpriced }: UnitReport): string[] {
   const rows = [
     ["Opening balance", opening],
     ...KINDS.flatMap((kind) => (byKind[kind] === 0 ? [] : [[`  ${kind}`, byKind[kind]] as const])),
     ["Closing balance", closing],
+    ["  of which paid", sources.paid],
+    ["  of which free", sources.free],
     ...(held === 0 ? [] : [["Besides it, held", held] as const]),
     ...(deferred === 0 ? [] : [["Besides it, not usable yet", deferred] as const]),
+    ...(unpriced === 0 ? [] : [["Paid at an unknown price", unpriced] as const]),
   ] as const;
   return figures(rows.map(([name, amount]) => [name, grouped(amount)]));
+}
+
+function valueLines(currency: string, value: ValueReport): string[] {
+  const money = (amount: ValueReport["closingMinor"]): string => moneyText(Number(amount), currency);
+  return figures([
+    ["Opening value", money(value.openingMinor)],
+    ...VALUE_LINES.map((name) => [`  ${name}`, money(value[`${name}Minor`])]),
+    ["Closing value", money(value.closingMinor)],
+  ]);
 }
 
 function moneyLines(currency: string, all: CurrencyReport): string[] {
@@ -44,10 +58,13 @@ function moneyLines(currency: string, all: CurrencyReport): string[] {
   ];
 }
 
-function linesOf({ timeZone, since, until, complete, units, money }: Report): string[] {
+function linesOf({ timeZone, since, until, complete, units, value, money }: Report): string[] {
   const time = (text: string): string => timeText(Date.parse(text), timeZone);
   const sections = [
     ...Object.entries(units).flatMap(([unit, sums]) => section(`Credits: ${unit}`, unitLines(sums))),
+    ...Object.entries(value).flatMap(([code, sums]) =>
+      section(`Unused paid credits: ${code.toUpperCase()}`, valueLines(code, sums)),
+    ),
     ...Object.entries(money).flatMap(([code, sums]) => section(`Money: ${code.toUpperCase()}`, moneyLines(code, sums))),
   ];
   return [
@@ -61,7 +78,7 @@ export const showReport = taking(monthOrPeriod, async (context, input) => {
   if ((input.month ?? input.since ?? input.until) === undefined) {
     throw new CliError("usage", "Give --month, such as --month 2027-01, or a range with --since and --until.");
   }
-  const onProgress = (read: number): void => progress(`Read ${grouped(read)} entries and purchases`);
+  const onProgress = (read: number): void => progress(`Read ${grouped(read)} accounts`);
   const result = await buildReport(context, periodIn(context, input), onProgress);
   report(context, result, () => linesOf(result));
 });

@@ -5,11 +5,11 @@ import { SHEETS } from "../../operations/choices.js";
 import { monthOrPeriod, oneOf } from "../../operations/inputs.js";
 import { listChanges } from "../../operations/journal.js";
 import { periodIn } from "../../operations/times.js";
-import { number } from "../number-text.js";
+import { count } from "../number-text.js";
 import { limit, view } from "./view.js";
 
 export const report = view(monthOrPeriod, (context, input, tell) =>
-  buildReport(context, periodIn(context, input), (read) => tell(`Read ${number(read)} entries and purchases`)),
+  buildReport(context, periodIn(context, input), (read) => tell(`Read ${count(read, "account")}`)),
 );
 
 export const download = view({ sheet: oneOf(SHEETS), ...monthOrPeriod }, async (context, input) =>

@@ -1,27 +1,42 @@
 import { dueItems } from "../../aws/due.js";
-import type { Key } from "../../aws/keys.js";
-import type { Table } from "../../aws/table.js";
-import { ACCOUNT_SHARDS } from "../../ledger/account-item.js";
-import type { LedgerEntry } from "../../ledger/entries.js";
-import { PREFIXES } from "../../ledger/keys.js";
+import { queryAll, type Table } from "../../aws/table.js";
+import { advance } from "../../credits/advance.js";
+import { ACCOUNT_SHARDS, readOwnAccount, type StoredAccount } from "../../ledger/account-item.js";
+import { onWallet, STALE, untilSettled } from "../../ledger/catch-up.js";
+import { type LedgerEntry, placeAt } from "../../ledger/entries.js";
+import { entriesKey } from "../../ledger/keys.js";
 import { type EntryKind, withKind } from "../../ledger/kinds.js";
-import { tryOnAccount } from "../../ledger/preview.js";
+import { type ShiftsRow, shiftsRowOf } from "../../ledger/shifts.js";
 import { entryOfMovement } from "../../ledger/wallet-writes.js";
-import { inParallel } from "../bulk.js";
-import { ofPrefix } from "../scan.js";
-import { isWithin, type Period } from "./period.js";
+import { listAccounts } from "./accounts.js";
 
-// A scan is no snapshot, and needs none here: entries never change, and only those up to its start are counted.
-//
-// An expiry that has fallen due may not be posted yet. Such entries are worked out before the scan, and bear the keys
-// and the times that they will be posted with. They are not posted from here, since an operator's clock may be wrong.
+// An expiry that has fallen due may not be posted yet. Such entries are worked out here, and bear the keys and the
+// times that they will be posted with. They are not posted from here, since an operator's clock may be wrong.
 
-export type DatedEntry = LedgerEntry & { readonly kind: EntryKind; readonly createdAt: number };
+export interface DatedEntry extends LedgerEntry {
+  readonly kind: EntryKind;
+  readonly createdAt: number;
+  /** The format that it was written in. */
+  readonly v?: number;
+}
 
-function dueEntries(table: Table, account: string, now: number): Promise<DatedEntry[]> {
-  return tryOnAccount(table, account, now, ({ movements }) =>
-    movements.map((movement) => ({ ...entryOfMovement(account, movement), createdAt: movement.at })),
-  );
+export interface DueAccount {
+  readonly stored: StoredAccount;
+  /** What a catch-up would write now, if anything is due. */
+  readonly unposted?: { readonly entries: readonly DatedEntry[]; readonly row?: ShiftsRow };
+}
+
+/** This very id, even if it has been merged into another. */
+export function readDueAccount(table: Table, id: string, now: number): Promise<DueAccount> {
+  return untilSettled<DueAccount>(async () => {
+    const stored = await readOwnAccount(table, id);
+    if (stored.dueAt > now) return { stored };
+    const ran = await onWallet(table, stored, (wallet) => advance(wallet, now));
+    if (ran === STALE) return STALE;
+    const [wallet] = ran;
+    const entries = wallet.movements.map((each) => ({ ...entryOfMovement(id, each), createdAt: each.at }));
+    return { stored, unposted: { entries, row: shiftsRowOf(stored, wallet) } };
+  });
 }
 
 /** Those with an expiry, a new month or a timeout that the sweeper has yet to post. */
@@ -34,20 +49,33 @@ export async function* dueAccounts(table: Table, by: number): AsyncGenerator<str
   }
 }
 
-export async function entryReader(table: Table, period: Period, now: number) {
-  const counts = ({ createdAt }: { createdAt: number }): boolean => createdAt <= now && isWithin(period, createdAt);
-  const due = new Map<string, DatedEntry>();
-  await inParallel(dueAccounts(table, Math.min(now, period.untilMs ?? now)), async (account) => {
-    for (const entry of await dueEntries(table, account, now)) due.set(entry.key, entry);
-  });
-  return {
-    /** The entries of the period on one page of a scan. */
-    onPage(page: readonly Key[]): DatedEntry[] {
-      const entries = ofPrefix<DatedEntry>(page, PREFIXES.entries);
-      for (const { key } of entries) due.delete(key);
-      return entries.filter(counts).map(withKind);
-    },
-    /** After the last page: those that are due, and that the scan did not meet. */
-    unposted: () => [...due.values()].filter(counts),
-  };
+/** Once each: every id that has an entry in the period, posted or not, and some that have none. */
+export async function* accountsChanged(table: Table, since: number, until: number): AsyncGenerator<string> {
+  // The due ones first, since a catch-up takes an account off that list and puts it on the other.
+  const due = new Set<string>();
+  for await (const id of dueAccounts(table, until - 1)) due.add(id);
+  yield* due;
+  for await (const id of listAccounts(table, since)) if (!due.has(id)) yield id;
+}
+
+/** Oldest first, from `since` and before `until`. */
+export async function* entriesBetween(
+  table: Table,
+  { stored, unposted }: DueAccount,
+  since: number,
+  until: number,
+): AsyncGenerator<DatedEntry> {
+  if (since >= until) return;
+  const due = unposted?.entries.filter(({ createdAt }) => since <= createdAt && createdAt < until) ?? [];
+  // The sweeper may have posted them since the account was read.
+  const keys = new Set(due.map(({ key }) => key));
+  for await (const entry of queryAll<DatedEntry>(table, {
+    KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
+    ExpressionAttributeValues: { ":pk": entriesKey(stored.id), ":from": placeAt(since), ":to": placeAt(until) },
+    ConsistentRead: true,
+  })) {
+    while (due[0] && due[0].createdAt < entry.createdAt) yield due.shift() as DatedEntry;
+    if (!keys.has(entry.key)) yield withKind(entry);
+  }
+  yield* due;
 }

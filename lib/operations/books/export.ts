@@ -1,12 +1,12 @@
+import { pMapIterable } from "p-map";
+import type { Table } from "../../aws/table.js";
 import { compareText } from "../../billing/merge.js";
-import { PREFIXES } from "../../ledger/keys.js";
 import { exact } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
 import { timeText } from "../phrases.js";
 import { deployedRules } from "../rules.js";
-import { scanByPrefix } from "../scan.js";
 import { type Cell, type Columns, Decimal, type Sheet, sheetOf } from "./csv.js";
-import { type DatedEntry, entryReader } from "./entries.js";
+import { accountsChanged, type DatedEntry, entriesBetween, readDueAccount } from "./entries.js";
 import { moneySheet, purchasesSheet } from "./money-sheets.js";
 import type { Period } from "./period.js";
 
@@ -17,16 +17,35 @@ export interface ExportFilter extends Period {
 
 const BALANCES_PER_PAGE = 1000;
 
+const ENTRIES_PER_PAGE = 1000;
+const ACCOUNTS_AT_ONCE = 8;
+
 const matches = (wanted: string | undefined, value: string | null): boolean => wanted === undefined || wanted === value;
 
+async function* pagesOfAccount(table: Table, id: string, period: Required<Period>, now: number) {
+  const page: DatedEntry[] = [];
+  for await (const entry of entriesBetween(table, await readDueAccount(table, id, now), period.sinceMs, period.untilMs))
+    if (page.push(entry) === ENTRIES_PER_PAGE) yield page.splice(0);
+  yield page;
+}
+
+/** Account by account, each oldest first. */
 async function* entryPages({ table, inbox }: OperatorContext, filter: ExportFilter): AsyncGenerator<DatedEntry[]> {
-  const wanted = ({ account, unit }: DatedEntry): boolean =>
-    matches(filter.account, account) && matches(filter.unit, unit);
   // Until the deployed time zone is known, a month would be cut in the wrong place.
   await deployedRules({ table });
-  const reader = await entryReader(table, filter, inbox.now());
-  for await (const page of scanByPrefix(table, [PREFIXES.entries])) yield reader.onPage(page).filter(wanted);
-  yield reader.unposted().filter(wanted);
+  const now = inbox.now();
+  const period = { sinceMs: filter.sinceMs ?? 0, untilMs: Math.min(filter.untilMs ?? Infinity, now + 1) };
+  const ids = filter.account === undefined ? accountsChanged(table, period.sinceMs, period.untilMs) : [filter.account];
+  // Only an account's first page is read ahead, so that a long history is never held whole.
+  const begin = async (id: string): Promise<[DatedEntry[], AsyncIterable<DatedEntry[]>]> => {
+    const pages = pagesOfAccount(table, id, period, now);
+    return [(await pages.next()).value ?? [], pages];
+  };
+  const wanted = ({ unit }: DatedEntry): boolean => matches(filter.unit, unit);
+  for await (const [first, rest] of pMapIterable(ids, begin, { concurrency: ACCOUNTS_AT_ONCE })) {
+    yield first.filter(wanted);
+    for await (const page of rest) yield page.filter(wanted);
+  }
 }
 
 function entries(context: OperatorContext, filter: ExportFilter): Sheet {

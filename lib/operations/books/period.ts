@@ -24,3 +24,13 @@ export function periodOfMonth({ year, month }: Month, timeZone = "UTC"): Require
 export function isWithin({ sinceMs = -Infinity, untilMs = Infinity }: Period, ms: number): boolean {
   return sinceMs <= ms && ms < untilMs;
 }
+
+/** The starts of so many months, oldest first. The last is that of the month which this time is in. */
+export function monthStartsUpTo(ms: number, count: number, timeZone = "UTC"): number[] {
+  const date = new Date(ms);
+  // The zone's month may be the one before UTC's, or the one after.
+  const starts = Array.from({ length: count + 2 }, (_, n) =>
+    startOfDay(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() - count + n), timeZone),
+  );
+  return starts.filter((start) => start <= ms).slice(-count);
+}

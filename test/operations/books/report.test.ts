@@ -13,7 +13,7 @@ const month = (text) => periodOfMonth(parseMonth(text), "Asia/Tokyo");
 const reportOf = ({ context }, text) => buildReport(context, month(text));
 
 async function pointsIn(shop, text) {
-  const { byKind, ...rest } = (await reportOf(shop, text)).units.points;
+  const { byKind, sources, unpriced, ...rest } = (await reportOf(shop, text)).units.points;
   return { ...rest, ...Object.fromEntries(Object.entries(byKind).filter(([, sum]) => sum !== 0)) };
 }
 
@@ -63,7 +63,8 @@ describe("the report", () => {
     const shop = await summer();
     const { client } = shop.table;
     const send = async (command, ...rest) => {
-      if (command.input.FilterExpression) await catchUp(shop.app.table, "ann", shop.app.now());
+      if (command.input.ExpressionAttributeValues?.[":pk"] === "entries#ann")
+        await catchUp(shop.app.table, "ann", shop.app.now());
       return client.send(command, ...rest);
     };
     shop.context.table = { ...shop.table, client: Object.assign(Object.create(client), { send }) };

@@ -95,9 +95,9 @@ it("the release's traffic, played on an empty table, spells every permanent key 
   const world = await empty();
   for (const { event, request } of TRAFFIC) await (event ? world.play(event) : ask(world, request));
 
-  // An entry's sort key starts with its time, and ends with the digest of its key.
-  const spelling = ({ pk, sk, key = "", id = "" }) =>
-    [pk, pk.startsWith("entries#") ? sk.slice(-16) : sk, key, id].join(" ");
+  // An entry's sort key starts with its time, and ends with the digest of its key. An account's `id` is for indexes.
+  const spelling = ({ pk, sk, key = "", id = "", account }) =>
+    [pk, pk.startsWith("entries#") ? sk.slice(-16) : sk, key, id === account ? "" : id].join(" ");
   const lastAt = Date.parse(TRAFFIC.at(-1).answer.body.createdAt);
   const isNamed = ({ pk }) => JSON.stringify(TRAFFIC).includes(`"${pk.split("#")[1]}"`);
   const ofTraffic = [

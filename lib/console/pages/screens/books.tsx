@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
+import type { UnitReport } from "../../../operations/books/credits/figures.js";
 import type { CurrencyReport } from "../../../operations/books/money.js";
 import { parseMonth } from "../../../operations/books/period.js";
-import type { Report, UnitReport } from "../../../operations/books/report.js";
+import type { Report } from "../../../operations/books/report.js";
 import { KIND_NAMES, KINDS, SHEETS } from "../../../operations/choices.js";
 import { moneyText } from "../../../operations/money-text.js";
 import { href, type Query } from "../../links.js";

@@ -1,0 +1,169 @@
+import { FORMAT } from "../../../aws/formats.js";
+import { grantTermsOf } from "../../../billing/given.js";
+import { placeOf } from "../../../credits/changes.js";
+import type { GrantChange } from "../../../credits/grant.js";
+import { addTo, expiredOf, isTotal, sumOf, totalId } from "../../../credits/wallet.js";
+import { PREFIXES } from "../../../ledger/keys.js";
+import { LONGEST_FLIGHT_MS, type ShiftsRow } from "../../../ledger/shifts.js";
+import type { DatedEntry } from "../entries.js";
+import { costOf, type Holdings, type Lot, levelsOf, lotId, lotOf, priceOf, totalLot } from "./holdings.js";
+import { heldByLot, isLasting, remaindersOf, sharedOut } from "./remainders.js";
+
+// A grant's remainder is the sum of its entries and shifts, as in `recount`. But a catch-up records its shifts after
+// the spends and timeouts that caused them, and a month can end in between. Until then `early` stands in for them.
+
+/** All that happened to an account in one millisecond, whose order is not stored. */
+export interface Moment {
+  readonly at: number;
+  readonly entries: readonly DatedEntry[];
+  readonly rows: readonly ShiftsRow[];
+  /** The accounts that were merged into it. */
+  readonly arrivals: readonly Holdings[];
+}
+
+/** Takes value that came or went with the money. */
+export type OnValue = (flow: "sold" | "returned", currency: string, amountMinor: bigint) => void;
+
+const BY_REVISION = new Intl.Collator("en", { numeric: true });
+
+const isMovement = ({ key }: DatedEntry): boolean => key.startsWith(PREFIXES.accounts);
+const isOld = ({ v = FORMAT }: DatedEntry): boolean => v < FORMAT;
+const isRequest = (entry: DatedEntry): boolean => entry.key.startsWith(PREFIXES.requests) && !isOld(entry);
+const isBlind = (entry: DatedEntry): boolean => entry.kind === "spend" && isRequest(entry) && !entry.parts;
+
+export function record(holdings: Holdings, { at, entries, rows, arrivals }: Moment, onValue: OnValue): void {
+  // A request is posted only on an account whose earlier catch-ups are stored.
+  const isCaughtUp = rows.length > 0 || entries.some(isRequest);
+  if (!isCaughtUp) shareEarly(holdings);
+  holdings.at = at;
+  for (const from of arrivals) absorb(holdings, from);
+  const makesGrant = ({ grants = [] }: DatedEntry): number => Number(grants.some(({ isFirst }) => isFirst));
+  const inTurn = entries.toSorted((a, b) => makesGrant(b) - makesGrant(a) || BY_REVISION.compare(a.key, b.key));
+  for (const entry of inTurn) addEntry(holdings, entry, onValue);
+  for (const row of rows) addRow(holdings, row);
+  for (const { kind, holdId = "", reason } of entries) {
+    if (kind !== "release") continue;
+    if (reason === "timeout")
+      for (const { id, amount } of holdings.holds.get(holdId) ?? []) addTo(holdings.early, lotId(id), amount);
+    holdings.holds.delete(holdId);
+  }
+  if (isCaughtUp) holdings.early.clear();
+  // The first catch-up after an upgrade posts what fell due before it, and only then tells the grants.
+  const endsOld = rows.length > 0 || entries.some((each) => !isOld(each) && !isMovement(each));
+  holdings.isOld = (holdings.isOld || entries.some(isOld)) && !endsOld;
+  for (const levels of holdings.units.values()) {
+    if (isCaughtUp) levels.sharedEarly = 0;
+    if (!holdings.isOld) levels.oldFree = 0;
+  }
+}
+
+/** Takes the spends since the last catch-up from the lots, as the next one will. */
+export function shareEarly(holdings: Holdings): void {
+  for (const [unit, levels] of holdings.units) {
+    let wanted = levels.unshared - levels.sharedEarly;
+    if (wanted <= 0) continue;
+    for (const each of remaindersOf(holdings)) {
+      if (each.unit !== unit || each.usableAt !== undefined || each.id === totalId("paid", unit)) continue;
+      const taken = Math.max(0, Math.min(wanted, each.amount));
+      if (taken > 0) addTo(holdings.early, each.id, -taken);
+      wanted -= taken;
+    }
+    levels.sharedEarly = levels.unshared;
+  }
+}
+
+function addEntry(holdings: Holdings, entry: DatedEntry, onValue: OnValue): void {
+  const { kind, unit, amount, deferred = 0, grantId, holdId, parts } = entry;
+  const levels = levelsOf(holdings, unit);
+  levels.balance += amount;
+  levels.deferred += deferred;
+  levels.held += kind === "hold" || kind === "release" ? -amount : (entry.held ?? 0);
+  for (const change of entry.grants ?? []) addChange(holdings, entry, change, onValue);
+  if (holdId && parts) holdings.holds.set(holdId, parts);
+  if (isBlind(entry)) {
+    levels.unshared -= amount;
+    holdings.lastSpendAt = holdings.at;
+  }
+  if (kind === "expiry" && grantId) {
+    // Of an earlier format, the grant is told only by the catch-up that follows.
+    const lot = lotOf(holdings, { id: grantId, unit, source: "paid" });
+    lot.left += amount;
+    lot.expired -= amount;
+  }
+  const isFreeFirst = kind === "bonus" || kind === "adjustment" || kind === "spend" || kind === "expiry";
+  if (isOld(entry) && isFreeFirst) levels.oldFree = Math.max(0, levels.oldFree + amount);
+}
+
+function addChange(holdings: Holdings, entry: DatedEntry, change: GrantChange, onValue: OnValue): void {
+  const { id, unit, source, amount, was } = change;
+  const isInTotal = placeOf(change) !== id;
+  if (isInTotal) totalLot(holdings, source, unit).left += amount;
+  if (isInTotal && source === "free") return;
+  const lot = lotOf(holdings, change);
+  // A hand-back takes from another purchase's grant.
+  const isReturn =
+    entry.kind === "reversal" || /^(un)?void$/.test(entry.reason) || change.purchaseId !== entry.purchaseId;
+  const tell = (sign: bigint): void => {
+    const price = priceOf(lot);
+    if (price) onValue(isReturn ? "returned" : "sold", price.currency, sign * costOf(price, lot.given));
+  };
+  tell(-1n);
+  if (was && isLasting(change, holdings.at) && !isLasting(was, holdings.at)) {
+    const elsewhere = (holdings.early.get(lot.id) ?? 0) + (heldByLot(holdings).get(lot.id) ?? 0);
+    lot.spent = Math.max(0, lot.given - lot.left - lot.expired - elsewhere);
+  }
+  if (was || (lot.left <= 0 && amount > 0)) lot.terms = grantTermsOf(change);
+  lot.price = change.price ?? lot.price;
+  lot.given += amount;
+  if (!isInTotal) lot.left += amount;
+  tell(1n);
+}
+
+function addRow(
+  holdings: Holdings,
+  { at, shifts, drawn = [], opening = [], closed = [], holds = [] }: ShiftsRow,
+): void {
+  for (const grant of opening) {
+    const lot = lotOf(holdings, grant);
+    if (lot.given === 0 || (grant.amount > 0 && lot.id === grant.id)) lot.terms = grantTermsOf(grant);
+    lot.left += grant.amount - expiredOf(grant);
+  }
+  for (const [unit, levels] of holdings.units) {
+    totalLot(holdings, "free", unit);
+    const mayHaveRaced = at - holdings.lastSpendAt <= LONGEST_FLIGHT_MS && !holdings.isOld;
+    levels.unshared = mayHaveRaced ? levels.unshared - sumOf(drawn, unit) : 0;
+  }
+  const find = (id: string): Lot | undefined => holdings.lots.get(lotId(id));
+  for (const { id, amount } of shifts) {
+    const lot = find(id);
+    if (lot) lot.left += amount;
+  }
+  for (const { id, keptIn, debt } of closed) Object.assign(find(id) ?? {}, { debt, keptIn: lotId(keptIn) });
+  for (const { id, parts } of holds) holdings.holds.set(id, parts);
+}
+
+/** Two totals become one, so each remembers what was used of its lots. Else the newer ones would seem unused again. */
+function freezeTotals(holdings: Holdings, name: string): void {
+  for (const total of remaindersOf(holdings).filter((each) => isTotal(each) && each.source === "paid")) {
+    const { shares, unexplained } = sharedOut(total.lots, Math.max(0, total.amount + total.held));
+    for (const [lot, share] of shares) lot.spent = Math.max(0, lot.given - share);
+    if (unexplained === 0) continue;
+    const id = `unpriced ${name} ${holdings.lots.size} ${total.unit}`;
+    lotOf({ ...holdings, at: 0 }, { id, unit: total.unit, source: "paid" }).given += unexplained;
+  }
+}
+
+/** Brings the prices and what expired. What is left comes with the merge's row of shifts. */
+function absorb(into: Holdings, from: Holdings): void {
+  for (const [name, each] of Object.entries({ into, from })) {
+    shareEarly(each);
+    freezeTotals(each, name);
+  }
+  for (const lot of from.lots.values()) {
+    const known = into.lots.get(lot.id);
+    // A purchase that was moved between the two has a lot in both.
+    const holder = known && known.given >= lot.given ? known : lot;
+    const [given, expired] = [lot.given + (known?.given ?? 0), lot.expired + (known?.expired ?? 0)];
+    into.lots.set(lot.id, { ...holder, given, expired, left: known?.left ?? 0, debt: known?.debt });
+  }
+}

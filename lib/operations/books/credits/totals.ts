@@ -1,0 +1,108 @@
+import { type Close, readClose, readEdition, storeClose } from "../../../ledger/closes.js";
+import { readLastSweep } from "../../../sweeper/last-sweep.js";
+import { groupedBy, inParallel } from "../../bulk.js";
+import type { OperatorContext } from "../../context.js";
+import { accountsChanged, readDueAccount } from "../entries.js";
+import { storedHoldings } from "./holdings.js";
+import { Sums, standingOf } from "./sums.js";
+import { type Reading, walk } from "./walk.js";
+
+// The figures of all accounts at a time: the last close before it, and what has changed in the accounts written since.
+
+/** By then every write that is dated in the month has landed, and the index shows it. */
+const SETTLING_MS = 3_600_000;
+
+interface Work extends Reading {
+  /** The times at which a close may be stored. */
+  readonly closable: Set<number>;
+  onAccount(): void;
+}
+
+type StoredSums = ReturnType<Sums["toJSON"]>;
+
+/** An operator who may only read gets the same figures, and leaves the next reader the same work. */
+async function store(work: Work, close: Close<object>, account?: string): Promise<void> {
+  if (!work.closable.has(close.at)) return;
+  await storeClose(work.table, work.edition, close, account).catch((error: Error) => {
+    if (!error.name.startsWith("AccessDenied")) throw error;
+    work.closable.clear();
+  });
+}
+
+/** Adds to each time's sums how the account changed between the time before and that one. */
+async function addAccount(work: Work, id: string, since: number, changes: ReadonlyMap<number, Sums>): Promise<void> {
+  const account = await readDueAccount(work.table, id, work.now);
+  // What is still to be posted may come with a row of shifts that is dated before such a close.
+  for (const at of changes.keys()) if (account.stored.dueAt < at) work.closable.delete(at);
+  let [before, isUnstored] = [new Sums(), false];
+  let close: Close<object> | undefined;
+  for await (const { at, holdings, flows, hasChanged } of walk(work, account, [since, ...changes.keys()])) {
+    if (hasChanged || at === since) {
+      const standing = standingOf(holdings);
+      for (const [sums, sign] of [
+        [flows, 1n],
+        [standing, 1n],
+        [before, -1n],
+      ] as const)
+        changes.get(at)?.addAll(sums, sign);
+      before = standing;
+    }
+    isUnstored ||= hasChanged;
+    if (isUnstored && work.closable.has(at)) close = { at, content: structuredClone(storedHoldings(holdings)) };
+  }
+  if (close) await store(work, close, id);
+  work.onAccount();
+}
+
+async function totalsAfter(
+  work: Work,
+  base: Close<StoredSums> | undefined,
+  times: number[],
+): Promise<[number, Sums][]> {
+  const since = base?.at ?? 0;
+  const changes = new Map(times.map((at) => [at, new Sums()]));
+  const accounts = accountsChanged(work.table, since, Math.max(...times));
+  await inParallel(accounts, (id) => addAccount(work, id, since, changes));
+  let before = new Sums(base?.content);
+  for (const [at, sums] of changes) {
+    sums.addAll(before);
+    await store(work, { at, content: sums });
+    before = sums;
+  }
+  return [...changes];
+}
+
+/** By time: the sums of all that is dated before it. Those at `monthEnds` are stored, once they can no longer change. */
+export async function totalsAt(
+  { table, inbox }: Pick<OperatorContext, "table" | "inbox">,
+  times: readonly number[],
+  monthEnds: readonly number[],
+  onAccount: () => void,
+): Promise<Map<number, Sums>> {
+  const now = inbox.now();
+  const [edition, sweep] = await Promise.all([readEdition(table), readLastSweep(table)]);
+  // The operator's clock may be wrong, so the sweeper's must agree.
+  const settledUntil = Math.min(now, sweep?.at ?? 0) - SETTLING_MS;
+  const work = { table, now, edition, onAccount, closable: new Set(monthEnds.filter((at) => at <= settledUntil)) };
+  const wanted = await Promise.all(
+    [...new Set(times)]
+      .sort((a, b) => a - b)
+      .map(async (at) => ({
+        at,
+        base: at > 0 ? await readClose<StoredSums>(table, edition, at) : { at, content: [] },
+      })),
+  );
+  const emptyUntil = wanted.findLast(({ base }) => base?.content.length === 0)?.base?.at ?? 0;
+  const totals = new Map<number, Sums>();
+  for (const { at, base } of wanted) if (base?.at === at || at <= emptyUntil) totals.set(at, new Sums(base?.content));
+  const missing = wanted.filter(({ at }) => !totals.has(at));
+  for (const group of groupedBy(missing, ({ base }) => `${base?.at}`).values()) {
+    const found = await totalsAfter(
+      work,
+      group[0]?.base,
+      group.map(({ at }) => at),
+    );
+    for (const [at, sums] of found) totals.set(at, sums);
+  }
+  return totals;
+}
