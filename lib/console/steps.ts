@@ -39,6 +39,8 @@ export function stepFor(context: ConsoleContext, step: Action): Step {
     }
     case "replay":
       return { label: "Replay", change: { name: "replay", input: { ids: [...step.eventIds] } } };
+    case "dismiss":
+      return { label: "Dismiss", change: { name: "dismiss", input: { ids: [...step.eventIds] } } };
     case "replayDead":
       return { label: "Replay dead events", change: { name: "replay", input: { state: "dead" } } };
     case "redrive":

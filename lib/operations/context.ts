@@ -42,7 +42,7 @@ export type Action =
       readonly untilMs: number;
       readonly beforeInstallation?: boolean;
     }
-  | { readonly action: "replay"; readonly eventIds: readonly string[] }
+  | { readonly action: "replay" | "dismiss"; readonly eventIds: readonly string[] }
   | { readonly action: "assign"; readonly id: string; readonly askFor: readonly ("account" | "sku" | "quantity")[] }
   | { readonly action: "listEvents"; readonly state: SearchState; readonly type?: string }
   | { readonly action: "listRows"; readonly states: readonly RowState[] }

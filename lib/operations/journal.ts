@@ -23,14 +23,14 @@ export interface OperatorChange {
   /** Ids, amounts and filters. Never a buyer's details. */
   readonly detail?: string;
   readonly reason?: string;
+  /** Of a change to many things: how many it took, and how they ended. */
+  readonly outcome?: string;
 }
 
 export interface JournalEntry extends OperatorChange, Key {
   readonly id: string;
   readonly operator: string;
   readonly receivedAt: number;
-  /** Of a change to many things: how many it took, and how they ended. */
-  readonly outcome?: string;
 }
 
 const MAX_DETAIL_LENGTH = 1000;

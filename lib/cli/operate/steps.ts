@@ -30,7 +30,8 @@ function argumentsOf(step: Action): readonly string[] {
     case "previewBackfill":
       return ["backfill", "--dry-run"];
     case "replay":
-      return ["replay", ...step.eventIds];
+    case "dismiss":
+      return [step.action, ...step.eventIds];
     case "replayDead":
       return ["replay", "--state", "dead"];
     case "assign":

@@ -1,15 +1,15 @@
 import * as v from "valibot";
-import type { Table } from "../../../aws/table.js";
-import { readEvent } from "../../../inbox/event-item.js";
+import { getItems, type Table } from "../../../aws/table.js";
+import { type EventItem, eventKey, readEvent } from "../../../inbox/event-item.js";
+import { isDismissible } from "../../../inbox/interventions.js";
 import { listRows } from "../../../outbox/list.js";
 import { readRow } from "../../../outbox/rows.js";
 import { pacer, Tally } from "../../bulk.js";
 import { change, type Outcome, tableOf, those } from "../../change.js";
 import { RATES } from "../../choices.js";
-import type { OperatorContext } from "../../context.js";
+import type { NextStep, OperatorContext } from "../../context.js";
 import { email, id, ids, period, rate, storedId } from "../../inputs.js";
 import { type EventFilter, searchEvents } from "../../inspect/search.js";
-import { leadsFrom } from "../../inspect/trail/leads.js";
 import { recordChange, selectionText } from "../../journal.js";
 import { counted } from "../../phrases.js";
 import { Refusal } from "../../refusal.js";
@@ -17,7 +17,8 @@ import { rangeIn } from "../../times.js";
 import { type Erasure, eraseItem, MAX_UNFINISHED_LISTED } from "./item.js";
 import { allForwarded } from "./metadata.js";
 import { findPerson } from "./person.js";
-import { type Chosen, type Leftover, Selection } from "./selection.js";
+import type { Leftover } from "./selection.js";
+import type { Chosen } from "./traces.js";
 
 /** The events and rows with these ids, or else those of an account, an address, a purchase or of anyone, within the times. */
 interface EraseSelection extends Pick<EventFilter, "objectId" | "sinceMs" | "untilMs"> {
@@ -55,36 +56,52 @@ async function select(
   const { table } = context;
   if (ids.length > 0) return { chosen: await byIds(table, ids) };
   if ((account ?? email ?? objectId) === undefined) return { chosen: byTime(context, range) };
-  const found = objectId === undefined ? await findPerson(context, { account, email }, searched) : new Selection(table);
-  if (objectId !== undefined) await found.addPurchase(await leadsFrom(table, objectId));
+  const found = await findPerson(context, { account, email, objectId }, searched);
   return { chosen: found.chosen.values(), left: [...found.left.values()] };
 }
 
 type Found = Chosen & { result: Erasure };
 
+/** An event that waits for an account may do so for good, and keeps its data until somebody gives up on it. */
+async function waysToFinish(table: Table, ids: readonly string[]): Promise<NextStep[]> {
+  const events = await getItems<EventItem>(table, ids.map(eventKey));
+  const eventIds = events.filter(isDismissible).map(({ id }) => id);
+  const others = ids.filter((id) => !eventIds.includes(id)).slice(0, 1);
+  const why = "If the buyer is owed nothing for what waits or is dead, give up on it, and erase again:";
+  return [
+    ...(eventIds.length > 0 ? [{ action: "dismiss", eventIds, why } as const] : []),
+    ...others.map((id) => ({ action: "show", id, why: "Let the work finish, and erase again:" }) as const),
+  ];
+}
+
 /** `left` is what mentions the person, and stays. */
-function outcomeOf(verb: string, found: readonly Found[], left: readonly Leftover[]): Outcome {
+async function outcomeOf(
+  table: Table,
+  verb: string,
+  found: readonly Found[],
+  left: readonly Leftover[],
+): Promise<Outcome> {
   const counts = { events: new Tally(), rows: new Tally(), records: new Tally() };
   for (const { kind, result } of found) counts[kind === "events" || kind === "rows" ? kind : "records"].add(result);
-  const text = (result: Erasure): string =>
-    `${counted(counts.events.of(result), "event")} and ${counted(counts.rows.of(result), "outbox row")}`;
-  const clean = counts.events.of("clean") + counts.rows.of("clean");
+  const idsOf = (wanted: Erasure): string[] => found.flatMap(({ id, result }) => (result === wanted ? id : []));
   const records = counts.records.of("erased");
   const ofRecords = records > 0 ? `, and the forwarded metadata of ${counted(records, "payment")}` : "";
-  const unfinished = found
-    .flatMap(({ id, result }) => (result === "unfinished" ? id : []))
-    .slice(0, MAX_UNFINISHED_LISTED);
-  const rows = [...left, ...unfinished.map((id) => ({ id, why: "it is unfinished" }))].map(({ id, why }) => [
-    { id },
-    why,
-  ]);
-  const why = `Left ${text("unfinished")} that are unfinished, and need their data. Finish them, and erase again:`;
+  const what = `${counted(counts.events.of("erased"), "event")} and ${counted(counts.rows.of("erased"), "outbox row")}`;
+  const waiting = idsOf("unfinished");
+  const staying = [...waiting.map((id) => ({ id, why: "it is unfinished, and still needs its data" })), ...left];
+  const ofNothing =
+    staying.length === 0 ? "Nothing is left to erase." : `Nothing can be erased${waiting.length > 0 ? " yet" : ""}.`;
+  const ofStaying = staying.length > 0 ? ` ${counted(staying.length, "item is", "items are")} left alone.` : "";
+  const unfinished = waiting.slice(0, MAX_UNFINISHED_LISTED);
   return {
-    headline: those(`${verb} ${text("erased")}${ofRecords}.`, clean > 0 && `${clean} had nothing to erase.`).join(" "),
-    tables: tableOf(["Left alone", "Why"], rows),
-    next: unfinished.slice(0, 1).map((id) => ({ action: "show", id, why })),
+    headline: idsOf("erased").length > 0 ? `${verb} ${what}${ofRecords}.${ofStaying}` : ofNothing,
+    tables: tableOf(
+      ["Left alone", "Why"],
+      staying.map(({ id, why }) => [{ id }, why]),
+    ),
+    next: await waysToFinish(table, unfinished),
     data: { ...counts, unfinished, left },
-    ending: unfinished.length > 0 && "problems",
+    ending: waiting.length > 0 && "problems",
   };
 }
 
@@ -94,6 +111,9 @@ export const eraseData = change({ ids, ...SELECTORS, rate: rate(RATES.erase) }, 
   const { ids, object: objectId, account, email, since, until } = input;
   if (ids.length > 0 === ((objectId ?? account ?? email ?? since ?? until) !== undefined)) {
     throw new Refusal("usage", "Give either ids, or an object, an account, an e-mail address or a period.");
+  }
+  if ([objectId, account, email].filter((each) => each !== undefined).length > 1) {
+    throw new Refusal("usage", "Give only one of an object, an account and an e-mail address.");
   }
   const selection = { ids, account, email, objectId, ...rangeIn(context, input) };
   const { sinceMs = 0, untilMs = Infinity } = selection;
@@ -111,10 +131,12 @@ export const eraseData = change({ ids, ...SELECTORS, rate: rate(RATES.erase) }, 
   }
   const erasable = found.filter(({ result }) => result === "erased");
   return {
-    ...outcomeOf("Would erase", found, left),
-    notes: [
-      "Stripe's payloads, the jobs' data and forwarded metadata go for good. Ids, amounts and entries stay, so no balance changes.",
-    ],
+    ...(await outcomeOf(context.table, "Would erase", found, left)),
+    notes: those(
+      erasable.length > 0 &&
+        "Stripe's payloads, the jobs' data and forwarded metadata go for good. Ids, amounts and entries stay, so no balance changes.",
+      email === undefined && left.length > 0 && "If what is left alone is this person's too, erase by their address.",
+    ),
     basis: Object.fromEntries(erasable.map(({ kind, id }) => [`${kind} ${id}`, true])),
     ...(erasable.length > 0 && { tone: "bad", label: "Erase for good" }),
     async apply(tell) {
@@ -128,7 +150,7 @@ export const eraseData = change({ ids, ...SELECTORS, rate: rate(RATES.erase) }, 
         done.push({ ...each, result: await eraseItem(context.table, each) });
         tell(`Erased ${position + 1}`, position / erasable.length);
       }
-      return outcomeOf("Erased", done, left);
+      return outcomeOf(context.table, "Erased", done, left);
     },
   };
 });

@@ -9,7 +9,7 @@ import { ERASED_DATA, type OutboxRow, rowKey } from "../../../outbox/rows.js";
 import { withoutObject } from "../../../stripe/envelope.js";
 import { holderIn } from "../../scan.js";
 import { hasErasedMetadata, planRecord, withoutMetadata } from "./metadata.js";
-import type { Chosen } from "./selection.js";
+import type { Chosen } from "./traces.js";
 
 // Removes what may be personal, and keeps the ids and keys that stop a repeat. Only finished work is touched, on the
 // condition that it is still as it was read, so no worker loses what it needs or has its result overwritten.

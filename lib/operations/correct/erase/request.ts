@@ -4,6 +4,21 @@ import { FORMAT } from "../../../aws/formats.js";
 import type { Key } from "../../../aws/keys.js";
 import { getItem, type Table, updateItem } from "../../../aws/table.js";
 import { erasureKey } from "../../../ledger/keys.js";
+import { recordChange } from "../../journal.js";
+import type { StoredClues } from "./clues.js";
+
+/** One read of the table, and the deciding that follows it. */
+export interface Search {
+  readonly pass: number;
+  /** How many clues there were at its start. More at its end call for another. */
+  readonly known: number;
+  readonly after?: Key;
+  readonly isRead?: boolean;
+  readonly undecided?: readonly string[];
+  /** There were more of those than could be kept. */
+  readonly isCutOff?: boolean;
+  readonly objectIds?: readonly string[];
+}
 
 /** An app's request to erase an account, and how far the sweeper has got with it. */
 export interface ErasureRequest {
@@ -11,14 +26,11 @@ export interface ErasureRequest {
   readonly revision: number;
   readonly requestedAt: number;
   readonly finishedAt?: number;
-  /** The reads of the table that have ended, and where this one goes on. */
-  readonly passes?: number;
-  readonly after?: Key;
+  readonly journalKey: Key;
+  readonly search?: Search;
   /** What the erased events led to. They go when it finishes. */
-  readonly customers?: readonly string[];
-  readonly addresses?: readonly string[];
-  /** This read has learned more of those, so another must follow. */
-  readonly hasGrown?: boolean;
+  readonly clues?: StoredClues;
+  readonly erased?: number;
   /** A few of the events and rows that still need their data. */
   readonly unfinished?: readonly string[];
 }
@@ -27,9 +39,14 @@ export function readErasure(table: Table, account: string): Promise<ErasureReque
   return getItem(table, erasureKey(account));
 }
 
-/** One that is under way starts again, and keeps what it has learned. */
-export function requestErasure(table: Table, id: string, now: number): Promise<ErasureRequest | undefined> {
-  const afresh = { finishedAt: undefined, passes: undefined, after: undefined, unfinished: undefined };
-  const set = { ...afresh, v: FORMAT, id, requestedAt: now, lane: laneKey("erasure", 0), dueAt: now };
+/** One that is under way starts again, and keeps what it has learned and its row in the journal. */
+export async function requestErasure(table: Table, id: string, now: number): Promise<ErasureRequest | undefined> {
+  const earlier = await readErasure(table, id);
+  const isUnderWay = earlier !== undefined && earlier.finishedAt === undefined;
+  const line = { action: "erase", detail: `account ${id}`, outcome: "The sweeper has not finished it yet." };
+  const asker = { table, operator: "the API", inbox: { now: () => now } };
+  const begun = isUnderWay ? {} : { journalKey: await recordChange(asker, line), erased: undefined };
+  const afresh = { finishedAt: undefined, search: undefined, unfinished: undefined };
+  const set = { ...afresh, ...begun, v: FORMAT, id, requestedAt: now, lane: laneKey("erasure", 0), dueAt: now };
   return updateItem(table, updateOf(erasureKey(id), { set, add: { revision: 1 } }));
 }

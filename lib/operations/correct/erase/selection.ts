@@ -1,26 +1,20 @@
-import type { Table } from "../../../aws/table.js";
+import type { Key } from "../../../aws/keys.js";
+import { getItem, type Table } from "../../../aws/table.js";
 import { Books } from "../../../billing/books.js";
-import type { Settings } from "../../../config/types.js";
-import { type EventItem, unpacked } from "../../../inbox/event-item.js";
-import { idsOf, readStoredAccount } from "../../../ledger/account-item.js";
-import { linkedCustomers } from "../../../ledger/links.js";
-import type { OutboxRow } from "../../../outbox/rows.js";
-import { labelsOf } from "../../../stripe/subject.js";
+import type { Inbox } from "../../../inbox/context.js";
+import { eventKey, readEvent, unpacked } from "../../../inbox/event-item.js";
+import { consult } from "../../../ledger/records.js";
 import { isEvent, isRow, listedUnder } from "../../inspect/search.js";
-import { idsIn, idsOfKind, objectsOf, relatedTo } from "../../inspect/trail/related.js";
+import { idsOfKind, objectsOf, relatedTo } from "../../inspect/trail/related.js";
 import { purchasesOf, subscriptionsIn } from "../../inspect/trail/summaries.js";
-import { type Forwarded, forwardedIn } from "./metadata.js";
+import { buyerIn, Clues, cluesIn, isAddress } from "./clues.js";
+import { forwardedIn } from "./metadata.js";
+import { type Chosen, type Trace, traceOf } from "./traces.js";
 
 // Whether an item is one person's. The command and the API's background search both decide by this.
-
-/** An account leads to a customer, the customer's events to an address, and the address to further events. */
-export const MAX_PASSES = 3;
-
-export interface Chosen {
-  readonly kind: "events" | "rows" | "payment" | "invoice";
-  readonly id: string;
-  readonly receivedAt: number;
-}
+//
+// A purchase is taken whole or left whole, by whose it is now. What only mentions the person's customer or address
+// waits until the whole table has been read, since any purchase in it may show that those are another's too.
 
 /** Something that mentions the person, and that an erasure does not change. */
 export interface Leftover {
@@ -28,149 +22,151 @@ export interface Leftover {
   readonly why: string;
 }
 
-type Fields = Readonly<Record<string, unknown>> | null | undefined;
-
-export const texts = (values: readonly unknown[]): string[] =>
-  values.filter((each) => typeof each === "string" && each !== "") as string[];
-
-/** The buyer's, and not whatever address a description or a shop's own metadata holds. */
-function addressesIn(object: Fields): string[] {
-  const nested = [object?.customer_details, object?.billing_details].map((details) => (details as Fields)?.email);
-  const own = object?.object === "customer" && object.email;
-  return texts([...nested, own, object?.customer_email, object?.receipt_email]).map((each) => each.toLowerCase());
+/** The ids of an account, or an address. With neither, a guest who is known by the purchases that are added. */
+export interface Person {
+  readonly accounts?: readonly string[];
+  readonly email?: string;
 }
-
-const ADDRESS = /[\p{L}\p{N}_.+'%-]{1,64}@[\p{L}\p{N}-]{1,63}(?:\.[\p{L}\p{N}-]{1,63}){1,8}/gu;
 
 /** What the search has reached so far. */
 export class Selection {
   readonly chosen = new Map<string, Chosen>();
   readonly left = new Map<string, Leftover>();
+  /** The partition keys of the items that wait for `decide`. */
+  readonly undecided = new Set<string>();
   readonly objectIds = new Set<string>();
-  readonly customers = new Set<string>();
-  readonly addresses = new Set<string>();
-  readonly table: Table;
-  /** The ids of the account, if the search is for one. */
-  readonly accounts?: readonly string[];
-  /** Of a subscription that is added by its own id. */
-  mostInvoices = Infinity;
+  readonly clues: Clues;
+  readonly person: Person;
+  readonly #inbox: Inbox;
 
-  constructor(table: Table, accounts?: readonly string[]) {
-    this.table = table;
-    this.accounts = accounts;
+  constructor(inbox: Inbox, person: Person = {}, clues = new Clues()) {
+    [this.#inbox, this.person, this.clues] = [inbox, person, clues];
+    if (person.email !== undefined) clues.given.add(person.email);
   }
 
-  readonly isOwn = (account: string | null | undefined): boolean => !!account && !!this.accounts?.includes(account);
-
-  add(kind: Chosen["kind"], { id, receivedAt }: Omit<Chosen, "kind">): void {
-    this.chosen.set(id, { kind, id, receivedAt });
-  }
+  readonly #isOwn = (account?: string | null): boolean => !!account && !!this.person.accounts?.includes(account);
 
   /** An event that came before its purchase had an account does not name it. So each purchase is taken whole. */
   async addPurchase(ids: readonly string[]): Promise<void> {
     if (ids.every((id) => this.objectIds.has(id))) return;
-    const { objectIds, records } = await relatedTo(this.table, ids, this.mostInvoices);
+    const { table } = this.#inbox;
+    const { accounts } = this.person;
+    // The read of the table comes to each of an account's invoices by itself.
+    const { objectIds, records } = await relatedTo(table, ids, accounts ? 0 : Infinity);
     const others = new Set<string>();
     for (const { kind, id, record } of records.values()) {
       // A purchase can have moved to another buyer, and a subscription can have had two.
-      const owners = this.accounts && kind !== "order" ? await ownersOf(this.table, [id]) : [];
-      if (owners.some(Boolean) && !owners.some(this.isOwn)) {
+      const owners = accounts && kind !== "order" ? await ownersOf(table, [id]) : [];
+      if (owners.some(Boolean) && !owners.some(this.#isOwn)) {
         for (const each of objectsOf(new Books(records), { kind, id })) others.add(each);
         continue;
       }
-      const forwarded = forwardedIn(kind, id, record);
-      if (forwarded) this.add(forwarded.kind, forwarded);
+      this.#choose(forwardedIn(kind, id, record));
       const facts = record && "facts" in record ? record.facts : {};
-      if ("customer" in facts && facts.customer) this.customers.add(facts.customer.value);
+      if ("customer" in facts && facts.customer) this.#learn([facts.customer.value]);
     }
     for (const objectId of objectIds) {
       if (this.objectIds.has(objectId) || others.has(objectId)) continue;
       this.objectIds.add(objectId);
-      for await (const each of listedUnder(this.table, objectId)) {
-        if (isEvent(each) || isRow(each)) this.add(isEvent(each) ? "events" : "rows", each);
+      for await (const each of listedUnder(table, objectId)) {
+        if (isEvent(each) || isRow(each)) this.#choose({ ...each, kind: isEvent(each) ? "events" : "rows" });
+        const event = isEvent(each) && (await readEvent(table, each.id));
+        if (event) this.#learn(buyerIn(unpacked(event).object), objectId);
       }
     }
   }
 
-  /** Whole addresses only: ann@example.com is no part of joann@example.com. */
-  hasAddress(text: string): boolean {
-    if (this.addresses.size === 0 || !text.includes("@")) return false;
-    // In JSON, the letter of an escape would pass for the start of an address.
-    const found =
-      text
-        .replace(/\\[nrt]/g, " ")
-        .toLowerCase()
-        .match(ADDRESS) ?? [];
-    return found.some((each) => this.addresses.has(each) || this.addresses.has(each.replace(/^['.-]+/, "")));
+  /** Give it every item of the table. */
+  async see(stored: Key): Promise<void> {
+    const trace = this.#traceOf(stored);
+    if (!trace) return;
+    const { item, ids, named, buyer, row } = trace;
+    const { accounts, email } = this.person;
+    if (item && this.clues.in(row?.key ?? "").some(isAddress)) {
+      this.left.set(`key ${item.id}`, { id: item.id, why: "its key holds the address, and stops a repeat" });
+    }
+    if (this.chosen.has(item?.id ?? "")) return;
+    if (this.chosen.has(row?.eventId ?? "")) return this.#choose(item);
+    const clues = this.clues.in(trace.text);
+    const isOfOwnPurchase = ids.some((id) => this.objectIds.has(id));
+    if (clues.length === 0 && !isOfOwnPurchase && !this.#isOwn(named)) return;
+
+    const owners = await ownersOf(this.#inbox.table, ids);
+    const owner = owners.find(Boolean) ?? named;
+    const isSale = owners.length > 0;
+    // An address alone does not make a guest's purchase an account's, but a link does.
+    const isGiven = clues.some((clue) => this.clues.given.has(clue)) && (isSale || !accounts);
+    if (accounts && owner ? [owner, ...owners].some(this.#isOwn) : isOfOwnPurchase || isGiven) return this.#take(trace);
+    if (email === undefined ? !owner && !isSale : !(isSale && buyer.some(isAddress))) {
+      this.undecided.add(stored.pk);
+      return;
+    }
+    for (const clue of clues) this.clues.shared.add(clue);
+    for (const clue of this.#isOwn(named) ? clues : []) this.clues.moved.add(clue);
+    if (item?.kind === "events" || clues.some(isAddress)) {
+      this.#leave(item, `it is about ${owner ? `the account ${owner}` : "another purchase with no account"}`);
+    }
   }
 
-  hasCustomer(text: string): boolean {
-    return (text.match(/\bcus_\w+/g) ?? []).some((each) => this.customers.has(each));
+  /** After a read of the whole table that has met no new clue. It settles one of the undecided. */
+  async decide(pk: string): Promise<void> {
+    const { table } = this.#inbox;
+    this.undecided.delete(pk);
+    const stored = await getItem<Key>(table, { pk, sk: "-" });
+    const trace = stored && this.#traceOf(stored);
+    if (!trace) return;
+    const { item, text, row } = trace;
+    // A job is whose its event is, though it may hold no more than an address.
+    const event = row?.eventId === undefined ? undefined : await getItem<Key>(table, eventKey(row.eventId));
+    const mentioned = cluesIn(`${text} ${event && this.#traceOf(event)?.text}`);
+    const customers = mentioned.filter((clue) => !isAddress(clue));
+    const links = await consult(table, (books) => customers.flatMap((id) => books.get("customer", id)?.account ?? []));
+    const isLinkedToOther = this.person.email === undefined && !links.every(this.#isOwn);
+    const isOthers = isLinkedToOther || customers.some((clue) => this.clues.isOthers(clue));
+    if (!isOthers && this.clues.in(text).some((clue) => !this.clues.isOthers(clue))) await this.#take(trace);
+    else this.#leave(item, "its customer or address is somebody else's too");
   }
-}
 
-/** It starts from the account's ids and their linked customers. */
-export async function selectionFor(table: Table, account: string): Promise<Selection> {
-  const ids = idsOf(await readStoredAccount(table, account));
-  const found = new Selection(table, ids);
-  for (const id of ids) if (id.startsWith("cus_")) found.customers.add(id);
-  for await (const customer of linkedCustomers(table, account)) found.customers.add(customer);
-  return found;
+  /** One item that cannot be read must not stop every erasure. */
+  #traceOf(stored: Key): Trace | undefined {
+    try {
+      return traceOf(stored, this.#inbox.settings.metadataKeys);
+    } catch {
+      this.left.set(stored.pk, { id: stored.pk, why: "it cannot be read" });
+      return undefined;
+    }
+  }
+
+  async #take({ item, ids, buyer }: Trace): Promise<void> {
+    this.#choose(item);
+    this.#learn(buyer, ids[0]);
+    await this.addPurchase(ids);
+  }
+
+  #choose(item: Chosen | undefined): void {
+    if (!item) return;
+    this.chosen.set(item.id, { kind: item.kind, id: item.id, receivedAt: item.receivedAt });
+    this.left.delete(item.id);
+  }
+
+  #leave(item: Chosen | undefined, why: string): void {
+    if (item && !this.chosen.has(item.id)) this.left.set(item.id, { id: item.id, why });
+  }
+
+  /** Nothing is learned of a buyer who merely mentions the address that was asked for. */
+  #learn(buyer: readonly string[], objectId?: string): void {
+    const { email } = this.person;
+    if (email !== undefined && !buyer.includes(email)) return;
+    for (const clue of buyer)
+      (email !== undefined && clue === objectId ? this.clues.given : this.clues.learned).add(clue);
+  }
 }
 
 /** Whose a purchase is now, or else its subscription. Null is a buyer who is not known. */
-async function ownersOf(table: Table, ids: readonly string[]): Promise<(string | null)[]> {
+export async function ownersOf(table: Table, ids: readonly string[]): Promise<(string | null)[]> {
   const { records } = await relatedTo(table, ids, 0);
   const purchases = await purchasesOf(table, idsOfKind(records, "session", "payment", "invoice"));
   const sales = purchases.filter(({ paidAt, account }) => paidAt !== null || account !== null);
   const isOwned = sales.some(({ account }) => account !== null);
   return [...sales, ...(isOwned ? [] : subscriptionsIn(records))].map(({ account }) => account);
-}
-
-/** Chooses the event if it is the person's, and then learns their addresses and customers from it. */
-export async function seeEvent(found: Selection, event: EventItem, keys: Settings["metadataKeys"]): Promise<void> {
-  const envelope = unpacked(event);
-  if (!found.chosen.has(event.id)) {
-    const text = JSON.stringify([envelope.body, event.failures]);
-    const named = event.account ?? labelsOf(envelope, keys).account;
-    const isOwn = named === undefined ? idsIn(event).some((id) => found.objectIds.has(id)) : found.isOwn(named);
-    const byCustomer = found.hasCustomer(text);
-    if (!isOwn && !byCustomer && !found.hasAddress(text)) return;
-    // The purchase may have moved since the event named its account, and one customer can pay for two accounts.
-    const owners = found.accounts ? await ownersOf(found.table, idsIn(event)) : [];
-    const owner = owners.find(Boolean) ?? (found.accounts && named);
-    // An address alone does not make a guest's purchase this account's.
-    const isOthers = owner ? ![owner, ...owners].some(found.isOwn) : owners.length > 0 && !isOwn && !byCustomer;
-    if (isOthers) {
-      const why = `it is about ${owner ? `the account ${owner}` : "a purchase with no account"}`;
-      found.left.set(event.id, { id: event.id, why });
-      return;
-    }
-    found.add("events", event);
-    if (event.objectId !== undefined) await found.addPurchase(idsIn(event));
-  }
-  const { object } = envelope;
-  for (const address of addressesIn(object)) found.addresses.add(address);
-  for (const id of texts([object?.object === "customer" ? object.id : object?.customer])) found.customers.add(id);
-}
-
-/** After its event. A job outlives that, and can hold an address that no event does any more. */
-export function seeRow(found: Selection, row: OutboxRow): void {
-  const text = JSON.stringify([row.objectId, row.body, row.attempts]);
-  const isOthers = found.left.has(row.eventId ?? "");
-  if (found.chosen.has(row.eventId ?? "") || (!isOthers && (found.hasAddress(text) || found.hasCustomer(text)))) {
-    found.add("rows", row);
-  } else if (isOthers && found.hasAddress(text)) {
-    found.left.set(row.id, { id: row.id, why: `it comes from ${row.eventId}` });
-  }
-  if (found.hasAddress(row.key))
-    found.left.set(row.id, { id: row.id, why: "its key holds the address, and stops a repeat" });
-}
-
-/** A plain order has no entry to find it by, and its record outlives its events. */
-export async function seeForwarded(found: Selection, { id, account: owner, text }: Forwarded): Promise<void> {
-  const [byCustomer, byAddress] = [found.hasCustomer(text), found.hasAddress(text)];
-  const isOwn = found.accounts ? (owner === undefined ? byCustomer : found.isOwn(owner)) : byCustomer || byAddress;
-  if (isOwn) await found.addPurchase([id]);
-  else if (byAddress) found.left.set(id, { id, why: "its forwarded metadata is another purchase's" });
 }
