@@ -90,6 +90,10 @@ export const ALARMS = {
     periods: 3,
     onSilence: true,
   },
+  SweeperFailing: {
+    meaning: "The sweeper has failed on the same kind of work, such as an account's expiry, in three passes in a row.",
+    metrics: (of) => [level(of, "SweepFailures")],
+  },
   OrderPaidTwice: {
     meaning: "An order was paid twice and granted once. The buyer is owed a refund.",
     metrics: (of) => [of.metric("OrdersPaidTwice")],

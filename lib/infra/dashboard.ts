@@ -42,7 +42,7 @@ export function createDashboard(scope: Construct, of: Measured, alarms: readonly
         graph("Given up", levels("DeadEvents", "FailedOutboxRows", "HeldOutboxRows")),
       ],
       [
-        graph("Sweeper", sums("Sweeps", "Requeued")),
+        graph("Sweeper", [...sums("Sweeps", "Requeued"), level(of, "SweepFailures")]),
         graph("Errors", [...errors, of.metricServerErrors({ label: "5xx on any route" })]),
         graph("Duration, p99", durations),
       ],

@@ -1,4 +1,5 @@
 import { digest } from "../aws/keys.js";
+import { errorFields } from "../aws/telemetry.js";
 import type { Rules } from "../billing/changes.js";
 import { decide } from "../billing/decide.js";
 import type { Fact } from "../billing/facts.js";
@@ -28,7 +29,12 @@ function settleAgain(inbox: Inbox, fact: Fact, occasion: string): Promise<string
 export function sweepEndedAccess(inbox: Inbox, remainingMs: () => number = () => Infinity): Promise<void> {
   return visitInTurns(inbox.table, "access", ACCESS_SHARDS, async ({ id, dueAt }) => {
     if (dueAt > inbox.now() || remainingMs() < RESERVE_MS) return false;
-    await settleAgain(inbox, { kind: "subscription", id, facts: { clockSeconds: dueAt / 1000 } }, `${dueAt}`);
+    try {
+      await settleAgain(inbox, { kind: "subscription", id, facts: { clockSeconds: dueAt / 1000 } }, `${dueAt}`);
+    } catch (error) {
+      // One subscription's trouble must not keep the rest from their turn.
+      inbox.telemetry.log("warn", "sweep", { subscriptionId: id, ...errorFields(error) });
+    }
     return true;
   });
 }

@@ -3,6 +3,7 @@ import { FORMAT, KNOWN_FORMAT } from "../aws/formats.js";
 import { itemKey } from "../aws/keys.js";
 import { getItem, type Table, updateItem } from "../aws/table.js";
 import type { ErrorFields } from "../aws/telemetry.js";
+import type { SweepFailure } from "./failures.js";
 import type { Sweep } from "./stalled-events.js";
 import type { OutboxSweep } from "./stalled-rows.js";
 
@@ -13,17 +14,20 @@ export interface LastSweep {
   readonly events?: Sweep;
   readonly outbox?: OutboxSweep;
   readonly error?: ErrorFields;
+  /** Of the last pass whose every part has ended. */
+  readonly failures?: readonly SweepFailure[];
   /** The Stripe event types that the deployed configuration needs. */
   readonly eventTypes: readonly string[];
 }
 
-const SWEEP_KEY = itemKey("sweeper", "sweep");
+export const SWEEP_KEY = itemKey("sweeper", "sweep");
 
 export function readLastSweep(table: Table): Promise<LastSweep | undefined> {
   return getItem(table, SWEEP_KEY);
 }
 
-export async function recordSweep(table: Table, sweep: LastSweep): Promise<void> {
+/** Gives what is stored then, or nothing if a later pass has been recorded. */
+export function recordSweep(table: Table, sweep: LastSweep): Promise<LastSweep | undefined> {
   const { at, events, outbox, error, eventTypes } = sweep;
   const change = {
     initial: { v: FORMAT },
@@ -31,5 +35,5 @@ export async function recordSweep(table: Table, sweep: LastSweep): Promise<void>
     when: `attribute_not_exists(pk) OR (${KNOWN_FORMAT.when} AND #at <= :at)`,
     values: { ...KNOWN_FORMAT.values, ":at": at },
   };
-  await updateItem(table, updateOf(SWEEP_KEY, change));
+  return updateItem(table, updateOf(SWEEP_KEY, change));
 }

@@ -5,6 +5,7 @@ import { sweepEndedAccess } from "./access.js";
 import { backfillWhenDue } from "./backfill-hourly.js";
 import { storeRulesWhenDue } from "./deployed-rules.js";
 import { sweepAccounts } from "./due-accounts.js";
+import { noting, recordFailures, type SweepFailure, type SweepPart } from "./failures.js";
 import { type LastSweep, recordSweep } from "./last-sweep.js";
 import { scansOf } from "./scan-list.js";
 import { runScans } from "./scans.js";
@@ -17,36 +18,31 @@ export interface Sweeper extends Omit<Worker, "tableNames"> {
   readonly addressListUrl?: string;
 }
 
+type Part = (sweeper: Sweeper, remainingMs?: () => number) => Promise<unknown>;
+
 /** All that the sweeper does in a minute. Each part finishes whatever becomes of the others. */
-export async function sweepPass(
-  given: Sweeper,
-  remainingMs?: () => number,
-  erasures?: (sweeper: Sweeper, remainingMs?: () => number) => Promise<void>,
-): Promise<LastSweep> {
+export async function sweepPass(given: Sweeper, remainingMs?: () => number, erasures?: Part): Promise<LastSweep> {
   const sweeper = { ...given, telemetry: withoutZeros(given.telemetry) };
-  const { addressListUrl, telemetry } = sweeper;
-  const aside = (part: string, work: Promise<unknown>): Promise<unknown> =>
-    work.catch((error) => telemetry.log("error", part, { ...errorFields(error) }));
+  const { addressListUrl, telemetry, table, now } = sweeper;
+  const failures: SweepFailure[] = [];
+  const as = (part: SweepPart): Sweeper => ({ ...sweeper, telemetry: noting(telemetry, part, failures, now()) });
+  const aside = (part: string, work: Promise<unknown>, { log } = telemetry): Promise<unknown> =>
+    work.catch((error) => log("error", part, { ...errorFields(error) }));
+  const watched = (part: SweepPart, work: Part): Promise<unknown> =>
+    aside(part, work(as(part), remainingMs), as(part).telemetry);
   const asides = [
-    aside("accounts", sweepAccounts(sweeper, remainingMs)),
-    aside("access", sweepEndedAccess(sweeper, remainingMs)),
-    aside("rules", storeRulesWhenDue(sweeper.table, sweeper.settings, sweeper.now())),
-    aside("scan", runScans(sweeper, scansOf(sweeper), remainingMs)),
+    watched("accounts", sweepAccounts),
+    watched("access", sweepEndedAccess),
+    watched("rules", () => storeRulesWhenDue(table, sweeper.settings, now())),
+    watched("scan", (scanner) => runScans(scanner, scansOf(sweeper), remainingMs)),
+    erasures && watched("erasure", erasures),
+    // These two do not run in every pass, and have alarms of their own.
     aside("backfill", backfillWhenDue(sweeper, remainingMs)),
-    erasures && aside("erasure", erasures(sweeper, remainingMs)),
     addressListUrl && aside("addresses", refreshAddressesWhenDue(sweeper, addressListUrl)),
   ];
-  try {
-    return await sweepAndRecord(sweeper, remainingMs);
-  } finally {
-    // Lambda freezes the function as soon as it returns.
-    await Promise.all(asides);
-  }
-}
-
-async function sweepAndRecord(sweeper: Sweeper, remainingMs?: () => number): Promise<LastSweep> {
-  const at = sweeper.now();
-  const [events, outbox] = await Promise.allSettled([sweep(sweeper, remainingMs), sweepOutbox(sweeper, remainingMs)]);
+  const at = now();
+  const halves = [sweep(as("events"), remainingMs), sweepOutbox(as("outbox"), remainingMs)] as const;
+  const [events, outbox] = await Promise.allSettled(halves);
   const failure = [events, outbox].find((half) => half.status === "rejected");
   const last: LastSweep = {
     at,
@@ -55,10 +51,14 @@ async function sweepAndRecord(sweeper: Sweeper, remainingMs?: () => number): Pro
     error: failure && errorFields(failure.reason),
     eventTypes: eventTypesWith(sweeper.settings.handlers.keys()),
   };
-  const [recording] = await Promise.allSettled([recordSweep(sweeper.table, last)]);
+  const [recording] = await Promise.allSettled([recordSweep(table, last)]);
+  const stored = recording.status === "fulfilled" ? recording.value : undefined;
+  if (!failure && recording.status === "fulfilled") telemetry.measure({ Sweeps: 1 });
+  // Lambda freezes the function as soon as it returns.
+  await Promise.all(asides);
+  if (stored) await aside("sweep", recordFailures(sweeper, failures, stored.failures));
   if (failure) throw failure.reason;
   if (recording.status === "rejected") throw recording.reason;
-  sweeper.telemetry.measure({ Sweeps: 1 });
   return last;
 }
 

@@ -50,6 +50,7 @@ describe("the alarms", () => {
     ["UnlistedSender", "UnlistedSenders", 1],
     ["MissedEvents", "MissedEvents", 1],
     ["BackfillBehind", "BackfillLagSeconds", 14_400],
+    ["SweeperFailing", "SweepFailures", 1],
     ["OrderPaidTwice", "OrdersPaidTwice", 1],
     ["DestinationFailing", "OldestFailingOutboxSeconds", 3600],
     ["OutOfAttempts", "FailedOutboxRows HeldOutboxRows", 1],
@@ -95,7 +96,7 @@ describe("the alarms", () => {
     const headings = [...read("docs/runbook.md").matchAll(/^#+ (.*)/gm)];
     const links = headings.map(([, text]) => `docs/runbook.md#${text.toLowerCase().replaceAll(" ", "-")}`);
     const linked = alarms().map(({ AlarmDescription }) => AlarmDescription.split(" ").at(-1));
-    expect(new Set(linked).size).toBe(14);
+    expect(new Set(linked).size).toBe(15);
     expect(links).toEqual(expect.arrayContaining(linked));
   });
 

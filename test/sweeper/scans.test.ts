@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { FORMAT } from "../../lib/aws/formats.js";
-import { runScans } from "../../lib/sweeper/scans.js";
+import { isScanDone, runScans } from "../../lib/sweeper/scans.js";
 import { recordCalls } from "../faults.js";
 import { putItems } from "../releases/frozen.js";
 import { useWorlds } from "../world.js";
@@ -46,18 +46,35 @@ it("stops when time runs out, and goes on from the page that it had not finished
   expect(new Set([...first, ...second]).size).toBe(700);
 });
 
-it("goes past an item that fails, and comes back each hour until none does", async () => {
+it("goes on within a page that takes longer than a pass", async () => {
+  const { seen, scan, pass } = await worldWith({ a: 90 });
+  const visited = [];
+  for (let passes = 0; passes < 3; passes++) {
+    visited.push(...(await pass(1, [scan("a")], () => (seen.length < 30 ? 50_000 : 0))));
+  }
+  expect(new Set(visited).size).toBe(90);
+});
+
+it("goes past an item that fails, and then tries only that one, without holding up another scan", async () => {
   const { world, scan, pass } = await worldWith({ a: 3 });
-  const failing = {
-    ...scan("a"),
-    visit: (item) => (item.pk === "a#1" ? Promise.reject(new Error("No.")) : scan("a").visit(item)),
-  };
-  expect(await pass(0, [failing])).toEqual(["a#0", "a#2"]);
-  expect(world.logs).toContainEqual(expect.objectContaining({ level: "warn", message: "scan", item: "a#1" }));
-  expect(await pass(59, [failing])).toEqual([]);
-  expect(await pass(2, [failing])).toEqual(["a#0", "a#2"]);
-  expect(await pass(61, [scan("a")])).toEqual(["a#0", "a#1", "a#2"]);
-  expect(await pass(61, [scan("a")])).toEqual([]);
+  const refuse = async ({ pk }) => pk === "a#1" && Promise.reject(new Error("No."));
+  const scans = [{ ...scan("bad", "a"), visit: refuse }, scan("a")];
+  const done = () => Promise.all(["bad", "a"].map((name) => isScanDone(world.table, name)));
+  for (const minutes of [0, 16]) expect(await pass(minutes, scans)).toEqual(["a#0", "a#1", "a#2"]);
+  const calls = recordCalls(world.app.table.client);
+  world.logs.length = 0;
+  expect([await pass(61, scans), await done()]).toEqual([[], [false, true]]);
+  expect(world.logs).toMatchObject([{ level: "warn", message: "scan", item: "a#1" }]);
+  expect([await pass(1, [scan("bad", "a"), scan("a")]), await done()]).toEqual([["a#1"], [true, true]]);
+  expect(calls.filter(({ name }) => name === "Scan")).toEqual([]);
+});
+
+it("reads the table again in an hour if more items fail than it can keep", async () => {
+  const { world, scan, pass } = await worldWith({ a: 120 });
+  const failing = { ...scan("a"), visit: () => Promise.reject(new Error("No.")) };
+  for (const minutes of [0, 61]) await pass(minutes, [failing]);
+  expect([(await pass(1, [scan("a")])).length, await isScanDone(world.table, "a")]).toEqual([100, false]);
+  expect([(await pass(60, [scan("a")])).length, await isScanDone(world.table, "a")]).toEqual([120, true]);
 });
 
 it("runs a name again that a deploy took away and the next brought back", async () => {
