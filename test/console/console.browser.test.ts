@@ -30,7 +30,7 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
 
   it("leads from the overview to an event, its attempts and its payload, and Back returns", async () => {
     const { page, sees, follow, button, checkLooks } = await visit(link);
-    await sees("4 things need a person");
+    await sees("3 things need a person");
     await expect.poll(() => page.locator("canvas").count()).toBe(2);
     await checkLooks();
     await follow("Events");
@@ -170,8 +170,6 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await follow("Overview");
     await button("Replay").click();
     await confirm("Replay 1 event", "Replayed 1 event (1 dead). Now: 1 applied.");
-    await button("Redrive").click();
-    await confirm("Redrive", /Moved \d message/);
     await follow("Open the oldest");
     await button("Assign").first().click();
     await dialog.getByLabel("Account").fill("user_5");

@@ -1,11 +1,18 @@
 import { limit, time } from "../../operations/inputs.js";
-import { MAX_EVENTS_READ, readStatus, type Status } from "../../operations/inspect/status.js";
+import {
+  MAX_EVENTS_READ,
+  readStatus,
+  type Status,
+  sweepFailureText,
+  sweepFailureTitle,
+} from "../../operations/inspect/status.js";
 import { UNBACKED_ADVICE } from "../../operations/inspect/unbacked.js";
 import { moneyText } from "../../operations/money-text.js";
 import { counted, iso, timeText } from "../../operations/phrases.js";
 import type { Depth } from "../../operations/recover/queues.js";
 import { pastTime } from "../../operations/times.js";
 import { type AuditCounts, type AuditReport, auditReport } from "../../operations/verify/audit/audit.js";
+import { targetId } from "../../outbox/targets.js";
 import type { LastBackfill } from "../../sweeper/backfill-position.js";
 import { type Cell, exitWith, note, printable, progress, section, table } from "../output.js";
 import { taking } from "./run.js";
@@ -39,9 +46,20 @@ function unbackedLines({ unbacked: { balances, complete } }: Status, timeZone?: 
   return section("Customers' balances", [...lines, ...UNBACKED_ADVICE]);
 }
 
+function causeLines({ causes, sweepFailures }: Status): string[] {
+  const rows = causes.flatMap((cause) => {
+    const name = cause.kind === "failing" ? cause.name : "receiver" in cause && targetId(cause.receiver);
+    return name ? [[name, cause.stopped, cause.count - cause.stopped, cause.message]] : [];
+  });
+  return [
+    ...(rows.length > 0 ? section("Failures, by cause", table(rows, ["CAUSE", "GIVEN UP", "OTHERS", "LATEST"])) : []),
+    ...sweepFailures.flatMap((each) => section(sweepFailureTitle(each), [printable(sweepFailureText(each))])),
+  ];
+}
+
 function linesOf(found: Status, nowMs: number, timeZone?: string): string[] {
   const { unfinished, recent, unmatched, outbox, queues, sweep, backfill, manualBackfill: manual } = found;
-  const { states, errors, waitingFor, oldest, complete } = unfinished;
+  const { states, waitingFor, oldest, complete } = unfinished;
   const ago = (ms: number | undefined, fromMs = nowMs): string =>
     ms === undefined ? "none" : `${timeText(ms, timeZone)}, ${spanText(fromMs - ms)} ago`;
   const depth = (name: string, { visible, inFlight }: Depth, dead: Depth): Cell[] => {
@@ -50,7 +68,6 @@ function linesOf(found: Status, nowMs: number, timeZone?: string): string[] {
   const { open, failing, paused, failed, held } = outbox;
   const events = [
     ["Unfinished", `${states}${complete ? "" : ` (counting stopped at ${MAX_EVENTS_READ} of a state)`}`],
-    ...(errors.total > 0 ? [["  by last error", `${errors}`]] : []),
     ...(waitingFor.total > 0 ? [["  waiting for", `${waitingFor}`]] : []),
     ...(oldest ? [["  oldest", `${oldest.id}, ${oldest.state}, received ${ago(oldest.receivedAt)}`]] : []),
     ["Unmatched", `${unmatched || "none"}`],
@@ -70,6 +87,7 @@ function linesOf(found: Status, nowMs: number, timeZone?: string): string[] {
   ];
   return [
     ...section("Events", table(events)),
+    ...causeLines(found),
     ...section("Accounts", [
       due === 0 ? "None has anything due" : `${due} with an expiry, a new month or a timeout to post`,
     ]),
@@ -89,6 +107,8 @@ function viewOf(found: Status): object {
     },
     processed: { receivedSince: iso(recent.sinceMs), outcomes: recent.outcomes },
     ...{ unmatched, outbox, queues },
+    causes: found.causes.map(({ oldest, ...cause }) => ({ ...cause, oldest: oldest.id })),
+    sweepFailures: found.sweepFailures.map((failure) => ({ ...failure, since: iso(failure.since) })),
     dueAccounts: found.dueAccounts,
     unbacked: found.unbacked,
     lastDeliveryAt: recent.lastDeliveryAt === undefined ? null : iso(recent.lastDeliveryAt),

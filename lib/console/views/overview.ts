@@ -2,13 +2,14 @@ import * as v from "valibot";
 import type { WaitingFor } from "../../billing/records.js";
 import { offsetMs, startOfDay } from "../../config/instant.js";
 import { readActivity } from "../../operations/inspect/activity.js";
-import { type Cause, readCauses } from "../../operations/inspect/causes.js";
-import { readStatus, type Status } from "../../operations/inspect/status.js";
+import type { Cause } from "../../operations/inspect/causes.js";
+import { readStatus, type Status, sweepFailureText, sweepFailureTitle } from "../../operations/inspect/status.js";
 import { UNBACKED_ADVICE } from "../../operations/inspect/unbacked.js";
 import { moneyText } from "../../operations/money-text.js";
 import { LACKS } from "../../operations/phrases.js";
+import type { SweepFailure } from "../../sweeper/failures.js";
 import type { ConsoleContext } from "../context.js";
-import { href, purchaseLink, rowLink } from "../links.js";
+import { accountLink, eventLink, href, purchaseLink, rowLink, searchLink } from "../links.js";
 import { count as countText, number } from "../number-text.js";
 import type { Step, Tone } from "../protocol.js";
 import { stepFor } from "../steps.js";
@@ -37,70 +38,89 @@ const REMEDIES: Readonly<Record<WaitingFor, string>> = {
 };
 
 function concernOf(context: ConsoleContext, cause: Cause): Concern {
-  const { count, oldest, isPartial } = cause;
-  const many = (one: string, more: string): string =>
-    `${number(count)}${isPartial ? " or more" : ""} ${count === 1 ? one : more}`;
+  const { count, stopped, oldest, isPartial, message } = cause;
+  const many = (one: string, more: string, of = count): string =>
+    `${number(of)}${isPartial ? " or more" : ""} ${of === 1 ? one : more}`;
   const them = count === 1 ? "it" : "them";
-  const open = (one: string, list: string): Step[] =>
-    count === 1
-      ? [{ label: "Open", href: one }]
-      : [
-          { label: "List them", href: list },
-          { label: "Open the oldest", href: one },
-        ];
-  const common = { since: oldest.receivedAt, message: oldest.message };
-  const openEvents = (error?: string): Step[] =>
-    open(purchaseLink(oldest.id), href("/events", { state: cause.state, error }));
-  switch (cause.state) {
-    case "dead": {
-      const input = { state: cause.state, error: cause.errorClass };
+  const open = (one: string, list: string): Step =>
+    count === 1 ? { label: "Open", href: one } : { label: "List them", href: list };
+  const openEvents = (state: string, error?: string): Step =>
+    open(purchaseLink(oldest.id), href("/events", { state, error }));
+  const common = { since: oldest.receivedAt, message };
+  const stillTried = count > stopped ? `, and ${number(count - stopped)} more may follow` : "";
+  switch (cause.kind) {
+    case "failing": {
+      if (stopped === 0) {
+        const title = `${many("event is", "events are")} failing`;
+        const remedy = "The retries go on by themselves. If the cause is yours, fix it before the attempts run out.";
+        return { ...common, tone: "warn", title, remedy, steps: [openEvents("retrying", cause.name)] };
+      }
+      const input = { state: "dead,retrying", error: cause.name };
       return {
         ...common,
         tone: "bad",
-        title: `${many("event has", "events have")} failed for good${input.error ? `, with ${input.error}` : ""}`,
+        title: `${many("event has", "events have", stopped)} failed for good${stillTried}`,
         remedy: `Nothing has taken effect. Fix the cause, and replay ${them}.`,
-        steps: [...openEvents(input.error), { label: "Replay", change: { name: "replay", input } }],
+        steps: [openEvents("dead", cause.name), { label: "Replay", change: { name: "replay", input } }],
       };
-    }
-    case "retrying": {
-      const title = `${many("event is", "events are")} failing${cause.errorClass ? `, with ${cause.errorClass}` : ""}`;
-      const remedy = "The retries go on by themselves. If the cause is yours, fix it before the attempts run out.";
-      return { ...common, tone: "warn", title, remedy, steps: openEvents(cause.errorClass) };
     }
     case "waiting": {
       const lack = cause.waitingFor;
       const title = `${many("event waits", "events wait")}${lack ? `: ${LACKS[lack]}` : ""}`;
-      const fix =
-        lack === "api_key" || lack === "interval" || lack === "payment"
-          ? [stepFor(context, { action: "storeKey" })]
-          : [];
-      return { ...common, tone: "warn", title, remedy: lack ? REMEDIES[lack] : "", steps: [...openEvents(), ...fix] };
+      const needsKey = lack === "api_key" || lack === "interval" || lack === "payment";
+      const first = count > 1 ? [{ label: "Open the oldest", href: purchaseLink(oldest.id) }] : [];
+      const steps = [openEvents("waiting"), ...(needsKey ? [stepFor(context, { action: "storeKey" })] : first)];
+      return { ...common, tone: "warn", title, remedy: lack ? REMEDIES[lack] : "", steps };
     }
     case "unmatched": {
       const remedy =
         "That is right for a sale that gives no credits or access. Otherwise add its price, and replay it.";
       const title = `${many("event names", "events name")} nothing in the catalog`;
-      return { ...common, tone: "plain", title, remedy, steps: openEvents() };
+      return { ...common, tone: "plain", title, remedy, steps: [openEvents("unmatched")] };
     }
+    case "held":
     case "rows": {
-      const { rowState: state, receiver } = cause;
-      const what = receiver.kind === "job" ? many("job", "jobs") : many("notification", "notifications");
-      const input = { state, ...receiver };
-      const [tone, title, remedy] = (
-        {
-          failed: ["bad", `${what} to ${receiver.target} failed for good`, `Fix the receiver, and resend ${them}.`],
-          held: [
-            "bad",
-            `${what} to ${receiver.target} may have acted`,
-            "Look each up there, then resend or dismiss it.",
-          ],
-          retrying: ["warn", `${what} to ${receiver.target} failed so far`, "The retries go on by themselves."],
-        } as const
-      )[state];
-      const fix: Step[] = state === "failed" ? [{ label: "Resend", change: { name: "resend", input } }] : [];
-      return { ...common, tone, title, remedy, steps: [...open(rowLink(oldest.id), href("/outbox", input)), ...fix] };
+      const { receiver, ids } = cause;
+      const what = `${many(receiver.kind, `${receiver.kind}s`, stopped || count)} to ${receiver.target}`;
+      const openRows = (state: string): Step => open(rowLink(oldest.id), href("/outbox", { state, ...receiver }));
+      if (cause.kind === "held") {
+        const remedy = "Look each up there, then resend or dismiss it.";
+        return { ...common, tone: "bad", title: `${what} may have acted`, remedy, steps: [openRows("held")] };
+      }
+      if (stopped === 0) {
+        const remedy = "The retries go on by themselves.";
+        return { ...common, tone: "warn", title: `${what} failed so far`, remedy, steps: [openRows("retrying")] };
+      }
+      const input = ids ? { ids: [...ids] } : { state: "failed,retrying", ...receiver };
+      return {
+        ...common,
+        tone: "bad",
+        title: `${what} failed for good${stillTried}`,
+        remedy: `Fix the receiver, and resend ${them}.`,
+        steps: [openRows("failed"), { label: "Resend", change: { name: "resend", input } }],
+      };
     }
   }
+}
+
+const LINKS: Partial<Record<SweepFailure["part"], (id: string) => string>> = {
+  accounts: accountLink,
+  erasure: accountLink,
+  outbox: rowLink,
+  events: eventLink,
+  access: searchLink,
+};
+
+function ofSweepFailure(failure: SweepFailure): Concern {
+  const { part, ids, since } = failure;
+  const to = LINKS[part];
+  return {
+    tone: "bad",
+    title: sweepFailureTitle(failure),
+    remedy: "Its other work goes on, and it tries again each minute. The runbook has the steps, under Sweeper failing.",
+    ...{ message: sweepFailureText(failure), since },
+    steps: to && ids[0] !== undefined ? [{ label: ids.length > 1 ? "Open the first" : "Open", href: to(ids[0]) }] : [],
+  };
 }
 
 function ofBalances({ unbacked: { balances, complete } }: Status): Concern[] {
@@ -112,18 +132,20 @@ function ofBalances({ unbacked: { balances, complete } }: Status): Concern[] {
   return [{ tone: "warn", title, remedy: UNBACKED_ADVICE.join(" "), message: amounts.join(", "), steps: [] }];
 }
 
-function ofPipeline(context: ConsoleContext, { sweep, isSweepOverdue, backfill, queues, outbox }: Status): Concern[] {
+function ofPipeline(
+  context: ConsoleContext,
+  { sweep, isSweepOverdue, backfill, deadLetters, outbox }: Status,
+): Concern[] {
   const concerns: Concern[] = [];
   if (sweep?.error || isSweepOverdue) {
     const title = sweep?.error ? "The sweeper is failing" : "The sweeper is overdue";
     const remedy = "Stalled work is not picked up. Read the sweeper's log, and check its schedule.";
     concerns.push({ tone: "bad", title, remedy, message: sweep?.error?.errorMessage, since: sweep?.at, steps: [] });
   }
-  const depths = { events: queues.eventDeadLetters.visible, outbox: queues.outboxDeadLetters.visible };
   for (const queue of ["events", "outbox"] as const) {
-    if (depths[queue] === 0) continue;
-    const title = `${countText(depths[queue], "message is", "messages are")} in the ${queue} dead-letter queue`;
-    const remedy = "Once the cause is fixed, redrive the queue. That clears its alarm.";
+    if (deadLetters[queue] === 0) continue;
+    const title = `${countText(deadLetters[queue], "message is", "messages are")} in the ${queue} dead-letter queue`;
+    const remedy = "Redrive the queue. What has finished is dropped, the rest is tried again, and the alarm ends.";
     concerns.push({ tone: "bad", title, remedy, steps: [stepFor(context, { action: "redrive", queue })] });
   }
   if (backfill?.error) {
@@ -139,9 +161,10 @@ function ofPipeline(context: ConsoleContext, { sweep, isSweepOverdue, backfill, 
 }
 
 export const health = view({}, async (context) => {
-  const [status, causes] = await Promise.all([readStatus(context, context.inbox.now()), readCauses(context)]);
+  const status = await readStatus(context, context.inbox.now());
   const concerns = [
-    ...causes.map((cause) => concernOf(context, cause)),
+    ...status.causes.map((cause) => concernOf(context, cause)),
+    ...status.sweepFailures.map(ofSweepFailure),
     ...ofPipeline(context, status),
     ...ofBalances(status),
   ];

@@ -3,68 +3,108 @@ import type { EventItem } from "../../inbox/event-item.js";
 import { listRows } from "../../outbox/list.js";
 import type { OutboxRow } from "../../outbox/rows.js";
 import { type Target as Receiver, targetId } from "../../outbox/targets.js";
-import { firstOf } from "../bulk.js";
+import { firstOf, groupedBy } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
+import { failureText } from "../phrases.js";
+import { causeNames, gistOf } from "./cause-names.js";
 import { searchEvents } from "./search.js";
 import { attemptText } from "./trail/timeline.js";
 
 // Unfinished work, grouped by what holds it up, since one remedy serves a whole group.
 
-export const MAX_READ_PER_STATE = 1000;
+const MAX_READ = 1000;
+/** More messages than this from one place are one bug's, which words its message by the buyer. */
+const MAX_MESSAGES_PER_PLACE = 3;
 
 type Kind =
-  | { readonly state: "dead" | "retrying"; readonly errorClass: string | undefined }
-  | { readonly state: "waiting"; readonly waitingFor: WaitingFor | undefined }
-  | { readonly state: "unmatched" }
-  | { readonly state: "rows"; readonly rowState: "failed" | "held" | "retrying"; readonly receiver: Receiver };
+  /** `name` is what the filter `error` takes. */
+  | { readonly kind: "failing"; readonly name: string; readonly errorClass: string }
+  | { readonly kind: "waiting"; readonly waitingFor: WaitingFor | undefined }
+  | { readonly kind: "unmatched" }
+  /** `ids` is set if the receiver has rows of another cause too. */
+  | { readonly kind: "rows" | "held"; readonly receiver: Receiver; readonly ids?: readonly string[] };
 
 export type Cause = Kind & {
-  count: number;
-  /** The event or row that has been held up longest, and what its last failure said. */
-  oldest: { readonly id: string; readonly receivedAt: number; readonly message: string | undefined };
-  /** Its state has more than were read, so `count` may be too low. */
-  isPartial: boolean;
+  readonly count: number;
+  /** Of `count`, those that have used up their attempts. */
+  readonly stopped: number;
+  readonly oldest: { readonly id: string; readonly receivedAt: number };
+  /** What the latest failure said. */
+  readonly message?: string;
+  /** There were more than were read, so `count` may be too low. */
+  readonly isPartial: boolean;
 };
 
-async function grouped<Item extends EventItem | OutboxRow>(
-  items: AsyncIterable<Item>,
-  describe: (item: Item) => [key: string, kind: Kind, message?: string],
-): Promise<Cause[]> {
-  const causes = new Map<string, Cause>();
-  const [found, isPartial] = await firstOf(items, MAX_READ_PER_STATE);
-  for (const item of found.sort((a, b) => a.receivedAt - b.receivedAt)) {
-    const [key, kind, message] = describe(item);
-    const oldest = { id: item.id, receivedAt: item.receivedAt, message };
-    const cause = causes.get(key) ?? { ...kind, count: 0, oldest, isPartial };
-    cause.count++;
-    causes.set(key, cause);
-  }
-  return [...causes.values()].sort((a, b) => b.count - a.count);
+type Item = EventItem | OutboxRow;
+type Group<Each> = [Each, ...Each[]];
+
+function groupsOf<Each>(items: readonly Each[], keyOf: (each: Each) => string): [string, Group<Each>][] {
+  return [...groupedBy(items, keyOf)] as [string, Group<Each>][];
 }
 
-/** What has stopped comes first, then what waits, then what is still being tried. */
-export async function readCauses({ table, outbox }: OperatorContext): Promise<Cause[]> {
-  const failing = (state: "dead" | "retrying"): Promise<Cause[]> =>
-    grouped(searchEvents(table, { states: [state] }), ({ failures }) => {
-      const { errorClass, errorMessage, errorDetail } = failures?.at(-1) ?? {};
-      return [`${errorClass}`, { state, errorClass }, [errorMessage, errorDetail].filter(Boolean).join(" ")];
-    });
-  const rows = (rowState: "failed" | "held" | "retrying"): Promise<Cause[]> =>
-    grouped(listRows(outbox, { states: [rowState] }), (row) => {
-      const [receiver, last] = [{ kind: row.kind, target: row.target }, row.attempts.at(-1)];
-      return [targetId(row), { state: "rows", rowState, receiver }, last && attemptText(last)];
-    });
-  const groups = await Promise.all([
-    failing("dead"),
-    rows("failed"),
-    rows("held"),
-    grouped(searchEvents(table, { states: ["waiting"] }), ({ waitingFor }) => [
-      `${waitingFor}`,
-      { state: "waiting", waitingFor },
-    ]),
-    grouped(searchEvents(table, { states: ["unmatched"] }), () => ["", { state: "unmatched" }]),
-    failing("retrying"),
-    rows("retrying"),
+/** By the wide name, and within it by the narrow one unless that gives too many. */
+function byName<Each>(items: readonly Each[], namesOf: (each: Each) => [string, string]): [string, Group<Each>][] {
+  return groupsOf(items, (each) => namesOf(each)[0]).flatMap((wide) => {
+    const narrow = groupsOf(wide[1], (each) => namesOf(each)[1]);
+    return narrow.length <= MAX_MESSAGES_PER_PLACE ? narrow : [wide];
+  });
+}
+
+function lastFailureOf(item: Item): { readonly at: number; readonly message?: string } {
+  const last = "target" in item ? item.attempts.at(-1) : item.failures?.at(-1);
+  if (!last) return { at: 0 };
+  return { at: last.at, message: "outcome" in last ? attemptText(last) : failureText(last) };
+}
+
+function causeOf(kind: Kind, items: Group<Item>, isPartial: boolean): Cause {
+  const { id, receivedAt } = items.reduce((a, b) => (b.receivedAt < a.receivedAt ? b : a));
+  const latest = items.map(lastFailureOf).reduce((a, b) => (b.at > a.at ? b : a));
+  const stopped = items.filter(({ state }) => state === "dead" || state === "failed").length;
+  const message = kind.kind === "waiting" || kind.kind === "unmatched" ? undefined : latest.message;
+  return { ...kind, count: items.length, stopped, oldest: { id, receivedAt }, message, isPartial };
+}
+
+/** An event that is being tried again, or that was replayed a moment ago, is not failing until that attempt does. */
+export function causesOfEvents(unfinished: readonly EventItem[], isPartial: boolean): Cause[] {
+  const failing = unfinished.flatMap((event) => {
+    const failure = (event.state === "dead" || event.state === "retrying") && event.failures?.at(-1);
+    return failure ? { event, failure } : [];
+  });
+  const waiting = unfinished.filter(({ state }) => state === "waiting");
+  return [
+    ...byName(failing, ({ failure }) => causeNames(failure)).map(([name, group]) => {
+      const events = group.map(({ event }) => event) as Group<EventItem>;
+      return causeOf({ kind: "failing", name, errorClass: group[0].failure.errorClass }, events, isPartial);
+    }),
+    ...groupsOf(waiting, ({ waitingFor }) => `${waitingFor}`).map(([, events]) =>
+      causeOf({ kind: "waiting", waitingFor: events[0].waitingFor }, events, isPartial),
+    ),
+  ];
+}
+
+/** A job is the user's code, and can have two bugs. A destination that is down answers in several ways. */
+function namesOfRow(row: OutboxRow): [string, string] {
+  const last = row.kind === "job" && row.state !== "held" ? row.attempts.at(-1) : undefined;
+  const wide = `${targetId(row)} ${row.state === "held"} ${last?.errorClass}`;
+  return [wide, `${wide} ${gistOf(last?.answer)}`];
+}
+
+/** Of the outbox's rows, and of the events that named nothing in the catalog. */
+export async function readOtherCauses({ table, outbox }: OperatorContext): Promise<Cause[]> {
+  const [[unmatched, hasMore], ...read] = await Promise.all([
+    firstOf(searchEvents(table, { states: ["unmatched"] }), MAX_READ),
+    ...(["failed", "held", "retrying"] as const).map((state) =>
+      firstOf(listRows(outbox, { states: [state] }), MAX_READ),
+    ),
   ]);
-  return groups.flat();
+  const [rows, isPartial] = [read.flatMap(([found]) => found), read.some(([, more]) => more)];
+  return [
+    ...byName(rows, namesOfRow).map(([, group]) => {
+      const [{ kind, target, state }] = group;
+      const ofReceiver = rows.filter((row) => row.kind === kind && row.target === target && row.state !== "held");
+      const ids = state !== "held" && ofReceiver.length > group.length ? group.map(({ id }) => id) : undefined;
+      return causeOf({ kind: state === "held" ? state : "rows", receiver: { kind, target }, ids }, group, isPartial);
+    }),
+    ...groupsOf(unmatched, () => "").map(([, events]) => causeOf({ kind: "unmatched" }, events, hasMore)),
+  ];
 }

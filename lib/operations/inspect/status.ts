@@ -3,6 +3,7 @@ import type { Table } from "../../aws/table.js";
 import type { RowState } from "../../outbox/rows.js";
 import { listDisabled } from "../../outbox/switches.js";
 import { readBackfillPosition, readManualBackfill } from "../../sweeper/backfill-position.js";
+import { isLasting, type SweepFailure, type SweepPart } from "../../sweeper/failures.js";
 import { readLastSweep } from "../../sweeper/last-sweep.js";
 import { dueAccounts } from "../books/entries.js";
 import { firstOf, Tally, tallyOf } from "../bulk.js";
@@ -10,6 +11,7 @@ import type { Action, NextStep, OperatorContext } from "../context.js";
 import { counted, resultOf } from "../phrases.js";
 import { enableStep } from "../recover/outbox.js";
 import { countLane, type Depth, depthOf } from "../recover/queues.js";
+import { causesOfEvents, readOtherCauses } from "./causes.js";
 import { type SearchState, searchEvents } from "./search.js";
 import { readUnbacked } from "./unbacked.js";
 
@@ -20,11 +22,32 @@ const DAY_MS = 86_400_000;
 /** As long as the alarm waits. */
 const SWEEP_OVERDUE_MS = 15 * 60_000;
 
+const SWEEP_WORK: Readonly<Record<SweepPart, string>> = {
+  events: "queue stalled events",
+  outbox: "queue stalled notifications and jobs",
+  accounts: "post what is due on accounts",
+  access: "end access that has run out",
+  rules: "store the deployed catalog",
+  scan: "bring stored items up to date with a deploy",
+  erasure: "erase accounts",
+};
+
+export const sweepFailureTitle = ({ part }: SweepFailure): string => `The sweeper keeps failing to ${SWEEP_WORK[part]}`;
+
+export function sweepFailureText({ errorClass, errorMessage, ids, count }: SweepFailure): string {
+  const more = count > ids.length ? ` and ${count - ids.length} more` : "";
+  return `${ids.length > 0 ? `${ids.join(", ")}${more}: ` : ""}${errorClass}: ${errorMessage}`;
+}
+
 async function surveyUnfinished(table: Table) {
   const groups = [["received", "processing", "retrying"], ["waiting"], ["dead"]] as const;
   const read = await Promise.all(groups.map((states) => firstOf(searchEvents(table, { states }), MAX_EVENTS_READ)));
   const events = read.flatMap(([found]) => found).sort((a, b) => a.receivedAt - b.receivedAt);
+  const complete = read.every(([, more]) => !more);
   return {
+    causes: causesOfEvents(events, !complete),
+    /** Their messages are in the dead-letter queue, or soon will be. */
+    haveLetters: events.some(({ state, replayedAt }) => state === "dead" || (state !== "waiting" && replayedAt)),
     states: tallyOf(events.map(({ state }) => state)),
     /** By the class of each event's last failure. */
     errors: tallyOf(
@@ -33,7 +56,7 @@ async function surveyUnfinished(table: Table) {
     waitingFor: tallyOf(events.flatMap(({ state, waitingFor = "unknown" }) => (state === "waiting" ? waitingFor : []))),
     oldest: events[0],
     /** False if a state has more events than were read. */
-    complete: read.every(([, more]) => !more),
+    complete,
   };
 }
 
@@ -68,8 +91,13 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
   const { table } = context;
   const count = countLane.bind(undefined, context.outbox);
   const depth = (queue: Queue): Promise<Depth> => depthOf(queue).then(({ arn: _, ...rest }) => rest);
-  const found = await all({
+  const {
+    otherCauses,
+    unfinished: surveyed,
+    ...found
+  } = await all({
     unfinished: surveyUnfinished(table),
+    otherCauses: readOtherCauses(context),
     recent: surveyRecent(table, sinceMs),
     unmatched: count("unmatched"),
     dueAccounts: firstOf(dueAccounts(table, context.inbox.now()), MAX_EVENTS_READ).then(([due]) => due.length),
@@ -94,18 +122,25 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
     backfill: readBackfillPosition(table).then((position) => position?.last),
     manualBackfill: readManualBackfill(table),
   });
-  const { unfinished, unmatched, outbox, queues, sweep, backfill } = found;
+  const { unmatched, outbox, queues, sweep, backfill } = found;
+  const { causes: eventCauses, haveLetters, ...unfinished } = surveyed;
+  const causes = [...eventCauses, ...otherCauses].sort((a, b) => b.stopped - a.stopped || b.count - a.count);
+  const sweepFailures = sweep?.failures?.filter(isLasting) ?? [];
   const when = (count: number, noun: string, rest: string, action: Action): NextStep[] =>
     count === 0 ? [] : [{ ...action, why: `${counted(count, noun)} ${rest}` }];
   const events = (state: SearchState): Action => ({ action: "listEvents", state });
   const rows = (...states: RowState[]): Action => ({ action: "listRows", states });
   const redrive = (queue: keyof OperatorContext["queues"]): Action => ({ action: "redrive", queue });
-  const deadLetters = queues.eventDeadLetters.visible;
+  // A dead event and its message are one trouble, and the replay of the last dead event clears the queue.
+  const deadLetters = {
+    events: haveLetters ? 0 : queues.eventDeadLetters.visible,
+    outbox: queues.outboxDeadLetters.visible,
+  };
   const faults = [
     ...when(unfinished.states.of("dead"), "dead event", "to look at:", events("dead")),
-    ...when(deadLetters, "dead letter", "to move back, once the cause is fixed:", redrive("events")),
+    ...when(deadLetters.events, "dead letter", "to move back:", redrive("events")),
     ...when(outbox.failed + outbox.held, "outbox row", "stopped:", rows("failed", "held")),
-    ...when(queues.outboxDeadLetters.visible, "dead letter", "of the outbox to move back:", redrive("outbox")),
+    ...when(deadLetters.outbox, "dead letter", "of the outbox to move back:", redrive("outbox")),
   ];
   const perhapsIntended: NextStep[] = [
     ...when(unfinished.states.of("retrying"), "event", "failing, and still tried:", events("retrying")),
@@ -117,6 +152,7 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
   ];
   const isSweepOverdue = sweep !== undefined && context.inbox.now() - sweep.at > SWEEP_OVERDUE_MS;
   // Something will not go away by itself.
-  const needsPerson = faults.length > 0 || isSweepOverdue || Boolean(sweep?.error);
-  return { ...found, isSweepOverdue, needsPerson, next: [...faults, ...perhapsIntended] };
+  const needsPerson = faults.length > 0 || isSweepOverdue || Boolean(sweep?.error) || sweepFailures.length > 0;
+  const next = [...faults, ...perhapsIntended];
+  return { ...found, unfinished, causes, deadLetters, sweepFailures, isSweepOverdue, needsPerson, next };
 }

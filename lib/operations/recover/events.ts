@@ -5,7 +5,7 @@ import { dismiss as dismissEvent, isDismissible, replay as replayEvent } from ".
 import { firstOf, pacer, Tally } from "../bulk.js";
 import { change, type Plan } from "../change.js";
 import { RATES } from "../choices.js";
-import type { NextStep, OperatorContext, Report } from "../context.js";
+import type { OperatorContext, Report } from "../context.js";
 import { EventFollower } from "../follower.js";
 import { eventFilter, ids, rate } from "../inputs.js";
 import { type EventFilter, lookalikesOf, searchEvents } from "../inspect/search.js";
@@ -15,6 +15,7 @@ import { counted, resultOf, timeText } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { filterIn } from "../times.js";
 import { MAX_PREVIEWED, previewReplay } from "./preview-replay.js";
+import { clearDeadLetters } from "./queues.js";
 
 /** A busy subscription has many rightful updates. */
 const MAX_LOOKALIKES = 10;
@@ -61,12 +62,6 @@ export async function readPayload({ table }: OperatorContext, id: string): Promi
   const { body, object } = unpacked((await eventsWith(table, [id]))[0]);
   return object ? { body } : { body, note: "Its object is not stored: it is thin, was too large, or has been erased." };
 }
-
-const CLEAR: NextStep = {
-  action: "redrive",
-  queue: "events",
-  why: "To clear their messages from the dead-letter queue:",
-};
 
 /** Those that the consumer is at work on would never hold still, and a replay only hurries them. */
 const restingStateOf = (event: EventItem): unknown =>
@@ -121,9 +116,11 @@ async function planReplay(
       tell("Waiting for the results");
       await after.finish();
       const { entries, tables } = await movedBy(context, after, options.wait ? accounts : [], startedAt);
+      // A second message for an event that still fails would use up its attempts twice as fast.
+      const haveEnded = options.wait && before.of("dead") > 0 && after.counts.of("retrying", "queued") === 0;
       return {
         ...after.outcome,
-        ...(after.troubled.length === 0 && before.of("dead") > 0 && { next: [CLEAR] }),
+        ...(haveEnded && (await clearDeadLetters(context, tell))),
         headline: options.wait ? `Replayed ${what}. Now: ${after.counts}.` : `Queued ${what}.`,
         tables: [...tables, ...(after.outcome.tables ?? [])],
         data: { ...data, after: after.counts, troubled: after.troubled, entries },
@@ -170,17 +167,20 @@ export const dismiss = change({ ids }, async (context, { ids }) => {
     data: {},
     basis: Object.fromEntries(events.map(({ id, state, waitingFor }) => [id, [state, waitingFor]])),
     label: "Dismiss",
-    async apply() {
+    async apply(tell) {
       const movedOn: string[] = [];
       for (const event of events) {
         await recordChange(context, { action: "dismiss", objectId: event.objectId, detail: event.id });
         if (!(await dismissEvent(context.table, event, context.inbox.now()))) movedOn.push(event.id);
       }
       const dismissed = events.length - movedOn.length;
+      const { notes = [], next } = events.some(({ state }) => state === "dead")
+        ? await clearDeadLetters(context, tell)
+        : {};
       return {
         headline: `Dismissed ${counted(dismissed, "event")}.`,
-        notes: movedOn.map((id) => `${id} changed meanwhile, and was left alone.`),
-        next: events.some(({ state }) => state === "dead") ? [CLEAR] : [],
+        notes: [...movedOn.map((id) => `${id} changed meanwhile, and was left alone.`), ...notes],
+        next,
         data: { dismissed, movedOn },
         ending: movedOn.length > 0 && "problems",
       };

@@ -8,12 +8,14 @@ import {
 import * as v from "valibot";
 import type { Lane } from "../../aws/due.js";
 import type { Queue } from "../../aws/queue.js";
+import { errorFields } from "../../aws/telemetry.js";
 import type { Outbox } from "../../outbox/context.js";
 import { type Listed, shardsOf } from "../../outbox/list.js";
-import { change } from "../change.js";
+import { change, type Outcome } from "../change.js";
 import { RATES } from "../choices.js";
 import type { NextStep, OperatorContext, Report } from "../context.js";
-import { count } from "../inputs.js";
+import { count, type Input } from "../inputs.js";
+import { searchEvents } from "../inspect/search.js";
 import { recordChange } from "../journal.js";
 import { counted } from "../phrases.js";
 import { Refusal } from "../refusal.js";
@@ -54,8 +56,7 @@ const INPUT = {
 };
 
 export const redrive = change(INPUT, async (context, input) => {
-  const { queue, deadLetters } = context.queues[input.queue];
-  const { visible: found, arn = "" } = await depthOf(deadLetters);
+  const { visible: found, arn } = await depthOf(context.queues[input.queue].deadLetters);
   const dead = input.queue === "events" ? await countLane(context.outbox, "dead") : 0;
   const why = `${counted(dead, "event is", "events are")} dead, and the queue forgets after 14 days. For the rest:`;
   const next: NextStep[] = dead > found ? [{ action: "replayDead", why }] : [];
@@ -68,9 +69,7 @@ export const redrive = change(INPUT, async (context, input) => {
     ...{ next, data, basis: { found }, label: "Redrive" },
     async apply(report) {
       await recordChange(context, { action: "redrive", detail: `${counted(found, "message")} of ${input.queue}` });
-      const moved =
-        (await context.moveMessages?.(deadLetters, queue)) ??
-        (await runMoveTask(context, deadLetters, arn, input, report));
+      const moved = await moveBack(context, arn, input, report);
       return {
         headline: moved === null ? `SQS is moving ${back(found)}` : `Moved ${back(moved)}`,
         next: [...next, { action: "status", why: "Watch them finish:" }],
@@ -80,14 +79,36 @@ export const redrive = change(INPUT, async (context, input) => {
   };
 });
 
+/**
+ * For a change that has ended dead events. Once no event is dead, moving their messages back only has the consumer drop
+ * them, and that ends the queue's alarm. Until then it would start the others' attempts over.
+ */
+export async function clearDeadLetters(
+  context: OperatorContext,
+  report: Report,
+): Promise<Pick<Outcome, "notes" | "next">> {
+  try {
+    if (!(await searchEvents(context.table, { states: ["dead"] }).next()).done) return {};
+    const { visible, arn } = await depthOf(context.queues.events.deadLetters);
+    if (visible === 0) return {};
+    await moveBack(context, arn, { queue: "events", rate: MAX_REDRIVE_RATE, wait: true }, report);
+    return { notes: ["No event is dead any more, so the dead-letter queue has been cleared too."] };
+  } catch (error) {
+    const why = `The dead-letter queue could not be cleared (${errorFields(error).errorMessage}). To try again:`;
+    return { next: [{ action: "redrive", queue: "events", why }] };
+  }
+}
+
 /** How many it moved, or null if SQS is still at work. A queue has one task at a time, so a running one is followed. */
-async function runMoveTask(
-  { remark }: OperatorContext,
-  { client }: Queue,
-  SourceArn: string,
-  options: { readonly rate: number; readonly wait: boolean },
+async function moveBack(
+  { remark, queues, moveMessages }: OperatorContext,
+  SourceArn: string | undefined,
+  options: Input<typeof INPUT>,
   report: Report,
 ): Promise<number | null> {
+  const { queue, deadLetters } = queues[options.queue];
+  if (moveMessages) return moveMessages(deadLetters, queue);
+  const { client } = deadLetters;
   const latest = async (): Promise<MoveTask | undefined> =>
     (await client.send(new ListMessageMoveTasksCommand({ SourceArn, MaxResults: 1 }))).Results?.[0];
   const earlier = await latest();

@@ -1,3 +1,4 @@
+import type { OperatorChange } from "../../../operations/journal.js";
 import { actionText, detailText } from "../../journal-text.js";
 import { type Query, searchLink } from "../../links.js";
 import { Card, Empty, Id, Page, Time } from "../parts/basics.js";
@@ -5,6 +6,14 @@ import { More } from "../parts/lists.js";
 import { Loaded } from "../parts/states.js";
 import { Table } from "../parts/table.js";
 import { useView } from "../use-view.js";
+
+function Subject(change: OperatorChange) {
+  return (
+    <>
+      {change.objectId && <Id id={change.objectId} to={searchLink} />} {detailText(change)}
+    </>
+  );
+}
 
 export function Journal({ query }: { query: Query }) {
   return (
@@ -24,9 +33,12 @@ export function Journal({ query }: { query: Query }) {
                   { name: "Time", cell: ({ receivedAt }) => <Time at={receivedAt} /> },
                   { name: "Who", cell: ({ operator }) => operator },
                   { name: "Change", cell: (change) => actionText(change) },
-                  { name: "Of", cell: ({ objectId }) => <Id id={objectId} to={searchLink} /> },
-                  { name: "Details", kind: "prose", cell: (change) => detailText(change) },
-                  { name: "Reason", kind: "prose", cell: ({ reason }) => reason },
+                  { name: "Of", kind: "prose", cell: (change) => <Subject {...change} /> },
+                  {
+                    name: "Outcome or reason",
+                    kind: "prose",
+                    cell: ({ outcome, reason }) => [outcome, reason].join(" "),
+                  },
                 ]}
               />
               {more && <More path="/journal" query={query} />}

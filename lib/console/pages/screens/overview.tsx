@@ -47,7 +47,7 @@ function Health({ concerns, inProgress, lastDeliveryAt, lastSweepAt }: ViewOf<"h
         <Card title="By cause">
           <ul class="concerns">
             {concerns.map(({ tone, title, remedy, message, since, steps }) => (
-              <li key={title} class={tone}>
+              <li key={`${title} ${message}`} class={tone}>
                 <Icon name={tone} />
                 <div>
                   <h3>{title}</h3>
