@@ -6,7 +6,6 @@ import { getItems, putNew, queryAll, type Table, updateItem } from "../aws/table
 import { placeAt } from "../ledger/entries.js";
 import type { Period } from "./books/period.js";
 import { firstOf } from "./bulk.js";
-import type { Outcome, Plan } from "./change.js";
 import type { OperatorContext, Report } from "./context.js";
 import type { Listing } from "./inspect/search.js";
 import { iso, timeText } from "./phrases.js";
@@ -63,8 +62,16 @@ export async function recordOutcome(table: Table, key: Key, text: string): Promi
   await updateItem(table, updateOf(key, { set, when: "attribute_exists(pk)" }));
 }
 
+/** Of a change's plan or outcome. */
+interface Told {
+  readonly headline: string;
+  readonly ending?: unknown;
+  readonly apply?: (report: Report) => Promise<Told>;
+  readonly again?: (report: Report, isConfirming?: boolean) => Promise<Told>;
+}
+
 /** Plans a change so that the rows which it records are completed with how it ended. */
-export async function withOutcomes(
+export async function withOutcomes<Plan extends Told>(
   context: OperatorContext,
   report: Report,
   planWith: (context: OperatorContext, report: Report) => Promise<Plan>,
@@ -74,7 +81,7 @@ export async function withOutcomes(
   const end = (text: string): Promise<unknown> =>
     Promise.allSettled(journaling.open.splice(0).map((key) => recordOutcome(context.table, key, text)));
 
-  async function run<Result extends Outcome>(work: (tell: Report) => Promise<Result>, tell: Report): Promise<Result> {
+  async function run<Result extends Told>(work: (tell: Report) => Promise<Result>, tell: Report): Promise<Result> {
     let reached = "";
     try {
       const result = await work((text, share) => {
@@ -89,10 +96,19 @@ export async function withOutcomes(
     }
   }
 
-  const plan = await run((tell) => planWith({ ...context, journaling }, tell), report);
-  journaling.plan = `Its plan: ${plan.headline}`;
-  const { apply } = plan;
-  return apply ? { ...plan, apply: (tell) => run(apply, tell) } : plan;
+  function followed<Each extends Told>(plan: Each): Each {
+    const { apply, again, headline } = plan;
+    const applying: Told["apply"] =
+      apply &&
+      ((tell) => {
+        journaling.plan = `Its plan: ${headline}`;
+        return run(apply, tell);
+      });
+    const anew: Told["again"] = again && (async (...given) => followed(await again(...given)));
+    return { ...plan, apply: applying, again: anew };
+  }
+
+  return followed(await run((tell) => planWith({ ...context, journaling }, tell), report));
 }
 
 /** What a bulk change was asked to work on, as a `detail`. */

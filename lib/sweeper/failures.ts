@@ -1,23 +1,10 @@
 import { updateOf } from "../aws/expression.js";
 import { type Table, updateItem } from "../aws/table.js";
-import type { ErrorFields, Telemetry } from "../aws/telemetry.js";
-import { SWEEP_KEY } from "./last-sweep.js";
+import type { Telemetry } from "../aws/telemetry.js";
+import { SWEEP_KEY, type SweepFailure, type SweepPart } from "./last-sweep.js";
 
 // Each part of a pass logs an item's failure and goes on. What fails pass after pass is stored and counted, so that
 // somebody hears of it.
-
-export type SweepPart = "events" | "outbox" | "accounts" | "access" | "rules" | "scan" | "erasure";
-
-/** All that failed in one part with one class of error. */
-export interface SweepFailure extends ErrorFields {
-  readonly part: SweepPart;
-  count: number;
-  /** The first few. None if the part failed as a whole. */
-  readonly ids: string[];
-  readonly since: number;
-  /** In a row. */
-  readonly passes: number;
-}
 
 const MAX_IDS_KEPT = 5;
 /** A throttled write or a lost race is gone by then. */

@@ -3,9 +3,21 @@ import { FORMAT, KNOWN_FORMAT } from "../aws/formats.js";
 import { itemKey } from "../aws/keys.js";
 import { getItem, type Table, updateItem } from "../aws/table.js";
 import type { ErrorFields } from "../aws/telemetry.js";
-import type { SweepFailure } from "./failures.js";
 import type { Sweep } from "./stalled-events.js";
 import type { OutboxSweep } from "./stalled-rows.js";
+
+export type SweepPart = "events" | "outbox" | "accounts" | "access" | "rules" | "scan" | "erasure";
+
+/** All that failed in one part with one class of error. */
+export interface SweepFailure extends ErrorFields {
+  readonly part: SweepPart;
+  count: number;
+  /** The first few. None if the part failed as a whole. */
+  readonly ids: string[];
+  readonly since: number;
+  /** In a row. */
+  readonly passes: number;
+}
 
 /** What `paidonce status` shows of the sweeper. */
 export interface LastSweep {

@@ -18,7 +18,7 @@ export function useTroubledShops() {
     const mail = ({ account }) => {
       if (bugs.job[account[0]]) throw new Error(bugs.job[account[0]]);
     };
-    const own = { handlers: { "purchase.paid": onPaid }, jobs: { mail }, outboxRetryDelaysSeconds: [1] };
+    const own = { handlers: { "purchase.paid": onPaid }, jobs: { mail }, outboxRetryDelaysSeconds: [100] };
     const base = await newWorld({ config: { ...own, retryDelaysSeconds: [0], ...config } });
     const queues = { events: { queue: base.queue, deadLetters: base.deadLetters }, outbox: base.outbox };
     const context = { ...base.context, queues, moveMessages: redrive };
@@ -28,7 +28,7 @@ export function useTroubledShops() {
     return {
       ...sender,
       ...{ ...client, bugs, context },
-      dispatch: () => sender.send().then(() => sender.after(5)),
+      dispatch: () => sender.send().then(() => sender.after(150)),
       change: (name, input) => base.whileDraining(client.change(name, input)),
       concerns: async () => (await client.view("health")).concerns,
       /** To the accounts `a1`, `a2` and so on, for the letter `a`. */

@@ -7,7 +7,7 @@ import { readStatus, type Status, sweepFailureText, sweepFailureTitle } from "..
 import { UNBACKED_ADVICE } from "../../operations/inspect/unbacked.js";
 import { moneyText } from "../../operations/money-text.js";
 import { LACKS } from "../../operations/phrases.js";
-import type { SweepFailure } from "../../sweeper/failures.js";
+import type { SweepFailure } from "../../sweeper/last-sweep.js";
 import type { ConsoleContext } from "../context.js";
 import { accountLink, eventLink, href, purchaseLink, rowLink, searchLink } from "../links.js";
 import { count as countText, number } from "../number-text.js";
