@@ -112,6 +112,16 @@ describe("a one-off sale's money", () => {
     expectInAnyOrder(events, { "usd pack-100": 1000, "eur pack-100": 700 });
   });
 
+  it("keeps an order's other payment when one is voided", () => {
+    for (const id of ["pi_1", "pi_2"]) {
+      const books = newBooks();
+      const [first, second] = [1, 2].map((n) => sale({ n, amount: 1000 + n, metadata: { ...PACK, order_id: "one" } }));
+      books.play(first.completed, second.completed);
+      books.apply(id, { voided: { value: true, stamp: 1, isAlone: true } });
+      expect(books.nets()).toEqual({ "usd pack-100": id === "pi_1" ? 1002 : 1001 });
+    }
+  });
+
   it("counts a plain order, a sale before the cut-over, and one that waits for its owner", () => {
     const books = newBooks({ plainOrders: true, grantsFrom: "2025-06-02T00:00:00Z" });
     const sales = [{ order_id: "shoes" }, { sku: "ebook" }].map((metadata, n) =>

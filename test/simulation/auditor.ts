@@ -64,6 +64,7 @@ export class Auditor {
     for (const change of of("event")) this.#event(change);
     for (const change of of("outbox")) this.#row(change);
     for (const { before } of of("key")) this.require(!before, "applied once", `${before?.pk} was used again`);
+    for (const { before } of of("money")) this.require(!before, "applied once", `${before?.sk} was written again`);
     for (const { after } of of("account")) if (after?.sk === "-") this.#totals.set(after.account, after);
     for (const change of of("entries")) this.#entry(change);
     for (const { after } of of("entries")) this.#funds(after);

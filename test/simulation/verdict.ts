@@ -44,6 +44,7 @@ export async function compareWithModel(world, calm) {
   const purchases = model.purchases.map((purchase) => ({ ...purchase, ...tellingOf(world, purchase) }));
 
   compareWithMoney(world, purchases);
+  compareBooks(world, purchases);
   for (const sale of purchases.filter(({ invoice }) => !invoice)) compareSale(world, sale);
   for (const [id, expected] of Object.entries(model.accounts)) {
     const account = await get(`accounts/-?id=${id}`);
@@ -67,6 +68,17 @@ export async function compareWithModel(world, calm) {
   same("what was told of no purchase", untrue, []);
   const journaled = world.table.items("journal").filter(({ action }) => action === "adjust");
   same("the number of adjustments in the journal", journaled.length, world.adjustments.length);
+}
+
+function compareBooks({ table }, purchases) {
+  const entries = table.items("money#").flatMap((item) => item.entries);
+  const booked = (some) => sum(some.map(({ amountMinor }) => amountMinor));
+  const kept = (some) => sum(some.map(({ cash, voided }) => (voided ? 0 : cash)));
+  for (const purchase of purchases) {
+    const own = entries.filter(({ id }) => purchase.ids.includes(id));
+    same(`the money booked for ${purchase.id}`, booked(own), kept([purchase]));
+  }
+  same("all the money in the books", booked(entries), kept(purchases));
 }
 
 /** Whether its `purchase.paid` must have been sent, and whether it may have been. */
