@@ -51,6 +51,8 @@ export interface Reversal {
   readonly id: string;
   readonly state: Observed<{ readonly status: string; readonly amountMinor: number; readonly holds: boolean }>;
   readonly createdSeconds?: number;
+  /** When it was first seen to have failed, or been won. The state's own time moves on with each read from Stripe. */
+  readonly undoneSeconds?: number;
 }
 
 export interface InvoiceLink {

@@ -151,7 +151,9 @@ const creditNotes = byId(
 );
 
 function joinsWith(observed: typeof latestObserved): { [Kind in keyof FactsByKind]: Join<FactsByKind[Kind]> } {
-  const reversals = byId(fieldwise<Reversal>({ id: either, state: observed, createdSeconds: Math.min }));
+  const reversals = byId(
+    fieldwise<Reversal>({ id: either, state: observed, createdSeconds: Math.min, undoneSeconds: Math.min }),
+  );
   return {
     payment: fieldwise<FactsByKind["payment"]>({
       currency: either,
@@ -263,6 +265,7 @@ const BOOKKEEPING = new Set([
   "declinedSeconds",
   "reachedSeconds",
   "refundTotals",
+  "undoneSeconds",
 ]);
 
 /** Whether two sets of facts say the same, leaving aside which event said it and when. */

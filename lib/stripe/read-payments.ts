@@ -93,7 +93,8 @@ export function readRefund(object: object, sighting: Sighting): Fact[] {
   } = objects.readAs("Refund", objects.refund, object);
   const holds = !RETURNED_TO_US.has(status);
   const state = observed(sighting, { status, amountMinor: amount, holds }, holds ? undefined : "final");
-  return payment(payment_intent ?? charge, { refunds: [{ id, state, createdSeconds: created }], chargeId: charge });
+  const row: Reversal = { id, state, createdSeconds: created, undoneSeconds: holds ? undefined : sighting.atSeconds };
+  return payment(payment_intent ?? charge, { refunds: [row], chargeId: charge });
 }
 
 export function readDispute(object: object, sighting: Sighting): Fact[] {
@@ -107,6 +108,7 @@ export function readDispute(object: object, sighting: Sighting): Fact[] {
     { status, amountMinor: amount, holds },
     DISPUTE_CLOSED.has(status) ? "final" : undefined,
   );
-  const row: Reversal = { id: dispute.id ?? charge ?? "", state, createdSeconds: dispute.created };
+  const undoneSeconds = status === "won" ? sighting.atSeconds : undefined;
+  const row: Reversal = { id: dispute.id ?? charge ?? "", state, createdSeconds: dispute.created, undoneSeconds };
   return payment(dispute.payment_intent ?? charge, { disputes: [row], chargeId: charge });
 }

@@ -17,6 +17,10 @@ test.each([
   requireProperty(name, seedsFrom(process.env, { count })),
 );
 
+test("the books date a won dispute by its event, though that is late and Stripe is read", PATIENT, () =>
+  requireProperty("books", [461]),
+);
+
 test("a failure is cut down to the steps that matter, and told with its seed", PATIENT, async () => {
   // This property is not told of the coupon, so it finds more credits than the cash pays for.
   const coupon = { at: 5, does: "coupon", percentOff: 50 };

@@ -53,7 +53,12 @@ function returnsOf(facts: PaymentFacts, booked: Booked | undefined, partOf = (al
 function thereAndBack(kind: "refund" | "dispute", row: Reversal, amountMinor: number): Cash[] {
   return [
     [kind, row.id, amountMinor, madeAt(row)],
-    [kind === "refund" ? "refund_failed" : "dispute_won", row.id, amountMinor, row.state.atSeconds],
+    [
+      kind === "refund" ? "refund_failed" : "dispute_won",
+      row.id,
+      amountMinor,
+      row.undoneSeconds ?? row.state.atSeconds,
+    ],
   ];
 }
 
