@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../aws/keys.js";
-import { type Change, confirm, type Outcome } from "../operations/change.js";
+import { type Change, confirm, type Outcome, type Plan } from "../operations/change.js";
 import { CHANGES, type ChangeName } from "../operations/changes.js";
 import type { Report } from "../operations/context.js";
 import { type ConsoleContext, ConsoleError } from "./context.js";
@@ -9,10 +9,21 @@ import type { Preview, Summary } from "./protocol.js";
 import { stepsFor } from "./steps.js";
 import type { Tickets } from "./tickets.js";
 
+const MAX_PLANS_KEPT = 20;
+
+/** Costly plans by their key, for a page that shows one as its content. They end with their deployment's tickets. */
+const keptPlans = new WeakMap<Tickets, Map<string, Plan>>();
+
 function summaryOf(context: ConsoleContext, outcome: Outcome, usualTone: Summary["tone"]): Summary {
   const { headline, tables, notes, warnings, next = [], ending } = outcome;
   const tone = outcome.tone ?? (ending ? "warn" : usualTone);
-  return { headline, tone, tables, notes, warnings, steps: stepsFor(context, next) };
+  // A step that names one row for all is not needed where each row has its button.
+  const ofRows = new Set<string>(tables?.flatMap(({ remedies = [] }) => remedies.map(({ action }) => action)));
+  const steps = stepsFor(
+    context,
+    next.filter(({ action }) => !ofRows.has(action)),
+  );
+  return { headline, tone, tables, notes, warnings, steps };
 }
 
 export async function previewChange(
@@ -24,10 +35,12 @@ export async function previewChange(
 ): Promise<Preview> {
   if (!Object.hasOwn(CHANGES, name)) throw new ConsoleError(404, "The console makes no such change.");
   // A failure may hide a success, so the same answers in the same dialog have the same key, however often previewed.
-  const { dialog = randomUUID(), force, ...answers } = Object(body);
+  const { dialog = randomUUID(), force, isKept, ...answers } = Object(body);
   const input = { key: OWN_KEY_PREFIX + digest(JSON.stringify([dialog, answers])), force, ...answers, dryRun: true };
   const planWith = (tell: Report) => (CHANGES[name as ChangeName] as Change)(context, input, tell);
-  const plan = await planWith(report);
+  const kept = keptPlans.get(tickets) ?? new Map<string, Plan>();
+  const plan = await (kept.get(input.key)?.again?.(report) ?? planWith(report));
+  if (isKept) keptPlans.set(tickets, new Map([...kept.set(input.key, plan)].slice(-MAX_PLANS_KEPT)));
   const apply = async (tell: Report): Promise<Summary> =>
     summaryOf(context, await confirm(plan, () => planWith(tell), tell), "good");
   const offer = plan.label === undefined ? undefined : { label: plan.label, ticket: tickets.issue(apply) };

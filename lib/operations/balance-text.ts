@@ -1,3 +1,5 @@
+import { sum } from "../billing/money.js";
+import { toComeOf, type Wallet } from "../credits/wallet.js";
 import { signed } from "./phrases.js";
 
 // How a plan and its result speak of credits, so that the two can be compared word for word.
@@ -8,7 +10,11 @@ export interface Credits {
   readonly toCome: number;
 }
 
-export function balanceText({ usable, toCome }: Credits): string {
+export function toComeIn({ grants }: Wallet, unit: string): number {
+  return sum([...grants.values()].map((grant) => (grant.unit === unit ? toComeOf(grant) : 0)));
+}
+
+export function balanceText({ usable, toCome = 0 }: Pick<Credits, "usable"> & Partial<Credits>): string {
   return `${usable}${usable < 0 ? " (a debt)" : ""}${toCome === 0 ? "" : `, and ${toCome} to come`}`;
 }
 

@@ -16,8 +16,8 @@ export function pacer(perSecond: number): () => Promise<void> {
 export class Tally {
   readonly #counts = new Map<string, number>();
 
-  add(name: string): void {
-    this.#counts.set(name, this.of(name) + 1);
+  add(name: string, count = 1): void {
+    this.#counts.set(name, this.of(name) + count);
   }
 
   of(...names: readonly string[]): number {

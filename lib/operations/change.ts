@@ -15,8 +15,12 @@ export type Tone = "good" | "warn" | "bad" | "plain";
 export type Cell = string | { readonly id: string; readonly isAccount?: boolean };
 
 export interface Listing {
+  /** For a page, where several tables follow each other. */
+  readonly caption?: string;
   readonly columns: readonly string[];
   readonly rows: readonly (readonly Cell[])[];
+  /** For each row, the change that a page offers beside it. */
+  readonly remedies?: readonly { readonly action: "void" | "sync"; readonly id: string }[];
 }
 
 /** What a change would do, or has done. */
@@ -74,9 +78,11 @@ export async function confirm(shown: Plan, planAgain: () => Promise<Plan>, repor
 }
 
 /** No table if there are no rows. */
-export function tableOf(columns: readonly string[], rows: Listing["rows"]): Listing[] {
+export function tableOf(columns: readonly string[], rows: Listing["rows"], remedies?: Listing["remedies"]): Listing[] {
   const more = rows.length > MAX_ROWS ? [[`and ${rows.length - MAX_ROWS} more: a list ends at ${MAX_ROWS}`]] : [];
-  return rows.length === 0 ? [] : [{ columns, rows: [...rows.slice(0, MAX_ROWS), ...more] }];
+  return rows.length === 0
+    ? []
+    : [{ columns, rows: [...rows.slice(0, MAX_ROWS), ...more], remedies: remedies?.slice(0, MAX_ROWS) }];
 }
 
 /** The sentences whose condition holds. */

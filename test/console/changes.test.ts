@@ -92,10 +92,10 @@ describe("a change from the console", () => {
     expect(await warningsOf("pi_1")).not.toContain("billing");
   });
 
-  it("warns that the books leave out a void purchase", async () => {
+  it("says how the books take a void", async () => {
     const { preview } = await newShop();
     const { warnings } = await preview("void", { id: "pi_1", reason: "Forged" });
-    expect(warnings.join()).toContain("The books will leave its payment out");
+    expect(warnings.join()).toContain("The books will show its money as voided today");
   });
 
   it("assigns one waiting purchase, and dismisses another", async () => {

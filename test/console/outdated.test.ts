@@ -1,20 +1,96 @@
+import { SendMessageCommand } from "@aws-sdk/client-sqs";
 import { describe, expect, it } from "vitest";
+import { CHANGES } from "../../lib/operations/changes.js";
 import { readRow } from "../../lib/outbox/rows.js";
 import { move } from "../../lib/outbox/transitions.js";
 import { pack } from "../operations/context.js";
-import { sale } from "../stories/cast.js";
+import { DAY, instant, START, sale } from "../stories/cast.js";
+import { startStripeApi } from "../stripe-api.js";
 import { CATALOG } from "../world.js";
 import { useShops } from "./shop.js";
 
 const newShop = useShops();
 
+const giving = (points) => ({ catalog: { ...CATALOG, "pack-100": { credits: { points } } } });
+const reason = "A ticket";
+const SHOP = { kind: "notification", target: "shop" };
+const PERIOD = { since: instant(-DAY), until: instant(DAY), fix: true };
+const unknown = sale({ n: 2, metadata: { sku: "new" } }).completed;
+const missed = pack(3, "cy");
+
+async function failedRows({ view, table }) {
+  const ids = (await view("rows")).rows.map(({ id }) => id);
+  for (const id of ids) await move(table, await readRow(table, id), { state: "failed", dueAt: Date.now() });
+  return { ids };
+}
+
+const refundAtStripe = ({ stripe }) =>
+  stripe.holds({ ...missed.charge, amount_refunded: 500 }, missed.refund(9, 500).data.object);
+const deadLetter = ({ deadLetters: { client, url: QueueUrl } }, id) =>
+  client.send(new SendMessageCommand({ QueueUrl, MessageBody: id, MessageGroupId: id, MessageDeduplicationId: id }));
+
+/** For each change: how to come by its input, and what then happens behind the preview's back. */
+const OUTDATING = {
+  adjust: [
+    () => ({ account: "ann", unit: "points", amount: "-80", reason }),
+    ({ play, bought }) => play(bought.refund(9, 500)),
+  ],
+  assign: [() => ({ id: "pi_1", account: "bob", force: true }), ({ play, bought }) => play(bought.refund(9, 500))],
+  entitle: [
+    () => ({ account: "ann", entitlement: "pro", until: "30d" }),
+    ({ change }) => change("entitle", { account: "ann", entitlement: "pro" }),
+  ],
+  erase: [() => ({ account: "ann" }), ({ change, bought }) => change("erase", { ids: [bought.completed.id] })],
+  merge: [() => ({ from: "ann", into: "bob", force: true }), ({ play }) => play(pack(4, "ann").completed)],
+  reprice: [
+    ({ deploy }) => deploy(giving(120)).then(() => ({ sku: "pack-100" })),
+    ({ change }) => change("void", { id: "pi_1", reason }),
+  ],
+  void: [() => ({ id: "pi_1", reason }), ({ change }) => change("assign", { id: "pi_1", account: "bob", force: true })],
+  replay: [({ bought }) => ({ ids: [bought.completed.id] }), ({ change }, input) => change("replay", input)],
+  dismiss: [
+    ({ play }) => play(unknown).then(() => ({ ids: [unknown.id] })),
+    ({ change }) => change("assign", { id: "pi_2", sku: "pack-100" }),
+  ],
+  redrive: [(shop) => deadLetter(shop, "a").then(() => ({ queue: "events" })), (shop) => deadLetter(shop, "b")],
+  sync: [() => ({ id: "cs_3" }), refundAtStripe],
+  reconcile: [() => PERIOD, refundAtStripe],
+  resend: [failedRows, ({ change }, { ids }) => change("dismissRows", { ids })],
+  dismissRows: [failedRows, ({ change }, { ids }) => change("resend", { ids })],
+  enable: [({ change }) => change("disable", SHOP).then(() => SHOP), ({ change }) => change("enable", SHOP)],
+  disable: [() => SHOP, ({ change }) => change("disable", SHOP)],
+};
+
+it.each(Object.keys(CHANGES))(
+  "%s asks for a new preview, and writes nothing, once what it showed has changed",
+  async (name) => {
+    const stripe = await startStripeApi();
+    const config = { notify: { shop: { url: "http://127.0.0.1:1/" } } };
+    const shop = { ...(await newShop({ config, stripeBase: stripe.url, installedAt: (START - DAY) * 1000 })), stripe };
+    for (const { session, intent, charge } of [shop.bought, missed]) stripe.holds([session, intent, charge]);
+    const [inputOf, meanwhile] = OUTDATING[name];
+    const input = await inputOf(shop);
+    const { offer } = await shop.preview(name, input);
+    await meanwhile(shop, input);
+    const before = await shop.items();
+    expect((await shop.ask("apply", { ticket: offer.ticket })).problem).toMatchObject({ isOutdated: true });
+    expect(await shop.items()).toEqual(before);
+  },
+);
+
 describe("a preview that is confirmed late", () => {
+  it("is not outdated by a spend", async () => {
+    const { preview, apply, change, whileDraining } = await newShop();
+    const shown = await preview("void", { id: "pi_1", reason });
+    await change("adjust", { account: "ann", unit: "points", amount: "-30", reason });
+    expect((await whileDraining(apply(shown))).tables[0].rows[0].slice(1)).toEqual(["-100 points", "-30 (a debt)"]);
+  });
+
   it("does not reprice by a catalog that it did not show", async () => {
     const { preview, apply, deploy, whileDraining, points } = await newShop();
-    const giving = (points) => deploy({ catalog: { ...CATALOG, "pack-100": { credits: { points } } } });
-    await giving(120);
+    await deploy(giving(120));
     const shown = await preview("reprice", { sku: "pack-100" });
-    await giving(10);
+    await deploy(giving(10));
     await expect(whileDraining(apply(shown))).rejects.toThrow("has changed since its preview");
     expect(await points("ann")).toBe(100);
   });

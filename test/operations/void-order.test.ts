@@ -25,10 +25,7 @@ describe("voiding a forged payment that names a real order", () => {
     const world = await newWorld();
     for (const { completed } of sales) await world.play(completed);
     const shown = await world.plan("void", { id, reason });
-    expect([shown.headline, shown.notes[0]]).toEqual([
-      "Would void the payment pi_2.",
-      "The order o-7 stays paid, by pi_1.",
-    ]);
+    expect(shown.headline).toBe("Would void the payment pi_2. The order o-7 stays paid, by pi_1.");
     await world.make("void", { id, reason });
     await world.play(forged.succeeded, real.succeeded);
     expect(await standing(world)).toEqual([100, 0, false, true, false]);
@@ -45,7 +42,7 @@ describe("voiding a forged payment that names a real order", () => {
   it("lets the real payment grant when it comes later, and reports no double payment", async () => {
     const world = await newWorld({ config: { notify: { shop: { url: "http://127.0.0.1:1/" } } } });
     await world.play(forged.completed);
-    await world.make("void", { id: "pi_2", reason });
+    await world.make("void", { id: "o-7", reason });
     await world.play(real.completed);
     expect(await standing(world)).toEqual([100, 0, false, true, false]);
     const told = (await world.items("outbox")).map(({ type }) => type);
@@ -79,4 +76,15 @@ it.each([
   await world.make("void", { id, reason, undo: true });
   expect(await world.points("ann")).toBe(700);
   expect((await auditReport(world.context, 10)).problems).toEqual([]);
+});
+
+it("a restore says so if the catalog has changed and the sale has not been repriced", async () => {
+  const world = await newWorld();
+  await world.play(pack(1, "ann").completed);
+  await world.make("void", { id: "pi_1", reason });
+  const undo = { id: "pi_1", reason, undo: true };
+  expect((await world.plan("void", undo)).next).toEqual([]);
+  await world.deploy({ catalog: { "pack-100": { credits: { points: 700 } } } });
+  for (const { next } of [await world.plan("void", undo), await world.make("void", undo)])
+    expect(next).toMatchObject([{ action: "reprice", id: "pi_1", sku: "pack-100" }]);
 });

@@ -27,7 +27,8 @@ async function planned(world, plan) {
 export function rule(world, id, undo, done = () => {}) {
   const plan = () => planned(world, (context) => planVoid(context, id, { undo }));
   insist(world, "operator", plan, (shown) => {
-    if (shown.refusal || shown.isRepeat) return;
+    const isPartOfOrder = shown.isAlone && shown.orderId === id;
+    if (shown.refusal || shown.isRepeat || isPartOfOrder) return;
     const { voided, stamp } = shown;
     world.count(undo ? "a void was undone" : `a ${shown.kind} was voided`);
     world.rulings.push({ id: shown.id, voided, stamp });
@@ -57,7 +58,7 @@ export function voidOne(world, { amount }, andUndo) {
     all.find(({ object, payment_intent }) => object === "checkout.session" && payment_intent === id)?.metadata
       .order_id ?? metadata?.order_id;
   const order = chosen?.object === "payment_intent" ? orderOf(chosen) : undefined;
-  // The model takes an order's payments together, so one that has several is voided whole.
+  // The model takes an order's payments together, so one that has several is voided whole or not at all.
   const id = order && objects.some((each) => each !== chosen && orderOf(each) === order) ? order : chosen?.id;
   const undo = () => andUndo && world.scheduler.after(MINUTE, () => rule(world, id, true));
   if (id) rule(world, id, false, undo);

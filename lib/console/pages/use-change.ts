@@ -10,13 +10,14 @@ interface State {
   readonly problem?: Problem;
   readonly progress?: Progress;
   readonly isBusy?: boolean;
+  readonly isApplying?: boolean;
 }
 
-/** A change's way from its form, through its preview, to its result. */
-export function useChange(name: ChangeName) {
+/** A change's way from its form, through its preview, to its result. Under `keptAs`, the server keeps its plan. */
+export function useChange(name: ChangeName, keptAs?: string) {
   const { refresh } = useSession();
   const [state, setState] = useState<State>({});
-  const [dialog] = useState(() => crypto.randomUUID());
+  const [dialog] = useState(() => keptAs ?? crypto.randomUUID());
   const looking = useRef<AbortController | undefined>(undefined);
   useEffect(() => () => looking.current?.abort(), []);
   const onProgress = (progress: Progress): void => setState((old) => ({ ...old, progress }));
@@ -26,15 +27,17 @@ export function useChange(name: ChangeName) {
       looking.current?.abort();
       looking.current = new AbortController();
       const { signal } = looking.current;
-      setState({ isBusy: true });
-      call<Preview>(`preview/${name}`, { body: { ...input, dialog }, signal, onProgress }).then(
+      // A page that is brought up to date keeps its place meanwhile.
+      setState(({ preview }) => ({ preview: keptAs ? preview : undefined, isBusy: true }));
+      const body = { ...input, dialog, isKept: keptAs !== undefined };
+      call<Preview>(`preview/${name}`, { body, signal, onProgress }).then(
         (preview) => setState({ preview }),
         (error) => signal.aborted || setState({ problem: problemIn(error) }),
       );
     },
     apply() {
       const { preview } = state;
-      setState({ preview, isBusy: true });
+      setState({ preview, isBusy: true, isApplying: true });
       // The preview stays after a failure: its ticket makes another try safe.
       void call<Summary>("apply", { body: { ticket: preview?.offer?.ticket }, onProgress })
         .then(

@@ -3,6 +3,7 @@ import { type Account, readAccount } from "../../ledger/accounts.js";
 import { previewAdjustments } from "../../ledger/preview.js";
 import { answersGiven, type EntryRequest, type RequestResult } from "../../ledger/request-keys.js";
 import { postRequest } from "../../ledger/requests.js";
+import { balanceText } from "../balance-text.js";
 import { change, type Outcome, tableOf, those } from "../change.js";
 import type { OperatorContext } from "../context.js";
 import { amount, flag, name, reason, storedId, text, time } from "../inputs.js";
@@ -92,7 +93,7 @@ export const adjust = change(INPUT, async (context, { expires, force, source, pr
     tone: amount > 0 ? "plain" : "bad",
     tables: tableOf(
       ["Balance now", "Change", "Balance after"],
-      [[`${balance - amount}`, signed(amount), `${balance}`]],
+      [[balanceText({ usable: balance - amount }), signed(amount), balanceText({ usable: balance })]],
     ),
     notes: [`The entry is kept for good, with the reason “${reason}”.`],
     warnings: those(balance < 0 && "That leaves the balance below zero, so the account can spend nothing."),

@@ -1,5 +1,8 @@
-import { type Account, readAccount } from "../../ledger/accounts.js";
+import { sum } from "../../billing/money.js";
+import { readAccount } from "../../ledger/accounts.js";
 import { type MergeResult, mergeAccounts } from "../../ledger/merge.js";
+import { tryOnAccount } from "../../ledger/preview.js";
+import { balanceText, toComeIn } from "../balance-text.js";
 import { change, tableOf, those } from "../change.js";
 import { flag, storedId } from "../inputs.js";
 import { recordChange } from "../journal.js";
@@ -25,11 +28,13 @@ export const merge = change({ from: storedId, into: storedId, force: flag }, asy
     throw new Refusal("not_found", `The account ${unknown.id} has no history here.`, { override: "its id is right" });
   }
   const after = { balances: Object.fromEntries(planned.balances) };
-  const balanceOf = ({ balances }: Pick<Account, "balances">, unit: string): string =>
-    `${new Map(Object.entries(balances)).get(unit) ?? 0}`;
-  const rows = Object.keys(after.balances).map((unit) => [
+  const wallets = await Promise.all([from, into].map((id) => tryOnAccount(table, id, inbox.now(), (wallet) => wallet)));
+  const textOf = (usable: number, unit: string, of = wallets): string =>
+    balanceText({ usable, toCome: sum(of.map((wallet) => toComeIn(wallet, unit))) });
+  const rows = [...planned.balances].map(([unit, together]) => [
     unit,
-    ...[source, target, after].map((each) => balanceOf(each, unit)),
+    ...wallets.map((wallet) => textOf(wallet.balances.get(unit) ?? 0, unit, [wallet])),
+    textOf(together, unit),
   ]);
   const { entitlements, subscriptions, held } = source;
   return {
@@ -49,7 +54,11 @@ export const merge = change({ from: storedId, into: storedId, force: flag }, asy
       await recordChange(context, { action: "merge", objectId: from, detail: `into ${target.id}` });
       const done = accepted(await mergeAccounts(table, from, target.id, inbox.now(), { by }), from);
       const { id, balances } = await readAccount(table, done.into, inbox.now());
-      const now = Object.entries(balances).map(([unit, balance]) => [{ id, isAccount: true }, unit, `${balance}`]);
+      const now = Object.entries(balances).map(([unit, balance]) => [
+        { id, isAccount: true },
+        unit,
+        textOf(balance, unit),
+      ]);
       return {
         headline: `Merged ${from} into ${id}.`,
         tables: tableOf(["Account", "Unit", "Balance"], now),

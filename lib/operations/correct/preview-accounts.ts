@@ -3,10 +3,10 @@ import type { Changes } from "../../billing/changes.js";
 import { compareText } from "../../billing/merge.js";
 import { sum } from "../../billing/money.js";
 import { inTurn } from "../../credits/passes.js";
-import { addTo, sumOf, toComeOf, type Wallet } from "../../credits/wallet.js";
+import { addTo, sumOf, type Wallet } from "../../credits/wallet.js";
 import { type Account, readAccount } from "../../ledger/accounts.js";
 import { type PlannedCommit, previewCommits } from "../../ledger/preview.js";
-import { balanceText, type Credits, changeText } from "../balance-text.js";
+import { balanceText, type Credits, changeText, toComeIn } from "../balance-text.js";
 import { groupedBy } from "../bulk.js";
 import { type Basis, type Cell, type Listing, type Tone, tableOf, those } from "../change.js";
 import type { OperatorContext } from "../context.js";
@@ -47,9 +47,7 @@ const partsOf = ({ entries, others, entitlements }: Commit): { readonly account:
 function creditsOf(account: Account, commits: readonly Commit[], before: Wallet, after: Wallet) {
   const entries = commits.flatMap((commit) => commit.entries);
   const moved = (unit: string): number => (after.balances.get(unit) ?? 0) - (before.balances.get(unit) ?? 0);
-  const toCome = ({ grants }: Wallet, unit: string): number =>
-    sum([...grants.values()].map((grant) => (grant.unit === unit ? toComeOf(grant) : 0)));
-  const gained = (unit: string): number => moved(unit) + toCome(after, unit) - toCome(before, unit);
+  const gained = (unit: string): number => moved(unit) + toComeIn(after, unit) - toComeIn(before, unit);
   // The account's own balance has the free plan's month too, if that is still to be posted.
   const balance = (unit: string): number => new Map(Object.entries(account.balances)).get(unit) ?? 0;
   const units = [...after.balances.keys()].filter((unit) => moved(unit) || gained(unit) || sumOf(entries, unit));
@@ -60,8 +58,8 @@ function creditsOf(account: Account, commits: readonly Commit[], before: Wallet,
     expired: of((unit) => sumOf(entries, unit) - gained(unit)),
     balances: of(balance),
     balancesAfter: of((unit) => balance(unit) + moved(unit)),
-    toCome: of((unit) => toCome(before, unit)),
-    toComeAfter: of((unit) => toCome(after, unit)),
+    toCome: of((unit) => toComeIn(before, unit)),
+    toComeAfter: of((unit) => toComeIn(after, unit)),
   };
 }
 

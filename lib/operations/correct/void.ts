@@ -1,8 +1,10 @@
 import type { Table } from "../../aws/table.js";
 import type { Books } from "../../billing/books.js";
 import type { Fact } from "../../billing/facts.js";
+import { same } from "../../billing/merge.js";
 import type { Stamped } from "../../billing/observed.js";
 import type { Versioned } from "../../billing/records.js";
+import type { Catalog } from "../../config/types.js";
 import { consult } from "../../ledger/records.js";
 import { change, those } from "../change.js";
 import type { NextStep, OperatorContext } from "../context.js";
@@ -13,6 +15,7 @@ import { recordChange } from "../journal.js";
 import { followRequest } from "../moved.js";
 import { counted } from "../phrases.js";
 import { requestCorrection } from "../requests.js";
+import { deployedRules } from "../rules.js";
 import { type Holder, holderOf } from "./holder.js";
 import { previewFacts } from "./preview.js";
 import { shownAs } from "./preview-accounts.js";
@@ -48,6 +51,14 @@ function rulingOn({ record }: Versioned): Stamped<boolean> | undefined {
   return record && "facts" in record && "voided" in record.facts ? record.facts.voided : undefined;
 }
 
+/** Those that keep other credits for a product than the catalog has now. */
+function soldOnOtherTerms({ bySku }: Catalog, records: readonly Versioned[]): { id: string; sku: string }[] {
+  return records.flatMap(({ id, record }) => {
+    const terms = (record && "grant" in record && record.grant?.terms) || [];
+    return terms.flatMap(({ sku, credits }) => (same(credits, bySku.get(sku)?.credits ?? credits) ? [] : { id, sku }));
+  });
+}
+
 /** What voiding would withdraw, from any id of the purchase or the subscription. It changes nothing. */
 export async function planVoid(
   context: OperatorContext,
@@ -56,7 +67,9 @@ export async function planVoid(
 ) {
   const { table, inbox } = context;
   const { kind, purchase, id: holderId } = await holderOf(table, given);
-  const paymentId = kind === "payment" ? await paymentNamed(table, given) : undefined;
+  // With one payment so far, the order's real one may be yet to come.
+  const onlyId = purchase && purchase.paymentIds.length <= 1 ? holderId : undefined;
+  const paymentId = kind === "payment" ? (onlyId ?? (await paymentNamed(table, given))) : undefined;
   const id = paymentId ?? holderId;
   const records = [...(await relatedTo(table, [id], Infinity)).records.values()];
   const [own] = records.filter((each) => each.kind === kind && each.id === id).map(rulingOn);
@@ -69,14 +82,16 @@ export async function planVoid(
   // The order's other payments, which a void of the order takes too and a void of one payment does not.
   const otherIds = kind === "payment" ? (purchase?.paymentIds ?? []).filter((each) => each !== id) : [];
   const ruling = { kind, id, voided: !undo, stamp, lastStamp, isAlone, orderId: purchase?.orderId ?? null, otherIds };
-  if (isRepeat) return { ...ruling, invoiceIds: [], isRepeat, accounts: [] };
+  if (isRepeat) return { ...ruling, invoiceIds: [], outdated: [], isRepeat, accounts: [] };
 
   // Not one that is void for a reason of its own, nor one that has been restored by itself since.
   const follows = (its?: Stamped<boolean>): boolean => !its?.value && !(undo && its && own && its.stamp > own.stamp);
   const invoices = kind === "subscription" ? records.filter((each) => each.kind === "invoice") : [];
   // The recorded invoices that change with it. Later ones follow it too.
   const invoiceIds = invoices.filter((each) => follows(rulingOn(each))).map((each) => each.id);
-  return { ...ruling, invoiceIds, isRepeat, accounts: await previewFacts(context, [factOf(ruling)]) };
+  const restored = undo ? records.filter((each) => each.id === id || invoiceIds.includes(each.id)) : [];
+  const outdated = soldOnOtherTerms((await deployedRules(context)).catalog, restored);
+  return { ...ruling, invoiceIds, outdated, isRepeat, accounts: await previewFacts(context, [factOf(ruling)]) };
 }
 
 /** Returns the id of the event, for `followRequest`. The reason is kept for good. */
@@ -94,31 +109,37 @@ function nameIn({ kind, id, invoiceIds, isAlone, voided, orderId, otherIds }: Vo
 export const voidPurchase = change({ id, reason, undo: flag }, async (context, { id, reason, undo }) => {
   const plan = await planVoid(context, id, { undo });
   const { stamp: _, lastStamp, ...data } = plan;
-  const { kind, invoiceIds, accounts, orderId, otherIds } = plan;
+  const { kind, invoiceIds, accounts, orderId, otherIds, outdated } = plan;
   const name = nameIn(plan);
   if (plan.isRepeat) return { headline: `Nothing to do: ${name} is ${undo ? "not void" : "void already"}.`, data };
   const shown = shownAs(accounts, context.timeZone);
   const standing = plan.isAlone && !undo ? otherIds : [];
   const stays = standing.length > 0 && `The order ${orderId} stays paid, by ${standing.join(" and ")}.`;
-  const instead = (id: string, what: string): NextStep => ({ action: "void", id, why: `To void ${what} instead:` });
+  const why = "It comes back with the credits that it was sold with. To give what the catalog says now:";
+  const toReprice = outdated.slice(0, 1).map((each): NextStep => ({ action: "reprice", ...each, why }));
   const warnings = those(
     "No money moves. To refund the buyer, do that in Stripe.",
-    "The books will leave its payment out. The export of purchases keeps its row, marked as voided.",
+    "The books will show its money as voided today. Earlier months stay as they are.",
     kind === "subscription" &&
       "Stripe goes on billing, and later invoices give nothing either. Cancel it in Stripe too.",
   );
   return {
     ...shown,
-    headline: `Would ${undo ? "restore" : "void"} ${name}.`,
-    notes: those(stays, ...shown.notes, `The reason “${reason}” is kept for good.`),
+    headline: those(`Would ${undo ? "restore" : "void"} ${name}.`, stays).join(" "),
+    notes: those(
+      stays && "To void all its payments, give the order's id.",
+      ...shown.notes,
+      `The reason “${reason}” is kept for good.`,
+    ),
     ...(!undo && { tone: "bad", warnings }),
-    next: stays ? [...standing.map((each) => instead(each, each)), instead(`${orderId}`, "the whole order")] : [],
+    next: toReprice,
     data,
     basis: { ...shown.basis, id: plan.id, invoiceIds, otherIds, lastStamp },
     label: undo ? "Restore" : "Void",
     async apply(report) {
       const done = those(`${undo ? "Restored" : "Voided"} ${name}.`, stays).join(" ");
-      return followRequest(context, await applyVoid(context, plan, reason), { done, accounts }, report);
+      const result = await followRequest(context, await applyVoid(context, plan, reason), { done, accounts }, report);
+      return { ...result, next: [...(result.next ?? []), ...toReprice] };
     },
   };
 });

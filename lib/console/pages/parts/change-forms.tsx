@@ -39,6 +39,7 @@ export function fieldsOf(
   const day = { type: "date", hint: `At the start of that day, in ${timeZone}.` } as const;
   const since = { ...day, name: "since", label: "Paid from" };
   const until = { ...day, name: "until", label: "Paid before" };
+  const atTime = (spec: FieldSpec): FieldSpec => ({ ...spec, type: "datetime-local", hint: `In ${timeZone}.` });
   const optional = (spec: FieldSpec): FieldSpec => ({ ...spec, isOptional: true });
   switch (name) {
     case "adjust":
@@ -71,11 +72,14 @@ export function fieldsOf(
         optional({ name: "quantity", label: "Quantity" }),
       ];
     case "void":
-      return [reason];
+      return [
+        reason,
+        { name: "id", label: "Id", hint: "Of one payment or invoice, or of a whole order or subscription." },
+      ];
     case "reprice":
       return [
         { ...sku, hint: "Its purchases get what the deployed catalog gives now." },
-        ...[since, until, reason].map(optional),
+        ...[atTime(since), atTime(until), reason].map(optional),
       ];
     case "reconcile":
       return [since, until];

@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChangeRequest } from "../../../operations/changes.js";
+import { useRefreshes } from "../live.js";
 import { useSession } from "../session.js";
 import { useChange } from "../use-change.js";
 import { fieldsOf, titleOf } from "./change-forms.js";
@@ -18,17 +19,21 @@ interface ChangeProps {
   readonly request: ChangeRequest;
   /** Absent if the change is part of a page. */
   onClose?(): void;
+  /** For a change that is part of a page: it asks nothing, and follows other changes without searching again. */
+  readonly keptAs?: string;
 }
 
-export function ChangeFlow({ request, onClose }: ChangeProps) {
+export function ChangeFlow({ request, onClose, keptAs }: ChangeProps) {
   const { name, input } = request;
   const session = useSession();
-  const change = useChange(name);
-  const { preview, result, problem, progress, isBusy } = change;
+  const change = useChange(name, keptAs);
+  const { preview, result, problem, progress, isBusy, isApplying } = change;
   const [values, setValues] = useState<Readonly<Record<string, unknown>>>(input);
   const [force, setForce] = useState(false);
+  const hasJustApplied = useRef(false);
+  hasJustApplied.current ||= isApplying === true;
   // A date field cannot hold an instant, which a suggested step may give.
-  const fields = fieldsOf({ name, input: values }, session).map((spec) =>
+  const fields = (keptAs ? [] : fieldsOf({ name, input: values }, session)).map((spec) =>
     `${(input as typeof values)[spec.name]}`.endsWith("Z") ? { ...spec, type: undefined, hint: undefined } : spec,
   );
   const look = (): void => {
@@ -41,18 +46,27 @@ export function ChangeFlow({ request, onClose }: ChangeProps) {
   useEffect(() => {
     if (fields.length === 0) look();
   }, []);
+  const refreshes = useRefreshes();
+  const shownAt = useRef(refreshes);
+  useEffect(() => {
+    if (isBusy || shownAt.current === refreshes) return;
+    shownAt.current = refreshes;
+    // Its own apply ends with a refresh, which must not wipe the result or the refusal.
+    if (keptAs && !hasJustApplied.current) look();
+    hasJustApplied.current = false;
+  }, [refreshes, isBusy]);
 
   const summary = result ?? preview;
   const form = useRef<HTMLFormElement>(null);
   // Never on the button that confirms, which a key that is still down would press.
   useEffect(() => {
-    if (!onClose && !summary && !problem) return;
+    if (keptAs && !result) return;
     const wanted = summary ? ".outcome" : problem ? "[aria-invalid=true], [type=checkbox]" : "input";
     form.current?.querySelector<HTMLElement>(wanted)?.focus();
   }, [summary, problem]);
 
   const isOfField = !summary && fields.some((spec) => spec.name === problem?.field);
-  const offer = preview?.offer;
+  const offer = problem?.isOutdated ? undefined : preview?.offer;
   return (
     <form
       ref={form}
@@ -63,8 +77,8 @@ export function ChangeFlow({ request, onClose }: ChangeProps) {
       }}
     >
       {summary ? (
-        <div class="outcome" tabIndex={-1}>
-          {offer && !isBusy && !problem && <p class="kind">Preview. Nothing has changed yet.</p>}
+        <div class={problem?.isOutdated ? "outcome outdated" : "outcome"} tabIndex={-1}>
+          {offer && !keptAs && !isBusy && !problem && <p class="kind">Preview. Nothing has changed yet.</p>}
           <SummaryView summary={summary} />
         </div>
       ) : (
@@ -91,7 +105,7 @@ export function ChangeFlow({ request, onClose }: ChangeProps) {
         </Failed>
       )}
       {isBusy && (
-        <Working progress={progress} text={preview ? "Working. It goes on if you close this." : "Checking…"} />
+        <Working progress={progress} text={isApplying ? "Working. It goes on if you close this." : "Checking…"} />
       )}
       {offer && !session.canChange && (
         <p class="muted">
@@ -101,20 +115,25 @@ export function ChangeFlow({ request, onClose }: ChangeProps) {
       <div class="actions">
         {onClose && (
           <button type="button" onClick={onSingleClick(onClose)}>
-            {result || (preview && (isBusy || !offer)) ? "Close" : "Cancel"}
+            {result || isApplying || (preview && !preview.offer) ? "Close" : "Cancel"}
           </button>
         )}
-        {summary && !isBusy && (fields.length > 0 ? !result || !onClose : problem) && (
-          <button type="button" onClick={onSingleClick(fields.length > 0 ? change.reset : look)}>
-            {fields.length > 0 ? "Back" : "Preview again"}
+        {preview && !isBusy && fields.length > 0 && (
+          <button type="button" onClick={onSingleClick(change.reset)}>
+            Back
           </button>
         )}
-        {!summary && (
+        {preview && problem && (
+          <button type="button" class={offer ? undefined : "primary"} onClick={onSingleClick(look)}>
+            Preview again
+          </button>
+        )}
+        {!summary && !(keptAs && isBusy) && (
           <button key="look" type="submit" class="primary" aria-disabled={isBusy}>
-            {name === "reconcile" ? "Compare" : "Preview"}
+            {keptAs ? "Try again" : name === "reconcile" ? "Compare" : "Preview"}
           </button>
         )}
-        {offer && (
+        {preview && offer && (
           <button
             key="apply"
             type="button"
@@ -130,7 +149,7 @@ export function ChangeFlow({ request, onClose }: ChangeProps) {
   );
 }
 
-export function ChangeDialog({ request, onClose }: Required<ChangeProps>) {
+export function ChangeDialog({ request, onClose }: Required<Omit<ChangeProps, "keptAs">>) {
   const { mode } = useSession();
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);

@@ -1,16 +1,27 @@
+import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import { sum } from "../../../billing/money.js";
 import { groupedBy } from "../../bulk.js";
-import { change, type Listing, type Outcome, tableOf, those } from "../../change.js";
+import { change, type Listing, type Outcome, type Plan, tableOf, those } from "../../change.js";
 import { RATES } from "../../choices.js";
-import type { NextStep } from "../../context.js";
-import { previewSyncs, shownAs } from "../../correct/preview.js";
+import type { Report } from "../../context.js";
+import { previewSyncs } from "../../correct/preview.js";
+import { type AccountPreview, shownAs } from "../../correct/preview-accounts.js";
 import { count, flag, name, rate, time } from "../../inputs.js";
 import { moneyText } from "../../money-text.js";
+import { movedBy } from "../../moved.js";
 import { counted, iso, timeText } from "../../phrases.js";
 import { rangeAtStripe } from "../../times.js";
 import type { Difference, Mismatch } from "./compare.js";
-import { reconcile as compareAll, fixDifferences, objectOf, planReconcile, type Reconciliation } from "./reconcile.js";
+import {
+  compareAgain,
+  reconcile as compareAll,
+  type Findings,
+  fixDifferences,
+  objectOf,
+  planReconcile,
+  type Reconciliation,
+} from "./reconcile.js";
 
 /** Each takes a few more reads of Stripe. */
 const MAX_PREVIEWED = 100;
@@ -33,13 +44,18 @@ function differenceText({ problem, mismatches, currency }: Difference): string {
     .join("; ");
 }
 
-function listing(heading: string, differences: readonly Difference[]): Listing[] {
+function listing(heading: "Fixed" | "Differs", differences: readonly Difference[]): Listing[] {
   const rows = differences.map((each) => {
     const { id, account, amountMinor, currency } = each;
     const amount = amountMinor === null ? "" : moneyText(amountMinor, currency ?? undefined);
     return [{ id }, account === null ? "" : { id: account, isAccount: true }, amount, differenceText(each)];
   });
-  return tableOf([heading, "Account", "Amount", "Difference"], rows);
+  const remedies = differences.map((each) =>
+    each.problem === "unknown"
+      ? ({ action: "void", id: each.id } as const)
+      : ({ action: "sync", id: objectOf(each).id } as const),
+  );
+  return tableOf([heading, "Account", "Amount", "Difference"], rows, heading === "Differs" ? remedies : undefined);
 }
 
 function toSyncText(known: readonly Difference[]): string {
@@ -70,8 +86,8 @@ export const reconcile = change(INPUT, async (context, input, report) => {
   if (input.estimate) return { headline: cost, data: period };
   context.remark?.(cost);
 
-  const outcomeOf = ({ next, ...result }: Reconciliation & { next: NextStep[]; fixed?: Difference[] }): Outcome => {
-    const { counts, differences, fixed, reads, complete } = result;
+  const outcomeOf = ({ counts, differences, fixed, reads, complete, next }: Findings): Outcome => {
+    const unknown = differences.filter(({ problem }) => problem === "unknown").length;
     const verdict = those(
       `${counts.of("agreed")} agree`,
       fixed && `${fixed.length} fixed`,
@@ -80,10 +96,11 @@ export const reconcile = change(INPUT, async (context, input, report) => {
     const left = those(
       ...Object.entries(LEFT_OUT).map(([why, text]) => counts.of(why) > 0 && `${counts.of(why)} ${text}`),
     );
-    const [since, until] = [sinceMs, untilMs].map((ms) => timeText(ms, context.timeZone));
+    const [since, until] = [sinceMs, untilMs].map((ms) => timeText(ms, context.timeZone).replace(/T00:00:00.*/, ""));
     return {
       headline: `From ${since} to ${until}: ${verdict.join(", ")}.`,
       tables: [...listing("Fixed", fixed ?? []), ...listing("Differs", differences)],
+      warnings: those(unknown > 0 && `Stripe does not know ${unknown} of them, so the signing secret may have leaked.`),
       notes: those(
         left.length > 0 && `Left out: ${left.join(", ")}.`,
         `It took ${counted(reads, "read")} of Stripe.`,
@@ -91,26 +108,51 @@ export const reconcile = change(INPUT, async (context, input, report) => {
           "It stopped at its limit of reads, so there may be more. Take a shorter period, or raise --max-reads.",
       ),
       next,
-      data: { ...period, fixed: [], ...result },
+      data: { ...period, counts, differences, fixed: fixed ?? [], reads, complete },
       ending: (differences.length > 0 || !complete) && "problems",
     };
   };
   const onProgress = ({ reads, differences }: Reconciliation): void =>
     report(`${counted(reads, "read")}; ${counted(differences.length, "difference")}`, reads / estimatedReads);
   const found = await compareAll(context, plan, { ...input, onProgress });
-  const [shown, known] = [outcomeOf(found), found.differences.filter(({ problem }) => problem !== "unknown")];
-  if (!input.fix || known.length === 0) return shown;
-  // A run that nobody looks at first is spared these reads.
-  const accounts = input.dryRun ? await previewSyncs(context, known.slice(0, MAX_PREVIEWED).map(objectOf)) : [];
-  const cutOff = known.length > MAX_PREVIEWED && `The balances count only the first ${MAX_PREVIEWED} of them.`;
-  return {
-    ...shown,
-    tables: [...(shown.tables ?? []), ...(shownAs(accounts).tables ?? [])],
-    notes: those(...(shown.notes ?? []), toSyncText(known), cutOff),
-    data: { ...shown.data, accounts },
-    next: found.next.filter(({ action }) => action !== "fixDifferences"),
-    basis: shownAs(accounts).basis,
-    label: `Sync ${known.length} from Stripe`,
-    apply: async (tell) => outcomeOf(await fixDifferences(context, plan, found, { rate: input.rate, report: tell })),
+  let previewed: { readonly of: readonly Difference[]; readonly accounts: AccountPreview[] } | undefined;
+  const again = async (_: Report, isConfirming?: boolean): Promise<Plan> => {
+    if (isConfirming) previewed = undefined;
+    return planOf(await compareAgain(context, plan, found));
   };
+  async function planOf(findings: Findings): Promise<Plan> {
+    const [compared, known] = [
+      outcomeOf(findings),
+      findings.differences.filter(({ problem }) => problem !== "unknown"),
+    ];
+    if (!input.fix || known.length === 0) return { ...compared, again };
+    // A run that nobody looks at first is spared these reads.
+    const objects = input.dryRun ? known.slice(0, MAX_PREVIEWED).map(objectOf) : [];
+    if (!previewed || !isDeepStrictEqual(previewed.of, known))
+      previewed = { of: known, accounts: await previewSyncs(context, objects) };
+    const { accounts } = previewed;
+    const shown = shownAs(accounts, context.timeZone);
+    const cutOff = known.length > MAX_PREVIEWED && `The balances count only the first ${MAX_PREVIEWED} of them.`;
+    return {
+      ...compared,
+      tables: [
+        ...(compared.tables ?? []),
+        ...shown.tables.map((each) => ({ ...each, caption: "A sync would make these changes" })),
+      ],
+      notes: those(...(compared.notes ?? []), toSyncText(known), ...shown.notes, cutOff),
+      data: { ...compared.data, accounts },
+      next: findings.next.filter(({ action }) => action !== "fixDifferences"),
+      basis: { ...Object.fromEntries(known.map((each) => [each.id, each])), ...shown.basis },
+      again,
+      label: `Sync ${known.length} from Stripe`,
+      async apply(tell) {
+        const startedAt = context.inbox.now();
+        const fixing = await fixDifferences(context, plan, found, { rate: input.rate, report: tell, only: known });
+        const { entries, tables } = await movedBy(context, fixing.after, accounts, startedAt);
+        const done = outcomeOf(fixing);
+        return { ...done, tables: [...(done.tables ?? []), ...tables], data: { ...done.data, entries } };
+      },
+    };
+  }
+  return planOf(found);
 });

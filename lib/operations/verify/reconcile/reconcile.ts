@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { paidSeconds } from "../../../billing/purchase.js";
 import { consult } from "../../../ledger/records.js";
 import { type CallStripe, StripeUnavailableError } from "../../../stripe/client.js";
@@ -51,6 +52,13 @@ export async function planReconcile(
   return { sinceMs, untilMs, estimatedReads, rules, survey: found, inChargeSinceMs, beforeInstallation };
 }
 
+/** The last close look at a subject. It holds for as long as the records compare with these facts as they did. */
+interface Look {
+  readonly stripe: StripeFacts | undefined;
+  readonly compared: Verdict;
+  readonly verdict: Exclude<Verdict, "unsure"> | "in_flight";
+}
+
 export interface Reconciliation {
   /** What was compared and does not differ, by verdict, with `in_flight` for what may still be on its way. */
   readonly counts: Tally;
@@ -58,7 +66,13 @@ export interface Reconciliation {
   reads: number;
   /** False if the limit of reads was reached first. */
   complete: boolean;
+  /** By id, for the differences. */
+  readonly looks: Map<string, Look>;
+  /** The differences that a sync has been asked for. */
+  readonly syncedIds: Set<string>;
 }
+
+export type Findings = Reconciliation & { readonly fixed?: Difference[]; readonly next: NextStep[] };
 
 export interface ReconcileOptions {
   readonly maxReads?: number;
@@ -99,14 +113,15 @@ async function lookClosely(
   plan: ReconcilePlan,
   reader: StripeReader,
   subject: Subject,
-): Promise<Exclude<Verdict, "unsure"> | "in_flight"> {
+): Promise<Look> {
   const stripe = await readSubject(reader, subject);
-  const [verdict = "other"] = await verdictsOn(context, plan, stripe, [subject]);
-  if (typeof verdict === "string") return verdict === "unsure" ? "other" : verdict;
+  const [compared = "other"] = await verdictsOn(context, plan, stripe, [subject]);
+  if (typeof compared === "string") return { stripe, compared, verdict: compared === "unsure" ? "other" : compared };
   const { paid } = stripe?.get("payment", subject.id) ?? stripe?.get("invoice", subject.id) ?? {};
   const ageMs = paid ? Date.now() - paidSeconds(paid) * 1000 : Infinity;
   // An invoice on a test clock can be paid in the future.
-  return verdict.problem === "missing" && Math.abs(ageMs) < IN_FLIGHT_MS ? "in_flight" : verdict;
+  const isInFlight = compared.problem === "missing" && Math.abs(ageMs) < IN_FLIGHT_MS;
+  return { stripe, compared, verdict: isInFlight ? "in_flight" : compared };
 }
 
 /** What has an event in the queue here, or a recent one at Stripe. */
@@ -121,14 +136,21 @@ export async function reconcile(
   context: OperatorContext,
   plan: ReconcilePlan,
   options: ReconcileOptions = {},
-): Promise<Reconciliation & { next: NextStep[] }> {
+): Promise<Findings> {
   const { maxReads = DEFAULT_MAX_READS } = options;
   if (plan.estimatedReads > maxReads) {
     const cost = `This would take about ${plan.estimatedReads} reads of Stripe, and the limit is ${maxReads}.`;
     throw new Refusal("usage", `${cost} Take a shorter period, or raise --max-reads.`);
   }
   const startedMs = Date.now();
-  const result: Reconciliation = { counts: new Tally(), differences: [], reads: 0, complete: true };
+  const result: Reconciliation = {
+    counts: new Tally(),
+    differences: [],
+    reads: 0,
+    complete: true,
+    looks: new Map(),
+    syncedIds: new Set(),
+  };
   const reader = { stripe: metered(await context.stripe(), result, options), keys: plan.rules.metadataKeys };
   try {
     const listed = await listPeriod(reader, plan);
@@ -141,7 +163,9 @@ export async function reconcile(
       for (const [position, subject] of batch.entries()) {
         const first = verdicts[position];
         const isSettled = typeof first === "string" && first !== "unsure";
-        const verdict = isSettled ? first : await lookClosely(context, plan, reader, subject);
+        const look = isSettled ? undefined : await lookClosely(context, plan, reader, subject);
+        const verdict = look?.verdict ?? first ?? "other";
+        if (look && typeof verdict === "object") result.looks.set(subject.id, look);
         if (typeof verdict === "object") result.differences.push(verdict);
         else if (verdict !== "part") result.counts.add(verdict);
       }
@@ -182,7 +206,7 @@ function stepsAfter(
     first && {
       action: "void",
       id: first.id,
-      why: `Stripe does not know ${unknown.length} of them, so the signing secret may have leaked. Look each up, then withdraw it:`,
+      why: "Look each up, then withdraw it. The first:",
     },
     counts.of("waiting") > 0 && { action: "listEvents", state: "waiting", why: "Some are paid, and wait for a fact:" },
   ];
@@ -194,33 +218,48 @@ export function objectOf({ kind, id, sessionId }: Difference): { kind: ObjectKin
   return { kind: kindOf(sessionId ?? id) ?? (kind === "payment" ? "payment_intent" : kind), id: sessionId ?? id };
 }
 
-/** Syncs each difference that Stripe has, and compares it again. What Stripe does not know is left to a person. */
+/** How the differences of `found` stand now. Stripe is read only for those whose records have changed since. */
+export async function compareAgain(
+  context: OperatorContext,
+  plan: ReconcilePlan,
+  found: Reconciliation,
+): Promise<Findings> {
+  const { looks, syncedIds } = found;
+  // Changes have been made, so their check is not cut short.
+  const stripe = metered(await context.stripe(), found, { maxReads: Infinity });
+  const [counts, differences, fixed] = [new Tally(), [] as Difference[], [] as Difference[]];
+  for (const [name, count] of found.counts.entries()) counts.add(name, count);
+  for (const each of found.differences) {
+    let look = looks.get(each.id);
+    const [compared] = await verdictsOn(context, plan, look?.stripe, [each]);
+    if (!look || !isDeepStrictEqual(compared, look.compared)) {
+      look = await lookClosely(context, plan, { stripe, keys: plan.rules.metadataKeys }, each);
+      looks.set(each.id, look);
+    }
+    if (typeof look.verdict === "object") differences.push(look.verdict);
+    else if (syncedIds.has(each.id)) fixed.push(each);
+    else if (look.verdict !== "part") counts.add(look.verdict);
+  }
+  const result = { ...found, counts, differences, fixed: syncedIds.size > 0 ? fixed : undefined };
+  return { ...result, next: stepsAfter(plan, result, result.fixed) };
+}
+
+/** Syncs each difference that Stripe has, or `only` these, and compares again. What Stripe does not know is left. */
 export async function fixDifferences(
   context: OperatorContext,
   plan: ReconcilePlan,
   found: Reconciliation,
-  { rate, report }: { readonly rate: number; readonly report?: Report },
-): Promise<Reconciliation & { fixed: Difference[]; next: NextStep[] }> {
+  { rate, report, only = found.differences }: { rate: number; report?: Report; only?: readonly Difference[] },
+): Promise<Findings & { after: EventFollower }> {
   const [after, pace] = [new EventFollower(context.table), pacer(rate)];
-  const result: Reconciliation = { ...found, differences: [] };
-  const known = found.differences.filter(({ problem }) => problem !== "unknown");
+  const known = only.filter(({ problem }) => problem !== "unknown");
   for (const [done, each] of known.entries()) {
     await pace();
     await after.follow(await applySync(context, objectOf(each), "reconcile"));
+    found.syncedIds.add(each.id);
     report?.(`Synced ${done + 1} of ${known.length}`, done / known.length);
   }
   await after.finish();
-
-  // The syncs have been made, so their check is not cut short.
-  const stripe = metered(await context.stripe(), result, { maxReads: Infinity });
-  const fixed: Difference[] = [];
-  for (const each of found.differences) {
-    const verdict =
-      each.problem === "unknown"
-        ? each
-        : await lookClosely(context, plan, { stripe, keys: plan.rules.metadataKeys }, each);
-    if (typeof verdict === "string") fixed.push(each);
-    else result.differences.push(verdict);
-  }
-  return { ...result, fixed, next: stepsAfter(plan, result, fixed) };
+  for (const { id } of known) found.looks.delete(id);
+  return { ...(await compareAgain(context, plan, found)), after };
 }
