@@ -66,7 +66,9 @@ export async function startStripeApi() {
     );
     const unknown = filters.find(([name]) => !FILTERS[kind]?.includes(name));
     if (unknown) return refusal(400, `Received unknown parameter: ${unknown[0]}`, { code: "parameter_unknown" });
-    const at = (object, name) => name.match(/\w+/g).reduce((each, field) => each?.[field], object);
+    // An invoice in today's shape names its subscription further in.
+    const at = (object, name) =>
+      name.match(/\w+/g).reduce((each, field) => each?.[field], object) ?? object.parent?.subscription_details?.[name];
     const matches = (object) => object.object === kind && filters.every(([name, value]) => at(object, name) === value);
     const [from, to] = [query.get("created[gte]") ?? 0, query.get("created[lt]") ?? Infinity];
     const isListed = ({ created = 0, status }) =>

@@ -101,26 +101,29 @@ export interface Expected {
   readonly accounts: readonly AccountPreview[];
   /** The plan's word that no grant would change, and what would change it. */
   readonly unchanged?: readonly NextStep[];
+  /** Further events of the same change. */
+  readonly alongside?: readonly string[];
 }
 
 /** Waits for an operator's event that has just been made, and says what it did. */
 export async function followRequest(
   context: OperatorContext,
   eventId: string,
-  { done, accounts, unchanged }: Expected,
+  { done, accounts, unchanged, alongside = [] }: Expected,
   report: Report,
 ): Promise<Outcome> {
   const { table, inbox } = context;
   const [follower, startedAt] = [new EventFollower(table), inbox.now()];
   report(`Waiting for ${eventId}`);
-  await follower.follow(eventId);
+  for (const id of [eventId, ...alongside]) await follower.follow(id);
   await follower.finish();
   const trail = await trailOf(table, eventId, inbox.now());
   const { purchases, subscriptions } = trail;
   const others = trail.entries.map(({ account }) => account);
   const { entries, tables } = await movedBy(context, follower, accounts, startedAt, others);
 
-  const [[ended = "queued"] = []] = follower.counts.entries();
+  const [[first = "queued"] = []] = follower.counts.entries();
+  const ended = follower.troubled[0]?.result ?? (follower.counts.of("applied") > 0 ? "applied" : first);
   const isAsBefore = unchanged && ended === "applied" && entries.length === 0;
   const [result, reason] = isAsBefore
     ? ["unchanged", "it had been granted so already"]

@@ -24,6 +24,12 @@ export function timeText(ms: number, timeZone?: string): string {
   return iso(ms + minutes * 60_000).replace(/\.\d+Z$/, minutes === 0 ? "Z" : offset);
 }
 
+export const dateText = (time: number | string, timeZone?: string): string =>
+  timeText(+new Date(time), timeZone).slice(0, 10);
+
+/** A code of Stripe's, such as `past_due`, as words. */
+export const spaced = (code: string): string => code.replaceAll("_", " ");
+
 export const iso = (ms: number): string => new Date(ms).toISOString();
 
 export const grouped = (amount: number | string): string => BigInt(amount).toLocaleString("en");
@@ -50,5 +56,9 @@ export function reasonOf({ state, outcome, waitingFor, failures }: EventItem): s
   return failure && failureText(failure);
 }
 
-export const standingOf = (purchase: { isVoided: boolean; waitingFor: unknown; status: string }): string =>
-  purchase.isVoided ? "void" : purchase.waitingFor ? "waiting" : purchase.status;
+type Marks = Readonly<Record<"isVoided" | "isTrial" | "lacksInvoice" | "waitingFor", unknown>>;
+
+export function standingOf(purchase: Marks & { readonly status: string }): string {
+  if (purchase.isVoided) return "void";
+  return purchase.waitingFor || purchase.lacksInvoice ? "waiting" : purchase.isTrial ? "trial" : purchase.status;
+}

@@ -1,5 +1,6 @@
 import type { Table } from "../aws/table.js";
 import { type Account, readAccount } from "../ledger/accounts.js";
+import { listPurchases } from "../ledger/purchases.js";
 import { type Deployed, readRules } from "../sweeper/deployed-rules.js";
 import type { OperatorContext } from "./context.js";
 import { Refusal } from "./refusal.js";
@@ -13,7 +14,8 @@ export async function deployedRules({ table }: Pick<OperatorContext, "table">): 
   throw new Refusal("failed", message, { next });
 }
 
-/** As the app is shown it: with the deployed catalog's entitlements, and the free plan. */
+/** As the app is shown it: with the deployed catalog's entitlements, and the free plan. Any purchase makes it known. */
 export async function accountAt(table: Table, id: string, now: number): Promise<Account> {
-  return readAccount(table, id, now, await readRules(table));
+  const account = await readAccount(table, id, now, await readRules(table));
+  return { ...account, isKnown: account.isKnown || (await listPurchases(table, [account.id], 1)).ids.length > 0 };
 }

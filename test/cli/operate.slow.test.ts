@@ -13,9 +13,9 @@ describe("show", () => {
     const { timeline, purchases, next } = await shop.json("show", "pi_1");
     expect(purchases).toMatchObject([{ status: "partially_refunded", account: "ann", takenBack: { points: 50 } }]);
     expect(timeline.filter(({ kind }) => kind === "entry").map(({ detail }) => detail)).toEqual([
-      "+100 points for ann (purchase)",
+      "+100 points for ann (bought)",
       "+1 stars for ann (bonus)",
-      "-50 points for ann (refund)",
+      "-50 points for ann (refunded)",
     ]);
     const ofSale = timeline.filter(({ id }) => id === completed.id).map(({ what }) => what);
     expect(ofSale).toEqual(["delivered", "applied", "entry", "entry", "duplicate"]);

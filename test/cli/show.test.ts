@@ -48,7 +48,7 @@ it("shows what expires, what is held and what was given by hand, and status coun
     /Expiring +30 points at 2099-04-01T00:00:00\+09:00/,
     new RegExp(`Open holds +20 points until .*, ${hold.body.id}`),
     /By hand +beta until 2099-01-01T09:00:00\+09:00/,
-    /\+50 points for ann \(adjustment: Sorry\)/,
+    /\+50 points for ann \(adjusted: Sorry\)/,
   ]) {
     expect(stdout).toMatch(line);
   }

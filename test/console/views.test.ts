@@ -21,8 +21,16 @@ describe("the console's views", () => {
     const balances = [...first.lines, ...second.lines].map(({ balance }) => balance);
     expect([balances, second.next]).toEqual([Array.from({ length: 27 }, (_, n) => 48 + 2 * n), null]);
     expect(await view("history", { id: "ann" })).toMatchObject({
-      units: [{ unit: "points", byKind: { purchase: 100, spend: -52 } }],
-      purchases: [{ purchaseId: "pi_1" }],
+      units: [
+        {
+          unit: "points",
+          balance: 48,
+          parts: [
+            { name: "Bought", amount: 100 },
+            { name: "Spent", amount: -52 },
+          ],
+        },
+      ],
     });
   });
 
@@ -34,8 +42,8 @@ describe("the console's views", () => {
     const { lines } = await view("entries", { id: "ann" });
     expect(lines.map(({ kind, balance, isDue }) => [kind, balance, isDue])).toEqual([
       ["expiry", 100, true],
-      ["adjustment", 130, false],
-      ["purchase", 100, false],
+      ["adjustment", 130, undefined],
+      ["purchase", 100, undefined],
     ]);
     expect(await entries("ann")).toHaveLength(2);
   });

@@ -23,7 +23,7 @@ it("shows the balances that it will leave, writes nothing for that, and then lea
     balances: { points: 300 },
   });
   expect((await world.make("merge", { from: "guest", into: "ann" })).data.repeat).toBe(true);
-  const { lines } = await readStatement(world.context, "guest", 9);
+  const { lines } = await readStatement(world.context, "guest");
   expect(lines.map(({ kind, balance, by }) => [kind, balance, by])).toEqual([
     ["merge", 0, "kim"],
     ["purchase", 200, undefined],

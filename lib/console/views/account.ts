@@ -1,33 +1,44 @@
 import * as v from "valibot";
 import { PLACE } from "../../ledger/entries.js";
-import type { EntryKind } from "../../ledger/kinds.js";
+import { listPurchases } from "../../ledger/purchases.js";
+import { those } from "../../operations/change.js";
 import { storedId } from "../../operations/inputs.js";
-import { readReserves, readStatement, type StatementLine } from "../../operations/inspect/statement.js";
-import { adviceOn } from "../../operations/inspect/trail/advice.js";
+import { readHoldings } from "../../operations/inspect/holdings.js";
+import { readHistory, readStatement } from "../../operations/inspect/statement.js";
+import { adviceFor } from "../../operations/inspect/trail/advice.js";
 import { purchasesOf } from "../../operations/inspect/trail/summaries.js";
 import { trailOf } from "../../operations/inspect/trail/trail.js";
+import { unbackedText, unpaidText } from "../../operations/inspect/trail/verdict.js";
 import { accountAt } from "../../operations/rules.js";
 import { stepsFor } from "../steps.js";
 import { view } from "./view.js";
 
-const ENTRIES_PER_PAGE = 25;
-const ENTRIES_PLOTTED = 1000;
 const MAX_PURCHASES = 20;
 
 const byId = { id: storedId };
 
-export const account = view(byId, async (context, { id }) => {
-  const [found, reserves] = await Promise.all([
-    accountAt(context.table, id, context.inbox.now()),
-    readReserves(context, id),
+export const account = view(byId, async ({ table, inbox }, { id }) => {
+  const found = await accountAt(table, id, inbox.now());
+  const [{ holds, months, access, topUps }, { ids, next }] = await Promise.all([
+    readHoldings(table, found.id, inbox.now()),
+    listPurchases(table, [found.id, ...found.formerIds], MAX_PURCHASES),
   ]);
-  return { ...found, ...reserves };
+  const purchases = await purchasesOf(table, ids);
+  return { ...found, holds, months, access, topUps, purchases, hasOlderPurchases: next !== undefined };
 });
 
 /** From the table alone, so that opening an account costs no call to Stripe. */
 export const stuck = view(byId, async (context, { id }) => {
-  const trail = await trailOf(context.table, id, context.inbox.now());
-  return stepsFor(context, adviceOn(trail));
+  const trail = await trailOf(context.table, id, context.inbox.now(), { skipsOlderEntries: true });
+  const steps = stepsFor(context, await adviceFor(context, trail));
+  const remarks = [
+    ...trail.subscriptions.map(
+      (each) => each.unpaidPeriods.length > 0 && `${each.id} ${unpaidText(each, context.timeZone)}`,
+    ),
+    ...trail.purchases.map((each) => each.unbackedMinor > 0 && `Of ${each.purchaseId}, ${unbackedText(each)}`),
+  ];
+  // A step may say the same.
+  return { steps, remarks: those(...remarks).filter((text) => !steps.some(({ why }) => why?.startsWith(text))) };
 });
 
 const CURSOR_RULE = "This page of entries is not one that the console linked to.";
@@ -41,27 +52,8 @@ const cursor = v.pipe(
 );
 
 export const entries = view({ id: storedId, cursor: v.optional(cursor) }, async (context, input) => {
-  const { lines, next } = await readStatement(context, input.id, ENTRIES_PER_PAGE, input.cursor);
+  const { lines, next } = await readStatement(context, input.id, input.cursor);
   return { lines, next: next && JSON.stringify(next) };
 });
 
-function unitHistory(unit: string, newestFirst: readonly StatementLine[]) {
-  const byKind: Partial<Record<EntryKind, number>> = {};
-  for (const { kind, amount } of newestFirst) byKind[kind] = (byKind[kind] ?? 0) + amount;
-  const points = newestFirst.flatMap(({ createdAt, balance }) => (balance === null ? [] : { at: createdAt, balance }));
-  return { unit, byKind, points: points.reverse() };
-}
-
-/** What the latest entries show: each unit's balance over time, where it went, and the purchases behind it. */
-export const history = view(byId, async (context, { id }) => {
-  const { lines, next } = await readStatement(context, id, ENTRIES_PLOTTED);
-  const purchaseIds = [...new Set(lines.flatMap(({ purchaseId }) => purchaseId ?? []))];
-  const linesOf = (unit: string): StatementLine[] => lines.filter((line) => line.unit === unit);
-  return {
-    units: [...new Set(lines.map(({ unit }) => unit))].sort().map((unit) => unitHistory(unit, linesOf(unit))),
-    purchases: await purchasesOf(context.table, purchaseIds.slice(0, MAX_PURCHASES)),
-    hasOlderPurchases: next !== null || purchaseIds.length > MAX_PURCHASES,
-    /** Set if there are older entries than these. */
-    limitedTo: next && ENTRIES_PLOTTED,
-  };
-});
+export const history = view(byId, (context, { id }) => readHistory(context, id));

@@ -1,12 +1,13 @@
 import { compareText } from "../../billing/merge.js";
 import { readEvent } from "../../inbox/event-item.js";
-import { readAccount } from "../../ledger/accounts.js";
-import type { StoredEntry } from "../../ledger/entries.js";
 import { searched, storedId } from "../../operations/inputs.js";
+import type { Entry } from "../../operations/inspect/holdings.js";
 import { lookUp } from "../../operations/inspect/trail/advice.js";
 import { purchasesOf } from "../../operations/inspect/trail/summaries.js";
 import type { Trail } from "../../operations/inspect/trail/trail.js";
+import { givenText } from "../../operations/inspect/trail/verdict.js";
 import type { JournalEntry } from "../../operations/journal.js";
+import { accountAt } from "../../operations/rules.js";
 import { readRow } from "../../outbox/rows.js";
 import type { ConsoleContext } from "../context.js";
 import { accountLink, eventLink, purchaseLink, rowLink } from "../links.js";
@@ -20,7 +21,7 @@ export interface Chapter {
   readonly at: number;
   readonly event?: EventSummary;
   readonly change?: JournalEntry;
-  readonly entries: StoredEntry[];
+  readonly entries: Entry[];
   readonly rows: RowSummary[];
   /** It changed no balance and no access, and sent nothing. */
   readonly isQuiet?: boolean;
@@ -52,10 +53,11 @@ function chaptersOf({ events, entries, rows, changes, purchases, subscriptions }
 
 async function trailView(context: ConsoleContext, id: string) {
   const found = await lookUp(context, id);
-  const { verdict, purchases, subscriptions, gaps, changes } = found;
+  const { paragraphs, subscriptions, gaps, changes } = found;
+  const purchases = found.purchases.map((each) => ({ ...each, given: givenText(each) }));
   const accounts = found.accounts.map(({ id, balances, entitlements }) => ({ id, balances, entitlements }));
   const steps = stepsFor(context, found.next);
-  return { verdict, accounts, purchases, subscriptions, gaps, changes, steps, chapters: chaptersOf(found) };
+  return { paragraphs, accounts, purchases, subscriptions, gaps, changes, steps, chapters: chaptersOf(found) };
 }
 
 export const trail = view({ id: storedId }, (context, { id }) => trailView(context, id));
@@ -66,7 +68,7 @@ export const search = view({ q: searched }, async (context, { q }) => {
   const [event, row, account, purchases] = await Promise.all([
     readEvent(table, q),
     readRow(table, q),
-    readAccount(table, q, inbox.now()),
+    accountAt(table, q, inbox.now()),
     purchasesOf(table, [q]),
   ]);
   const [page, ...others] = [

@@ -5,7 +5,7 @@ import { readNow } from "../../stripe/read-now.js";
 import { change, type Plan } from "../change.js";
 import { RATES } from "../choices.js";
 import type { OperatorContext } from "../context.js";
-import { previewFacts, shownAs } from "../correct/preview.js";
+import { previewFacts, previewSyncs, shownAs } from "../correct/preview.js";
 import { flag, id, rate } from "../inputs.js";
 import { KNOWN_PREFIXES, kindOf } from "../inspect/trail/related.js";
 import { recordChange } from "../journal.js";
@@ -14,6 +14,7 @@ import { Refusal } from "../refusal.js";
 import { requestSync } from "../requests.js";
 import { deployedRules } from "../rules.js";
 import { planAdoption } from "./adopt.js";
+import { missedInvoices } from "./missed-invoices.js";
 
 // Catching up with Stripe from its objects, and not from its events.
 
@@ -60,17 +61,26 @@ async function planOne(context: OperatorContext, given: string): Promise<Plan> {
   if (kind === "checkout.session" && (object as { status?: unknown }).status === "open") {
     throw new Refusal("problems", `The buyer has not completed ${id}, so there is nothing to apply.`);
   }
-  const accounts = await previewFacts(context, facts, "sync");
+  const missed = kind === "subscription" ? await missedInvoices(context, id) : { ids: [], notes: [] };
+  const invoices = missed.ids.map((each) => ({ kind: "invoice", id: each }) as const);
+  const accounts = await (invoices.length > 0
+    ? previewSyncs(context, [{ kind, id }, ...invoices])
+    : previewFacts(context, facts, "sync"));
   const shown = shownAs(accounts, context.timeZone);
   return {
     ...shown,
     headline: `Would sync the ${kind} ${id}.`,
-    notes: [...shown.notes, "Only a difference from what is recorded here is posted, so nothing is granted twice."],
-    data: { kind, id, accounts },
+    notes: [
+      ...missed.notes,
+      ...shown.notes,
+      "Only a difference from what is recorded here is posted, so nothing is granted twice.",
+    ],
+    data: { kind, id, invoiceIds: missed.ids, accounts },
     label: "Sync",
     async apply(report) {
-      const expected = { done: `Synced the ${kind} ${id}.`, accounts };
-      return followRequest(context, await applySync(context, { kind, id }), expected, report);
+      const eventId = await applySync(context, { kind, id });
+      const alongside = await Promise.all(missed.ids.map((each) => requestSync(context.inbox, "invoice", each)));
+      return followRequest(context, eventId, { done: `Synced the ${kind} ${id}.`, accounts, alongside }, report);
     },
   };
 }

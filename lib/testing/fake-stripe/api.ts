@@ -1,4 +1,5 @@
 import { type StripeObject, stripeObject } from "../stripe-events.js";
+import type { Invoice } from "../stripe-subscriptions.js";
 import { metadataAt } from "./params.js";
 import { cancelPayment, confirmPayment, createPayment, refundPayment } from "./payments.js";
 import { createLink, expireSession, lineItemsOf, openSession } from "./sales.js";
@@ -99,6 +100,9 @@ function read(store: Store, request: ApiRequest): object {
 
 /** Stripe's parameters name an inner field as `outer[inner]`. */
 function fieldOf(object: StripeObject, name: string): unknown {
+  if (name === "subscription" && object.object === "invoice") {
+    return (object as Invoice).parent?.subscription_details.subscription;
+  }
   const [outer = "", inner] = name.split(/[[\]]/);
   return inner ? (object[outer] as Record<string, unknown> | undefined)?.[inner] : object[outer];
 }

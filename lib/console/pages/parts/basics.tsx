@@ -45,7 +45,7 @@ export function Card({ title, actions, children }: Titled) {
 }
 
 /** An id that held one of these would turn the rest of its sentence around, amounts included. */
-const inOrder = (text: string): string =>
+export const inOrder = (text: string): string =>
   text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
 
 /** Whether the data around could not be read again. */

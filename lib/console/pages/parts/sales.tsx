@@ -9,7 +9,7 @@ import { type Column, Table, TableCard } from "./table.js";
 // Purchases and subscriptions, as several screens show them.
 
 export const priceOf = ({ amountMinor, currency }: PurchaseSummary): string =>
-  moneyText(amountMinor, currency ?? undefined);
+  currency === null ? "" : moneyText(amountMinor, currency);
 
 export function productsOf({ items, named }: PurchaseSummary): string {
   const products = items.length > 0 ? items.map(({ sku, quantity }) => ({ name: sku, quantity })) : (named ?? []);
@@ -25,7 +25,7 @@ export function PurchaseTable({ purchases }: { purchases: readonly PurchaseSumma
     { name: "Purchase", cell: ({ purchaseId }) => <Id id={purchaseId} to={purchaseLink} /> },
     { name: "Paid", cell: ({ paidAt }) => paidAt && <Time at={paidAt} /> },
     ...(new Set(purchases.map(({ account }) => account)).size > 1 ? [owner] : []),
-    { name: "Product", cell: productsOf },
+    { name: "Product", cell: (each) => productsOf(each) || (each.orderId && `The order ${each.orderId}`) },
     { name: "Status", cell: (each) => <Badge state={standingOf(each)} /> },
     { name: "Amount", kind: "number", cell: priceOf },
   ];

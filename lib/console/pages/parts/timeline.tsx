@@ -1,17 +1,17 @@
+import { reasonText } from "../../../operations/entry-text.js";
 import { actionText, detailText } from "../../journal-text.js";
 import { accountLink, eventLink, rowLink } from "../../links.js";
 import { capitalized, count } from "../../number-text.js";
 import type { Chapter } from "../../views/trail.js";
 import { Badge, Credits, Id, Time, toneOf } from "./basics.js";
-import { reasonText } from "./entry-kinds.js";
 
-function Cause({ at, event, change }: Chapter) {
+function Cause({ at, event, change, entries: [entry] }: Chapter) {
   const title = event ? (
     <a href={eventLink(event.id)}>{event.type}</a>
   ) : change ? (
     `${actionText(change)}, by ${change.operator}`
   ) : (
-    "Posted"
+    <bdi>{entry && !entry.eventId ? reasonText(entry) : "Posted"}</bdi>
   );
   const remarks = [
     event?.reason && capitalized(event.reason),
@@ -38,9 +38,10 @@ function Effects({ entries, rows }: Chapter) {
   return (
     <ul class="effects">
       {entries.map((entry) => (
-        <li key={entry.sk}>
+        <li key={entry.key}>
           <Credits {...entry} /> {entry.amount > 0 ? "to" : "from"} <Id id={entry.account} to={accountLink} />
-          <span class="muted">{reasonText(entry)}</span>
+          {entry.eventId && <span class="muted">{reasonText(entry)}</span>}
+          {entry.isDue && <span class="muted">Not posted yet</span>}
         </li>
       ))}
       {rows.map(({ id, kind, type, target, state, attempts }) => (

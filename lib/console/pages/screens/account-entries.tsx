@@ -1,10 +1,9 @@
-import { KIND_NAMES, KINDS } from "../../../operations/choices.js";
+import { reasonText } from "../../../operations/entry-text.js";
 import type { StatementLine } from "../../../operations/inspect/statement.js";
 import { href, purchaseLink, type Query } from "../../links.js";
 import { number, signedNumber } from "../../number-text.js";
 import type { ViewOf } from "../../views/index.js";
 import { Card, Credits, Id, Time } from "../parts/basics.js";
-import { reasonText } from "../parts/entry-kinds.js";
 import { type Bar, Bars, Plot } from "../parts/plot.js";
 import { Loaded } from "../parts/states.js";
 import { type Column, Table } from "../parts/table.js";
@@ -13,22 +12,23 @@ import type { Reading } from "../use-view.js";
 
 const TWO_DAYS_MS = 2 * 86_400_000;
 
-function UnitHistory({ unit, points, byKind }: ViewOf<"history">["units"][number]) {
+function UnitHistory({ unit, balance, onHold, points, parts }: ViewOf<"history">["units"][number]) {
   const { now } = useSession();
-  const balance = points.at(-1)?.balance ?? null;
   // Entries that were posted late are dated earlier than those before them, and a plot's times must rise.
   let latest = 0;
   const times = [...points.map(({ at }) => at), now].map((at) => {
     latest = Math.max(latest + 1, at);
     return latest;
   });
-  const values = [...points.map((each) => each.balance), balance];
-  const bars = KINDS.flatMap((kind): Bar[] => {
-    const sum = byKind[kind];
-    return sum
-      ? [{ name: KIND_NAMES[kind], to: Math.abs(sum), text: signedNumber(sum), colour: sum > 0 ? "green" : "grey" }]
-      : [];
-  });
+  const values = [...points.map((each) => each.total), balance + onHold];
+  const bars = parts.map(
+    ({ name, amount }): Bar => ({
+      name,
+      to: Math.abs(amount),
+      text: signedNumber(amount),
+      colour: amount > 0 ? "green" : "grey",
+    }),
+  );
   return (
     <div class="columns wide-first">
       <Card title={`Balance of ${unit} over time`}>
@@ -37,12 +37,14 @@ function UnitHistory({ unit, points, byKind }: ViewOf<"history">["units"][number
           shape="steps"
           times={times}
           timeStyle={now - (times[0] ?? now) < TWO_DAYS_MS ? "hour" : "day"}
-          series={[{ name: "Balance", colour: "accent", values, overall: balance }]}
+          series={[
+            { name: onHold > 0 ? "Balance and holds" : "Balance", colour: "accent", values, overall: balance + onHold },
+          ]}
           valueText={number}
         />
       </Card>
       <Card title={`Where the ${unit} came from and went`}>
-        <Bars bars={bars} />
+        <Bars bars={[...bars, { name: "Balance", to: Math.abs(balance), text: number(balance), colour: "accent" }]} />
       </Card>
     </div>
   );
@@ -54,9 +56,19 @@ export function History({ units, limitedTo }: ViewOf<"history">) {
       {units.map((each) => (
         <UnitHistory key={each.unit} {...each} />
       ))}
-      {limitedTo && <p class="muted">The plots cover the latest {number(limitedTo)} entries.</p>}
+      {limitedTo && (
+        <p class="muted">
+          These cover the latest {number(limitedTo)} entries. What the earlier ones left is carried forward.
+        </p>
+      )}
     </>
   );
+}
+
+/** A hold only sets credits aside, so it must not look like more than a spend. */
+function Change({ kind, amount, unit }: StatementLine) {
+  if (kind !== "hold" && kind !== "release") return <Credits amount={amount} unit={unit} />;
+  return <span class="muted">{`${signedNumber(amount)} ${unit}`}</span>;
 }
 
 const COLUMNS: readonly Column<StatementLine>[] = [
@@ -67,13 +79,14 @@ const COLUMNS: readonly Column<StatementLine>[] = [
     cell: (line) => (
       <>
         <bdi>{reasonText(line)}</bdi>
+        {Boolean(line.held) && `, with ${number(Math.abs(line.held ?? 0))} more on hold`}
         {line.by && <span class="muted"> by {line.by}</span>}
-        {line.isDue && <span class="muted"> (due, and not posted yet)</span>}
+        {line.isDue && <span class="muted"> (not posted yet)</span>}
       </>
     ),
   },
   { name: "Purchase", cell: ({ purchaseId }) => <Id id={purchaseId} to={purchaseLink} /> },
-  { name: "Change", kind: "number", cell: (line) => <Credits {...line} /> },
+  { name: "Change", kind: "number", cell: (line) => <Change {...line} /> },
   { name: "Balance", kind: "number", cell: ({ balance }) => (balance === null ? "–" : number(balance)) },
 ];
 

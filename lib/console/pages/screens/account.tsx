@@ -1,4 +1,5 @@
 import { type ComponentChildren, Fragment } from "preact";
+import type { AccessSource } from "../../../operations/inspect/holdings.js";
 import { accountLink, type Query } from "../../links.js";
 import { creditsText, listText, number } from "../../number-text.js";
 import type { ViewOf } from "../../views/index.js";
@@ -27,15 +28,37 @@ function verdictOn({ id, balances, held, entitlements }: AccountData): string {
     .join(" ");
 }
 
-/** What is stuck takes a longer search, so it is added when it comes. */
-function Verdict({ account, stuck }: { account: AccountData; stuck: Reading<ViewOf<"stuck">> }) {
-  const { data: steps, problem } = stuck;
-  const isWell = !steps?.length && Object.values(account.balances).every((amount) => amount >= 0);
-  const title = account.isKnown ? verdictOn(account) : `${account.id} has no history here.`;
+/** Entries stay under the id that they were posted to. */
+function Merges({ shown, id, formerIds }: AccountData & { shown: string }) {
+  if (formerIds.length === 0) return null;
   return (
-    <Callout tone={isWell ? (steps && account.isKnown ? "good" : "plain") : "warn"} title={title}>
-      {problem ? <p>{problem.message}</p> : !steps && <p aria-busy="true">Looking for anything that is stuck…</p>}
-      {steps?.length === 0 && (
+    <p>
+      {id === shown ? "Merged into it, with their earlier entries:" : `${shown} was merged into`}
+      {(id === shown ? formerIds : [id]).map((each) => (
+        <Fragment key={each}>
+          {" "}
+          <Id id={each} to={accountLink} />
+        </Fragment>
+      ))}
+    </p>
+  );
+}
+
+/** What is stuck takes a longer search, so it is added when it comes. */
+function Verdict({ shown, account, stuck }: { shown: string; account: AccountData; stuck: Reading<ViewOf<"stuck">> }) {
+  const { data, problem } = stuck;
+  const { steps = [], remarks = [] } = data ?? {};
+  const isClear = steps.length + remarks.length === 0;
+  const isWell = isClear && Object.values(account.balances).every((amount) => amount >= 0);
+  const title = account.isKnown ? verdictOn(account) : `${account.id} has no history here.`;
+  const free = account.isKnown ? [] : [...creditsText(account.balances), ...account.entitlements];
+  return (
+    <Callout tone={isWell ? (data && account.isKnown ? "good" : "plain") : "warn"} title={title}>
+      <Merges shown={shown} {...account} />
+      {free.length > 0 && <p>Like any account, it has {listText(free)} from the free plan.</p>}
+      {[...remarks, account.topUps].map((text) => text && <p key={text}>{text}</p>)}
+      {problem ? <p>{problem.message}</p> : !data && <p aria-busy="true">Looking for anything that is stuck…</p>}
+      {data && isClear && (
         <p>
           {account.isKnown
             ? "Nothing recent is stuck."
@@ -82,36 +105,31 @@ function Upcoming({ expiring, holds, months }: AccountData) {
   );
 }
 
-function Access({ id: account, entitlements, gifts }: AccountData) {
-  const giftOf = (name: string) => gifts.find((each) => each.name === name);
-  const source = (name: string): ComponentChildren => {
-    const gift = giftOf(name);
-    if (!gift) return "Bought";
-    return (
-      <>
-        Given by hand
-        {gift.until !== undefined && (
-          <>
-            , until <Time at={gift.until} as="date" />
-          </>
-        )}
-      </>
-    );
-  };
-  const takeBack = (entitlement: string): ComponentChildren =>
-    giftOf(entitlement) && (
+function Access({ id: account, access, gifts }: AccountData) {
+  const takeBack = ({ name: entitlement, source }: AccessSource): ComponentChildren =>
+    source === "Given by hand" && (
       <ChangeButton change={{ name: "entitle", input: { account, entitlement, takeBack: true } }}>
         Take back
       </ChangeButton>
     );
+  const origin = ({ source, until }: AccessSource): ComponentChildren => (
+    <>
+      {source}
+      {until !== undefined && (
+        <>
+          , until <Time at={until} />
+        </>
+      )}
+    </>
+  );
   return (
     <TableCard
       label="Access"
       empty="It has no entitlement."
-      items={entitlements}
+      items={access}
       columns={[
-        { name: "Entitlement", cell: (name) => name },
-        { name: "Source", cell: source },
+        { name: "Entitlement", cell: ({ name }) => name },
+        { name: "Source", kind: "prose", cell: origin },
         ...(gifts.length > 0 ? [{ name: "Change", cell: takeBack }] : []),
       ]}
     />
@@ -119,6 +137,7 @@ function Access({ id: account, entitlements, gifts }: AccountData) {
 }
 
 function Balances({ balances, sources, held, expiring }: AccountData) {
+  if (Object.keys(balances).length === 0) return null;
   return (
     <div class="figures threes">
       {Object.entries(balances).map(([unit, balance]) => {
@@ -146,22 +165,6 @@ function Balances({ balances, sources, held, expiring }: AccountData) {
         );
       })}
     </div>
-  );
-}
-
-/** Entries stay under the id that they were posted to. */
-function Merges({ shown, id, formerIds }: AccountData & { shown: string }) {
-  if (formerIds.length === 0) return null;
-  return (
-    <Card title={id === shown ? "Merged into this account, with their earlier entries" : "This id now stands for"}>
-      <p class="foot">
-        {(id === shown ? formerIds : [id]).map((each) => (
-          <Fragment key={each}>
-            <Id id={each} to={accountLink} />{" "}
-          </Fragment>
-        ))}
-      </p>
-    </Card>
   );
 }
 
@@ -193,10 +196,12 @@ export function Account({ query }: { query: Query }) {
         <Access {...account} />
       </div>
       <SubscriptionTable subscriptions={account.subscriptions} />
-      {history.data && history.data.purchases.length > 0 && (
+      {account.purchases.length > 0 && (
         <Card title="Purchases">
-          <PurchaseTable purchases={history.data.purchases} />
-          {history.data.hasOlderPurchases && <p class="foot muted">Any older ones are linked from their entries.</p>}
+          <PurchaseTable purchases={account.purchases} />
+          {account.hasOlderPurchases && (
+            <p class="foot muted">Search for an older one by its id, or follow its entry.</p>
+          )}
         </Card>
       )}
       <Entries reading={entries} query={query} />
@@ -207,8 +212,7 @@ export function Account({ query }: { query: Query }) {
       <Loaded reading={reading}>
         {(account) => (
           <>
-            <Verdict account={account} stuck={stuck} />
-            <Merges shown={id} {...account} />
+            <Verdict shown={id} account={account} stuck={stuck} />
             {account.id === id ? account.isKnown && known(account) : <Entries reading={entries} query={query} />}
           </>
         )}

@@ -3,6 +3,7 @@ import type { Query } from "../../links.js";
 import { navigate } from "../address.js";
 import { Empty, Page } from "../parts/basics.js";
 import { Loaded, Working } from "../parts/states.js";
+import { ChangeButton } from "../parts/steps.js";
 import { useView } from "../use-view.js";
 import { TrailView } from "./purchase.js";
 
@@ -17,8 +18,13 @@ function Results({ q }: { q: string }) {
 
 export function Search({ query: { q } }: { query: Query }) {
   if (q) {
+    const erase = q.includes("@") && (
+      <ChangeButton change={{ name: "erase", input: { email: q } }} look="danger">
+        Erase
+      </ChangeButton>
+    );
     return (
-      <Page kind="Search" title={q}>
+      <Page kind="Search" title={q} actions={erase}>
         <Results q={q} />
       </Page>
     );

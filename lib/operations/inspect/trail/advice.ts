@@ -1,20 +1,28 @@
+import type { Table } from "../../../aws/table.js";
 import type { WaitingFor } from "../../../billing/records.js";
 import type { EventItem } from "../../../inbox/event-item.js";
 import type { OutboxRow } from "../../../outbox/rows.js";
 import { targetId } from "../../../outbox/targets.js";
+import { readRules } from "../../../sweeper/deployed-rules.js";
 import { type NextStep, type OperatorContext, stripeIfAny } from "../../context.js";
 import { counted, LACKS } from "../../phrases.js";
 import { enableStep } from "../../recover/outbox.js";
 import { Refusal } from "../../refusal.js";
-import { askStripe, canAskAbout } from "./at-stripe.js";
+import { askStripe, canAskAbout, type StripeLeads } from "./at-stripe.js";
+import { namesIn } from "./mentions.js";
 import { kindOf, relatedTo } from "./related.js";
-import type { PurchaseSummary } from "./summaries.js";
+import { eventsOf, isStray, type Story } from "./stories.js";
+import type { PurchaseSummary, SubscriptionSummary } from "./summaries.js";
 import { distinct, type Trail, trailOf } from "./trail.js";
-import { verdictOn } from "./verdict.js";
+import { unpaidText, verdictOn } from "./verdict.js";
 
 // What to do next, for each way in which a purchase can be stuck.
 
 const MAX_MISSED_LISTED = 3;
+const ONLY_AT_STRIPE = "Stripe holds this address, and no event found here does. An erasure does not reach Stripe.";
+
+/** Without an API key, nothing can be synced. */
+type Means = { readonly hasKey?: boolean; readonly timeZone?: string };
 
 function forLack(id: string, lack: WaitingFor): NextStep {
   const why = `${id} waits: ${LACKS[lack]}.`;
@@ -67,11 +75,54 @@ function forUnmatched(purchase: PurchaseSummary, event: EventItem | undefined): 
   ];
 }
 
-function forPurchase(purchase: PurchaseSummary, { events, purchases }: Trail): NextStep[] {
-  const { purchaseId: id, sessionId, subscriptionId, orderId, status, waitingFor, isGranted } = purchase;
-  const ids = [id, sessionId, ...purchase.paymentIds];
-  const own = events.filter(({ objectId }) => objectId !== undefined && ids.includes(objectId));
+function forMissed(id: string, why: string, type: string, { hasKey = true }: Means): NextStep {
+  if (hasKey) return { action: "sync", id, why: `${why} read it from there:` };
+  return {
+    action: "storeKey",
+    why: `${why} resend its ${type} event in the Dashboard. Or store an API key, and sync ${id}:`,
+  };
+}
+
+/** An invoice's event that is here and unfinished has advice of its own. */
+function forUnpaid(subscription: SubscriptionSummary, { events, changes, purchases }: Trail, means: Means): NextStep[] {
+  const { id, status, unpaidPeriods } = subscription;
+  const isHere = events.some(
+    (event) => event.type === "invoice.paid" && event.state !== "processed" && namesIn(event).includes(id),
+  );
+  if (purchases.some((each) => each.lacksInvoice && each.subscriptionId === id)) return [];
+  // Stripe has said that these are not paid.
+  if (unpaidPeriods.length === 0 || isHere || status === "past_due" || status === "unpaid") return [];
+  const syncs = changes.filter(({ action, objectId }) => action === "sync" && objectId === id);
+  // A later period has been paid since, and a sync has found nothing: the seller let that one go.
+  const isClosed = (start: string): boolean =>
+    syncs.some(({ receivedAt }) => receivedAt > Date.parse(start)) && (subscription.lastBilledAt ?? "") > start;
+  if (unpaidPeriods.every(isClosed)) return [];
+  return [
+    forMissed(
+      id,
+      `${id} ${unpaidText(subscription, means.timeZone)} If Stripe shows one as paid,`,
+      "invoice.paid",
+      means,
+    ),
+  ];
+}
+
+function forPurchase(purchase: Story, { events, purchases, subscriptions }: Trail, means: Means): NextStep[] {
+  const { purchaseId: id, sessionId, subscriptionId, invoiceId, orderId, status, waitingFor, isGranted } = purchase;
+  const own = eventsOf(purchase, events);
+  const isAtRest = own.every(({ state }) => state === "processed");
   if (purchase.isVoided) return [];
+  if (purchase.lacksInvoice) {
+    // A sync of the subscription reads this invoice too.
+    const unpaid = subscriptions.find((each) => each.id === subscriptionId && each.unpaidPeriods.length > 0);
+    const lack = unpaid ? `${unpaid.id} ${unpaidText(unpaid, means.timeZone)}` : `${invoiceId} has not arrived.`;
+    const why = `${lack} The buyer has paid, so Stripe has it:`;
+    return isAtRest ? [forMissed(unpaid?.id ?? invoiceId ?? id, why, "invoice.paid", means)] : [];
+  }
+  if (purchase.lacksLink) {
+    const why = `What went back has taken no credits, since nothing links ${id} to its payment. Stripe does, so`;
+    return [forMissed(id, why, "invoice_payment.paid", means)];
+  }
   if (waitingFor) {
     // One assignment of the subscription settles its later invoices too.
     const step = forLack((waitingFor === "account" && subscriptionId) || id, waitingFor);
@@ -80,7 +131,7 @@ function forPurchase(purchase: PurchaseSummary, { events, purchases }: Trail): N
       isDismissed ? { ...step, why: `Stop here if it was dismissed as settled by hand. Otherwise, ${step.why}` } : step,
     ];
   }
-  if (isGranted || own.some(({ state }) => state !== "processed")) return [];
+  if (isGranted || !isAtRest) return [];
   if (status === "pending") {
     if (orderId !== null && purchases.some((other) => other.orderId === orderId && other.isGranted)) return [];
     return [{ action: "sync", id: sessionId ?? id, why: `${id} is not known to be paid. If it has been, ask Stripe:` }];
@@ -105,7 +156,7 @@ function forRow({ id, state, kind, target }: OutboxRow): NextStep[] {
   }
 }
 
-export function adviceOn(trail: Trail): NextStep[] {
+export function adviceOn(trail: Trail, means: Means = {}): NextStep[] {
   const { events, purchases, subscriptions, rows } = trail;
   const forUnpriced = ({ id, outcome, objectId }: EventItem): NextStep[] =>
     outcome === "unmatched" && subscriptions.some((each) => each.id === objectId && each.account === null)
@@ -114,14 +165,27 @@ export function adviceOn(trail: Trail): NextStep[] {
   const steps = [
     ...forDead(events),
     ...events.flatMap(forEvent),
-    ...purchases.flatMap((purchase) => forPurchase(purchase, trail)),
+    ...purchases.flatMap((purchase) => forPurchase(purchase, trail, means)),
+    ...subscriptions.flatMap((each) => forUnpaid(each, trail, means)),
     ...purchases.filter(({ isPaidTwice }) => isPaidTwice).map(forPaidTwice),
     ...subscriptions.flatMap(({ id, waitingFor }) => (waitingFor ? forLack(id, waitingFor) : [])),
     ...events.flatMap(forUnpriced),
     // One row's answers show what is wrong with its receiver.
     ...distinct(rows, (row) => (row.state === "retrying" ? targetId(row) : row.id)).flatMap(forRow),
   ];
+  return once(steps);
+}
+
+function once(steps: readonly NextStep[]): NextStep[] {
   return distinct(steps, ({ why: _, ...action }) => JSON.stringify(action));
+}
+
+/** It looks for an API key only if a step would need one. */
+export async function adviceFor(context: OperatorContext, trail: Trail): Promise<NextStep[]> {
+  const { timeZone } = context;
+  const steps = adviceOn(trail, { timeZone });
+  if (!steps.some(({ action }) => action === "sync") || (await stripeIfAny(context))) return steps;
+  return adviceOn(trail, { timeZone, hasKey: false });
 }
 
 function forUnknown(id: string): NextStep {
@@ -139,23 +203,51 @@ function limitsFor(id: string, hasKey: boolean): string[] {
   return ["It cannot search by a name, a receipt number or an invoice number. Stripe's Dashboard can."];
 }
 
+/** What Stripe has and nothing here records. An invoice that is awaited comes first, since it brings its payment. */
+async function forUnrecorded(table: Table, { purchases }: Trail, atStripe?: StripeLeads): Promise<NextStep[]> {
+  if (!atStripe || purchases.some(({ lacksInvoice }) => lacksInvoice)) return [];
+  const { records } = await relatedTo(table, atStripe.ids, 0);
+  const stored = new Set([...records.values()].map((each) => each.id));
+  const missed = atStripe.ids.filter((id) => !stored.has(id));
+  const why = "and nothing is recorded of it here. If it is this deployment's, read it from there:";
+  return missed
+    .filter((id) => !missed.includes(atStripe.sessions.get(id) ?? ""))
+    .slice(0, MAX_MISSED_LISTED)
+    .map((id) => ({ action: "sync", id, why: `Stripe has ${id}, ${why}` }));
+}
+
+function isOnlyAtStripe(id: string, { events, accounts }: Trail, atStripe?: StripeLeads): boolean {
+  if (!id.includes("@") || !atStripe || atStripe.ids.length + atStripe.customers.length === 0) return false;
+  return !accounts.some((each) => each.id === id) && !events.some((each) => namesIn(each).includes(id.toLowerCase()));
+}
+
+/** Only its customer leads from a subscription's payment to its invoice, until the link between them arrives. */
+async function withItsInvoice({ table, inbox }: OperatorContext, trail: Trail): Promise<Trail> {
+  const [only, other] = trail.purchases;
+  if (!only?.customer || other || trail.accounts.length > 0 || !isStray(only)) return trail;
+  const wider = await trailOf(table, only.customer, inbox.now());
+  const story = wider.purchases.find((each) => each.subscriptionId && each.paymentIds.includes(only.purchaseId));
+  return story ? { ...wider, purchases: [story] } : trail;
+}
+
 /** All that is stored about any id or e-mail address, and what to do about it. */
 export async function lookUp(
   context: OperatorContext,
   id: string,
-): Promise<Trail & { verdict: string; next: NextStep[] }> {
+): Promise<Trail & { verdict: string; paragraphs: string[]; next: NextStep[] }> {
+  const { table, inbox, timeZone } = context;
   const stripe = canAskAbout(id) ? await stripeIfAny(context) : undefined;
   const atStripe = stripe && (await askStripe(stripe, id));
-  const trail = await trailOf(context.table, id, context.inbox.now(), { atStripe, isThorough: true });
+  const trail = await withItsInvoice(context, await trailOf(table, id, inbox.now(), { atStripe, isThorough: true }));
   const { gaps, changes: _, ...found } = trail;
-  const { records } = await relatedTo(context.table, atStripe?.ids ?? [], 0);
-  const stored = new Set([...records.values()].map((each) => each.id));
-  const why = "Stripe has this, and nothing is recorded of it here. If it is this deployment's, read it from there:";
-  const missed = (atStripe?.ids ?? []).filter((each) => !stored.has(each)).slice(0, MAX_MISSED_LISTED);
-  const syncs = missed.map((each): NextStep => ({ action: "sync", id: each, why }));
+  const syncs = await forUnrecorded(table, trail, atStripe);
+  const source = isOnlyAtStripe(id, trail, atStripe) ? [ONLY_AT_STRIPE] : [];
   if (Object.values(found).some((list) => list.length > 0)) {
-    return { ...trail, verdict: verdictOn(trail), next: [...adviceOn(trail), ...syncs] };
+    const accountKey = (await readRules(table))?.metadataKeys.account;
+    const paragraphs = [...verdictOn(trail, { now: inbox.now(), timeZone, accountKey }), ...source];
+    const next = once([...(await adviceFor(context, trail)), ...syncs]);
+    return { ...trail, verdict: paragraphs.join(" "), paragraphs, next };
   }
-  const message = [`Nothing is stored about ${id}.`, ...gaps, ...limitsFor(id, stripe !== undefined)].join(" ");
-  throw new Refusal("not_found", message, { next: [syncs[0] ?? forUnknown(id)] });
+  const message = [`Nothing is stored about ${id}.`, ...source, ...gaps, ...limitsFor(id, stripe !== undefined)];
+  throw new Refusal("not_found", message.join(" "), { next: [syncs[0] ?? forUnknown(id)] });
 }

@@ -35,18 +35,23 @@ export async function askStripe(stripe: CallStripe, id: string) {
     return page?.data ?? [];
   };
 
+  // By payment or subscription: its Session, a sync of which brings it.
+  const sessions = new Map<string, string>();
   if (kindOf(id) === "charge") {
     const intent = (await tried(`read the charge ${id}`, (client) => client.charges.retrieve(id)))?.payment_intent;
-    return { ids: typeof intent === "string" ? [intent] : [], customers: [], gaps: [...gaps] };
+    return { ids: typeof intent === "string" ? [intent] : [], customers: [], sessions, gaps: [...gaps] };
   }
   const ids: string[] = [];
   const customers = new Set(id.includes("@") ? [] : [id]);
   // Stripe matches an address by its exact case. A guest has no customer, and is found by the Session alone.
   for (const email of id.includes("@") ? new Set([id, id.toLowerCase()]) : []) {
-    const sessions = await latest("Sessions", (client) =>
+    const listed = await latest("Sessions", (client) =>
       client.checkout.sessions.list({ customer_details: { email }, ...LATEST }),
     );
-    ids.push(...sessions.filter(({ status }) => status === "complete").map((each) => each.id));
+    for (const each of listed.filter(({ status }) => status === "complete")) {
+      ids.push(each.id);
+      sessions.set(`${each.payment_intent ?? each.subscription}`, each.id);
+    }
     for (const each of await latest("customers", (client) => client.customers.list({ email, ...LATEST })))
       customers.add(each.id);
   }
@@ -59,5 +64,5 @@ export async function askStripe(stripe: CallStripe, id: string) {
   }
   if (customers.size > MAX_CUSTOMERS)
     gaps.add(`Only ${MAX_CUSTOMERS} of the customers with this address were followed.`);
-  return { ids, customers: [...customers], gaps: [...gaps] };
+  return { ids, customers: [...customers], sessions, gaps: [...gaps] };
 }

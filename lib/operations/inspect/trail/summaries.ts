@@ -2,10 +2,13 @@ import type { Table } from "../../../aws/table.js";
 import { Books, type Loaded } from "../../../billing/books.js";
 import type { Rules } from "../../../billing/changes.js";
 import type { PaymentFacts, PriceLine } from "../../../billing/facts.js";
+import { byUnit } from "../../../billing/given.js";
 import { findPurchase } from "../../../billing/lookup.js";
 import { sum, takingsOf } from "../../../billing/money.js";
 import { purchaseData } from "../../../billing/notices.js";
 import { type Purchase, stands } from "../../../billing/purchase.js";
+import type { SubscriptionRecord } from "../../../billing/records.js";
+import { firstTrialOf } from "../../../billing/trial.js";
 import { claimsOn, type Testimony } from "../../../billing/witnesses.js";
 import { settingsOf } from "../../../config/settings.js";
 import { consult } from "../../../ledger/records.js";
@@ -24,9 +27,11 @@ export interface NamedProduct {
   readonly quantity: string;
 }
 
-function namedIn(books: Books, { holder: { kind, id }, sessionId }: Purchase): NamedProduct[] | null {
+function namedIn(books: Books, { holder: { kind, id }, sessionId, subscriptionId }: Purchase): NamedProduct[] | null {
+  const plans = (subscriptionId && books.get("subscription", subscriptionId)?.access?.terms) || [];
+  const nameOf = (price: string): string => plans.find((each) => each.price === price)?.sku ?? price;
   const byPrice = (lines?: readonly PriceLine[]): NamedProduct[] | null =>
-    lines?.map(({ price, quantity }) => ({ name: price, quantity: `${quantity}` })) ?? null;
+    lines?.map(({ price, quantity }) => ({ name: nameOf(price), quantity: `${quantity}` })) ?? null;
   if (kind === "session") return [];
   const bill = kind === "invoice" ? (books.get(kind, id)?.facts ?? {}) : undefined;
   if (bill && !bill.sale) return byPrice(bill.lines);
@@ -48,6 +53,26 @@ function isPaidTwice(books: Books, { holder, paymentIds, priceMinor }: Purchase)
   return kept.length > 1 && sum(kept) > priceMinor;
 }
 
+/** What a subscription's invoice of nothing is for, if that is a trial: the credits that the trial itself gave. */
+function trialOf(books: Books, { holder, subscriptionId, priceMinor, grant, createdSeconds = 0 }: Purchase) {
+  if (holder.kind !== "invoice" || subscriptionId === undefined || priceMinor !== 0 || stands(grant)) return undefined;
+  const { facts = {}, trialGrant } = books.get("subscription", subscriptionId) ?? {};
+  const end = firstTrialOf(facts)?.end ?? facts.schedule?.value.trialEnd ?? 0;
+  return createdSeconds < end ? byUnit(trialGrant?.account ? trialGrant.credits : [], "granted") : undefined;
+}
+
+/** It is paid, and only its invoice can say for what. */
+function lacksInvoice(
+  books: Books,
+  { holder: { kind, id }, ...purchase }: Purchase,
+  invoiceId: string | null,
+): boolean {
+  const { paid, isVoid } = (invoiceId !== null && books.get("invoice", invoiceId)?.facts) || {};
+  if (invoiceId === null || paid || isVoid) return false;
+  if (kind === "session") return books.get(kind, id)?.facts.signup === "paid";
+  return kind === "payment" && purchase.paidAtSeconds !== undefined && !purchase.ours && !purchase.sessionId;
+}
+
 export type PurchaseSummary = ReturnType<typeof summaryOf>;
 
 /** As stored, and so as the deployed configuration last decided. */
@@ -55,13 +80,19 @@ function summaryOf(books: Books, purchase: Purchase) {
   const { holder, grant, paidAtSeconds, contradictions } = purchase;
   const { version: _, ...data } = purchaseData(purchase, grant, 0);
   const waitingFor = books.get(holder.kind, holder.id)?.waitingFor ?? null;
+  const [link] = (holder.kind === "payment" && books.get("payment", holder.id)?.facts.invoices) || [];
+  const invoiceId = data.invoiceId ?? link?.id ?? null;
+  const signup = holder.kind === "session" && data.subscriptionId && books.get("subscription", data.subscriptionId);
+  const expiries = grant?.credits.flatMap(({ expiresAt, granted }) => (granted > 0 && expiresAt) || []) ?? [];
+  const trial = trialOf(books, purchase);
   return {
     ...data,
+    invoiceId,
     /** The record that holds it. */
     kind: holder.kind,
     account: waitingFor === "account" ? null : data.account,
     paidAt: paidAtSeconds === undefined ? null : iso(paidAtSeconds * 1000),
-    customer: purchase.customer ?? null,
+    customer: purchase.customer ?? (signup ? signup.facts.customer?.value : null) ?? null,
     /** Null while only Stripe knows: a Session's line items, or the lines of an invoice that was cut off. */
     named: namedIn(books, purchase),
     isGranted: stands(grant),
@@ -69,6 +100,20 @@ function summaryOf(books: Books, purchase: Purchase) {
     precedesCutOver: purchase.precedesCutOver === true,
     /** The buyer is owed one of its payments back. */
     isPaidTwice: isPaidTwice(books, purchase),
+    isTrial: trial !== undefined,
+    /** They belong to its subscription. */
+    trialCredits: trial ?? {},
+    /** When the last of its credits do. */
+    expiresAt: expiries.length > 0 ? iso(Math.max(...expiries)) : null,
+    /** By entitlement: for how many days a pass gives it. */
+    passDays: Object.fromEntries(
+      grant?.passes?.flatMap(({ entitlements, lasts }) =>
+        lasts ? entitlements.map((name) => [name, lasts.days]) : [],
+      ) ?? [],
+    ) as Record<string, number>,
+    /** The part that a customer's balance paid, with no money behind it. */
+    unbackedMinor: (invoiceId !== null && books.get("invoice", invoiceId)?.backing?.unbackedMinor) || 0,
+    lacksInvoice: lacksInvoice(books, purchase, invoiceId),
     waitingFor,
     contradictions,
   };
@@ -87,13 +132,17 @@ export function purchasesOf(table: Table, ids: readonly string[]): Promise<Purch
 /** `details` are null until an event has shown them. */
 export type SubscriptionSummary = ReturnType<typeof subscriptionsIn>[number];
 
-export function subscriptionsIn(records: Loaded) {
+export function subscriptionsIn(records: Loaded, unpaidIn = (_: SubscriptionRecord): number[] => []) {
   const books = new Books(records);
   return idsOfKind(records, "subscription").map((id) => {
-    const { facts, access, waitingFor = null } = books.get("subscription", id) ?? {};
-    const { status = null, prices = [] } = facts?.state?.value ?? {};
+    const record = books.get("subscription", id) ?? { facts: {} };
+    const { facts, access, waitingFor = null } = record;
+    const unpaidPeriods = unpaidIn(record).map((seconds) => iso(seconds * 1000));
+    const { status = null, prices = [] } = facts.state?.value ?? {};
     const { account = null, entitlements = [], details = null } = access ?? {};
-    const [customer, isVoided] = [facts?.customer?.value ?? null, facts?.voided?.value === true];
-    return { id, status, account, customer, prices, entitlements, isVoided, details, waitingFor };
+    const [customer, isVoided] = [facts.customer?.value ?? null, facts.voided?.value === true];
+    const lastBilledAt = record.history?.lastOrdinary ? iso(record.history.lastOrdinary.at * 1000) : null;
+    const billing = { unpaidPeriods, lastBilledAt };
+    return { id, status, account, customer, prices, entitlements, isVoided, details, waitingFor, ...billing };
   });
 }

@@ -1,9 +1,10 @@
 import { compareText } from "../../../billing/merge.js";
 import type { EventItem, Source } from "../../../inbox/event-item.js";
-import type { StoredEntry } from "../../../ledger/entries.js";
 import type { Attempt, OutboxRow } from "../../../outbox/rows.js";
+import { reasonText } from "../../entry-text.js";
 import type { JournalEntry } from "../../journal.js";
 import { counted, failureText, reasonOf, resultOf, signed, timeText } from "../../phrases.js";
+import type { Entry } from "../holdings.js";
 import type { Trail } from "./trail.js";
 
 export interface Moment {
@@ -57,11 +58,11 @@ function ofEvent(event: EventItem): Moment[] {
   ];
 }
 
-export function entryText({ amount, unit, account, reason, kind, deferred }: StoredEntry): string {
+function entryText(entry: Entry): string {
+  const { amount, unit, account, deferred, isDue } = entry;
   const later = deferred && deferred !== -amount && `${signed(deferred)} in later months`;
-  // The reason of a request is its caller's own text, so the kind says what it was.
-  const isRequest = kind !== reason && ["spend", "hold", "adjustment"].includes(kind);
-  return `${signed(amount)} ${unit} for ${account} (${joined(isRequest ? `${kind}: ${reason}` : reason, later)})`;
+  const reason = reasonText(entry).replace(/^./, (first) => first.toLowerCase());
+  return `${signed(amount)} ${unit} for ${account} (${joined(reason, later, isDue && "not posted yet")})`;
 }
 
 export function attemptText({ status, errorClass, answer }: Attempt): string {
@@ -105,7 +106,7 @@ export function timelineOf(
     const decidedAt = decided.get(eventId ?? "") ?? Infinity;
     return Math.abs(decidedAt - at) < 1000 ? decidedAt : at;
   };
-  const ofEntry = (entry: StoredEntry): Moment => {
+  const ofEntry = (entry: Entry): Moment => {
     const { createdAt, eventId: id } = entry;
     return { at: inCommit(createdAt, id), kind: "entry", what: "entry", id, detail: entryText(entry) };
   };
