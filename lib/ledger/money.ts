@@ -3,7 +3,7 @@ import { FORMAT } from "../aws/formats.js";
 import { joinKey, type Key, shardOf } from "../aws/keys.js";
 import { queryAll, type Table } from "../aws/table.js";
 import { MAX_WRITES, transact, type Write } from "../aws/transaction.js";
-import { Books, type Loaded } from "../billing/books.js";
+import { Books } from "../billing/books.js";
 import type { Bookable } from "../billing/cash/booked.js";
 import { type MoneyEntry, moneyBetween } from "../billing/cash/entries.js";
 import { openingOf } from "../billing/cash/opening.js";
@@ -74,17 +74,23 @@ export function isUnbooked({ record }: Pick<Versioned, "record">): boolean {
   return bookable(record).isUnbooked === true;
 }
 
+interface OpeningPlan {
+  readonly stored: Versioned;
+  readonly opened: Versioned;
+  readonly items: readonly MoneyItem[];
+}
+
 /** The items that an earlier release's payment or invoice should have, and its record as it then is. It writes nothing. */
-export async function planOpening(table: Table, rules: Rules, { kind, id }: RecordId, known?: Loaded) {
-  const [{ opening }, loaded] = await loadUntilComplete(
-    table,
-    (records) => {
-      const books = new Books(records);
-      const isDue = (kind === "payment" || kind === "invoice") && books.get(kind, id)?.isUnbooked;
-      return { opening: isDue ? openingOf({ rules, books }, kind, id) : undefined, missing: books.missing() };
-    },
-    known,
-  );
+export async function planOpening(
+  table: Table,
+  rules: Rules,
+  { kind, id }: RecordId,
+): Promise<OpeningPlan | undefined> {
+  const [{ opening }, loaded] = await loadUntilComplete(table, (records) => {
+    const books = new Books(records);
+    const isDue = (kind === "payment" || kind === "invoice") && books.get(kind, id)?.isUnbooked;
+    return { opening: isDue ? openingOf({ rules, books }, kind, id) : undefined, missing: books.missing() };
+  });
   const stored = loaded.get(nameOf({ kind, id }));
   if (!opening || !stored) return undefined;
   const record = { ...stored.record, booked: opening.booked, isUnbooked: undefined } as Versioned["record"];
