@@ -11,6 +11,7 @@ import { idle } from "./measures/idle.js";
 import { latency } from "./measures/latency.js";
 import { memory } from "./measures/memory.js";
 import { midnight } from "./measures/midnight.js";
+import { reportGrowth } from "./measures/report-growth.js";
 import { spends } from "./measures/spends.js";
 import { startUp } from "./measures/start-up.js";
 import { throughput } from "./measures/throughput.js";
@@ -38,6 +39,11 @@ export const PARTS = {
   spends: { run: spends, full: { warmUp: 100, rounds: 201 }, quick: { warmUp: 10, rounds: 31 } },
   batched: { run: batched, full: { seconds: 5, warmUp: 1, rounds: 5 }, quick: { seconds: 2, warmUp: 1, rounds: 2 } },
   history: { run: history, full: { warmUp: 10, rounds: 61 }, quick: { warmUp: 4, rounds: 21 } },
+  reportGrowth: {
+    run: reportGrowth,
+    full: { buyers: 100, warmUp: 5, rounds: 31 },
+    quick: { buyers: 8, warmUp: 2, rounds: 11 },
+  },
   memory: { run: memory, full: { events: 1000, passes: 30 }, quick: { events: 30, passes: 1 } },
   cost: { run: cost, full: { buyers: 20 }, quick: { buyers: 2 } },
   contention: { run: contention, long: true, full: { waves: 5 }, quick: { waves: 2 } },

@@ -7,6 +7,7 @@ const STYLES = {
   minute: { day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit" },
   second: { dateStyle: "medium", timeStyle: "medium" },
   month: { month: "long", year: "numeric" },
+  shortMonth: { month: "short", year: "numeric" },
 } satisfies Record<string, Intl.DateTimeFormatOptions>;
 
 export type TimeStyle = keyof typeof STYLES;

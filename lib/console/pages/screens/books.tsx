@@ -1,12 +1,11 @@
 import { useState } from "preact/hooks";
-import type { UnitReport } from "../../../operations/books/credits/figures.js";
 import type { CurrencyReport } from "../../../operations/books/money.js";
 import { parseMonth } from "../../../operations/books/period.js";
 import type { Report } from "../../../operations/books/report.js";
-import { KIND_NAMES, KINDS, SHEETS } from "../../../operations/choices.js";
+import { SHEETS } from "../../../operations/choices.js";
 import { moneyText } from "../../../operations/money-text.js";
 import { href, type Query } from "../../links.js";
-import { capitalized, count, listText, number, signedNumber } from "../../number-text.js";
+import { capitalized, count, listText, number } from "../../number-text.js";
 import type { Problem } from "../../protocol.js";
 import { Card, Choices, Empty, Figure, Page } from "../parts/basics.js";
 import { Icon } from "../parts/icon.js";
@@ -18,6 +17,7 @@ import { download, problemIn } from "../requests.js";
 import { useSession } from "../session.js";
 import { monthAt, monthsAfter, timeText } from "../time-text.js";
 import { useView } from "../use-view.js";
+import { Unit, Value } from "./books-credits.js";
 
 const monthText = (month: string): string => timeText(Date.parse(`${month}-01T00:00Z`), "month", "UTC");
 
@@ -76,38 +76,7 @@ function Money({ currency, sums }: { currency: string; sums: CurrencyReport }) {
   );
 }
 
-function Unit({ unit, sums: { opening, byKind, closing, held, deferred } }: { unit: string; sums: UnitReport }) {
-  const besides = [
-    ...(held === 0 ? [] : [`${number(held)} are on hold`]),
-    ...(deferred === 0 ? [] : [`${number(deferred)} are not usable yet`]),
-  ];
-  let level = Number(opening);
-  const movements = KINDS.filter((kind) => Number(byKind[kind]) !== 0).map((kind): Bar => {
-    const from = level;
-    level += Number(byKind[kind]);
-    return {
-      name: KIND_NAMES[kind],
-      from,
-      to: level,
-      text: signedNumber(byKind[kind]),
-      colour: level > from ? "green" : "grey",
-    };
-  });
-  const balance = (name: string, sum: UnitReport["opening"]): Bar => ({
-    name,
-    to: Number(sum),
-    text: number(sum),
-    colour: "accent",
-  });
-  return (
-    <Card title={`Credits: ${unit}`}>
-      <Bars bars={[balance("Opening balance", opening), ...movements, balance("Closing balance", closing)]} />
-      {besides.length > 0 && <p class="foot muted">Besides the closing balance, {listText(besides)}.</p>}
-    </Card>
-  );
-}
-
-function Figures({ complete, units, money }: Report) {
+function Figures({ complete, units, value, valueByMonth, money }: Report) {
   if (Object.keys({ ...units, ...money }).length === 0) {
     return <Empty title="No money moved, and there were no credits">Choose another month.</Empty>;
   }
@@ -116,6 +85,9 @@ function Figures({ complete, units, money }: Report) {
       {!complete && <p class="muted">The month has not ended, so these are the figures so far.</p>}
       {Object.entries(money).map(([currency, sums]) => (
         <Money key={currency} currency={currency} sums={sums} />
+      ))}
+      {Object.entries(value).map(([currency, sums]) => (
+        <Value key={currency} currency={currency} value={sums} valueByMonth={valueByMonth} />
       ))}
       {Object.entries(units).map(([unit, sums]) => (
         <Unit key={unit} unit={unit} sums={sums} />
