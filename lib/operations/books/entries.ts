@@ -13,6 +13,9 @@ import { listAccounts } from "./accounts.js";
 // An expiry that has fallen due may not be posted yet. Such entries are worked out here, and bear the keys and the
 // times that they will be posted with. They are not posted from here, since an operator's clock may be wrong.
 
+/** Each takes a few round trips, and an operator may be far from the table. */
+export const ACCOUNTS_AT_ONCE = 32;
+
 export interface DatedEntry extends LedgerEntry {
   readonly kind: EntryKind;
   readonly createdAt: number;

@@ -6,7 +6,7 @@ import type { OperatorContext } from "../context.js";
 import { timeText } from "../phrases.js";
 import { deployedRules } from "../rules.js";
 import { type Cell, type Columns, Decimal, type Sheet, sheetOf } from "./csv.js";
-import { accountsChanged, type DatedEntry, entriesBetween, readDueAccount } from "./entries.js";
+import { ACCOUNTS_AT_ONCE, accountsChanged, type DatedEntry, entriesBetween, readDueAccount } from "./entries.js";
 import { moneySheet, purchasesSheet } from "./money-sheets.js";
 import type { Period } from "./period.js";
 
@@ -18,7 +18,6 @@ export interface ExportFilter extends Period {
 const BALANCES_PER_PAGE = 1000;
 
 const ENTRIES_PER_PAGE = 1000;
-const ACCOUNTS_AT_ONCE = 8;
 
 const matches = (wanted: string | undefined, value: string | null): boolean => wanted === undefined || wanted === value;
 

@@ -1,5 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { transact } from "../../../lib/aws/transaction.js";
+import { MAX_GRANT_BYTES } from "../../../lib/config/limits.js";
 import { catchUp } from "../../../lib/ledger/catch-up.js";
+import { ledgerWrites } from "../../../lib/ledger/postings.js";
 import { parseMonth, periodOfMonth } from "../../../lib/operations/books/period.js";
 import { buildReport } from "../../../lib/operations/books/report.js";
 import { DAY, plan, sale } from "../../stories/cast.js";
@@ -163,6 +166,23 @@ describe("the value of unused paid credits", () => {
     await shop.use(70);
     expect(await shop.value(JUNE)).toEqual([0, 2000, 0, 0, 0, 2000]);
     expect(await shop.points(JUNE)).toMatchObject({ sources: { paid: 130, free: 0 }, unpriced: 30 });
+  });
+
+  it("keeps each grant's price when two are merged for want of room", async () => {
+    const shop = await shopIn();
+    const grants = Array.from({ length: 21 }, (_, n) => ({
+      ...{ id: `${n}`.padEnd(MAX_GRANT_BYTES / 20, "x"), unit: "points", source: "paid", amount: 10, isFirst: true },
+      ...{ expiresAt: Date.UTC(2025, 6, 2 + n), price: { amountMinor: 100 * (n + 1), currency: "jpy", credits: 10 } },
+    }));
+    const entry = { key: "handler#all", account: "ann", unit: "points", amount: 210, reason: "grant", grants };
+    const noChanges = { written: [], onlyRead: [], entitlements: [], access: [] };
+    await transact(shop.table, ledgerWrites(noChanges, [entry], shop.app.now(), {}));
+    await shop.use(15);
+    expect((await shop.view("ann")).expiring.length).toBeLessThan(20);
+    shop.on("08-02");
+    expect(await shop.value(JUNE)).toEqual([0, 23_100, 0, -200, 0, 22_900]);
+    expect((await shop.points(JUNE)).unpriced).toBe(0);
+    expect(await shop.value(JULY)).toEqual([22_900, 0, 0, 0, -22_900, 0]);
   });
 
   it("includes a year's months that are still to come", async () => {

@@ -36,8 +36,10 @@ export function Value({ currency, value, valueByMonth }: ValueProps) {
   return (
     <div class="columns">
       <Card title={`Unused paid credits in ${code}`}>
-        <Bars bars={waterfall(["Opening value", value.openingMinor], changes, ["Closing value", value.closingMinor], money)} />
-        <p class="foot muted">At what buyers paid, before tax. Those on hold and months still to come are included.</p>
+        <Bars
+          bars={waterfall(["Opening value", value.openingMinor], changes, ["Closing value", value.closingMinor], money)}
+        />
+        <p class="muted">At what buyers paid, before tax. Those on hold and months still to come are included.</p>
       </Card>
       <Card title="Their value at each month's end">
         <Plot
@@ -70,7 +72,7 @@ export function Unit({ unit, sums }: { unit: string; sums: UnitReport }) {
       </Card>
       <Card title={`At the close: ${unit}`}>
         <Bars bars={[bar("Paid", sources.paid, "accent"), bar("Free", sources.free, "green"), ...besides]} />
-        <p class="foot muted">
+        <p class="muted">
           Paid and free make up the closing balance.
           {unpriced !== 0 && ` The price of ${number(unpriced)} paid credits is not known, so no value counts them.`}
         </p>

@@ -15,11 +15,12 @@ import { ChangeButton } from "../parts/steps.js";
 import { type Column, TableCard } from "../parts/table.js";
 import { download, problemIn } from "../requests.js";
 import { useSession } from "../session.js";
-import { monthAt, monthsAfter, timeText } from "../time-text.js";
+import { monthAt, monthsAfter, type TimeStyle, timeText } from "../time-text.js";
 import { useView } from "../use-view.js";
 import { Unit, Value } from "./books-credits.js";
 
-const monthText = (month: string): string => timeText(Date.parse(`${month}-01T00:00Z`), "month", "UTC");
+const monthText = (month: string, style: TimeStyle = "month"): string =>
+  timeText(Date.parse(`${month}-01T00:00Z`), style, "UTC");
 
 /** The address's month, or else the present one. */
 export function useMonth(query: Query): string {
@@ -71,7 +72,11 @@ function Money({ currency, sums }: { currency: string; sums: CurrencyReport }) {
           <Bars bars={bars} />
         </Card>
       </div>
-      {outside.length > 0 && <p class="muted">Of the net, Stripe dates {listText(outside)}.</p>}
+      {outside.length > 0 && (
+        <p class="muted">
+          The net includes money that was recorded this month, and that Stripe dates in another: {listText(outside)}.
+        </p>
+      )}
     </>
   );
 }
@@ -136,7 +141,7 @@ export function Books({ query }: { query: Query }) {
     <Page kind="Books" title={monthText(month)} actions={actions}>
       <Choices
         label="Month"
-        links={months.map((each) => [monthText(each), href("/books", { month: each }), each === month])}
+        links={months.map((each) => [monthText(each, "shortMonth"), href("/books", { month: each }), each === month])}
       />
       <Loaded reading={useView("report", { month })}>{(report) => <Figures {...report} />}</Loaded>
       <Downloads month={month} />

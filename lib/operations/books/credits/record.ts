@@ -2,6 +2,7 @@ import { FORMAT } from "../../../aws/formats.js";
 import { grantTermsOf } from "../../../billing/given.js";
 import { placeOf } from "../../../credits/changes.js";
 import type { GrantChange } from "../../../credits/grant.js";
+import { inSpendingOrder } from "../../../credits/spending.js";
 import { addTo, expiredOf, isTotal, sumOf, totalId } from "../../../credits/wallet.js";
 import { PREFIXES } from "../../../ledger/keys.js";
 import { LONGEST_FLIGHT_MS, type ShiftsRow } from "../../../ledger/shifts.js";
@@ -30,11 +31,14 @@ const isMovement = ({ key }: DatedEntry): boolean => key.startsWith(PREFIXES.acc
 const isOld = ({ v = FORMAT }: DatedEntry): boolean => v < FORMAT;
 const isRequest = (entry: DatedEntry): boolean => entry.key.startsWith(PREFIXES.requests) && !isOld(entry);
 const isBlind = (entry: DatedEntry): boolean => entry.kind === "spend" && isRequest(entry) && !entry.parts;
+/** Such an entry cannot change which grants the spends before it took. */
+const isOfPaidTotal = ({ grants, unit }: DatedEntry): boolean =>
+  grants?.every((change) => placeOf(change) === totalId("paid", unit)) ?? false;
 
 export function record(holdings: Holdings, { at, entries, rows, arrivals }: Moment, onValue: OnValue): void {
   // A request is posted only on an account whose earlier catch-ups are stored.
   const isCaughtUp = rows.length > 0 || entries.some(isRequest);
-  if (!isCaughtUp) shareEarly(holdings);
+  if (!isCaughtUp && !entries.every(isOfPaidTotal)) shareEarly(holdings);
   holdings.at = at;
   for (const from of arrivals) absorb(holdings, from);
   const makesGrant = ({ grants = [] }: DatedEntry): number => Number(grants.some(({ isFirst }) => isFirst));
@@ -58,14 +62,17 @@ export function record(holdings: Holdings, { at, entries, rows, arrivals }: Mome
 }
 
 /** Takes the spends since the last catch-up from the lots, as the next one will. */
-export function shareEarly(holdings: Holdings): void {
-  for (const [unit, levels] of holdings.units) {
+export function shareEarly({ at, units, lots, early }: Holdings): void {
+  const leftOf = ({ id, left }: Lot): number => left + (early.get(id) ?? 0);
+  for (const [unit, levels] of units) {
     let wanted = levels.unshared - levels.sharedEarly;
     if (wanted <= 0) continue;
-    for (const each of remaindersOf(holdings)) {
-      if (each.unit !== unit || each.usableAt !== undefined || each.id === totalId("paid", unit)) continue;
-      const taken = Math.max(0, Math.min(wanted, each.amount));
-      if (taken > 0) addTo(holdings.early, each.id, -taken);
+    const usable = [...lots.values()]
+      .filter((lot) => lot.left > 0 && lot.unit === unit && (lot.terms.usableAt ?? 0) <= at)
+      .map((lot) => ({ ...lot.terms, id: lot.id, unit, amount: leftOf(lot) }));
+    for (const { id, amount } of inSpendingOrder(usable)) {
+      const taken = Math.max(0, Math.min(wanted, amount));
+      if (taken > 0) addTo(early, id, -taken);
       wanted -= taken;
     }
     levels.sharedEarly = levels.unshared;

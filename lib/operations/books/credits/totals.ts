@@ -1,8 +1,9 @@
+import pMap from "p-map";
 import { type Close, readClose, readEdition, storeClose } from "../../../ledger/closes.js";
 import { readLastSweep } from "../../../sweeper/last-sweep.js";
-import { groupedBy, inParallel } from "../../bulk.js";
+import { groupedBy } from "../../bulk.js";
 import type { OperatorContext } from "../../context.js";
-import { accountsChanged, readDueAccount } from "../entries.js";
+import { ACCOUNTS_AT_ONCE, accountsChanged, readDueAccount } from "../entries.js";
 import { storedHoldings } from "./holdings.js";
 import { Sums, standingOf } from "./sums.js";
 import { type Reading, walk } from "./walk.js";
@@ -33,7 +34,9 @@ async function store(work: Work, close: Close<object>, account?: string): Promis
 async function addAccount(work: Work, id: string, since: number, changes: ReadonlyMap<number, Sums>): Promise<void> {
   const account = await readDueAccount(work.table, id, work.now);
   // What is still to be posted may come with a row of shifts that is dated before such a close.
-  for (const at of changes.keys()) if (account.stored.dueAt < at) work.closable.delete(at);
+  const { stored, unposted } = account;
+  const dueAt = Math.min(stored.pending[0]?.at ?? stored.dueAt, unposted?.entries[0]?.createdAt ?? Infinity);
+  for (const at of changes.keys()) if (dueAt < at) work.closable.delete(at);
   let [before, isUnstored] = [new Sums(), false];
   let close: Close<object> | undefined;
   for await (const { at, holdings, flows, hasChanged } of walk(work, account, [since, ...changes.keys()])) {
@@ -62,7 +65,7 @@ async function totalsAfter(
   const since = base?.at ?? 0;
   const changes = new Map(times.map((at) => [at, new Sums()]));
   const accounts = accountsChanged(work.table, since, Math.max(...times));
-  await inParallel(accounts, (id) => addAccount(work, id, since, changes));
+  await pMap(accounts, (id) => addAccount(work, id, since, changes), { concurrency: ACCOUNTS_AT_ONCE });
   let before = new Sums(base?.content);
   for (const [at, sums] of changes) {
     sums.addAll(before);

@@ -40,7 +40,8 @@ async function* rowsOf(table: Table, account: DueAccount, since: number, until: 
     KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
     ExpressionAttributeValues: { ":pk": shiftsKey(stored.id), ":from": placeAt(since), ":to": placeAt(until) },
   });
-  for await (const row of rows) {
+  // A catch-up sets the clock, and dates its row by it.
+  for await (const row of stored.schedule.clock >= Math.max(1, since) ? rows : []) {
     // A catch-up that has landed since the account was read is the one that was worked out.
     if (!unposted || Number(row.place.split("-")[1]) < stored.revision) yield { at: row.at, rows: [row] };
   }
