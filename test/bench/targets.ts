@@ -46,7 +46,12 @@ const KEYS = {
     "An old account's cost, over a young one's",
     atMost(1.1),
   ],
-  reportGrowth: ["reportGrowth", ({ ratio }) => ratio, "Last month's report again, with 24 months over two", atMost(1.5)],
+  reportGrowth: [
+    "reportGrowth",
+    ({ ratio }) => ratio,
+    "Last month's report again, with 24 months over two",
+    atMost(1.5),
+  ],
   smallHeapMemoryMb: [
     "memory",
     ({ smallest }) => largest(smallest),

@@ -1,10 +1,10 @@
 import { dueItems } from "../../aws/due.js";
-import { queryAll, type Table } from "../../aws/table.js";
+import { getItems, queryAll, type Table } from "../../aws/table.js";
 import { advance } from "../../credits/advance.js";
-import { ACCOUNT_SHARDS, readOwnAccount, type StoredAccount } from "../../ledger/account-item.js";
+import { ACCOUNT_SHARDS, accountIn, readOwnAccount, type StoredAccount } from "../../ledger/account-item.js";
 import { onWallet, STALE, untilSettled } from "../../ledger/catch-up.js";
 import { type LedgerEntry, placeAt } from "../../ledger/entries.js";
-import { entriesKey } from "../../ledger/keys.js";
+import { entriesKey, totalsKey } from "../../ledger/keys.js";
 import { type EntryKind, withKind } from "../../ledger/kinds.js";
 import { type ShiftsRow, shiftsRowOf } from "../../ledger/shifts.js";
 import { entryOfMovement } from "../../ledger/wallet-writes.js";
@@ -29,15 +29,17 @@ export interface DueAccount {
   readonly unposted?: { readonly entries: readonly DatedEntry[]; readonly row?: ShiftsRow };
 }
 
-/** This very id, even if it has been merged into another. */
-export function readDueAccount(table: Table, id: string, now: number): Promise<DueAccount> {
+/** This very id, even if it has been merged into another. Pass the stored account if it has been read. */
+export function readDueAccount(table: Table, account: string | StoredAccount, now: number): Promise<DueAccount> {
+  let current = account;
   return untilSettled<DueAccount>(async () => {
-    const stored = await readOwnAccount(table, id);
+    const stored = typeof current === "string" ? await readOwnAccount(table, current) : current;
+    current = stored.id;
     if (stored.dueAt > now) return { stored };
     const ran = await onWallet(table, stored, (wallet) => advance(wallet, now));
     if (ran === STALE) return STALE;
     const [wallet] = ran;
-    const entries = wallet.movements.map((each) => ({ ...entryOfMovement(id, each), createdAt: each.at }));
+    const entries = wallet.movements.map((each) => ({ ...entryOfMovement(stored.id, each), createdAt: each.at }));
     return { stored, unposted: { entries, row: shiftsRowOf(stored, wallet) } };
   });
 }
@@ -52,13 +54,23 @@ export async function* dueAccounts(table: Table, by: number): AsyncGenerator<str
   }
 }
 
-/** Once each: every id that has an entry in the period, posted or not, and some that have none. */
-export async function* accountsChanged(table: Table, since: number, until: number): AsyncGenerator<string> {
+async function* idsChanged(table: Table, since: number, until: number): AsyncGenerator<string> {
   // The due ones first, since a catch-up takes an account off that list and puts it on the other.
   const due = new Set<string>();
   for await (const id of dueAccounts(table, until - 1)) due.add(id);
   yield* due;
   for await (const id of listAccounts(table, since)) if (!due.has(id)) yield id;
+}
+
+/** Once each: every account that has an entry in the period, posted or not, and some that have none. */
+export async function* accountsChanged(table: Table, since: number, until: number): AsyncGenerator<StoredAccount> {
+  const ids: string[] = [];
+  const read = async (): Promise<StoredAccount[]> => {
+    const items = await getItems<{ account: string }>(table, ids.splice(0).map(totalsKey));
+    return items.map((item) => accountIn(item.account, item));
+  };
+  for await (const id of idsChanged(table, since, until)) if (ids.push(id) === ACCOUNTS_AT_ONCE) yield* await read();
+  yield* await read();
 }
 
 /** Oldest first, from `since` and before `until`. */

@@ -1,6 +1,7 @@
 import { pMapIterable } from "p-map";
 import type { Table } from "../../aws/table.js";
 import { compareText } from "../../billing/merge.js";
+import type { StoredAccount } from "../../ledger/account-item.js";
 import { exact } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
 import { timeText } from "../phrases.js";
@@ -21,9 +22,14 @@ const ENTRIES_PER_PAGE = 1000;
 
 const matches = (wanted: string | undefined, value: string | null): boolean => wanted === undefined || wanted === value;
 
-async function* pagesOfAccount(table: Table, id: string, period: Required<Period>, now: number) {
+async function* pagesOfAccount(table: Table, account: string | StoredAccount, period: Required<Period>, now: number) {
   const page: DatedEntry[] = [];
-  for await (const entry of entriesBetween(table, await readDueAccount(table, id, now), period.sinceMs, period.untilMs))
+  for await (const entry of entriesBetween(
+    table,
+    await readDueAccount(table, account, now),
+    period.sinceMs,
+    period.untilMs,
+  ))
     if (page.push(entry) === ENTRIES_PER_PAGE) yield page.splice(0);
   yield page;
 }
@@ -34,14 +40,15 @@ async function* entryPages({ table, inbox }: OperatorContext, filter: ExportFilt
   await deployedRules({ table });
   const now = inbox.now();
   const period = { sinceMs: filter.sinceMs ?? 0, untilMs: Math.min(filter.untilMs ?? Infinity, now + 1) };
-  const ids = filter.account === undefined ? accountsChanged(table, period.sinceMs, period.untilMs) : [filter.account];
+  const accounts =
+    filter.account === undefined ? accountsChanged(table, period.sinceMs, period.untilMs) : [filter.account];
   // Only an account's first page is read ahead, so that a long history is never held whole.
-  const begin = async (id: string): Promise<[DatedEntry[], AsyncIterable<DatedEntry[]>]> => {
-    const pages = pagesOfAccount(table, id, period, now);
+  const begin = async (account: string | StoredAccount): Promise<[DatedEntry[], AsyncIterable<DatedEntry[]>]> => {
+    const pages = pagesOfAccount(table, account, period, now);
     return [(await pages.next()).value ?? [], pages];
   };
   const wanted = ({ unit }: DatedEntry): boolean => matches(filter.unit, unit);
-  for await (const [first, rest] of pMapIterable(ids, begin, { concurrency: ACCOUNTS_AT_ONCE })) {
+  for await (const [first, rest] of pMapIterable(accounts, begin, { concurrency: ACCOUNTS_AT_ONCE })) {
     yield first.filter(wanted);
     for await (const page of rest) yield page.filter(wanted);
   }

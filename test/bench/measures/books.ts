@@ -7,6 +7,7 @@ import { BatchWriteCommand } from "@aws-sdk/lib-dynamodb";
 import { buildSync } from "esbuild";
 import { readyUrl, spawnCli } from "../../../lib/cli/child.js";
 import { connect } from "../../../lib/cli/connect.js";
+import { dataOf, parsedRecord } from "../../../lib/ledger/records.js";
 import { inParallel } from "../../../lib/operations/bulk.js";
 import { runnerClient } from "../../../lib/testing/runner-client.js";
 import { allItems } from "../../../lib/testing/sandbox.js";
@@ -36,16 +37,17 @@ async function modelBuyer(url, table) {
     const body = JSON.stringify({ unit: "points", amount: 10 });
     await fetch(`${url}/v1/accounts/-/spend?id=user_MODEL`, { method: "POST", headers, body });
   }
-  return (await allItems(table)).filter(({ pk }) => `${pk}`.includes("MODEL"));
+  return (await allItems(table)).filter(({ pk, sk }) => `${pk}${sk}`.includes("MODEL"));
 }
 
 async function copyBuyer(table, items, copies) {
   function* batches() {
     for (let copy = 0; copy < copies; copy++) {
-      const renamed = ([name, value]) => [
-        name,
-        typeof value === "string" ? value.replaceAll("MODEL", `${copy}`) : value,
-      ];
+      const named = (value) => JSON.parse(JSON.stringify(value).replaceAll("MODEL", `${copy}`));
+      const renamed = ([name, value]) => {
+        if (name === "data") return [name, dataOf(named(parsedRecord(value)))];
+        return [name, value instanceof Uint8Array ? value : named(value)];
+      };
       const puts = items.map((item) => ({
         PutRequest: { Item: Object.fromEntries(Object.entries(item).map(renamed)) },
       }));

@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import type { StoredAccount } from "../../../ledger/account-item.js";
 import { type Close, readClose, readEdition, storeClose } from "../../../ledger/closes.js";
 import { readLastSweep } from "../../../sweeper/last-sweep.js";
 import { groupedBy } from "../../bulk.js";
@@ -31,8 +32,13 @@ async function store(work: Work, close: Close<object>, account?: string): Promis
 }
 
 /** Adds to each time's sums how the account changed between the time before and that one. */
-async function addAccount(work: Work, id: string, since: number, changes: ReadonlyMap<number, Sums>): Promise<void> {
-  const account = await readDueAccount(work.table, id, work.now);
+async function addAccount(
+  work: Work,
+  found: StoredAccount,
+  since: number,
+  changes: ReadonlyMap<number, Sums>,
+): Promise<void> {
+  const account = await readDueAccount(work.table, found, work.now);
   // What is still to be posted may come with a row of shifts that is dated before such a close.
   const { stored, unposted } = account;
   const dueAt = Math.min(stored.pending[0]?.at ?? stored.dueAt, unposted?.entries[0]?.createdAt ?? Infinity);
@@ -53,7 +59,7 @@ async function addAccount(work: Work, id: string, since: number, changes: Readon
     isUnstored ||= hasChanged;
     if (isUnstored && work.closable.has(at)) close = { at, content: structuredClone(storedHoldings(holdings)) };
   }
-  if (close) await store(work, close, id);
+  if (close) await store(work, close, stored.id);
   work.onAccount();
 }
 
@@ -65,7 +71,7 @@ async function totalsAfter(
   const since = base?.at ?? 0;
   const changes = new Map(times.map((at) => [at, new Sums()]));
   const accounts = accountsChanged(work.table, since, Math.max(...times));
-  await pMap(accounts, (id) => addAccount(work, id, since, changes), { concurrency: ACCOUNTS_AT_ONCE });
+  await pMap(accounts, (each) => addAccount(work, each, since, changes), { concurrency: ACCOUNTS_AT_ONCE });
   let before = new Sums(base?.content);
   for (const [at, sums] of changes) {
     sums.addAll(before);
