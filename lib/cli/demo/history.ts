@@ -1,16 +1,17 @@
+import { refundPayment } from "../../testing/fake-stripe/payments.js";
+import { openSession, payByCard } from "../../testing/fake-stripe/sales.js";
+import type { FakeStripe } from "../../testing/fake-stripe/server.js";
+import { announce, type Store, save } from "../../testing/fake-stripe/store.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
-import { renewal } from "../../testing/stripe-changes.js";
 import {
   charge,
   checkoutSession,
   dispute,
   paymentIntent,
-  refund,
   type StripeEvent,
   stripeEvent,
 } from "../../testing/stripe-events.js";
-import { invoice, subscription } from "../../testing/stripe-subscriptions.js";
-import { later, onClock } from "../../testing/time.js";
+import { later } from "../../testing/time.js";
 
 // Three months of a small shop, played on the runner's clock. They end in an outage, so there is something to fix.
 
@@ -27,83 +28,107 @@ const [LAST_DAY, BUYERS] = [90, 7];
 const DAYS = Array.from({ length: LAST_DAY + 1 }, (_, day) => day).filter(
   (day) => day % 4 === 0 || day > LAST_DAY - 14,
 );
+/** Who subscribes on which day. */
+const SUBSCRIBERS: Readonly<Record<number, string>> = { 0: "user_1", 20: "user_9" };
+/** They hold user_9's second renewal, however long the months are, and no other. */
+const isUnheard = (day: number): boolean => day >= 78 && day <= 84;
+/** On these days, the sale of an earlier day is refunded. Each is over a month old. */
+const LATE_REFUNDS: Readonly<Record<number, number>> = { 48: 8, 72: 32, 90: 48 };
 
-function saleOf(sku: keyof typeof PRICES_MINOR, account: string | null, order: string) {
-  const intent = paymentIntent({ amount: PRICES_MINOR[sku] });
+const buyerDetails = (account: string | null) => ({ email: `${account ?? "guest"}@example.com`, name: null });
+
+/** Stripe has it from now on, whether or not its events are sent. */
+function saleOf(store: Store, sku: keyof typeof PRICES_MINOR, account: string | null, order: string) {
+  const intent = save(store, paymentIntent({ amount: PRICES_MINOR[sku] }));
   const session = checkoutSession({
     ...{ client_reference_id: account, payment_intent: intent.id, amount_total: intent.amount },
     metadata: { sku, order_id: order },
-    customer_details: { email: `${account ?? "guest"}@example.com`, name: null },
+    customer_details: buyerDetails(account),
   });
-  const completed = stripeEvent("checkout.session.completed", session);
-  return { intent, completed, events: [completed, stripeEvent("payment_intent.succeeded", intent)] };
+  const completed = stripeEvent("checkout.session.completed", save(store, session));
+  const events = [completed, stripeEvent("payment_intent.succeeded", intent)];
+  return { charge: save(store, charge(intent)), completed, events };
 }
 
-function refundOf({ intent }: ReturnType<typeof saleOf>, amount: number): StripeEvent[] {
-  const refunded = charge(intent, { amount_refunded: amount });
-  return [stripeEvent("refund.created", refund(refunded, { amount })), stripeEvent("charge.refunded", refunded)];
+function subscribe(store: Store, account: string): void {
+  const params = {
+    mode: "subscription",
+    "line_items[0][price]": "price_pro",
+    "subscription_data[metadata][account_id]": account,
+  };
+  payByCard(store, openSession(store, new URLSearchParams(params), { customer_details: buyerDetails(account) }));
 }
 
 export interface Backstage {
+  readonly stripe: FakeStripe;
+  /** While this is on, Stripe's events about a renewal's invoice and payment are lost. */
+  loseInvoices(isOn: boolean): void;
   /** Takes the shop's own servers down. */
   beginOutage(): void;
   onDay(day: number, lastDay: number): void;
 }
 
-export async function playHistory(runner: RunnerClient, { beginOutage, onDay }: Backstage): Promise<void> {
+export async function playHistory(runner: RunnerClient, backstage: Backstage): Promise<void> {
+  const { store, catchUp } = backstage.stripe;
   const start = await runner.now();
-  let now = start;
   const send = async (events: readonly StripeEvent[]): Promise<void> => {
     for (const event of events) {
       await runner.deliver(event);
       await runner.settled(event.id);
     }
   };
+  let requests = 0;
   const use = async (account: string, route: string, body: object): Promise<void> => {
-    const request = { body: { unit: "points", ...body }, headers: { "idempotency-key": `${route}-${now}` } };
+    const headers = { "idempotency-key": `${route}-${++requests}` };
+    const request = { body: { unit: "points", reason: "render", ...body }, headers };
     const { status } = await runner.api("POST", `/v1/accounts/-/${route}?id=${account}`, request);
     // A buyer may have run out.
     if (status >= 300 && status !== 402) throw new Error(`The ${route} of ${account} got HTTP ${status}.`);
   };
+  const charges = new Map<number | undefined, string>();
 
-  await onClock(
-    () => now,
-    async () => {
-      let plan = subscription("price_pro", { metadata: { account_id: "user_1" } });
-      await send([stripeEvent("customer.subscription.created", plan), stripeEvent("invoice.paid", invoice(plan))]);
-      for (const [turn, day] of DAYS.entries()) {
-        onDay(day, LAST_DAY);
-        const endsAt = (plan.items.data[0]?.current_period_end ?? 0) * 1000;
-        const today = later(start, { days: day, minutes: 1 + ((turn * 37) % 90) });
-        if (endsAt < today) {
-          now = Math.max(endsAt, (await runner.now()) + 60_000);
-          await runner.moveClock(now);
-          plan = renewal(plan);
-          await send([stripeEvent("customer.subscription.updated", plan), stripeEvent("invoice.paid", invoice(plan))]);
-        }
-        now = Math.max(today, (await runner.now()) + 60_000);
-        await runner.moveClock(now);
-        const buyer = (position: number): string => `user_${1 + ((turn * 3 + position) % BUYERS)}`;
-        const sales = Array.from({ length: day > LAST_DAY - 14 ? 1 + (((turn * turn) % 7) % 3) : 1 }, (_, position) => {
-          const sku = (turn + position) % 4 === 1 ? "pack-500" : turn % 9 === 4 ? "handbook" : "pack-100";
-          return saleOf(sku, buyer(position), `${1000 + turn * 10 + position}`);
-        });
-        const [first = saleOf("pack-100", buyer(0), "1")] = sales;
-        await Promise.all(sales.map(({ events }) => send(events)));
-        await Promise.all([
-          use("user_1", "spend", { amount: 20 + ((turn * 17) % 60), reason: "render" }),
-          use(`user_${2 + (turn % (BUYERS - 1))}`, "spend", { amount: 15 + ((turn * 29) % 70), reason: "render" }),
-          turn % 5 === 1 && send([first.completed, ...refundOf(first, first.intent.amount / 2)]),
-          turn === 24 && send([stripeEvent("charge.dispute.created", dispute(charge(first.intent)))]),
-        ]);
-      }
-      await use("user_1", "holds", { amount: 40, timeoutSeconds: 86_400, reason: "render" });
-      await send(saleOf("pack-500", null, "2001").events);
-      beginOutage();
-      await Promise.all([
-        send([saleOf("handbook", "user_8", "2002").completed]),
-        send(saleOf("pack-100", "user_2", "2003").events),
-      ]);
-    },
-  );
+  for (const [turn, day] of DAYS.entries()) {
+    backstage.onDay(day, LAST_DAY);
+    const now = Math.max(later(start, { days: day, minutes: 1 + ((turn * 37) % 90) }), (await runner.now()) + 60_000);
+    await runner.moveClock(now);
+    if (SUBSCRIBERS[day]) subscribe(store, SUBSCRIBERS[day]);
+    backstage.loseInvoices(isUnheard(day));
+    await catchUp();
+    backstage.loseInvoices(false);
+
+    const buyer = (position: number): string => `user_${1 + ((turn * 3 + position) % BUYERS)}`;
+    const sell = (position: number): ReturnType<typeof saleOf> => {
+      const sku = (turn + position) % 4 === 1 ? "pack-500" : turn % 9 === 4 ? "handbook" : "pack-100";
+      return saleOf(store, sku, buyer(position), `${1000 + turn * 10 + position}`);
+    };
+    const first = sell(0);
+    const more = [1, 2].slice(0, day > LAST_DAY - 14 ? ((turn * turn) % 7) % 3 : 0).map(sell);
+    await Promise.all([first, ...more].map(({ events }) => send(events)));
+
+    charges.set(day, first.charge.id);
+    const old = charges.get(LATE_REFUNDS[day]);
+    if (old) refundPayment(store, new URLSearchParams({ charge: old }));
+    if (turn % 5 === 1)
+      refundPayment(store, new URLSearchParams({ charge: first.charge.id, amount: `${first.charge.amount / 2}` }));
+    if (turn === 24)
+      announce(store, "charge.dispute.created", dispute(save(store, { ...first.charge, disputed: true })));
+    const gift = { amount: 50, reason: "Referred a friend", expiresAt: new Date(later(now, { days: 30 })) };
+    await Promise.all([
+      use("user_1", "spend", { amount: 20 + ((turn * 17) % 60) }),
+      use(`user_${2 + (turn % (BUYERS - 1))}`, "spend", { amount: 15 + ((turn * 29) % 70) }),
+      day > 20 && turn % 3 === 0 && use("user_9", "spend", { amount: 120 }),
+      turn % 3 === 1 && use(buyer(1), "adjust", gift),
+      turn % 5 === 1 && send([first.completed]),
+      catchUp(),
+    ]);
+  }
+  await use("user_1", "holds", { amount: 40, timeoutSeconds: 86_400 });
+  await send(saleOf(store, "pack-500", null, "2001").events);
+  // Only a comparison with Stripe finds this one.
+  saleOf(store, "pack-100", "user_6", "2004");
+  backstage.beginOutage();
+  await Promise.all([
+    send([saleOf(store, "handbook", "user_8", "2002").completed]),
+    send(saleOf(store, "pack-100", "user_2", "2003").events),
+  ]);
 }

@@ -1,13 +1,17 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { settingsOf } from "../../config/settings.js";
 import type { Config } from "../../config/types.js";
 import { listen } from "../../local/loopback.js";
 import { styled } from "../../local/terminal.js";
+import { FAKE_KEY, startFakeStripe } from "../../testing/fake-stripe/server.js";
+import { onClock } from "../../testing/time.js";
 import { consoleLink } from "../child.js";
-import { print, progress } from "../output.js";
+import { invocation } from "../hints.js";
+import { note, print, progress } from "../output.js";
 import { CATALOG, playHistory } from "./history.js";
-import { withStage } from "./stage.js";
+import { type Running, withStage } from "./stage.js";
 
 const ATTEMPTS_PER_NOTIFICATION = 2;
 const PATIENCE_MS = 30_000;
@@ -38,15 +42,28 @@ export async function openShop(stop: AbortSignal): Promise<void> {
     response.writeHead(isDown ? 503 : 200).end();
   });
   const shop = await listen(server);
+  let [runner, isLosing]: [Running | undefined, boolean] = [undefined, false];
+  const deployment: Parameters<typeof startFakeStripe>[1] = {
+    now: () => new Date(runner?.clock() ?? Date.now()),
+    async deliver(event) {
+      if (isLosing && !event.type.startsWith("customer.subscription.")) return;
+      await runner?.deliver(event).then(() => runner?.settled(event.id));
+    },
+  };
+  const report = (error: unknown): unknown => stop.aborted || note(String(error));
+  const stripe = await startFakeStripe(settingsOf({ catalog: CATALOG }).catalog, deployment, 0, report);
   try {
     await withStage(configFor(shop.url), stop, async (start) => {
-      const runner = await start();
-      await playHistory(runner, {
-        beginOutage() {
-          isDown = true;
-        },
-        onDay: (day, lastDay) => progress(`Day ${day} of ${lastDay}`),
-      });
+      const started = await start({ STRIPE_API_KEY: FAKE_KEY, STRIPE_API_BASE: stripe.url });
+      runner = started;
+      await onClock(started.clock, () =>
+        playHistory(started, {
+          stripe,
+          loseInvoices: (isOn) => (isLosing = isOn),
+          beginOutage: () => (isDown = true),
+          onDay: (day, lastDay) => progress(`Day ${day} of ${lastDay}`),
+        }),
+      );
       const hasGivenUp = (): boolean => [...refusals.values()].includes(ATTEMPTS_PER_NOTIFICATION);
       for (const deadline = Date.now() + PATIENCE_MS; !hasGivenUp() && Date.now() < deadline; ) await sleep(50);
       isDown = false;
@@ -56,12 +73,18 @@ export async function openShop(stop: AbortSignal): Promise<void> {
         `  ${styled("cyan", await consoleLink(runner.child))}`,
         "",
         "The shop has just had an outage, and one buyer has paid without an account. The overview lists what to fix.",
-        "Search for user_1 to see an account. Ctrl-C ends the demo, and throws its data away.",
+        "Search for user_1 to see an account, or for user_9, whose last invoice never arrived.",
+        `Books has refunds of earlier months' sales, and compares with a fake Stripe at ${stripe.url}.`,
+        "",
+        "The command line works on it too, in another terminal:",
+        `  ${styled("cyan", invocation("show user_9", { local: true, port: started.port }))}`,
+        "",
+        "Ctrl-C ends the demo, and throws its data away.",
       );
       if (!stop.aborted) await Promise.race([once(stop, "abort"), runner.child.exited]);
       if (!stop.aborted) throw new Error(`Its runner ended. It printed:\n${runner.child.output()}`);
     });
   } finally {
-    await shop.close();
+    await Promise.all([shop.close(), stripe.close()]);
   }
 }

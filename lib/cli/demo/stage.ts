@@ -2,15 +2,19 @@ import { randomBytes } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { savedAheadMs } from "../../local/clock.js";
 import { type RunnerClient, runnerClient } from "../../testing/runner-client.js";
 import { type Child, readyUrl, spawnCli } from "../child.js";
 
 export interface Running extends RunnerClient {
   readonly child: Child;
+  readonly port: number;
+  /** As `now`, with no request. */
+  clock(): number;
 }
 
 /** Starts a runner, always on the same data folder. */
-export type Start = () => Promise<Running>;
+export type Start = (variables?: Readonly<Record<string, string>>) => Promise<Running>;
 
 /** Lends `play` a way to start runners. However it ends, they are gone afterwards, and so is their folder. */
 export async function withStage(
@@ -29,10 +33,12 @@ export async function withStage(
   const children: Child[] = [];
   try {
     await writeFile(configFile, config);
-    await play(async () => {
-      const child = spawnCli({ argv, env, signal });
+    await play(async (variables) => {
+      const child = spawnCli({ argv, env: { ...env, ...variables }, signal });
       children.push(child);
-      return { ...runnerClient({ url: await readyUrl(child), webhookSecret, apiToken }), child };
+      const url = await readyUrl(child);
+      const clock = (): number => Date.now() + savedAheadMs(join(folder, "data", "clock.json"));
+      return { ...runnerClient({ url, webhookSecret, apiToken }), child, port: Number(new URL(url).port), clock };
     });
   } finally {
     await Promise.all(children.map((child) => child.kill("SIGKILL")));

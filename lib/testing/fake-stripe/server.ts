@@ -6,13 +6,14 @@ import { onClock } from "../time.js";
 import { apiOn } from "./api.js";
 import { buyerPage } from "./pages.js";
 import { passTime } from "./sales.js";
-import { emptyStore, Refusal } from "./store.js";
+import { emptyStore, Refusal, type Store } from "./store.js";
 
 const MAX_BODY_BYTES = 1024 * 1024;
 /** The functions call Stripe only if they have a key. The fake takes any. */
 export const FAKE_KEY = "sk_test_fake";
 
 export interface FakeStripe extends Listener {
+  readonly store: Store;
   /** Renews what has fallen due, and resolves when every event so far has been processed. */
   catchUp(): Promise<void>;
 }
@@ -74,7 +75,7 @@ export async function startFakeStripe(
       sendJson(response, status, { error: { type, message: error.message } });
     }),
   );
-  return { ...listener, catchUp };
+  return { ...listener, store, catchUp };
 }
 
 function sendJson(response: ServerResponse, status: number, body: object): ServerResponse {
