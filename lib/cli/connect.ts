@@ -172,6 +172,7 @@ export async function connect(options: DeploymentFlags, found?: Place): Promise<
     ...{ name, mode, deployment, table, queues, secrets, place, webhookUrl, apiUrl },
     ...{ stripe, stripeBase, settings, hasConfig, command },
     remark: note,
+    stripeNow: place.hasFakeStripe ? clock.now : undefined,
     timeZone: options.timeZone ?? rules?.timeZone,
     operator: operatorName(options),
     json: options.json,

@@ -9,6 +9,9 @@ import type { OUTPUT_KEYS } from "../deployment/outputs.js";
 
 export const RUNNER_FILE_PATH = "/local/whereabouts";
 
+/** The functions call Stripe only if they have a key. The fake takes any, and is known by this one. */
+export const FAKE_KEY = "sk_test_fake";
+
 export type Outputs = Readonly<Record<(typeof OUTPUT_KEYS)[number], string>>;
 
 /** How the command line reaches a runner's engines. */
@@ -20,6 +23,7 @@ export interface RunnerFile {
   readonly clockFile?: string;
   /** Where the runner sends its Stripe key, if not to Stripe. */
   readonly stripeBase?: string;
+  readonly hasFakeStripe?: boolean;
 }
 
 /** Gives the file's name. */

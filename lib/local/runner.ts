@@ -29,7 +29,7 @@ import { clockLine, printable, readableLine } from "./log-lines.js";
 import { pausable } from "./pause.js";
 import { recoverEvents, recoverOutbox } from "./recover.js";
 import { createUserTables, type QueuePair } from "./resources.js";
-import { type Outputs, saveRunnerFile } from "./runner-file.js";
+import { FAKE_KEY, type Outputs, saveRunnerFile } from "./runner-file.js";
 
 const NAME = "paidonce-local";
 const SWEEP_INTERVAL_MS = 10_000;
@@ -115,6 +115,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose) {
     configFile: resolve(options.configFile),
     clockFile: clock.file,
     stripeBase: options.env.STRIPE_API_BASE,
+    hasFakeStripe: options.env.STRIPE_API_KEY === FAKE_KEY,
   });
 
   const stopping = new AbortController();

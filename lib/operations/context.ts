@@ -24,6 +24,8 @@ export interface OperatorContext {
   readonly moveMessages?: (from: Queue, to: Queue) => Promise<number>;
   /** It throws if there is no API key. */
   stripe(): Promise<CallStripe>;
+  /** Stripe's clock, if it is not the real time: a fake Stripe keeps the local runner's. */
+  readonly stripeNow?: () => number;
   /** Absent if it is not set. Times are then written in UTC, and one that is typed with no zone is refused. */
   readonly timeZone?: string;
   /** Takes what a person should know before the work ends. */

@@ -75,9 +75,12 @@ export function periodIn(context: Clocked, input: Input<typeof monthOrPeriod>): 
   return input.month ? periodOfMonth(input.month, context.timeZone) : rangeIn(context, input);
 }
 
-/** For what Stripe has made. Its clock does not move with a local runner's, and it has nothing later than now. */
-export function rangeAtStripe({ timeZone }: Clocked, input: Input<typeof period>): Period & { untilMs: number } {
-  const now = Date.now();
+/** For what Stripe has made. Only a fake's clock moves with a local runner's, and it has nothing later than now. */
+export function rangeAtStripe(
+  { timeZone, stripeNow = Date.now }: Pick<OperatorContext, "timeZone" | "stripeNow">,
+  input: Input<typeof period>,
+): Period & { untilMs: number } {
+  const now = stripeNow();
   const { sinceMs, untilMs = now } = rangeIn({ timeZone, inbox: { now: () => now } }, input);
   if ((sinceMs ?? 0) < now) return { sinceMs, untilMs: Math.min(untilMs, now) };
   throw new Refusal("usage", "That period has not begun at Stripe.", { field: "since" });

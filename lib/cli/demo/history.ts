@@ -2,6 +2,7 @@ import { refundPayment } from "../../testing/fake-stripe/payments.js";
 import { openSession, payByCard } from "../../testing/fake-stripe/sales.js";
 import type { FakeStripe } from "../../testing/fake-stripe/server.js";
 import { announce, type Store, save } from "../../testing/fake-stripe/store.js";
+import { periodEndOf, runningSubscriptions } from "../../testing/fake-stripe/subscriptions.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
 import {
   charge,
@@ -89,12 +90,16 @@ export async function playHistory(runner: RunnerClient, backstage: Backstage): P
 
   for (const [turn, day] of DAYS.entries()) {
     backstage.onDay(day, LAST_DAY);
-    const now = Math.max(later(start, { days: day, minutes: 1 + ((turn * 37) % 90) }), (await runner.now()) + 60_000);
-    await runner.moveClock(now);
-    if (SUBSCRIBERS[day]) subscribe(store, SUBSCRIBERS[day]);
-    backstage.loseInvoices(isUnheard(day));
-    await catchUp();
+    const today = later(start, { days: day, minutes: 1 + ((turn * 37) % 90) });
+    const renewals = runningSubscriptions(store).map((each) => periodEndOf(each) * 1000);
+    for (const time of [...renewals.filter((each) => each < today), today]) {
+      await runner.moveClock(Math.max(time, await runner.now()) + 60_000);
+      backstage.loseInvoices(isUnheard(day));
+      await catchUp();
+    }
     backstage.loseInvoices(false);
+    if (SUBSCRIBERS[day]) subscribe(store, SUBSCRIBERS[day]);
+    await catchUp();
 
     const buyer = (position: number): string => `user_${1 + ((turn * 3 + position) % BUYERS)}`;
     const sell = (position: number): ReturnType<typeof saleOf> => {
@@ -112,7 +117,7 @@ export async function playHistory(runner: RunnerClient, backstage: Backstage): P
       refundPayment(store, new URLSearchParams({ charge: first.charge.id, amount: `${first.charge.amount / 2}` }));
     if (turn === 24)
       announce(store, "charge.dispute.created", dispute(save(store, { ...first.charge, disputed: true })));
-    const gift = { amount: 50, reason: "Referred a friend", expiresAt: new Date(later(now, { days: 30 })) };
+    const gift = { amount: 50, reason: "Referred a friend", expiresAt: new Date(later(today, { days: 30 })) };
     await Promise.all([
       use("user_1", "spend", { amount: 20 + ((turn * 17) % 60) }),
       use(`user_${2 + (turn % (BUYERS - 1))}`, "spend", { amount: 15 + ((turn * 29) % 70) }),

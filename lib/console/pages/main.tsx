@@ -4,7 +4,7 @@ import type { ChangeRequest } from "../../operations/changes.js";
 import type { Path, Query } from "../links.js";
 import { useAddress } from "./address.js";
 import { refresh } from "./live.js";
-import { Empty, Page } from "./parts/basics.js";
+import { Empty, IsStale, Page } from "./parts/basics.js";
 import { ChangeDialog } from "./parts/change.js";
 import { Frame, Gate } from "./parts/frame.js";
 import { Account } from "./screens/account.js";
@@ -57,7 +57,9 @@ function Console() {
   return (
     <SessionContext.Provider value={{ ...session.data, now, refresh, propose }}>
       <Frame address={address}>
-        <Screen key={address.query.id} query={address.query} />
+        <IsStale.Provider value={session.problem !== undefined}>
+          <Screen key={address.query.id} query={address.query} />
+        </IsStale.Provider>
       </Frame>
       {proposal && <ChangeDialog request={proposal} onClose={() => propose(undefined)} />}
     </SessionContext.Provider>

@@ -36,7 +36,7 @@ export function relativeText(ms: number, now: number): string {
 }
 
 /** To the second at first: "4 s ago". */
-export const ageText = (ms: number): string => (ms < 60_000 ? `${Math.floor(ms / 1000)} s ago` : relativeText(0, ms));
+export const ageText = (ms: number): string => (ms < 60_000 ? `${Math.ceil(ms / 1000)} s ago` : relativeText(0, ms));
 
 export function durationText(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;

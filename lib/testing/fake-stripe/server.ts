@@ -9,8 +9,8 @@ import { passTime } from "./sales.js";
 import { emptyStore, Refusal, type Store } from "./store.js";
 
 const MAX_BODY_BYTES = 1024 * 1024;
-/** The functions call Stripe only if they have a key. The fake takes any. */
-export const FAKE_KEY = "sk_test_fake";
+
+export { FAKE_KEY } from "../../local/runner-file.js";
 
 export interface FakeStripe extends Listener {
   readonly store: Store;

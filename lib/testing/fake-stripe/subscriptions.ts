@@ -118,7 +118,7 @@ export function passPeriods(store: Store): void {
   }
 }
 
-function periodEndOf({ items }: Subscription): number {
+export function periodEndOf({ items }: Subscription): number {
   return Math.min(...items.data.map((item) => item.current_period_end));
 }
 

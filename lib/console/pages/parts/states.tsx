@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
 import type { Problem, Progress } from "../../protocol.js";
 import type { Reading } from "../use-view.js";
 import { Callout, IsStale } from "./basics.js";
@@ -32,6 +33,7 @@ interface LoadedProps<Data> {
 
 /** In an outage older data stays, with its ticks and its place, and is marked so that it cannot pass for the present. */
 export function Loaded<Data>({ reading: { data, problem, progress, isBusy, retry }, children }: LoadedProps<Data>) {
+  const isStale = useContext(IsStale) || problem !== undefined;
   if (problem && data === undefined) {
     return (
       // The page's notice says why.
@@ -46,8 +48,8 @@ export function Loaded<Data>({ reading: { data, problem, progress, isBusy, retry
   }
   if (data === undefined) return <Working progress={progress} />;
   return (
-    <div class={problem ? "loaded stale" : "loaded"} aria-busy={isBusy}>
-      <IsStale.Provider value={problem !== undefined}>{children(data)}</IsStale.Provider>
+    <div class={isStale ? "loaded stale" : "loaded"} aria-busy={isBusy}>
+      <IsStale.Provider value={isStale}>{children(data)}</IsStale.Provider>
     </div>
   );
 }
