@@ -1,4 +1,6 @@
+import { exec } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { promisify } from "node:util";
 import { beforeAll, describe, expect, it } from "vitest";
 import { consoleLink } from "../../lib/cli/child.js";
 import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
@@ -138,8 +140,8 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await sees(/5 paid points until .* at \$2\.50/, dialog);
   });
 
-  it("shows a month's books, saves its CSV, and says what a comparison lacks", async () => {
-    const { page, sees, button, follow, checkLooks } = await visit(link, "/books");
+  it("shows a month's books and saves its CSV", async () => {
+    const { page, sees, button, checkLooks } = await visit(link, "/books");
     await page.getByRole("navigation", { name: "Month" }).getByRole("link").nth(1).click();
     await sees("Closing balance");
     await checkLooks();
@@ -150,10 +152,20 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
         .trim()
         .split("\r\n").length - 1;
     await sees(`in ${rows} payments`);
-    await follow("Compare with Stripe");
-    await button("Compare").click();
-    await sees("has no API key");
-    await checkLooks();
+  });
+
+  it("has a sale that was refunded in a later month, and free credits beside paid ones", async () => {
+    const { page, sees, search } = await visit(link, "/purchase?id=1020");
+    await sees(/refunded/);
+    const times = await page.locator("main time").evaluateAll((all) => all.map(({ dateTime }) => dateTime));
+    expect(new Set(times.map((time) => time.slice(0, 7))).size).toBeGreaterThan(1);
+    await search("user_5");
+    await sees("Referred a friend");
+  });
+
+  it("prints a command that works in another terminal", async () => {
+    const [, hint] = await demo.printed(/^ +(npm run .* show user_9 .*)\n/m);
+    expect((await promisify(exec)(hint)).stdout).toContain("user_9 has");
   });
 
   it("fixes all that the outage left, with the remedies that it offers", async () => {
@@ -176,6 +188,17 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await button("Preview").click();
     await confirm("Assign", "+500 points");
     await sees("granted 500 points to user_5");
+
+    await follow("Books");
+    await follow("Compare with Stripe");
+    await page.getByLabel("Paid from").fill(new Date().toISOString().slice(0, 10));
+    await button("Compare").click();
+    for (const text of ["2 differ", "user_6", "user_9"]) await sees(text);
+    await checkLooks();
+    await button("Sync 2 from Stripe").click();
+    await sees(/Synced|fixed/);
+    await page.goto(new URL("/account?id=user_9", link).href);
+    await sees("user_9 can spend 500 points");
     await follow("Overview");
     await sees("All is well");
   });
@@ -201,6 +224,12 @@ describe("the console of a live deployment", () => {
     const empty = await visit(await consoleLink(runner));
     for (const text of ["Live: real money", "Read-only", "No event in this time"]) await empty.sees(text);
     await empty.checkLooks();
+    await empty.follow("Events");
+    await empty.sees(`npm run -s paidonce -- doctor ${runner.local.join(" ")}`);
+    await empty.follow("Books");
+    await empty.follow("Compare with Stripe");
+    await empty.button("Compare").click();
+    await empty.sees("has no API key. Run: npm run -s paidonce -- secret set stripe-key --local");
 
     const account = `a/../${MARKUP}?&#`;
     const session = checkoutSession({ livemode: true, metadata: { sku: "pack", account_id: account } });

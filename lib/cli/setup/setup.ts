@@ -16,9 +16,10 @@ export interface SetupOptions extends DeploymentFlags {
   readonly dryRun?: boolean;
 }
 
-function urlFor({ local, webhookUrl }: CliContext, given: string | undefined): string {
+function urlFor({ local, mode, webhookUrl }: CliContext, given: string | undefined): string {
   if (given || !local) return given ?? webhookUrl;
-  const fix = `Give a tunnel's address with --url, or run: stripe listen --forward-to ${webhookUrl}`;
+  const live = mode === "live" ? " --live" : "";
+  const fix = `Give a tunnel's address with --url, or run: stripe listen${live} --forward-to ${webhookUrl}`;
   throw new CliError("usage", `Stripe cannot reach this machine. ${fix}`);
 }
 

@@ -11,6 +11,8 @@ export const session = view({}, async (context) => {
     units: rules?.namedUnits ?? [],
     skus: products.map(({ sku }) => sku),
     entitlements: [...new Set(products.flatMap(({ entitlements }) => entitlements))],
+    doctorCommand: context.command("doctor"),
+    smokeCommand: mode === "test" ? context.command("smoke") : null,
     unlockCommand: context.command("console --allow-changes"),
   };
 });

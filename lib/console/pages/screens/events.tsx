@@ -10,6 +10,7 @@ import { Explained, Filters, More, Payload, useChosen } from "../parts/lists.js"
 import { Loaded } from "../parts/states.js";
 import { ChangeButton } from "../parts/steps.js";
 import { type Column, Table, TableCard } from "../parts/table.js";
+import { useSession } from "../session.js";
 import { useView } from "../use-view.js";
 
 const FILTERS: readonly FieldSpec[] = [
@@ -29,6 +30,7 @@ const COLUMNS: readonly Column<EventSummary>[] = [
 ];
 
 function EventList({ events, more, query }: ViewOf<"events"> & { query: Query }) {
+  const { doctorCommand } = useSession();
   const [chosen, chooser] = useChosen(events);
   const { limit: _, ...filter } = query;
   const isFiltered = Object.keys(filter).length > 0;
@@ -39,7 +41,7 @@ function EventList({ events, more, query }: ViewOf<"events"> & { query: Query })
       </Empty>
     ) : (
       <Empty title="No event is stored">
-        If Stripe has sent some, <code>paidonce doctor</code> checks the endpoint and its secret.
+        If Stripe has sent some, check the endpoint and its secret: <code class="command">{doctorCommand}</code>
       </Empty>
     );
   }

@@ -7,6 +7,7 @@ import { Icon } from "../parts/icon.js";
 import { Plot, type Series } from "../parts/plot.js";
 import { Loaded } from "../parts/states.js";
 import { StepControl } from "../parts/steps.js";
+import { useSession } from "../session.js";
 import { durationText } from "../time-text.js";
 import { useView } from "../use-view.js";
 
@@ -76,11 +77,18 @@ function Health({ concerns, inProgress, lastDeliveryAt, lastSweepAt }: ViewOf<"h
 }
 
 function Plots({ activity: { intervals, whole, cutOffAt }, range }: { activity: Activity; range: string }) {
+  const { smokeCommand } = useSession();
   const total = Object.values(whole.counts).reduce((sum, each) => sum + each);
   if (total === 0) {
     return (
       <Empty title="No event in this time">
-        Choose a longer time, or make a test payment. On this machine, <code>paidonce smoke --local</code> sends one.
+        Choose a longer time.
+        {smokeCommand && (
+          <>
+            {" "}
+            To send a test payment: <code class="command">{smokeCommand}</code>
+          </>
+        )}
       </Empty>
     );
   }
