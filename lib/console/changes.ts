@@ -12,7 +12,7 @@ import type { Tickets } from "./tickets.js";
 const MAX_PLANS_KEPT = 20;
 
 /** Costly plans by their key, for a page that shows one as its content. They end with their deployment's tickets. */
-const keptPlans = new WeakMap<Tickets, Map<string, Plan>>();
+const keptPlans = new WeakMap<Tickets, Map<string, { plan: Plan; foundAt: number }>>();
 
 function summaryOf(context: ConsoleContext, outcome: Outcome, usualTone: Summary["tone"]): Summary {
   const { headline, tables, notes, warnings, next = [], ending } = outcome;
@@ -38,11 +38,13 @@ export async function previewChange(
   const { dialog = randomUUID(), force, isKept, ...answers } = Object(body);
   const input = { key: OWN_KEY_PREFIX + digest(JSON.stringify([dialog, answers])), force, ...answers, dryRun: true };
   const planWith = (tell: Report) => (CHANGES[name as ChangeName] as Change)(context, input, tell);
-  const kept = keptPlans.get(tickets) ?? new Map<string, Plan>();
-  const plan = await (kept.get(input.key)?.again?.(report) ?? planWith(report));
-  if (isKept) keptPlans.set(tickets, new Map([...kept.set(input.key, plan)].slice(-MAX_PLANS_KEPT)));
+  const kept = keptPlans.get(tickets) ?? new Map<string, never>();
+  const { plan: earlier, foundAt = Date.now() } = kept.get(input.key) ?? {};
+  const plan = await (earlier?.again?.(report) ?? planWith(report));
+  if (isKept)
+    keptPlans.set(tickets, new Map([...new Map(kept).set(input.key, { plan, foundAt })].slice(-MAX_PLANS_KEPT)));
   const apply = async (tell: Report): Promise<Summary> =>
     summaryOf(context, await confirm(plan, () => planWith(tell), tell), "good");
   const offer = plan.label === undefined ? undefined : { label: plan.label, ticket: tickets.issue(apply) };
-  return { ...summaryOf(context, plan, "plain"), offer };
+  return { ...summaryOf(context, plan, "plain"), offer, ...(isKept && { ageMs: Date.now() - foundAt }) };
 }

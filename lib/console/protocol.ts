@@ -51,6 +51,8 @@ export interface Summary extends Omit<Outcome, "next" | "data" | "ending"> {
 }
 
 export interface Preview extends Summary {
+  /** Of one that the server keeps: how long ago its search began. */
+  readonly ageMs?: number;
   /** Absent if there is nothing to do. Only a ticket makes a change, so none is made unseen. */
   readonly offer?: { readonly ticket: string; readonly label: string };
 }

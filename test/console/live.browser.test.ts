@@ -1,12 +1,13 @@
 import { statSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { consoleLink } from "../../lib/cli/child.js";
 import { listen } from "../../lib/local/loopback.js";
 import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { pack } from "../operations/context.js";
 import { commandLine } from "../runner.js";
+import { startStripeApi } from "../stripe-api.js";
 import { loaded } from "./chromium.js";
 import { useShops } from "./shop.js";
 import { useBrowser } from "./visitor.js";
@@ -136,6 +137,22 @@ describe("an open page", () => {
     await button("Refresh").click();
     await sees(/read \d+ s ago/);
     expect(reads("report")).toBe(2);
+  });
+
+  it("compares with Stripe once, and shows the comparison's age, after a reload too", async () => {
+    const stripe = await startStripeApi();
+    const { page, button, sees, pass, comesToSee } = await open("/books/differences", { stripeBase: stripe.url });
+    await button("Compare").click();
+    await sees("0 differ");
+    const calls = stripe.calls.length;
+    await pass(600);
+    await sees("read 10 minutes ago");
+    await comesToSee("Snapshot");
+    const later = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 1_200_000);
+    onTestFinished(() => later.mockRestore());
+    await page.reload();
+    await sees("read 20 minutes ago");
+    expect(stripe.calls).toHaveLength(calls);
   });
 
   it("searches again for the same text", async () => {

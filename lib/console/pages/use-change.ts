@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ChangeName } from "../../operations/changes.js";
 import type { Preview, Problem, Progress, Summary } from "../protocol.js";
+import { useAge } from "./live.js";
 import { call, problemIn } from "./requests.js";
 import { useSession } from "./session.js";
 
@@ -18,6 +19,8 @@ export function useChange(name: ChangeName, keptAs?: string) {
   const { refresh } = useSession();
   const [state, setState] = useState<State>({});
   const [dialog] = useState(() => keptAs ?? crypto.randomUUID());
+  const [readAt, setReadAt] = useState<number>();
+  useAge({ readAt });
   const looking = useRef<AbortController | undefined>(undefined);
   useEffect(() => () => looking.current?.abort(), []);
   const onProgress = (progress: Progress): void => setState((old) => ({ ...old, progress }));
@@ -31,7 +34,10 @@ export function useChange(name: ChangeName, keptAs?: string) {
       setState(({ preview }) => ({ preview: keptAs ? preview : undefined, isBusy: true }));
       const body = { ...input, dialog, isKept: keptAs !== undefined };
       call<Preview>(`preview/${name}`, { body, signal, onProgress }).then(
-        (preview) => setState({ preview }),
+        (preview) => {
+          if (preview.ageMs !== undefined) setReadAt(Date.now() - preview.ageMs);
+          setState({ preview });
+        },
         (error) => signal.aborted || setState({ problem: problemIn(error) }),
       );
     },

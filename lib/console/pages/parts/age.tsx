@@ -20,10 +20,7 @@ export function Age() {
   const [tone, text] = isBehind ? ["bad", "Not updating"] : isStill ? ["plain", "Snapshot"] : ["good", "Up to date"];
   return (
     <>
-      <p
-        class={`age ${tone}`}
-        title={isStill ? "It is costly to read, so it is read again only on request." : undefined}
-      >
+      <p class={`age ${tone}`} title={isStill ? "It is costly to read, so it is not read again by itself." : undefined}>
         <strong>{text}</strong> <span>read {age}</span>
       </p>
       <button type="button" class="refresh" aria-label="Refresh" title="Refresh" onClick={refresh}>

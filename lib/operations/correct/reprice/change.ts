@@ -20,7 +20,7 @@ export const reprice = change(INPUT, async (context, input, report) => {
   const notes = those(
     `The deployed catalog gives ${gives.join(", ") || "nothing"} for ${sku}.`,
     oldProrations > 0 &&
-      `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. --old-prorations takes them.`,
+      `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. The reprice command's --old-prorations takes them.`,
     redated > 0 &&
       `The credits of ${counted(redated, "purchase")} ${product.expires ? "get another" : "lose their"} expiry.`,
     voided > 0 && `${counted(voided, "purchase is", "purchases are")} void, and will give this only if restored.`,

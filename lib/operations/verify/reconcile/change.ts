@@ -105,7 +105,7 @@ export const reconcile = change(INPUT, async (context, input, report) => {
         left.length > 0 && `Left out: ${left.join(", ")}.`,
         `It took ${counted(reads, "read")} of Stripe.`,
         !complete &&
-          "It stopped at its limit of reads, so there may be more. Take a shorter period, or raise --max-reads.",
+          "It stopped at its limit of reads, so there may be more. Take a shorter period, or raise the reconcile command's --max-reads.",
       ),
       next,
       data: { ...period, counts, differences, fixed: fixed ?? [], reads, complete },

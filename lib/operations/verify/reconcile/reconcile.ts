@@ -140,7 +140,7 @@ export async function reconcile(
   const { maxReads = DEFAULT_MAX_READS } = options;
   if (plan.estimatedReads > maxReads) {
     const cost = `This would take about ${plan.estimatedReads} reads of Stripe, and the limit is ${maxReads}.`;
-    throw new Refusal("usage", `${cost} Take a shorter period, or raise --max-reads.`);
+    throw new Refusal("usage", `${cost} Take a shorter period, or raise the reconcile command's --max-reads.`);
   }
   const startedMs = Date.now();
   const result: Reconciliation = {
