@@ -15,14 +15,17 @@ const KINDS = new Map([
   ["customers", "customer"],
   ["charges", "charge"],
   ["refunds", "refund"],
-  // Always empty: nothing is disputed, and each event is delivered, so the sweeper has none to recover.
   ["disputes", "dispute"],
+  // Always empty, so the sweeper has no event to recover.
   ["credit_notes", "credit_note"],
   ["events", "event"],
   // The portal has no settings.
   ["billing_portal/configurations", "billing_portal.configuration"],
 ]);
-const FILTERS = ["customer", "subscription", "invoice", "charge", "payment_intent", "payment[payment_intent]", "type"];
+const FILTERS = [
+  ...["customer", "subscription", "invoice", "charge", "payment_intent", "payment[payment_intent]"],
+  ...["type", "status", "email", "customer_details[email]"],
+];
 
 export interface ApiRequest {
   readonly method: string;
@@ -93,7 +96,7 @@ function read(store: Store, request: ApiRequest): object {
     const fields = params.filter(([name]) => name.startsWith("expand[")).map(([, path]) => path.split("."));
     return fields.reduce((object, path) => expanded(store, object, path), objectIn(store, kind, id));
   }
-  const filters = params.filter(([name]) => FILTERS.includes(name));
+  const filters = params.filter(([name, value]) => FILTERS.includes(name) && value !== "all");
   const data = allOf(store, kind).filter((object) => filters.every(([name, value]) => fieldOf(object, name) === value));
   return listOf(data.reverse());
 }
