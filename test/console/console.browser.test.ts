@@ -1,6 +1,7 @@
 import { exec } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
+import { parse } from "csv-parse/sync";
 import { beforeAll, describe, expect, it } from "vitest";
 import { consoleLink } from "../../lib/cli/child.js";
 import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
@@ -147,11 +148,9 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await checkLooks();
     const [file] = await Promise.all([page.waitForEvent("download"), button("Purchases").click()]);
     expect(file.suggestedFilename()).toMatch(/^paidonce-test-purchases-\d{4}-\d\d\.csv$/);
-    const rows =
-      readFileSync(await file.path(), "utf8")
-        .trim()
-        .split("\r\n").length - 1;
-    await sees(`in ${rows} payments`);
+    // An earlier month's sale has a row too, if it was refunded in this one.
+    const rows = parse(readFileSync(await file.path()), { columns: true, bom: true });
+    await sees(`in ${rows.filter(({ taken }) => Number(taken) > 0).length} payments`);
   });
 
   it("has a sale that was refunded in a later month, and free credits beside paid ones", async () => {
