@@ -45,7 +45,7 @@ it("a leaked secret, a catalog mistake and a handler's error are each worked out
   await shop.kill("SIGINT");
   shop = await start(100);
   const preview = await shop.run("reprice", "--sku", "pack-100", "--since", "2d", "--dry-run");
-  expect(preview.stdout).toMatch(/Would reprice 2 of 3 purchases: \+180 points.*ann +\+90 points/s);
+  expect(preview.stdout).toMatch(/Would reprice 3 of 3 purchases: \+180 points.*1 purchase is void.*ann +\+90 points/s);
   expect((await shop.run("reprice", "--sku", "pack-100")).code).toBe(0);
   expect(await Promise.all(["ann", "bob", "eve"].map(shop.points))).toEqual([100, 100, 0]);
   expect((await shop.run("audit")).code).toBe(0);

@@ -93,6 +93,18 @@ describe("a preview in the browser", () => {
     expect(await shop.points("user_100")).toBe(100);
   });
 
+  it("voids the payment that was looked up, and not the real one of its order", async () => {
+    const shop = await newShop();
+    await shop.play([2, 3].map((n) => pack(n, "di", { order_id: "o-2" }).completed));
+    const { dialog, button, confirm } = await open(shop, "/purchase?id=pi_3");
+    await button("Void").click();
+    await dialog.getByLabel("Reason").fill("Forged");
+    await button("Preview").click();
+    await confirm("Void", "Voided the payment pi_3. The order o-2 stays paid, by pi_2.");
+    await button("Restore").waitFor();
+    expect(await shop.points("di")).toBe(100);
+  });
+
   it("says of expired credits that nothing changes, before and after", async () => {
     const shop = await newShop({
       config: { catalog: { ...CATALOG, short: { credits: { points: 500 }, expires: { days: 1 } } } },

@@ -52,7 +52,9 @@ describe("sync --subscriptions", () => {
     expect(plan.notes).toEqual(["In all: +600 points to come."]);
     expect(await shop.items("account#")).toEqual([]);
 
-    await shop.adopt();
+    const changesIn = ({ tables }) => tables[0].rows.map((row) => row.slice(1));
+    expect(changesIn(plan)).toEqual([["+600 points to come", "0", "0, and 600 to come"], ["gains pro"]]);
+    expect(changesIn(await shop.adopt())).toEqual([["+600 points to come", "0, and 600 to come"], ["gained pro"]]);
     expect(await shop.account("ann")).toMatchObject({ entitlements: ["pro"] });
     expect(await shop.points("ann")).toBe(0);
     shop.on(month(6));

@@ -14,8 +14,6 @@ import { type OperatorContext, stripeIfAny } from "../context.js";
 import { deployedRules } from "../rules.js";
 import { type AccountPreview, type Commit, previewAccounts } from "./preview-accounts.js";
 
-export { shownAs } from "./preview-accounts.js";
-
 // What facts would do, by the same pure decision as the consumer's. Nothing here writes, and no handler runs.
 
 type Effects = Awaited<ReturnType<typeof effectsOf>>;

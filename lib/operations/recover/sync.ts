@@ -5,7 +5,8 @@ import { readNow } from "../../stripe/read-now.js";
 import { change, type Plan } from "../change.js";
 import { RATES } from "../choices.js";
 import type { OperatorContext } from "../context.js";
-import { previewFacts, previewSyncs, shownAs } from "../correct/preview.js";
+import { previewFacts, previewSyncs } from "../correct/preview.js";
+import { shownAs } from "../correct/preview-accounts.js";
 import { flag, id, rate } from "../inputs.js";
 import { KNOWN_PREFIXES, kindOf } from "../inspect/trail/related.js";
 import { recordChange } from "../journal.js";
@@ -76,6 +77,7 @@ async function planOne(context: OperatorContext, given: string): Promise<Plan> {
       "Only a difference from what is recorded here is posted, so nothing is granted twice.",
     ],
     data: { kind, id, invoiceIds: missed.ids, accounts },
+    basis: { ...shown.basis, invoiceIds: missed.ids },
     label: "Sync",
     async apply(report) {
       const eventId = await applySync(context, { kind, id });

@@ -113,6 +113,8 @@ export function Purchase({ query: { id = "" } }: { query: Query }) {
   const main = purchases.find(({ purchaseId }) => purchaseId === id) ?? only;
   const input = { id: main?.purchaseId ?? id };
   const subject = main ?? subscription;
+  // Of an order's payments, the one that was looked up: the one that holds the grant may be the real one.
+  const voidId = main?.kind === "payment" ? id : input.id;
   // Until its invoice comes, its one remedy is the step that brings that.
   const actions = subject && !main?.lacksInvoice && (
     <>
@@ -121,7 +123,7 @@ export function Purchase({ query: { id = "" } }: { query: Query }) {
       </ChangeButton>
       <ChangeButton change={{ name: "assign", input }}>Assign</ChangeButton>
       <ChangeButton
-        change={{ name: "void", input: { ...input, undo: subject.isVoided } }}
+        change={{ name: "void", input: { id: voidId, undo: subject.isVoided } }}
         look={subject.isVoided ? undefined : "danger"}
       >
         {subject.isVoided ? "Restore" : "Void"}
