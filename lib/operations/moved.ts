@@ -6,7 +6,7 @@ import { allEntries, type LedgerEntry } from "../ledger/entries.js";
 import { tryOnAccount } from "../ledger/preview.js";
 import { entryOfMovement } from "../ledger/wallet-writes.js";
 import { balanceText, changeText } from "./balance-text.js";
-import { type Cell, type Outcome, tableOf } from "./change.js";
+import { type Cell, type Outcome, tableOf, those } from "./change.js";
 import type { NextStep, OperatorContext, Report } from "./context.js";
 import type { AccountPreview } from "./correct/preview-accounts.js";
 import { EventFollower } from "./follower.js";
@@ -134,6 +134,7 @@ export async function followRequest(
   return {
     headline: result === "applied" ? done : `${[otherwise, reason].filter(Boolean).join(": ")}.`,
     tables,
+    notes: those(result === "applied" && tables.length === 0 && "No credits moved."),
     next:
       result === "queued"
         ? [{ action: "show", id: eventId, why: "The request is stored, and need not be made again. Look later:" }]

@@ -50,7 +50,7 @@ it("a leaked secret, a catalog mistake and a handler's error are each worked out
   expect(await Promise.all(["ann", "bob", "eve"].map(shop.points))).toEqual([100, 100, 0]);
   expect((await shop.run("audit")).code).toBe(0);
   const actions = (await shop.json("journal")).changes.map(({ action }) => action);
-  expect(actions).toEqual(["reprice", "reprice", "void", "reconcile", "reconcile"]);
+  expect(actions).toEqual(["reprice", "reprice", "reprice", "void", "reconcile", "reconcile"]);
 
   const { completed } = yen(4, "crash");
   await shop.deliver(completed);

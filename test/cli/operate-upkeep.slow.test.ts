@@ -37,7 +37,9 @@ describe("outbox", () => {
     await shop.play(pack(42, "oli", { order_id: "order_42" }).completed);
     const row = await shop.rowOf("pi_42", "paused");
     const { stdout } = await shop.run("outbox", "resend", row.id);
-    expect(stdout).toMatch(/^Queued 1 row \(1 paused\).\n1 of them will not be sent while.*outbox enable --job mail/s);
+    expect(stdout).toMatch(
+      /^Queued 1 row \(before: 1 paused\).\n1 of them will not be sent while.*outbox enable --job mail/s,
+    );
     await shop.rowOf("pi_42", "paused");
     const { outbox, next } = await shop.json("status");
     expect(outbox).toMatchObject({ paused: 1, disabled: [{ kind: "job", target: "mail" }] });

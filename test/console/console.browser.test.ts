@@ -176,7 +176,7 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await page.getByLabel("Choose all").check();
     await checkLooks();
     await button("Resend 1").click();
-    await confirm("Resend 1 row", "Queued 1 row (1 failed).");
+    await confirm("Resend 1 row", "Queued 1 row (before: 1 failed).");
 
     await follow("Overview");
     await button("Replay").click();

@@ -109,7 +109,7 @@ describe("a preview that is confirmed late", () => {
 
     const warned = await preview("resend", { ids: [id] });
     expect(warned.warnings.join()).toContain("may have acted");
-    expect((await apply(warned)).headline).toBe("Queued 1 row (1 held).");
+    expect((await apply(warned)).headline).toBe("Queued 1 row (before: 1 held).");
   });
 
   it("replays and erases the events that it showed, and none that came since", async () => {

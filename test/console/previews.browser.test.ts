@@ -48,7 +48,7 @@ describe("a preview in the browser", () => {
     const { page, dialog, button, sees, checkLooks } = await open(shop, "/outbox?state=failed");
     await page.getByLabel("Choose all").check();
     await button("Resend 6").click();
-    await sees("Would queue 6 rows (6 failed).", dialog);
+    await sees("Would queue 6 rows (before: 6 failed).", dialog);
     await shop.change("dismissRows", { ids: [dismissed] });
     await shop.change("resend", { ids: resent });
     const before = await shop.items("outbox");
@@ -58,7 +58,7 @@ describe("a preview in the browser", () => {
     expect([await button("Resend 6 rows").count(), await shop.items("outbox")]).toEqual([0, before]);
     await checkLooks();
     await button("Preview again").click();
-    await sees("(5 pending, 1 dismissed)", dialog);
+    await sees("(before: 5 pending, 1 dismissed)", dialog);
   });
 
   it("resends the rows that it counted, and none that failed since", async () => {
@@ -68,7 +68,7 @@ describe("a preview in the browser", () => {
     await button("Resend all that match").click();
     await sees("Would queue 3 rows", dialog);
     await failAfter(shop, 4, 2);
-    await confirm("Resend 3 rows", "Queued 3 rows (3 failed).");
+    await confirm("Resend 3 rows", "Queued 3 rows (before: 3 failed).");
     expect(await rowsIn(shop, "failed")).toHaveLength(2);
   });
 

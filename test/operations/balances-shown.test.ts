@@ -73,7 +73,7 @@ describe("a plan and its result", () => {
     const shop = await shopAt();
     await shop.play(buy(1, "ebook", "ann"), buy(2, "ebook", "ann"), buy(3, "week", "ann"));
     expect((await shop.plan("void", { id: "pi_1", reason })).notes[0]).toBe("No balance or access would change.");
-    expect(await shop.rows("void", { id: "pi_1", reason })).toEqual([[], []]);
+    expect(await shop.make("void", { id: "pi_1", reason })).toMatchObject({ tables: [], notes: ["No credits moved."] });
     expect(await shop.rows("void", { id: "pi_2", reason })).toEqual([["ann | loses ebook"], ["ann | lost ebook"]]);
     expect(await shop.rows("void", { id: "pi_3", reason })).toEqual([
       ["ann | loses gym", "ann | week ends now"],

@@ -127,7 +127,7 @@ export const voidPurchase = change({ id, reason, undo: flag }, async (context, {
     ...shown,
     headline: those(`Would ${undo ? "restore" : "void"} ${name}.`, stays).join(" "),
     notes: those(
-      stays && "To void all its payments, give the order's id.",
+      stays && "To void the whole order, give its id.",
       ...shown.notes,
       `The reason “${reason}” is kept for good.`,
     ),

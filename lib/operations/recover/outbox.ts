@@ -71,7 +71,7 @@ async function outcomeOf(
   for (const row of distinct(resent, targetId)) if (await isDisabled(table, row)) switchedOff.push(row);
   const paused = resent.filter((row) => switchedOff.some((each) => targetId(each) === targetId(row))).length;
   return {
-    headline: `${verb} ${counted(before.total, "row")}${before.total > 0 ? ` (${before})` : ""}.`,
+    headline: `${verb} ${counted(before.total, "row")}${before.total > 0 ? ` (before: ${before})` : ""}.`,
     notes: those(
       paused > 0 && `${paused} of them will not be sent while the receiver is disabled.`,
       refused.total > 0 && `Left alone: ${refused}.`,
