@@ -45,7 +45,7 @@ export function addressListUrl(): string | undefined {
   return url === "off" ? undefined : url;
 }
 
-/** Before its first request, a function checks that the table is of its own mode. */
+/** Before its first request, a function checks that the table is of its own mode, and is no backup that awaits `repost`. */
 export function pinnedMode<Event, Result>({ table, settings, now }: Base): MiddlewareObj<Event, Result> {
   const pin = cached(
     () => pinDeployment(table, settings, now()),

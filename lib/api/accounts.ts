@@ -118,8 +118,7 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
     answer: "AccountView",
     errors: ["merged_elsewhere"],
     async handle(api, { params: { id: account }, body: { into, by }, markRepeat }) {
-      const now = api.now();
-      const result = await mergeAccounts(api.table, account, into, now, { by });
+      const result = await mergeAccounts(api.table, account, into, api.now(), { by });
       if (result.outcome === "invalid") throw invalid(result.problem);
       if (result.outcome === "merged_elsewhere") {
         throw new RequestError(
@@ -127,16 +126,7 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
           "The account has been merged into another, and that cannot be undone.",
         );
       }
-      const repeat = result.outcome === "repeat";
-      api.telemetry.log("info", "ledger", {
-        kind: "merge",
-        account,
-        into,
-        outcome: "posted",
-        repeat,
-        createdAt: iso(now),
-      });
-      if (repeat) markRepeat();
+      if (result.outcome === "repeat") markRepeat();
       return accountView(api, result.into);
     },
   }),

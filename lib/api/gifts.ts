@@ -4,12 +4,10 @@ import { invalid } from "../config/request-error.js";
 import { type GiftResult, giveEntitlement, takeEntitlementBack } from "../ledger/gifts.js";
 import type { GiftView } from "./answers.js";
 import { operator } from "./posting.js";
-import { type Api, iso, type Route, route } from "./route.js";
+import { iso, type Route, route } from "./route.js";
 
-function logged({ telemetry, now }: Api, result: GiftResult, view: GiftView): GiftView {
+function viewOf(result: GiftResult, view: GiftView): GiftView {
   if (result.outcome === "invalid") throw invalid(result.problem);
-  const repeat = result.outcome === "unchanged";
-  telemetry.log("info", "ledger", { kind: "entitlement", ...view, outcome: "posted", repeat, createdAt: iso(now()) });
   return view;
 }
 
@@ -23,7 +21,7 @@ export const GIFT_ROUTES: readonly Route[] = [
     async handle(api, { params: { id: account, name }, body: { until = null, by } }) {
       const result = await giveEntitlement(api.table, account, { name, until: until ?? undefined, by }, api.now());
       const view = { account, entitlement: name, given: true, until: until === null ? null : iso(until) };
-      return logged(api, result, view);
+      return viewOf(result, view);
     },
   }),
 
@@ -34,7 +32,7 @@ export const GIFT_ROUTES: readonly Route[] = [
     answer: "GiftView",
     async handle(api, { params: { id: account, name } }) {
       const result = await takeEntitlementBack(api.table, account, name, api.now());
-      return logged(api, result, { account, entitlement: name, given: false, until: null });
+      return viewOf(result, { account, entitlement: name, given: false, until: null });
     },
   }),
 ];

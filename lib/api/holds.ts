@@ -26,7 +26,7 @@ async function findHold({ table, now }: Api, id = ""): Promise<HoldView> {
 }
 
 async function end(api: Api, call: Call<{ id: string }>, ending: HoldEnding, overdraw?: boolean): Promise<HoldView> {
-  const { table, telemetry, now } = api;
+  const { table, now } = api;
   const { id } = call.params;
   const result = await requestEnding(table, id, ending, now(), overdraw, topUpIfShort(api));
   if (result.outcome === "not_found") throw noSuchHold();
@@ -39,12 +39,8 @@ async function end(api: Api, call: Call<{ id: string }>, ending: HoldEnding, ove
     const how = { captured: `was captured for ${hold.captured}`, released: "was released" }[hold.state as string];
     throw new RequestError("hold_ended", `This hold ${how ?? "timed out"}, and a hold ends only once.`);
   }
-  const view = holdView(hold);
-  const { account, unit, captured, endedAt: createdAt } = view;
-  const [kind, repeat] = [ending.state === "captured" ? "capture" : "release", outcome === "repeat"];
-  telemetry.log("info", "ledger", { kind, account, unit, holdId: id, captured, outcome: "posted", repeat, createdAt });
-  if (repeat) call.markRepeat();
-  return view;
+  if (outcome === "repeat") call.markRepeat();
+  return holdView(hold);
 }
 
 export const HOLD_ROUTES: readonly Route[] = [

@@ -38,7 +38,7 @@ export function entryView(entry: Posted): EntryView {
 export async function post(api: Api, call: Call<{ readonly id: string }>, asked: Asked): Promise<Posted> {
   const request = { ...asked, account: call.params.id, idempotencyKey: call.idempotencyKey };
   const [result] = await postAll(api, [request]);
-  return answerOf(api, request, result as RequestResult, call.markRepeat);
+  return answerOf(result as RequestResult, call.markRepeat);
 }
 
 export async function postAll(api: Api, requests: readonly EntryRequest[]): Promise<RequestResult[]> {
@@ -51,26 +51,14 @@ export async function postAll(api: Api, requests: readonly EntryRequest[]): Prom
   return results;
 }
 
-/** Logs the result, and throws it if it is a refusal. */
-export function answerOf(
-  { telemetry }: Api,
-  request: Partial<EntryRequest>,
-  result: RequestResult,
-  markRepeat: () => void,
-): Posted {
+/** Throws the result if it is a refusal. */
+export function answerOf(result: RequestResult, markRepeat: () => void): Posted {
   if (result.outcome === "invalid") throw invalid(result.problem);
   if (result.outcome === "key_reused") {
     throw new RequestError("key_reused", "This Idempotency-Key was first used with another body. Use a new key.");
   }
   const { outcome, entry, createdAt, repeat, balance } = result;
-  const { account, unit, amount, holdId } = entry;
-
-  // Nothing but the table holds these, so a restore posts them again from here. A repeat is logged too, since the
-  // first try may have died before its line. The reason and the operator are free text, which may be personal.
-  const { reason: _, by: __, expiresAt, ...logged } = request;
-  const times = { expiresAt: expiresAt && iso(expiresAt), createdAt: iso(createdAt) };
-  telemetry.log("info", "ledger", { ...logged, account, unit, amount, holdId, outcome, repeat, ...times });
-
+  const { unit, amount } = entry;
   if (repeat) markRepeat();
   if (outcome === "posted") return { ...entry, createdAt };
   const name = JSON.stringify(unit).slice(1, -1);

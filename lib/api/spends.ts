@@ -42,7 +42,7 @@ async function spendAll(api: Api, account: string, spends: readonly unknown[]): 
     const answer =
       request instanceof RequestError
         ? request
-        : orRefusal(() => answerOf(api, request, results[requests.indexOf(request)] as RequestResult, markRepeat));
+        : orRefusal(() => answerOf(results[requests.indexOf(request)] as RequestResult, markRepeat));
     if (!(answer instanceof RequestError)) return { status: 200 as const, replayed, ...entryView(answer) };
     const { status, code, message, details } = answer;
     return { status, replayed, error: { code: code as ErrorCode, message, ...details } };
@@ -95,7 +95,7 @@ export const SPEND_ROUTES: readonly Route[] = [
     async handle(api, { params, body, idempotencyKey, markRepeat }) {
       const request = { ...body, kind: "return", account: params.id, idempotencyKey } as const;
       const result = await postReturn(api.table, request, api.now());
-      if (result.outcome !== "not_found") return entryView(answerOf(api, request, result, markRepeat));
+      if (result.outcome !== "not_found") return entryView(answerOf(result, markRepeat));
       throw new RequestError("not_found", "The account has no spend or captured hold with that key.");
     },
   }),

@@ -14,12 +14,45 @@ export interface Deployment {
   readonly indexShards: number;
   /** The Stripe account that `setup` or the stored key has named. */
   readonly stripeAccount?: string;
+  /** A restored backup has another name than this, which is how it is known. Formats 1 and 2 kept none. */
+  readonly tableName?: string;
+  /** The table whose place it has taken. */
+  readonly repostedFrom?: string;
 }
 
 const KEY = itemKey("deployment");
 
 export class WrongModeError extends Error {
   override readonly name = "WrongModeError";
+}
+
+export class RestoredTableError extends Error {
+  override readonly name = "RestoredTableError";
+}
+
+/** A copy lacks the keys and entries that came after its backup, so it would repeat effects and give spent credits again. */
+export function awaitsRepost({ name }: Table, deployment: Deployment | undefined): boolean {
+  return (deployment?.tableName ?? name) !== name;
+}
+
+export function refuseCopy(table: Table, deployment: Deployment | undefined): void {
+  if (!awaitsRepost(table, deployment)) return;
+  throw new RestoredTableError(
+    `This table is a restored copy. It is closed until this has finished: repost --from-table ${deployment?.tableName}`,
+  );
+}
+
+/** Gives a table the name that it lacks: its own, or its original's, which closes it. */
+export async function nameTable(table: Table, tableName: string): Promise<void> {
+  await updateItem(table, updateOf(KEY, { initial: { tableName }, when: "attribute_exists(#installedAt)" }));
+}
+
+/** With what its original, if there still is one, has learned since the backup. */
+export async function openCopy(table: Table, repostedFrom?: string, original?: Deployment): Promise<void> {
+  const own = await readDeployment(table);
+  const indexShards = Math.max(own?.indexShards ?? 1, original?.indexShards ?? 1);
+  const { stripeAccount } = original ?? own ?? {};
+  await updateItem(table, updateOf(KEY, { set: { tableName: table.name, repostedFrom, indexShards, stripeAccount } }));
 }
 
 export function readDeployment(table: Table): Promise<Deployment | undefined> {
@@ -41,13 +74,15 @@ export async function pinDeployment(
   { mode, indexShards }: Pick<Settings, "mode" | "indexShards">,
   now: number,
 ): Promise<Deployment> {
-  const fresh = { ...KEY, v: FORMAT, mode, installedAt: now, indexShards };
+  const fresh = { ...KEY, v: FORMAT, mode, installedAt: now, indexShards, tableName: table.name };
   const pinned = (await readDeployment(table)) ?? ((await putNew(table, fresh)) ? fresh : await readDeployment(table));
   if (pinned?.mode !== mode) {
     throw new WrongModeError(
       `This table holds ${pinned?.mode} data, and the mode is ${mode}. Use one table for each mode.`,
     );
   }
+  refuseCopy(table, pinned);
+  if (pinned.tableName === undefined) await nameTable(table, table.name);
   if (pinned.indexShards >= indexShards) return pinned;
   const raise = { set: { indexShards }, when: "#indexShards < :shards", values: { ":shards": indexShards } };
   await updateItem(table, updateOf(KEY, raise));

@@ -82,12 +82,17 @@ export async function getItem<Item>(table: Table, key: Key): Promise<Item | unde
 
 /** The items that exist, in any order. The keys must be distinct. */
 export async function getItems<Item>(table: Table, keys: readonly Key[]): Promise<Item[]> {
-  const items: Item[] = [];
+  return allOpened(table, await getStoredItems(table, keys));
+}
+
+/** The same, each in the format in which it is stored. */
+export async function getStoredItems(table: Table, keys: readonly Key[]): Promise<StoredItem[]> {
+  const items: StoredItem[] = [];
   const unread: Record<string, unknown>[] = [...keys];
   for (let throttles = 0; unread.length > 0; ) {
     const RequestItems = { [table.name]: { Keys: unread.splice(0, MAX_BATCH_KEYS), ConsistentRead: true } };
     const { Responses, UnprocessedKeys } = await table.client.send(new BatchGetCommand({ RequestItems }));
-    items.push(...(await allOpened<Item>(table, Responses?.[table.name])));
+    items.push(...(Responses?.[table.name] ?? []));
     // A key that was left out must not pass for an item that does not exist.
     const leftOut = UnprocessedKeys?.[table.name]?.Keys ?? [];
     if (leftOut.length === 0) continue;

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
+import { refuseCopy } from "../aws/deployment.js";
 import type { ConsoleContext } from "../console/context.js";
 import { startConsole } from "../console/server.js";
 import { styled } from "../local/terminal.js";
@@ -28,6 +29,7 @@ export function following(flags: ConsoleFlags, found?: CliContext): () => Promis
     timeZone: context.timeZone ?? "UTC",
     canChange: canChange(context, flags),
   });
+  if (found) refuseCopy(found.table, found.deployment);
   let context = found && served(found);
   let checkedAt = Date.now();
   const check = async (): Promise<ConsoleContext> => {
@@ -39,8 +41,13 @@ export function following(flags: ConsoleFlags, found?: CliContext): () => Promis
       if (context && !flags.local) return context.place;
       throw error;
     });
-    if (!context?.deployment || !isDeepStrictEqual(place.outputs, context.place.outputs))
-      context = served(await connect(flags, place));
+    if (!context?.deployment || !isDeepStrictEqual(place.outputs, context.place.outputs)) {
+      const next = await connect(flags, place);
+      // The old table must not be served meanwhile, so the next request looks again.
+      context = undefined;
+      refuseCopy(next.table, next.deployment);
+      context = served(next);
+    }
     return context;
   };
   let checking: Promise<ConsoleContext> | undefined;

@@ -95,11 +95,9 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "It refuses a row with more cells than the header, a column such as expiry that would be ignored, a unit that looks like a slip, and an id that a spreadsheet has turned into 1.23457E+15.",
   ],
   repost: [
-    "It reads all of its source first and skips what the table has, so you can stop it and run it again. --since and --until leave out changes that you do not want back.",
-    "A spend keeps its first date, and is posted even if the balance is short. If its credits have expired in the new table, that much of the expiry is undone.",
-    "A hold that is still running is opened again with its id. Of one whose time is over, only the captured part is posted.",
-    "When your app repeats a key, it gets its first answer, a refusal included. The log holds no reasons, so entries from it say restored.",
-    "A key that has since been used in another way is listed and left alone, and the exit code is 4. Settle it with adjust.",
+    "A restored table is closed until this has finished: the functions answer 503, and other commands refuse. You can stop it and run it again. It never writes to the old table.",
+    "It takes each item that the backup lacks, and each later version of one that it has. Where the old table's is missing, unreadable or altered, the backup's stands. Then it audits the table, and works each wrong account out again from its entries.",
+    "The exit code is 4 if the audit still finds a problem, or if there are erasures for you to repeat. The table is open all the same.",
   ],
 };
 

@@ -22,19 +22,9 @@ export function requestKey(account: string, idempotencyKey: string): string {
   return joinKey("request", account, idempotencyKey);
 }
 
-/** The reverse of `requestKey`. An idempotency key is too short ever to be replaced by its digest. */
-export function idempotencyKeyIn(key: string, account: string): string {
-  return key.slice(requestKey(account, "").length).replace(/\\(.)/g, "$1");
-}
-
 /** What time or the end of a hold has posted. The account counts these, so they need no claim of their own. */
 export function movementKey(account: string, serial: number): string {
   return joinKey("account", account, `${serial}`);
-}
-
-/** The capture of a hold that timed out only because a restore had lost that capture. */
-export function lateCaptureKey(holdId: string): string {
-  return joinKey("capture", holdId);
 }
 
 /** An account is merged only once, and `account` is either side. */
@@ -167,7 +157,6 @@ export const PREFIXES = {
   accounts: totalsKey("").pk,
   entries: entriesKey(""),
   usedKeys: usedKeyAt("").pk,
-  holds: holdKey("").pk,
   money: joinKey("money", ""),
   requests: joinKey("request", ""),
   /** Of the records that can hold a purchase. */

@@ -13,7 +13,7 @@ import { advance } from "../credits/advance.js";
 import { type KeptGrant, sumOf, toComeOf, usableOf, type Wallet } from "../credits/wallet.js";
 import { idsOf, readOwnAccount, readStoredAccount, type StoredAccount } from "./account-item.js";
 import { catchUp, onWallet, STALE, untilSettled } from "./catch-up.js";
-import { entryWrite, type LedgerEntry } from "./entries.js";
+import { claimKey, entryWrite, type LedgerEntry } from "./entries.js";
 import { mergeKey } from "./keys.js";
 import { mergedTopUp, topUpAttributes } from "./top-ups.js";
 import { walletWrites } from "./wallet-writes.js";
@@ -73,6 +73,8 @@ export function mergeAccounts(
     ];
     const opening = [...(into.opening ?? []), ...arrived];
     const refused = await transact(table, [
+      // A merge that moves no credits has no entry, and must still outlive the two items.
+      claimKey(mergeKey(fromId, fromId, ""), at, { account: fromId, mergedInto: into.id }),
       ...writesOf(from, source, leaving, { mergedInto: into.id }),
       ...writesOf({ ...into, opening }, target, arriving, {
         formerIds,

@@ -1,22 +1,29 @@
+import { FORMAT } from "../aws/formats.js";
 import { partition, queryAll, type Table } from "../aws/table.js";
 import { placeOf } from "../credits/changes.js";
 import type { Grant, GrantChange } from "../credits/grant.js";
 import { NEVER } from "../credits/spending.js";
-import { expiredOf } from "../credits/wallet.js";
+import { addTo, expiredOf, type KeptGrant, type Part, toComeOf, totalId } from "../credits/wallet.js";
 import type { StoredEntry } from "./entries.js";
-import { entriesKey } from "./keys.js";
-import { shiftsRows } from "./shifts.js";
+import { entriesKey, movementKey } from "./keys.js";
+import { type ShiftsRow, shiftsRows } from "./shifts.js";
 
-// An account's item is only a summary. This works its grants out again from the rows that never change, in any order.
+// An account's item is only a summary. This works it out again from the rows that never change.
 
 export interface Tally extends Partial<Pick<Grant, "unit" | "purchaseId" | "subscriptionId">> {
   /** What it was given, less what was taken back, spent or held. What expired is still part of this. */
   amount: number;
   expired: number;
+  /** What its entries have kept out of the balance, for a month that has not begun. */
+  toCome: number;
   firstExpiredAt: number;
   /** Each expiry that it has had, with how often a change moved it there, less how often one moved it away. */
   readonly dates: Map<number, number>;
   readonly formerDates: Set<number>;
+  /** The last word on it under each of those expiries, the latest last. */
+  readonly terms: Map<number, GrantChange & KeptGrant>;
+  /** It has had credits to use, so it has renewed its subscription. */
+  hasBegun?: true;
 }
 
 /** Stands for all that expired in an earlier format, whose entries name no grant. */
@@ -24,45 +31,105 @@ export function closedLotsId(unit: string): string {
   return `closed lots:${unit}`;
 }
 
-/** By grant, and by total for those that never expire. */
-export async function recount(table: Table, account: string): Promise<Map<string, Tally>> {
-  const tallies = new Map<string, Tally>();
-  const tallyOf = (id: string): Tally => {
-    if (!tallies.has(id))
-      tallies.set(id, { amount: 0, expired: 0, firstExpiredAt: NEVER, dates: new Map(), formerDates: new Set() });
-    return tallies.get(id) as Tally;
-  };
-  const add = (id: string, change: GrantChange): Tally => {
-    const { unit, purchaseId, subscriptionId, amount, expiresAt = NEVER, was } = change;
+export class Recount {
+  /** By grant, and by total for those that never expire. The oldest comes first. */
+  readonly tallies = new Map<string, Tally>();
+  readonly balances = new Map<string, number>();
+  readonly deferred = new Map<string, number>();
+  /** What the spends that read nothing have taken, less what catch-ups have shared out. */
+  readonly drawn = new Map<string, number>();
+  /** The entries of its holds, and the ids of those that it has ended. A merge can put the two under different ids. */
+  readonly holds = new Map<string, StoredEntry>();
+  /** Where a catch-up has moved a hold's credits to other grants than its entry names. */
+  readonly heldParts = new Map<string, readonly Part[]>();
+  readonly endedHolds = new Set<string>();
+  entryCount = 0;
+  serial = 0;
+  /** The time of the last catch-up that a row tells of. */
+  clock = 0;
+  /** The account's revision after the last catch-up that left a row. */
+  revision = 0;
+  /** It has entries of an earlier format, and no row yet says which grants those left. */
+  lacksOpening = false;
+  #firstBlindAt = Infinity;
+
+  tallyOf(id: string): Tally {
+    const sums = { amount: 0, expired: 0, toCome: 0, firstExpiredAt: NEVER };
+    if (!this.tallies.has(id))
+      this.tallies.set(id, { ...sums, dates: new Map(), formerDates: new Set(), terms: new Map() });
+    return this.tallies.get(id) as Tally;
+  }
+
+  #change(id: string, change: GrantChange): Tally {
+    const { unit, purchaseId, subscriptionId, amount, usableAt, expiresAt = NEVER, was } = change;
     const tally = Object.assign(
-      tallyOf(id),
+      this.tallyOf(id),
       { unit },
       id === change.id && { purchaseId },
       subscriptionId && { subscriptionId },
+      usableAt === undefined && (amount > 0 || was) && { hasBegun: true },
     );
     const count = (date: number, by: number): unknown => tally.dates.set(date, (tally.dates.get(date) ?? 0) + by);
     tally.amount += amount;
+    tally.toCome += toComeOf(change);
     count(expiresAt, was ? 1 : 0);
     if (was) count(was.expiresAt ?? NEVER, -1);
     if (was) tally.formerDates.add(was.expiresAt ?? NEVER);
+    tally.terms.delete(expiresAt);
+    tally.terms.set(expiresAt, change);
     return tally;
-  };
+  }
 
-  for await (const entry of queryAll<StoredEntry>(table, partition(entriesKey(account)))) {
-    for (const change of entry.grants ?? []) add(placeOf(change), change);
-    if (entry.kind !== "expiry") continue;
-    const tally = Object.assign(tallyOf(entry.grantId ?? closedLotsId(entry.unit)), { unit: entry.unit });
-    tally.expired -= entry.amount;
-    if (entry.amount < 0) tally.firstExpiredAt = Math.min(tally.firstExpiredAt, entry.createdAt);
-  }
-  for await (const { shifts, opening = [] } of shiftsRows(table, account)) {
-    for (const grant of opening) {
-      add(grant.id, grant).expired += expiredOf(grant);
-      Object.assign(tallyOf(closedLotsId(grant.unit)), { unit: grant.unit }).expired -= expiredOf(grant);
+  addEntry(entry: StoredEntry & { readonly v: number }): void {
+    const { key, account, kind, unit, amount, deferred = 0, grantId, holdId, createdAt } = entry;
+    this.entryCount++;
+    const isBlind = kind === "spend" && holdId === undefined && !entry.parts;
+    const isPlain = entry.grants?.every((change) => placeOf(change) === totalId("paid", unit));
+    if (!isBlind && !isPlain && entry.v === FORMAT) this.clock = Math.max(this.clock, createdAt);
+    this.lacksOpening ||= entry.v < FORMAT;
+    addTo(this.balances, unit, amount);
+    addTo(this.deferred, unit, deferred);
+    const serial = Number(key?.split("#").at(-1));
+    if (key === movementKey(account, serial)) this.serial = Math.max(this.serial, serial);
+    for (const change of entry.grants ?? []) this.#change(placeOf(change), change);
+    if (holdId !== undefined) {
+      if (kind === "hold") this.holds.set(holdId, entry);
+      else this.endedHolds.add(holdId);
+    } else if (isBlind && entry.v === FORMAT) {
+      addTo(this.drawn, unit, -amount);
+      this.#firstBlindAt = Math.min(this.#firstBlindAt, createdAt);
+    } else if (kind === "expiry") {
+      const tally = Object.assign(this.tallyOf(grantId ?? closedLotsId(unit)), { unit });
+      tally.expired -= amount;
+      if (amount < 0) tally.firstExpiredAt = Math.min(tally.firstExpiredAt, createdAt);
+    } else if (grantId !== undefined) {
+      Object.assign(this.tallyOf(grantId), amount > 0 && { hasBegun: true }).toCome += deferred;
     }
-    for (const { id, amount } of shifts) tallyOf(id).amount += amount;
   }
-  return tallies;
+
+  /** After all of the entries, and oldest first. */
+  addRow({ at, shifts, drawn = [], opening = [], holds = [], place }: ShiftsRow & { readonly place: string }): void {
+    // The catch-up that migrates an account shares out the earlier format's spends.
+    const isMigration = this.lacksOpening && at <= this.#firstBlindAt;
+    this.lacksOpening = false;
+    this.clock = Math.max(this.clock, at);
+    this.revision = Math.max(this.revision, Number(place.split("-")[1]) + 1);
+    for (const { unit, amount } of isMigration ? [] : drawn) addTo(this.drawn, unit, -amount);
+    for (const { id, parts } of holds) this.heldParts.set(id, parts);
+    for (const grant of opening) {
+      this.#change(grant.id, grant).expired += expiredOf(grant);
+      Object.assign(this.tallyOf(closedLotsId(grant.unit)), { unit: grant.unit }).expired -= expiredOf(grant);
+    }
+    for (const { id, amount } of shifts) this.tallyOf(id).amount += amount;
+  }
+}
+
+export async function recount(table: Table, account: string): Promise<Recount> {
+  const sum = new Recount();
+  for await (const entry of queryAll<StoredEntry & { v: number }>(table, partition(entriesKey(account))))
+    sum.addEntry(entry);
+  for await (const row of shiftsRows(table, account)) sum.addRow(row);
+  return sum;
 }
 
 /** The expiry that a grant's entries leave it with. Changes that lead back to where they began leave several. */

@@ -68,7 +68,7 @@ export type RequestResult =
   /** Nothing was written, and the key is still free. */
   | { readonly outcome: "invalid"; readonly problem: string };
 
-/** What a repeat must match. It has no reason if it was posted again from the logs. */
+/** What a repeat must match. It has no reason if 0.2.0 posted it again from the logs. */
 export type KeptRequest = Omit<EntryRequest, "account" | "idempotencyKey" | "by" | "reason"> & {
   readonly reason?: string;
 };

@@ -35,7 +35,7 @@ export function printable(text: string): string {
 export function readableLine(line: string): string | undefined {
   const log = parse(line);
   if (!log) return printable(line);
-  if ("_aws" in log || (log.level === "INFO" && ["sweep", "scan", "request", "ledger"].includes(`${log.message}`)))
+  if ("_aws" in log || (log.level === "INFO" && ["sweep", "scan", "request"].includes(`${log.message}`)))
     return undefined;
   const row = rowOf(log);
   return row ? format(log, row) : printable(line);

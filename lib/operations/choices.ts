@@ -23,7 +23,7 @@ export const RATES = {
   reconcile: 2,
   erase: 100,
   import: 200,
-  repost: 100,
+  repost: 1000,
 };
 export const LISTED_AT_FIRST = 50;
 

@@ -148,13 +148,6 @@ export async function listChanges(
   return { changes, more };
 }
 
-/** What another table's journal has and this one lacks, oldest first. `repost` brings adjustments back by itself. */
-export async function changesOnlyIn(old: Table, table: Table): Promise<JournalEntry[]> {
-  const [[before], [now]] = [await firstOf(changesIn(old), Infinity), await firstOf(changesIn(table), Infinity)];
-  const kept = new Set(now.map(({ id }) => id));
-  return before.filter(({ id, action }) => !kept.has(id) && action !== "adjust").reverse();
-}
-
 export function changeView(change: JournalEntry): object {
   const { receivedAt, operator, action, objectId, detail, reason, outcome } = change;
   return {

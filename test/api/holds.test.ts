@@ -126,27 +126,10 @@ describe("a hold", () => {
   });
 });
 
-it("logs enough to post spends, holds and adjustments again in an empty table", async () => {
-  const [shop, restored] = [await newShop(), await newShop()];
-  await shop.adjust(100, { reason: "for ann@example.com", by: "bo@example.com", expiresAt: shop.iso(DAY) });
-  await shop.spend(10);
-  await shop.end((await shop.hold(30)).body.id, "capture", { amount: 20 });
-  await shop.hold(5, { timeoutSeconds: 60 });
-  await shop.api("PUT", "/v1/accounts/-/entitlements/beta?id=ann", { body: { until: shop.iso(DAY) } });
-  expect(JSON.stringify(shop.logs)).not.toContain("example");
-
-  const lines = shop.logs.filter(({ message }) => message === "ledger");
-  for (const { kind, unit, amount, expiresAt, timeoutSeconds, idempotencyKey, ...line } of [...lines, ...lines]) {
-    const path = `/v1/accounts/-/entitlements/${line.entitlement}?id=${line.account}`;
-    const again = {
-      adjust: () => restored.adjust(amount, { unit, expiresAt }, idempotencyKey),
-      spend: () => restored.spend(-amount, { unit }, idempotencyKey),
-      hold: () => restored.hold(-amount, { unit, timeoutSeconds }, idempotencyKey),
-      capture: () => restored.end(line.holdId, "capture", { amount: line.captured }),
-      entitlement: () => restored.api("PUT", path, { body: { until: line.until } }),
-    };
-    expect((await again[kind]()).status).toBe(200);
-  }
-  expect(await restored.view()).toEqual(await shop.view());
-  await restored.expectPoints(65);
+it("logs no text of the caller's", async () => {
+  const shop = await newShop();
+  await shop.adjust(100, { reason: "for ann@example.com", by: "bo@example.com" });
+  await shop.end((await shop.hold(30, {}, "example-key")).body.id, "capture", { amount: 20 });
+  await shop.expectPoints(80);
+  expect(JSON.stringify(shop.logs)).not.toMatch(/example|"ann"/);
 });

@@ -89,8 +89,5 @@ it("answers 503 when the table or the token cannot be read, and logs the cause a
     { level: "error", route: "GET /v1/accounts/-", errorClass: "TimeoutError" },
     { level: "error", errorMessage: "No secret today." },
   ]);
-  // The ledger's line has the account and the key, since a restore needs them, and no other text of the caller's.
-  const [{ account, idempotencyKey, ...posted }, ...others] = world.logs;
-  expect([posted.message, account, idempotencyKey]).toEqual(["ledger", "ann@example.com", "gift"]);
-  expect(JSON.stringify([posted, others])).not.toMatch(new RegExp(`example|gift|${TOKEN}`));
+  expect(JSON.stringify(world.logs)).not.toMatch(new RegExp(`example|gift|${TOKEN}`));
 });

@@ -1,31 +1,14 @@
 import { readFileSync } from "node:fs";
-import { expect, it, vi } from "vitest";
-import { powertools } from "../../lib/aws/telemetry.js";
+import { expect, it } from "vitest";
+import { postRequest } from "../../lib/ledger/requests.js";
 import { scratchFolder } from "../infra/scratch.js";
-import { useShops } from "../operations/books/shop.js";
 import { commandLine } from "../runner.js";
 import { sale } from "../stories/cast.js";
 import { configText, openShop } from "./operate-shop.js";
 
-const [cli, { write }, newShop] = [commandLine(), scratchFolder(), useShops()];
+const [cli, { write }] = [commandLine(), scratchFolder()];
 
-/** The log of a deployment that is gone, as its logger wrote it. */
-async function lostLog() {
-  const old = await newShop("2025-06-02T00:00:00Z");
-  await old.adjust("花子", "gift", 30, { reason: "gift" });
-  await old.spend("花子", "job", 12);
-  let text = "";
-  const spy = vi.spyOn(process.stdout, "write").mockImplementation((line) => {
-    text += line;
-    return true;
-  });
-  const logger = powertools("paidonce-test");
-  for (const { level, message, ...fields } of old.logs) logger.log(level, message, fields);
-  spy.mockRestore();
-  return text;
-}
-
-it("imports, reposts, reports and exports in the runner's time zone, with no configuration given", async () => {
+it("imports, reports and exports in the runner's time zone, with no configuration given", async () => {
   const shop = await openShop(cli, ["--config", write("shop.ts", configText('timeZone: "Asia/Tokyo"'))]);
   const bad = await shop.run("import", write("bad.csv", "account,unit,amount\nann,points,5\nbob,points,lots\n"));
   expect(bad).toMatchObject({
@@ -38,8 +21,12 @@ it("imports, reposts, reports and exports in the runner's time zone, with no con
     /points +1,200 +1,200, from 2099-04-03T00:00:00\+09:00/,
   );
 
-  const log = write("ledger.log", await lostLog());
-  expect(await shop.json("repost", "--from-logs", log)).toMatchObject({ reposted: { adjust: 1, spend: 1 } });
+  const june = { account: "花子", unit: "points", reason: "a test" };
+  for (const [kind, amount] of [
+    ["adjust", 30],
+    ["spend", -12],
+  ])
+    await postRequest(shop.context.table, { ...june, kind, amount, idempotencyKey: kind }, Date.parse("2025-06-02"));
   await shop.play(sale({ metadata: { sku: "pack-100", account_id: "ann" }, currency: "jpy" }).completed);
   expect((await shop.run("report", "--month", "2025-06")).stdout).toBe(
     `From 2025-06-01T00:00:00+09:00 until 2025-07-01T00:00:00+09:00 (Asia/Tokyo)

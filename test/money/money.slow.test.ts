@@ -10,6 +10,7 @@ test.each([
   ["access", 100],
   ["books", 40],
   ["value", 15],
+  ["restored", 10],
 ])("%s holds in more histories", { timeout: 3_600_000 }, (name, count) =>
   requireProperty(name, seedsFrom(process.env, { first: 11, count })),
 );

@@ -21,12 +21,12 @@ class World {
   voided = new Set();
   #agenda = [];
 
-  constructor({ shop, terms = {} }) {
+  constructor({ shop, terms = {} }, Made, steps) {
     const { startsOn = "2027-01-10", mode = "flexible", cancelsUnpaid, hasKey } = shop;
     const now = Date.parse(`${startsOn}T12:00:00Z`) / 1000;
     this.stripe = new StripeAccount({ now, mode, cancelsUnpaid, tell: (text) => this.tell(`  ${text}`) });
-    this.product = new Product(hasKey && ((_what, call) => call(readsOf(this.stripe))), () => this.stripe.now * 1000);
-    Object.assign(this, { shop, terms, start: now });
+    this.product = new Made(hasKey && ((_what, call) => call(readsOf(this.stripe))), () => this.stripe.now * 1000);
+    Object.assign(this, { shop, terms, steps, start: now });
   }
 
   tell = (text) => {
@@ -87,7 +87,7 @@ class World {
   }
 
   async act(step) {
-    await STEPS[step.does](this, this.customer(step.by), step);
+    await this.steps[step.does](this, this.customer(step.by), step);
     await this.runUntil(this.stripe.now);
   }
 
@@ -123,8 +123,8 @@ class World {
  * Plays a history's steps, and then `finish(world)`, whose result it returns. `watch(account, world, moment)` sees the
  * account before and after each step, if all events have arrived by then. What is thrown has the `story` and the `ledger`.
  */
-export async function play(history, { watch = () => {}, finish }) {
-  const world = new World(history);
+export async function play(history, { watch = () => {}, finish, Made = Product, steps = STEPS }) {
+  const world = new World(history, Made, steps);
   const { product, stripe } = world;
   const clock = {
     get now() {

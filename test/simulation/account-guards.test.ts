@@ -2,12 +2,10 @@ import { expect, test } from "vitest";
 import { transact } from "../../lib/aws/transaction.js";
 import { MAX_BALANCE } from "../../lib/config/limits.js";
 import { readAccount } from "../../lib/ledger/accounts.js";
-import { catchUp, MAX_STEP_WRITES } from "../../lib/ledger/catch-up.js";
+import { catchUp } from "../../lib/ledger/catch-up.js";
 import { totalsWrites } from "../../lib/ledger/commit-totals.js";
 import { giveEntitlement } from "../../lib/ledger/gifts.js";
-import { readHold, requestEnding } from "../../lib/ledger/holds.js";
-import { requestKey, usedKeyAt } from "../../lib/ledger/keys.js";
-import { repostEnding, repostRefusal, repostRequest } from "../../lib/ledger/repost.js";
+import { requestEnding } from "../../lib/ledger/holds.js";
 import { postRequest } from "../../lib/ledger/requests.js";
 import { postAdjustment } from "../../lib/operations/correct/adjust.js";
 import { directClients } from "./clients.js";
@@ -181,41 +179,6 @@ const RACES = [
       return items("journal").length;
     },
   },
-  {
-    guard: "the request's key",
-    prevents: "a restore posting a spend that was never lost",
-    balances: [40, -20],
-    async play({ give, post, table }) {
-      await give(100);
-      const { entry } = await post("spend", -60);
-      await repostRequest(table, { ...entry, request: entry, at: NOW }, NOW);
-    },
-  },
-  {
-    guard: "the request's key",
-    prevents: "a restore turning a spend's answer into a refusal",
-    results: ["posted", "not_enough"],
-    async play({ give, post, table }) {
-      const spend = () => post("spend", -60, { idempotencyKey: "job-1" });
-      await give(100);
-      await spend();
-      const request = { kind: "spend", unit: "points", amount: -60 };
-      await repostRefusal(table, { claim: usedKeyAt(requestKey("ann", "job-1")), request, at: NOW });
-      return (await spend()).outcome;
-    },
-  },
-  {
-    guard: "the late capture's key",
-    prevents: "two restores capturing one hold twice",
-    balances: [40, -20],
-    async play({ give, hold, before, table }) {
-      await give(100);
-      const lost = { ...ANN, holdId: await hold(60), state: "captured", captured: 60, at: NOW };
-      await readHold(table, lost.holdId, LATER);
-      before(WRITE, () => repostEnding(table, lost, LATER));
-      await repostEnding(table, lost, LATER);
-    },
-  },
 ];
 
 test.each(RACES)("$guard prevents $prevents", async ({ guard, play, results, balances }) => {
@@ -232,17 +195,4 @@ test("an adjustment takes no expired credits, and stops at the limit", async () 
   await lapsed.post("adjust", -30, { at: LATER });
   await full.give(MAX_BALANCE);
   expect([await lapsed.balance(), (await full.give(1)).outcome]).toEqual([-30, "invalid"]);
-});
-
-test("a restored spend takes from lots that closed while it was being posted", async () => {
-  const { give, before, balance, table } = accountWithout();
-  const lots = MAX_STEP_WRITES + 5;
-  async function giveLots() {
-    for (let lot = 0; lot < lots; lot++) await give(1, EXPIRY + lot * 1000);
-  }
-  // After the restore's own catch-up, and too many to close in one step.
-  before("GetItem", () => before("GetItem", giveLots));
-  const request = { kind: "spend", unit: "points", amount: -lots };
-  await repostRequest(table, { key: requestKey("ann", "job-1"), account: "ann", request, at: NOW }, LATER);
-  expect(await balance()).toBe(0);
 });

@@ -34,17 +34,18 @@ function write(rows, changes) {
 export function newTable({ onWrite, lag }) {
   const [rows, items, indexWrites] = [new Map(), new Map(), []];
   const batch = async (changes) => {
-    write(rows, changes);
-    const due = changes.filter(({ key }) => key.startsWith(DUE));
     // As LevelDB does, which drops the attributes that a row lacks.
-    if (due.length > 0) indexWrites.push(JSON.parse(JSON.stringify(due)));
+    const stored = changes.map((each) => (each.key.startsWith(ITEMS) ? each : JSON.parse(JSON.stringify(each))));
+    write(rows, stored);
+    const due = stored.filter(({ key }) => key.startsWith(DUE));
+    if (due.length > 0) indexWrites.push(due);
     const changed = changes.filter(({ key }) => key.startsWith(ITEMS));
     onWrite(
       changed.map(({ value, key }) => {
         const { payload: _, ...attributes } = value ?? {};
         const [before, after] = [items.get(key), value && unmarshall(attributes)];
         after ? items.set(key, after) : items.delete(key);
-        return { before, after };
+        return { before, after, key, stored: value };
       }),
     );
   };

@@ -1,8 +1,6 @@
 import { open } from "node:fs/promises";
 import { importFile } from "../../operations/books/import/import.js";
 import type { Change } from "../../operations/change.js";
-import { fromLogs } from "../../operations/recover/restore/from-logs.js";
-import { fromTable } from "../../operations/recover/restore/from-table.js";
 import { repostLost } from "../../operations/recover/restore/repost.js";
 import { make, type Run } from "../operate/run.js";
 import { CliError } from "../output.js";
@@ -43,17 +41,4 @@ export const importCsv: Run = async (context, typed) => {
   }
 };
 
-async function* linesIn(file: string): AsyncGenerator<string> {
-  try {
-    yield* (await open(file)).readLines();
-  } catch (error) {
-    fileError("read", file)(error as Error);
-  }
-}
-
-export const repost: Run = async (context, typed) => {
-  const { fromTable: name, fromLogs: file } = typed;
-  if ((name ?? file) === undefined) throw new CliError("usage", "Give --from-table or --from-logs.");
-  const source = file === undefined ? fromTable(context, `${name}`) : fromLogs(linesIn(`${file}`));
-  await makeUntilInterrupted(repostLost, context, { ...typed, source });
-};
+export const repost: Run = (context, typed) => makeUntilInterrupted(repostLost, context, typed);

@@ -66,11 +66,11 @@ function addLooking(program: Command): void {
   );
   add(program, "payload <id>", "print an event as Stripe sent it, personal data included", payload);
   withTimes(add(program, "journal", "list operators' changes: who, what and why", journal), "made").option(...LIMIT);
-  add(program, "audit", "check balances against entries, and purchases against their facts", audit).option(
-    "--limit <n>",
-    "show at most this many problems",
-    "100",
-  );
+  add(program, "audit", "check balances against entries, and purchases against their facts", audit)
+    .option("--limit <n>", "show at most this many problems", "100")
+    .option("--fix", "work each damaged account out again from its entries")
+    .option("--force", "with --fix, even if some of its entries seem to be missing")
+    .option(...DRY_RUN);
 }
 
 function addRecovering(program: Command): void {
@@ -197,12 +197,9 @@ function addBooks(program: Command): void {
     .option("--encoding <name>", "if it is not UTF-8: shift_jis, windows-1252, utf-16le")
     .addOption(new Option("--thousands <mark>", "the mark that groups digits, as in 1,000").choices([",", "."]))
     .addOption(new Option("--date-order <order>", "for dates such as 03/04/2027").choices(["dmy", "mdy"]));
-  const reposting = add(program, "repost", "after a restore, post lost spends, holds and adjustments again", repost);
-  inBulk(withTimes(reposting, "made"), RATES.repost)
-    .addOption(
-      new Option("--from-table <name>", "the table that was in use before the restore")
-        .argParser(trimmed)
-        .conflicts("fromLogs"),
-    )
-    .option("--from-logs <file>", "the api function's log, one line for each event");
+  inBulk(add(program, "repost", "after a restore, bring across all that came after the backup", repost), RATES.repost)
+    .option("--prepare <table>", "before the deploy: close the restored table to traffic, and show the plan")
+    .option("--from-table <table>", "after the deploy: the table that was in use until then")
+    .option("--table-is-gone", "after the deploy, if that table no longer exists")
+    .option("--force", "even if the two tables do not seem to belong together");
 }

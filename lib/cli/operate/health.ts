@@ -11,11 +11,12 @@ import { moneyText } from "../../operations/money-text.js";
 import { counted, iso, timeText } from "../../operations/phrases.js";
 import type { Depth } from "../../operations/recover/queues.js";
 import { pastTime } from "../../operations/times.js";
-import { type AuditCounts, type AuditReport, auditReport } from "../../operations/verify/audit/audit.js";
+import { type AuditReport, auditReport, readText } from "../../operations/verify/audit/audit.js";
+import { isMendable, mendAccounts } from "../../operations/verify/mend/mend.js";
 import { targetId } from "../../outbox/targets.js";
 import type { LastBackfill } from "../../sweeper/backfill-position.js";
 import { type Cell, exitWith, note, printable, progress, section, table } from "../output.js";
-import { taking } from "./run.js";
+import { make, type Run, taking } from "./run.js";
 import { reportWithSteps } from "./steps.js";
 
 function spanText(ms: number): string {
@@ -130,11 +131,7 @@ export const status = taking({ since: time }, async (context, { since }) => {
   if (found.needsPerson) exitWith("problems");
 });
 
-function readText({ accounts, entries, records }: AuditCounts): string {
-  return `${counted(accounts, "account")}, ${counted(entries, "entry", "entries")} and ${counted(records, "record")}`;
-}
-
-export const audit = taking({ limit: limit(10_000) }, async (context, { limit }) => {
+const check = taking({ limit: limit(10_000) }, async (context, { limit }) => {
   const onProgress = (soFar: AuditReport): void =>
     progress(`Read ${readText(soFar)}; ${counted(soFar.problems.length, "problem")}`);
   const found = await auditReport(context, limit, onProgress);
@@ -145,5 +142,9 @@ export const audit = taking({ limit: limit(10_000) }, async (context, { limit })
   ]);
   if (!found.complete) note("There are more problems. Raise --limit to see them.");
   if (found.busy > 0) note(`${counted(found.busy, "check")} could not finish, because of traffic. Run it again later.`);
+  if (found.problems.some(isMendable))
+    note(`To see how it would mend these accounts: ${context.command("audit --fix --dry-run")}`);
   if (rows.length > 0) exitWith("problems");
 });
+
+export const audit: Run = (context, typed) => (typed.fix ? make(mendAccounts, context, typed) : check(context, typed));

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import * as v from "valibot";
+import { refuseCopy } from "../../aws/deployment.js";
 import type { Change, Outcome } from "../../operations/change.js";
 import type { ChangeName } from "../../operations/changes.js";
 import { checked, type Input } from "../../operations/inputs.js";
@@ -70,6 +71,7 @@ function inTerminalTerms({ kind, message, remedy, cause }: Refusal, command: Com
 export async function runCommand(command: Command, what: ChangeName | (() => Promise<Run>)): Promise<void> {
   const typed = typedIn(command);
   const context = await connect(command.opts());
+  if (!["repost", "audit"].includes(command.name())) refuseCopy(context.table, context.deployment);
   try {
     if (typeof what !== "string") await (await what())(context, typed);
     else await make((await import("../../operations/changes.js")).CHANGES[what], context, typed);

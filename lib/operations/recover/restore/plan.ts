@@ -1,93 +1,126 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Key } from "../../../aws/keys.js";
-import { getItems, type Table } from "../../../aws/table.js";
-import { same } from "../../../billing/merge.js";
-import type { Hold } from "../../../ledger/holds.js";
-import { holdIdOf, holdKey, totalsKey, usedKeyAt } from "../../../ledger/keys.js";
-import type { KeptRequest } from "../../../ledger/request-keys.js";
-import { iso, signed } from "../../phrases.js";
-import type { Happening } from "./lost.js";
+import { getItem, getStoredItems, opened } from "../../../aws/table.js";
+import type { Records, Versioned } from "../../../billing/records.js";
+import { recordKey, usedKeyAt } from "../../../ledger/keys.js";
+import { linkRowWrites } from "../../../ledger/links.js";
+import { listingWrites } from "../../../ledger/purchases.js";
+import { parsedRecord, type RecordData } from "../../../ledger/records.js";
+import { subscriptionWrites } from "../../../ledger/subscriptions.js";
+import { groupedBy, inParallel } from "../../bulk.js";
+import { partsOfKey } from "../../verify/audit/terms.js";
+import { chooseItem } from "./accounts.js";
+import { type Difference, placeOf, type Tables } from "./differences.js";
+import { type Item, isRecord, kindNameOf, kindOf } from "./kinds.js";
 
-// Sets what happened beside what the restored table has. It only reads.
+// From the differences to the writes. Each is decided again, with the same result, whichever others have been made.
 
-type Stored = Key &
-  Partial<Hold> & { readonly request?: KeptRequest; readonly outcome?: string; readonly mergedInto?: string };
-
-type Posted = Exclude<Happening, { type: "merge" }>;
-
-export interface Plan {
-  /** By the key of the item that would record it. */
-  readonly lost: Map<string, Happening>;
-  readonly conflicts: Map<string, Conflict>;
-  known: number;
+export interface Copying {
+  /** Rows before their records, so that a run which is stopped between the two still sees a difference. */
+  readonly rounds: readonly (readonly (Key & { readonly item?: Item })[])[];
+  /** What the old table has lost or spoilt. */
+  readonly damaged: readonly Difference[];
+  readonly entries: readonly Item[];
+  /** Entries that the old table posted a second time, having lost their keys. */
+  readonly repeats: readonly Item[];
+  /** The accounts whose items cannot be right. */
+  readonly unsound: ReadonlySet<string>;
 }
 
-function placeOf(each: Happening): Key {
-  if (each.type === "merge") return totalsKey(each.account);
-  return each.type === "request" ? usedKeyAt(each.key) : each.type === "refusal" ? each.claim : holdKey(each.holdId);
+type Step = Copying["rounds"][number][number];
+
+const ofKind = (all: readonly Difference[], name: string): Difference[] =>
+  all.filter((each) => kindNameOf(each) === name && kindOf(each).belongsTo !== "record");
+
+function isRepeat({ key, createdAt }: Item, byPlace: ReadonlyMap<string, Difference>): boolean {
+  const { old, backup } = byPlace.get(placeOf(usedKeyAt(`${key}`))) ?? {};
+  const distance = (claim: Item): number => Math.abs(Number(claim.usedAt) - Number(createdAt));
+  return old !== undefined && backup !== undefined && distance(old) < distance(backup);
 }
 
-export function kindOf(each: Happening): string {
-  if (each.type === "ending") return each.state === "captured" ? "capture" : "release";
-  return each.type === "request" ? each.request.kind : each.type;
+/** By the kind of a row: the attribute that names its record, and what that can be. */
+const HOLDERS = {
+  purchases: { idIn: "purchaseId", kinds: ["payment", "invoice"] },
+  account: { idIn: "id", kinds: ["subscription"] },
+  links: { idIn: "customer", kinds: ["customer"] },
+} as const;
+
+function rowsOf(kind: string, id: string, { data }: Item): Item[] {
+  const record = parsedRecord<Records["subscription"] & Records["customer"]>(data as RecordData);
+  const writes = [
+    ...listingWrites({ id, record } as Versioned, undefined),
+    ...(record.access ? subscriptionWrites({ subscriptionId: id, before: undefined, after: record.access }) : []),
+    ...(kind === "customer" ? linkRowWrites(id, undefined, record.account) : []),
+  ];
+  return writes.flatMap((write) => ("Put" in write ? (write.Put.Item as Item) : []));
 }
 
-/** What it does to a balance for good. */
-export function changeOf(each: Posted): { unit: string; amount: number } {
-  if (each.type === "ending") return { unit: each.unit, amount: -each.captured };
-  return {
-    unit: each.request.unit,
-    amount: each.type === "request" && each.request.kind !== "hold" ? each.request.amount : 0,
-  };
-}
-
-/** Left as it is, for a person to settle. Its `id` is the key or the hold. */
-export type Conflict = ReturnType<typeof conflictOf>;
-
-function conflictOf(each: Posted, why: string) {
-  const { unit, amount } = each.type === "ending" ? changeOf(each) : each.request;
-  const id = each.type === "ending" ? each.holdId : each.type === "request" ? each.key : each.claim.pk;
-  const message = `The ${kindOf(each)} of ${signed(amount)} ${unit} is not posted: ${why}.`;
-  return { account: each.type === "refusal" ? undefined : each.account, id, at: iso(each.at), message };
-}
-
-/** `lost`, `known`, or how the table differs. */
-function standingOf(each: Happening, stored: Stored | undefined): string {
-  if (!stored) return "lost";
-  if (each.type === "merge") return stored.mergedInto === undefined ? "lost" : "known";
-  if (each.type === "ending") {
-    if (stored.state === "open" || stored.state === "timed_out") return "lost";
-    return stored.state === each.state && stored.captured === each.captured
-      ? "known"
-      : "the hold has ended in another way";
+/** A row moves when its record changes, so only the record can tell a row that was moved from one that was lost. */
+async function listingSteps(tables: Tables, all: readonly Difference[], taken: readonly Difference[]): Promise<Step[]> {
+  const rows = all.filter((each) => kindOf(each).belongsTo === "record");
+  const newer = new Map(taken.filter(isRecord).map(({ pk, old }) => [pk, old as Item]));
+  const holders = rows.flatMap((row) => {
+    const { idIn, kinds } = HOLDERS[kindNameOf(row) as keyof typeof HOLDERS];
+    return kinds.map((kind) => recordKey({ kind, id: `${(row.backup ?? row.old)?.[idIn]}` }).pk);
+  });
+  const steps = new Map<string, Step>(
+    rows.flatMap(({ pk, sk, backup }) => (backup ? [[placeOf({ pk, sk }), { pk, sk }]] : [])),
+  );
+  const wanted: Item[] = [];
+  await inParallel(new Set([...holders, ...newer.keys()]), async (pk) => {
+    const [old, [kind = "", id = ""] = []] = [newer.get(pk), partsOfKey(pk)];
+    const item = old ? await opened<Item>(tables.old, old) : await getItem<Item>(tables.restored, { pk, sk: "-" });
+    if (item) wanted.push(...rowsOf(kind, id, item));
+  });
+  for (const item of wanted) steps.set(placeOf(item), { pk: item.pk, sk: item.sk, item });
+  const keys = wanted.map(({ pk, sk }) => ({ pk, sk }));
+  for (const stored of (await getStoredItems(tables.restored, keys)) as Item[]) {
+    const { item } = steps.get(placeOf(stored)) ?? {};
+    if (isDeepStrictEqual(JSON.parse(JSON.stringify(item)), stored)) steps.delete(placeOf(stored));
   }
-  // A refusal moved nothing, so whatever the key has done since stands.
-  if (each.type === "refusal") return "known";
-  if (!same({ ...stored.request, reason: "" }, { ...each.request, reason: "" }))
-    return "its key has been used for another change";
-  return stored.outcome === "posted" ? "known" : "a repeat of it has been refused for lack of funds";
+  return [...steps.values()];
 }
 
-export async function compare(table: Table, page: readonly Happening[], plan: Plan): Promise<void> {
-  const byPlace = new Map(page.map((each) => [placeOf(each).pk, each]));
-  const stored = await getItems<Stored>(table, [...byPlace.values()].map(placeOf));
-  const items = new Map(stored.map((item) => [item.pk, item]));
-  for (const each of new Map(page.map((one) => [`${one.type}${placeOf(one).pk}`, one])).values()) {
-    const { pk } = placeOf(each);
-    const standing = standingOf(each, items.get(pk));
-    if (standing === "known") plan.known++;
-    else if (standing !== "lost" && each.type !== "merge") plan.conflicts.set(pk, conflictOf(each, standing));
-    else if (each.at < (plan.lost.get(pk)?.at ?? Infinity)) plan.lost.set(pk, each);
-  }
+/** A record counts the money that has been booked for it. One that goes back to the backup's books that money again. */
+async function moneySteps(tables: Tables, all: readonly Difference[], taken: readonly Difference[]): Promise<Step[]> {
+  const items = ofKind(taken, "money").map(({ old }) => old as Item & { entries: { id: string }[] });
+  const keysOf = (id: string): Key[] => HOLDERS.purchases.kinds.map((kind) => recordKey({ kind, id }));
+  const ids = new Set(items.flatMap(({ entries }) => entries.map(({ id }) => id)));
+  const sound = new Set((await getStoredItems(tables.old, [...ids].flatMap(keysOf))).map(({ pk }) => pk));
+  for (const { pk, standing } of all) if (standing !== "sound") sound.delete(pk);
+  return items.flatMap((item) => {
+    const entries = item.entries.filter(({ id }) => keysOf(id).some(({ pk }) => sound.has(pk)));
+    return entries.length > 0 ? { pk: item.pk, sk: item.sk, item: { ...item, entries } } : [];
+  });
 }
 
-/** An ending needs its hold, from the table or from the source. */
-export async function setOrphansAside(table: Table, { lost, conflicts }: Plan): Promise<void> {
-  const endings = [...lost.values()].filter((each) => each.type === "ending");
-  const stored = await getItems<Hold>(table, endings.map(placeOf));
-  const coming = [...lost.values()].flatMap((each) => (each.type === "request" ? holdIdOf(each.key) : []));
-  const holds = new Set([...stored.map(({ id }) => id), ...coming]);
-  for (const ending of endings.filter(({ holdId }) => !holds.has(holdId))) {
-    lost.delete(placeOf(ending).pk);
-    conflicts.set(placeOf(ending).pk, conflictOf(ending, "its hold began before the first line or time given"));
-  }
+export async function planCopying(tables: Tables, all: readonly Difference[]): Promise<Copying> {
+  const byPlace = new Map(all.map((each) => [placeOf(each), each]));
+  const own = all.filter((each) => kindOf(each).belongsTo !== "record");
+  const taken = own.filter((each) => each.standing === "sound" && kindNameOf(each) !== "account");
+  const posted = groupedBy(ofKind(taken, "entries"), ({ old }) => `${isRepeat(old as Item, byPlace)}`);
+  const [entries = [], repeats = []] = ["false", "true"].map((is) => posted.get(is)?.map(({ old }) => old as Item));
+
+  const coming = groupedBy(entries, ({ account }) => `${account}`);
+  const unsound = new Set(repeats.map(({ account }) => `${account}`));
+  const accounts: Step[] = [];
+  await inParallel(ofKind(own, "account"), async (difference) => {
+    const { pk, sk, backup, old, standing } = difference;
+    const account = partsOfKey(pk)?.[1] ?? `${(backup ?? old)?.account}`;
+    const { item, isSound } = await chooseItem(tables, account, difference, coming.get(account)?.length ?? 0);
+    if (item && !isDeepStrictEqual(item, backup)) accounts.push({ pk, sk, item });
+    if (!isSound) unsound.add(account);
+    difference.standing = isSound ? "sound" : standing === "sound" ? "altered" : standing;
+  });
+
+  const plain = taken.filter((each) => !["entries", "money"].includes(kindNameOf(each)));
+  const rounds = [
+    [...(await listingSteps(tables, all, taken)), ...(await moneySteps(tables, all, taken))],
+    [
+      ...entries.map((item) => ({ ...item, item })),
+      ...plain.map(({ pk, sk, old }) => ({ pk, sk, item: old })),
+      ...accounts,
+    ],
+  ];
+  return { rounds, damaged: own.filter(({ standing }) => standing !== "sound"), entries, repeats, unsound };
 }

@@ -1,132 +1,208 @@
+import { DeleteCommand, PutCommand } from "@aws-sdk/lib-dynamodb";
 import * as v from "valibot";
-import { readAccount } from "../../../ledger/accounts.js";
-import { freeMonthOf } from "../../../ledger/free-plan.js";
-import { mergeAccounts } from "../../../ledger/merge.js";
-import { repostEnding, repostFreeMonth, repostRefusal, repostRequest } from "../../../ledger/repost.js";
-import { type Deployed, readRules } from "../../../sweeper/deployed-rules.js";
-import { isWithin } from "../../books/period.js";
-import { type Exact, exact, groupedBy, inParallel, pacer, type Tally, tallyOf } from "../../bulk.js";
-import { change, type Outcome, tableOf, those } from "../../change.js";
+import { despiteContention } from "../../../aws/contention.js";
+import { awaitsRepost, type Deployment, nameTable, openCopy, readDeployment } from "../../../aws/deployment.js";
+import type { Table } from "../../../aws/table.js";
+import { dropCloses } from "../../../ledger/closes.js";
+import { exact, groupedBy, inParallel, pacer, tallyOf } from "../../bulk.js";
+import { change, type Outcome, type Plan, tableOf, those } from "../../change.js";
 import { RATES } from "../../choices.js";
-import type { OperatorContext } from "../../context.js";
-import { period, rate, signal } from "../../inputs.js";
-import { changeRow, changesOnlyIn, changeView, recordChange } from "../../journal.js";
-import { counted, grouped, timeText } from "../../phrases.js";
+import type { OperatorContext, Report } from "../../context.js";
+import { flag, type Input, name, rate, signal } from "../../inputs.js";
+import { changeRow, recordChange } from "../../journal.js";
+import { counted, grouped } from "../../phrases.js";
 import { Refusal } from "../../refusal.js";
-import { rangeIn } from "../../times.js";
-import type { Happening, Source } from "./lost.js";
-import { changeOf, compare, kindOf, type Plan, setOrphansAside } from "./plan.js";
+import { deployedRules } from "../../rules.js";
+import { scanTable } from "../../scan.js";
+import { auditAll, mendedTables, planMending, problemTables } from "../../verify/mend/mend.js";
+import { SinceBackup, withPersonalData } from "./aftermath.js";
+import { differencesOf, type Tables } from "./differences.js";
+import { demandGone, demandQuiet, demandSameLedger, demandUntouched } from "./guards.js";
+import { type Item, isRecord, kindOf } from "./kinds.js";
+import { type Copying, planCopying } from "./plan.js";
 
-async function postAgain({ table, inbox }: OperatorContext, each: Happening, rules?: Deployed): Promise<boolean> {
-  const now = inbox.now();
-  if (each.type === "refusal") return repostRefusal(table, each);
-  if (each.type === "ending") return repostEnding(table, each, now);
-  if (each.type === "merge") return (await mergeAccounts(table, each.account, each.into, now)).outcome === "merged";
-  const free = rules && ["spend", "hold"].includes(each.request.kind) && freeMonthOf(rules, each.at);
-  if (free) await repostFreeMonth(table, each.account, free, each.at, now);
-  return repostRequest(table, each, now);
-}
-
-/** `units` adds up the spends, captures and adjustments. */
-function summaryOf(done: readonly Happening[]): { reposted: Tally; units: Record<string, Exact>; accounts: string[] } {
-  const reposted = tallyOf(done.map(kindOf));
-  const units = [
-    ...groupedBy(
-      done.flatMap((each) => (each.type === "merge" ? [] : changeOf(each))),
-      ({ unit }) => unit,
-    ),
-  ].map(([unit, changes]) => [unit, exact(changes.reduce((sum, { amount }) => sum + BigInt(amount), 0n))]);
-  const accounts = [...new Set(done.flatMap((each) => (each.type === "refusal" ? [] : each.account)))].sort();
-  return { reposted, units: Object.fromEntries(units), accounts };
-}
+//   restore ── prepare ── deploy ──────── repost: copy, audit, mend ── open
+//   the old table is in use ──|── neither table changes ──────────────|── the restored one is
+//
+// Nothing is played again on an account, so no spend can meet other credits than it first did.
 
 const INPUT = {
-  source: v.custom<Source>((source) => source !== undefined),
-  /** The table that the source reads, if it reads one. */
-  fromTable: v.optional(v.string()),
-  ...{ ...period, rate: rate(RATES.repost), signal },
+  ...{ fromTable: v.optional(name), prepare: v.optional(name), tableIsGone: flag },
+  ...{ force: flag, rate: rate(RATES.repost), signal },
 };
+type Asked = Input<typeof INPUT>;
 
-/** Reads all of the source before it posts. Each change goes under its first key, so it can be run again at any time. */
-export const repostLost = change(INPUT, async (context, { source, fromTable, signal, ...input }, report) => {
-  const { table, inbox, timeZone } = context;
-  const range = rangeIn(context, input);
-  const plan: Plan = { lost: new Map(), conflicts: new Map(), known: 0 };
-  for await (const page of source) {
-    if ("problem" in page) throw new Refusal("usage", `${page.problem} Nothing was posted.`);
-    if (signal?.aborted) break;
-    const inPeriod = page.filter(({ at }) => isWithin(range, at));
-    await compare(table, inPeriod, plan);
-    report(`Found ${grouped(plan.lost.size)} to post again`);
-  }
-  const changes = fromTable === undefined ? [] : await changesOnlyIn({ ...table, name: fromTable }, table);
+interface Work extends Copying {
+  readonly since: SinceBackup;
+}
 
-  const outcomeOf = (outcome: string, all: readonly Happening[], overdrawn: string[] = []): Outcome => {
-    const [summary, conflicts, { known }] = [summaryOf(all), [...plan.conflicts.values()], plan];
-    const what = `${summary.reposted}, for ${counted(summary.accounts.length, "account")}`;
-    return {
-      headline: `${outcome === "previewed" ? "Would post" : "Posted"} again: ${what}. The table had ${known} already.`,
-      notes: those(outcome === "stopped" && "It stopped before the end. Run it again for the rest."),
-      tables: [
-        ...tableOf(
-          ["Unit", "Total"],
-          Object.entries(summary.units).map(([unit, amount]) => [unit, grouped(amount)]),
-        ),
-        ...tableOf(["Account"], outcome === "previewed" ? summary.accounts.map((id) => [id]) : []),
-        ...tableOf(
-          ["Below zero, until a lost purchase or adjustment is back"],
-          overdrawn.sort().map((id) => [id]),
-        ),
-        ...tableOf(
-          ["To settle with adjust", "Account", "When", "Why"],
-          conflicts.map(({ id, account = "", at, message }) => [
-            id,
-            account,
-            timeText(Date.parse(at), timeZone),
-            message,
-          ]),
-        ),
-        ...tableOf(
-          ["Since the backup", "Who", "Not repeated"],
-          changes.map((each) => changeRow(each, timeZone)),
-        ),
-      ],
-      data: { outcome, ...summary, known, overdrawn, conflicts, lostChanges: changes.map(changeView) },
-      ending: outcome === "stopped" ? "failed" : conflicts.length > 0 && "problems",
-    };
+async function compare({ inbox }: OperatorContext, tables: Tables, { signal }: Asked, report: Report): Promise<Work> {
+  const since = await SinceBackup.of(tables.restored);
+  const onPage = (read: number): void => {
+    if (signal?.aborted)
+      throw new Refusal("failed", "It was stopped while it compared the tables. Nothing was changed.");
+    report(`Compared ${grouped(read)} items`);
   };
-  if (signal?.aborted) return outcomeOf("stopped", []);
-  await setOrphansAside(table, plan);
-  // Within a millisecond, what makes a hold or a spend comes before what needs it.
-  const rank = (each: Happening): number => ["capture", "release", "merge", "return"].indexOf(kindOf(each));
-  const lost = [...plan.lost.values()].sort((a, b) => a.at - b.at || rank(a) - rank(b));
+  const found = await differencesOf(
+    tables,
+    (item) => since.hasExpired(item, inbox.now()),
+    (item) => since.see(item),
+    onPage,
+  );
+  return { ...(await planCopying(tables, found)), since };
+}
+
+function described({ rounds, damaged, entries, repeats }: Work, verb: string): Outcome {
+  const steps = rounds.flat();
+  const kinds = tallyOf(steps.flatMap((step) => (step.item ? kindOf(step).name : [])));
+  const sums = [...groupedBy(entries, ({ account, unit }) => JSON.stringify([account, unit])).values()].map((own) => ({
+    ...{ account: `${own[0]?.account}`, unit: `${own[0]?.unit}`, entries: own.length },
+    amount: exact(own.reduce((sum, { amount }) => sum + BigInt(amount as number), 0n)),
+  }));
+  const harm = [
+    ...damaged.map(({ pk, sk, standing, backup }) => ({ pk, sk, damage: standing, isInBackup: backup !== undefined })),
+    ...repeats.map(({ pk, sk }) => ({ pk, sk, damage: "posted twice", isInBackup: true })),
+  ];
   return {
-    ...outcomeOf("previewed", lost),
-    async apply(tell) {
-      if (lost.length > 0) await recordChange(context, { action: "repost", detail: `${summaryOf(lost).reposted}` });
-      const [done, overdrawn, turn] = [[] as Happening[], [] as string[], pacer(input.rate)];
-      const rules = await readRules(table);
-      const postAll = async (all: readonly Happening[]): Promise<void> => {
-        for (const each of all) {
-          if (signal?.aborted) return;
-          await turn();
-          if (await postAgain(context, each, rules)) done.push(each);
-          // The app has repeated it meanwhile, perhaps with another body.
-          else await compare(table, [each], plan);
-          tell(`Posted ${grouped(done.length)}`, done.length / lost.length);
-        }
-      };
-      // Accounts that are merged depend on each other's order.
-      const merged = new Set(lost.flatMap((each) => (each.type === "merge" ? [each.account, each.into] : [])));
-      const inTurn = groupedBy(lost, (each) =>
-        each.type === "refusal" || merged.has(each.account) ? "" : each.account,
-      );
-      await inParallel(inTurn, ([, all]) => postAll(all));
-      await inParallel(summaryOf(done).accounts, async (account) => {
-        const { balances } = await readAccount(table, account, inbox.now());
-        if (Object.values(balances).some((balance) => balance < 0)) overdrawn.push(account);
-      });
-      return outcomeOf(signal?.aborted ? "stopped" : "reposted", done, overdrawn);
+    headline: `${verb} ${counted(kinds.total, "item")} across${kinds.total > 0 ? `: ${kinds}` : ""}.`,
+    notes: those(harm.length > 0 && `The old table has ${counted(harm.length, "damaged item")}.`),
+    tables: [
+      ...tableOf(
+        ["Account", "Entries", "Change"],
+        sums.map(({ account, unit, entries, amount }) => [account, `${entries}`, `${grouped(amount)} ${unit}`]),
+      ),
+      ...tableOf(
+        ["Damaged item", "Sort key", "It is", "What stands"],
+        harm.map(({ pk, sk, damage, isInBackup }) => [pk, sk, damage, isInBackup ? "the backup's" : "nothing"]),
+      ),
+    ],
+    data: { brought: kinds, removed: steps.length - kinds.total, accounts: sums, damaged: harm },
+  };
+}
+
+/** False if it was stopped. */
+async function copy(
+  { client, name: TableName }: Table,
+  { rounds }: Work,
+  asked: Asked,
+  report: Report,
+): Promise<boolean> {
+  const [turn, total] = [pacer(asked.rate), rounds.flat().length];
+  let done = 0;
+  for (const round of rounds) {
+    await inParallel(round, async ({ pk, sk, item: Item }) => {
+      if (asked.signal?.aborted) return;
+      await turn();
+      const put = (): Promise<unknown> => client.send(new PutCommand({ TableName, Item }));
+      await despiteContention(Item ? put : () => client.send(new DeleteCommand({ TableName, Key: { pk, sk } })));
+      report(`Wrote ${grouped(++done)} items`, done / total);
+    });
+  }
+  return !asked.signal?.aborted;
+}
+
+/** `old` is what the old table said of its deployment. */
+async function finish(
+  context: OperatorContext,
+  work: Work,
+  asked: Asked,
+  report: Report,
+  old?: Deployment,
+): Promise<Outcome> {
+  const { table, inbox, timeZone } = context;
+  const { since, damaged, unsound } = work;
+  await recordChange(context, { action: "repost", detail: asked.fromTable ?? "with no old table" });
+  if (!(await copy(table, work, asked, report))) {
+    const headline = "It stopped before the end, and the table is still closed. Run it again for the rest.";
+    return { headline, data: { isOpen: false }, ending: "failed" };
+  }
+  await dropCloses(table);
+
+  const found = await auditAll(context, report, true);
+  const isForced = (account: string): boolean => asked.tableIsGone || unsound.has(account);
+  const mended = await (await planMending(context, found.problems, { also: unsound, isForced }))(false, report);
+  // A purchase that differs from today's catalog did so before the restore too.
+  const problems = (mended.length > 0 ? await auditAll(context, report, true) : found).problems.filter(
+    ({ rule }) => rule !== "facts",
+  );
+  const lost = withPersonalData(damaged);
+  await since.eraseAgain(inbox, lost);
+  const hasLostFacts = asked.tableIsGone || damaged.some(isRecord) || problems.some(({ rule }) => rule === "entries");
+  const replayed = hasLostFacts ? await since.replayEvents(inbox, pacer(asked.rate)) : 0;
+  await openCopy(table, asked.fromTable, old);
+
+  const { headline, notes = [], tables = [], data } = described(work, "Brought");
+  const erasures = lost.length > 0 ? since.otherErasures : [];
+  return {
+    headline: `${headline} The table is open.`,
+    notes: [
+      ...notes,
+      ...those(
+        mended.length > 0 && `Worked out ${counted(mended.length, "account")} again.`,
+        replayed > 0 &&
+          `${counted(replayed, "event")} will run again, to bring their records up to date. Then run audit.`,
+      ),
+    ],
+    tables: [
+      ...[...tables, ...mendedTables(mended), ...problemTables(problems)],
+      ...tableOf(
+        ["Erasure to repeat", "Who", "What"],
+        erasures.map((each) => changeRow(each, timeZone).slice(0, 3)),
+      ),
+    ],
+    next: [{ action: "redrive", queue: "events", why: "For the messages that failed while it was closed:" }],
+    data: { ...data, isOpen: true, mended, replayed, problems, erasuresToRepeat: erasures.length },
+    ending: problems.length + erasures.length > 0 && "problems",
+  };
+}
+
+/** Run while the deployment is still on the old table. */
+async function prepare(context: OperatorContext, restored: Table, asked: Asked, report: Report): Promise<Plan> {
+  const tables = { restored, old: context.table };
+  await demandSameLedger(tables, await demandUntouched(restored, true), asked.force);
+  const plan = described(await compare(context, tables, asked, report), "After the deploy, repost would bring");
+  const closed = `${restored.name} takes no traffic until you have run: repost --from-table ${context.table.name}`;
+  return {
+    ...plan,
+    async apply() {
+      await nameTable(restored, context.table.name);
+      return { ...plan, notes: [...(plan.notes ?? []), closed] };
     },
   };
+}
+
+async function withoutOldTable(context: OperatorContext, own: Deployment, asked: Asked): Promise<Plan> {
+  await demandGone(context.table, own, asked.force);
+  const since = await SinceBackup.of(context.table);
+  for await (const page of scanTable<Item>(context.table, {})) for (const item of page) since.see(item);
+  const work = { rounds: [], damaged: [], entries: [], repeats: [], unsound: new Set<string>(), since };
+  const headline = "Would check every account, and open the table as the backup left it.";
+  return { headline, data: {}, apply: (tell) => finish(context, work, asked, tell) };
+}
+
+export const repostLost = change(INPUT, async (context, asked, report) => {
+  const { table, inbox } = context;
+  const { fromTable, force } = asked;
+  const other = { ...table, name: fromTable ?? asked.prepare ?? "" };
+  if ([fromTable, asked.prepare, asked.tableIsGone].filter(Boolean).length !== 1)
+    throw new Refusal("usage", "Give one of --prepare, --from-table and --table-is-gone.");
+  if (other.name === table.name) {
+    const advice = fromTable
+      ? "Deploy it on the restored table first."
+      : "Give the restored table, before that deploy.";
+    throw new Refusal("usage", `The deployment uses ${table.name}. ${advice}`);
+  }
+  if (asked.prepare) return prepare(context, other, asked, report);
+  const deployment = await readDeployment(table);
+  if (!awaitsRepost(table, deployment) && fromTable && deployment?.repostedFrom === fromTable)
+    return { headline: `The repost from ${fromTable} has finished, and the table is open.`, data: { isOpen: true } };
+
+  const own = await demandUntouched(table, false);
+  await deployedRules(context);
+  if (!fromTable) return withoutOldTable(context, own, asked);
+  const tables = { restored: table, old: other };
+  const old = await demandSameLedger(tables, own, force);
+  await demandQuiet(other, inbox.now());
+  const work = await compare(context, tables, asked, report);
+  return { ...described(work, "Would bring"), apply: (tell) => finish(context, work, asked, tell, old) };
 });

@@ -1,19 +1,21 @@
 import { createHash } from "node:crypto";
 import { pMapIterable } from "p-map";
+import { awaitsRepost, readDeployment } from "../../../aws/deployment.js";
 import type { Table } from "../../../aws/table.js";
 import type { Rules } from "../../../billing/changes.js";
 import type { Versioned } from "../../../billing/records.js";
 import { NEVER } from "../../../credits/spending.js";
 import { PREFIXES } from "../../../ledger/keys.js";
+import { isDamage } from "../../../ledger/rebuild.js";
 import type { NextStep, OperatorContext } from "../../context.js";
+import { counted } from "../../phrases.js";
 import { deployedRules } from "../../rules.js";
 import { ITEMS_PER_PAGE, scanTable } from "../../scan.js";
-import { checkBalances, checkEntries, checkFacts, checkGrants, readTotals } from "./checks.js";
+import { checkBalances, checkEntries, checkFacts, checkGrants, checkMerge, checkPasses, readTotals } from "./checks.js";
 import {
   type CheckResult,
   holdingsOf,
   type Item,
-  isDamage,
   type Problem,
   recordIn,
   type Subject,
@@ -82,6 +84,10 @@ export async function* audit(auditor: Auditor): AsyncGenerator<Problem> {
     yield* problemsOf(auditor, withGrants, (account) =>
       unlessDamaged(checkGrants(table, account), [{ rule: "unreadable", account }]),
     );
+    // The checks above report what cannot be read.
+    yield* problemsOf(auditor, records, (record) => unlessDamaged(checkPasses(table, record), []));
+    const merged = page.filter(({ mergedInto }) => mergedInto !== undefined);
+    yield* problemsOf(auditor, merged, (item) => unlessDamaged(checkMerge(table, item), []));
   }
 
   const unbalanced: number[] = [];
@@ -163,6 +169,13 @@ async function* lookInto(auditor: Auditor, buckets: ReadonlySet<number>): AsyncG
   // The first scan has reported a damaged record.
   yield* problemsOf(auditor, under("entries"), ({ subject }) => unlessDamaged(checkEntries(table, subject), []));
   if (under("entitlement").length > 0) yield* checkEntitlements(auditor, under("entitlement"));
+  if (under("key").length > 0) yield* checkKeys(auditor, under("key"));
+}
+
+/** A request that lands during one scan is whole in the next. */
+async function* checkKeys(auditor: Auditor, suspects: readonly Sighting[]): AsyncGenerator<Problem> {
+  const again = await sight(auditor, new Set(suspects.map(({ subject }) => bucketOf(subject))));
+  for (const { subject } of suspects) yield* again.get(subjectKey(subject))?.balance.against(new Sums()) ?? [];
 }
 
 /** No index leads from an account to its sources. So its counts are read between two scans that find those unchanged. */
@@ -200,9 +213,27 @@ function problemText({ rule, grant, name, found, expected }: Problem): string {
       return `the purchase's entries add up to ${found} ${name}, and its record says ${expected}`;
     case "facts":
       return `it has given ${found} ${name}, and its facts and the catalog say ${expected}`;
+    case "no_key":
+      return found === -1
+        ? "the key of this request is gone, so a repeat would be posted again"
+        : "this request has more entries than keys";
+    case "no_entry":
+      return "this request was answered as posted, and its entry is gone";
+    case "pass":
+      return `the account lacks the pass or the limits of ${name}`;
+    case "wait":
+      return "the account does not know that this renewal is under way";
+    case "merge":
+      return `the account does not know of its merge with ${name}`;
+    case "restore":
+      return "this table is a restored copy, and lacks what came after its backup until repost has finished";
     case "unreadable":
       return "its record, or one that it depends on, cannot be read";
   }
+}
+
+export function readText({ accounts, entries, records }: AuditCounts): string {
+  return `${counted(accounts, "account")}, ${counted(entries, "entry", "entries")} and ${counted(records, "record")}`;
 }
 
 export interface AuditReport extends AuditCounts {
@@ -216,9 +247,12 @@ export async function auditReport(
   { table }: OperatorContext,
   limit: number,
   onProgress?: (soFar: AuditReport) => void,
+  isReposting = false,
 ): Promise<AuditReport> {
   const report: AuditReport = { accounts: 0, entries: 0, records: 0, busy: 0, complete: true, problems: [], next: [] };
   const { problems, next } = report;
+  if (!isReposting && awaitsRepost(table, await readDeployment(table)))
+    return { ...report, problems: [{ rule: "restore", message: problemText({ rule: "restore" }) }] };
   const auditor = {
     table,
     rules: await deployedRules({ table }),

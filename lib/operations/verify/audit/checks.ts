@@ -5,13 +5,23 @@ import type { Rules } from "../../../billing/changes.js";
 import { type Decision, decide } from "../../../billing/decide.js";
 import type { Fact } from "../../../billing/facts.js";
 import { same } from "../../../billing/merge.js";
-import { nameOf, type SubscriptionRecord, type Versioned } from "../../../billing/records.js";
-import { idsOf, readStoredAccount } from "../../../ledger/account-item.js";
+import { nameOf, type PaymentRecord, type SubscriptionRecord, type Versioned } from "../../../billing/records.js";
+import { idsOf, readOwnAccount, readStoredAccount } from "../../../ledger/account-item.js";
 import type { LedgerEntry } from "../../../ledger/entries.js";
 import { entriesKey, totalsKey } from "../../../ledger/keys.js";
 import { loadRecords, loadUntilComplete } from "../../../ledger/records.js";
 import { compareGrants } from "./grants.js";
-import { type CheckResult, holdingsOf, type Item, isOf, postingsOf, type Subject, Sums, totalsIn } from "./terms.js";
+import {
+  type CheckResult,
+  holdingsOf,
+  type Item,
+  isOf,
+  type Problem,
+  postingsOf,
+  type Subject,
+  Sums,
+  totalsIn,
+} from "./terms.js";
 
 // Close looks at one account or record. Each can tell a commit that lands between its reads from a fault.
 
@@ -29,11 +39,11 @@ async function confirmed(look: () => Promise<CheckResult>): Promise<CheckResult>
   return "busy";
 }
 
-/** Traffic moves both sides of a real gap alike. */
+/** Traffic moves both sides of a real gap alike. As text, since a damaged amount may be no number. */
 function gapsIn(result: CheckResult): unknown {
   return result === "busy"
     ? result
-    : result.map(({ rule, name, found = 0, expected = 0 }) => [rule, name, found - expected]);
+    : result.map(({ rule, name, found = 0, expected = 0 }) => [rule, name, `${found - expected}`]);
 }
 
 /** Newest first, so that few of the entries posted during the read are met. */
@@ -63,6 +73,41 @@ export function checkBalances(table: Table, subject: Subject): Promise<CheckResu
 
 export function checkGrants(table: Table, account: string): Promise<CheckResult> {
   return confirmed(() => compareGrants(table, account));
+}
+
+/** `told` is a merge's key, or the item that points to the new id. Each side must name the other. */
+export function checkMerge(table: Table, told: Item): Promise<CheckResult> {
+  const [from, into] = [`${told.account}`, `${told.mergedInto}`];
+  return confirmed(async () => {
+    const [emptied, filled] = await Promise.all([readOwnAccount(table, from), readOwnAccount(table, into)]);
+    return [
+      ...(emptied.mergedInto === into ? [] : [{ rule: "merge", account: from, name: into } as const]),
+      ...(filled.formerIds.includes(from) ? [] : [{ rule: "merge", account: into, name: from } as const]),
+    ];
+  });
+}
+
+/** A pass and a renewal's wait have no entry, so only their record shows that an account has lost them. */
+export function checkPasses(table: Table, scanned: Versioned): Promise<CheckResult> {
+  let looks = 0;
+  return confirmed(async () => {
+    const { id, record } = (looks++ > 0 && (await loadRecords(table, [scanned])).get(nameOf(scanned))) || scanned;
+    const { grant, wait } = (record ?? {}) as Pick<PaymentRecord, "grant"> & Pick<SubscriptionRecord, "wait">;
+    const holder = grant?.passes ? grant.account : wait?.account;
+    if (holder === undefined) return [];
+    const { id: account, schedule, pending } = await readStoredAccount(table, holder);
+    if (pending.length > 0) return [];
+    const isKept = !wait || wait.until < schedule.clock || schedule.waits.some((each) => each.subscriptionId === id);
+    // The oldest passes of a product are folded into one.
+    const lacking = (grant?.passes ?? []).filter(
+      ({ id, sku }) =>
+        !schedule.passes.some((pass) => pass.id === id || (pass.sku === sku && pass.id.startsWith("before "))),
+    );
+    return [
+      ...lacking.map(({ sku }): Problem => ({ rule: "pass", account, id, name: sku })),
+      ...(isKept ? [] : [{ rule: "wait", account, id } as const]),
+    ];
+  });
 }
 
 /** Versions only rise, so records that are unchanged now were all as read at one moment. */

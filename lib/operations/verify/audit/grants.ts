@@ -24,7 +24,7 @@ export async function compareGrants(table: Table, account: string): Promise<Chec
   for (const grant of schedule.grants) kept.set(grant.id, grant);
   const coming = new Map<string, number>();
   for (const change of pending) if ("grant" in change) addTo(coming, placeOf(change.grant), change.grant.amount);
-  const tallies = await recount(table, account);
+  const { tallies } = await recount(table, account);
   if ((await readOwnAccount(table, account)).revision !== revision) return "busy";
 
   return [...new Set([...kept.keys(), ...tallies.keys()])].flatMap((id) => {

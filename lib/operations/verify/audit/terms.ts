@@ -1,19 +1,26 @@
+import { FORMAT } from "../../../aws/formats.js";
 import { givenIn } from "../../../billing/given.js";
 import type { Access, Award, TrialGrant, Versioned } from "../../../billing/records.js";
 import { toComeOf } from "../../../credits/wallet.js";
 import { accountIn } from "../../../ledger/account-item.js";
 import type { LedgerEntry } from "../../../ledger/entries.js";
-import { giverAt, PREFIXES } from "../../../ledger/keys.js";
+import { giverAt, PREFIXES, usedKeyAt } from "../../../ledger/keys.js";
+import { isDamage } from "../../../ledger/rebuild.js";
 import { parsedRecord, type RecordData } from "../../../ledger/records.js";
+import type { FirstAnswer } from "../../../ledger/request-keys.js";
 
 // Each rule of the audit is a sum that must come to zero. This file reads the table's items as terms of those sums.
 
 export type Item = Readonly<Record<string, unknown>> & { readonly pk: string };
 
 export interface Subject {
-  /** `balance`: totals less entries. `entries`: a grant less its entries. `entitlement`: counts less their sources. */
-  readonly rule: "balance" | "entries" | "entitlement";
+  /**
+   * `balance`: totals less entries. `entries`: a grant less its entries. `entitlement`: counts less their sources.
+   * `key`: a request's key less its entry.
+   */
+  readonly rule: "balance" | "entries" | "entitlement" | "key";
   readonly account: string;
+  /** Or the request's key. */
   readonly purchaseId?: string;
 }
 
@@ -29,11 +36,15 @@ export interface Summand extends Subject {
 }
 
 export interface Problem {
-  /** Besides the sums: `facts`, a record holds other than its facts say; one grant's figures; and `unreadable`. */
-  readonly rule: Subject["rule"] | Part | "facts" | "grant" | "grant_expired" | "grant_date" | "unreadable";
+  /** `problemText` says what each means. */
+  readonly rule:
+    | Exclude<Subject["rule"], "key">
+    | Part
+    | ("no_key" | "no_entry" | "facts" | "pass" | "wait" | "merge" | "unreadable" | "restore")
+    | ("grant" | "grant_expired" | "grant_date");
   readonly grant?: string;
   readonly account?: string;
-  /** The purchase or the subscription. */
+  /** The purchase, the subscription or the key. */
   readonly id?: string;
   /** The unit or the entitlement. Absent if the amounts are numbers of entries. */
   readonly name?: string;
@@ -102,13 +113,6 @@ function partsIn(account: string, item: Readonly<Record<string, unknown>>): Summ
   }
 }
 
-/** What comes of reading a damaged item. The table's and the network's errors have a code, and so has zlib's. */
-export function isDamage(error: unknown): boolean {
-  const { code } = error as { code?: string };
-  if (code !== undefined) return code.startsWith("Z_");
-  return [SyntaxError, TypeError, RangeError].some((kind) => error instanceof kind);
-}
-
 function partOf(account: string, part: Part, name: string, amount: number): Summand {
   return { rule: "balance", part, account, name, amount };
 }
@@ -127,10 +131,28 @@ export function postingsOf(entry: LedgerEntry): Summand[] {
   ];
 }
 
+/** The reverse of `joinKey`. Nothing if a part was so long that the key holds only its digest. */
+export function partsOfKey(key: string): string[] | undefined {
+  const parts = [...key.matchAll(/(?:^|#)((?:\\.|[^\\#])*)/gs)].map(([, part = ""]) => part);
+  return parts.some((part) => part.startsWith("\\h")) ? undefined : parts.map((part) => part.replace(/\\(.)/gs, "$1"));
+}
+
+/** An earlier release's restore gave a hold that had timed out a key and no entry. */
+function requestIn({ v }: Item, key: unknown, kind: unknown): Summand[] {
+  if (typeof key !== "string" || !key.startsWith(PREFIXES.requests) || (kind === "hold" && v !== FORMAT)) return [];
+  const account = partsOfKey(usedKeyAt(key).pk) && partsOfKey(key)?.[1];
+  return account ? [{ rule: "key", account, purchaseId: key, name: "", amount: 1 }] : [];
+}
+
 export function summandsOf(item: Item): Summand[] {
   const negated = (term: Summand): Summand => ({ ...term, amount: -term.amount });
   if (item.pk.startsWith(PREFIXES.accounts)) return totalsIn(item);
-  if (item.pk.startsWith(PREFIXES.entries)) return postingsOf(item as unknown as LedgerEntry).map(negated);
+  if (item.pk.startsWith(PREFIXES.entries))
+    return [...postingsOf(item as unknown as LedgerEntry), ...requestIn(item, item.key, item.kind)].map(negated);
+  if (item.pk.startsWith(PREFIXES.usedKeys)) {
+    const { outcome, request } = item as Partial<FirstAnswer>;
+    return outcome === "posted" ? requestIn(item, partsOfKey(item.pk)?.[1], request?.kind) : [];
+  }
   const record = recordIn(item);
   return record ? holdingsOf(record).map((term) => (term.rule === "entitlement" ? negated(term) : term)) : [];
 }
@@ -177,7 +199,7 @@ export class Sums {
       .map(({ term }) => {
         const { rule, part, account, purchaseId: id, name } = term;
         return {
-          rule: part ?? rule,
+          rule: rule === "key" ? (this.of(term) > expected.of(term) ? "no_entry" : "no_key") : (part ?? rule),
           account,
           id,
           name: name || undefined,

@@ -1,0 +1,167 @@
+import { otherItems } from "../../../aws/table.js";
+import { transact } from "../../../aws/transaction.js";
+import { same } from "../../../billing/merge.js";
+import { BALANCE, SOURCES } from "../../../ledger/account-item.js";
+import { STALE, untilSettled } from "../../../ledger/catch-up.js";
+import { dropCloses } from "../../../ledger/closes.js";
+import type { LedgerEntry } from "../../../ledger/entries.js";
+import { type Rebuilt, rebuild, type Standing } from "../../../ledger/rebuild.js";
+import type { StoredItem } from "../../../migrations/migration.js";
+import { groupedBy, inParallel } from "../../bulk.js";
+import { change, type Listing, type Outcome, tableOf, those } from "../../change.js";
+import type { OperatorContext, Report } from "../../context.js";
+import { flag } from "../../inputs.js";
+import { recordChange } from "../../journal.js";
+import { counted, grouped } from "../../phrases.js";
+import { Refusal } from "../../refusal.js";
+import { deployedRules } from "../../rules.js";
+import { type AuditReport, auditReport, readText } from "../audit/audit.js";
+import type { Problem } from "../audit/terms.js";
+import { missingHalves } from "./keys.js";
+import { standingsOf } from "./standings.js";
+
+// `audit --fix`: an account whose item is damaged or gone is worked out again from its entries.
+
+/** The rest are a record's, or the whole table's. */
+export function isMendable({ rule, account }: Problem): boolean {
+  return account !== undefined && rule !== "entries" && rule !== "facts";
+}
+
+export interface Mended {
+  readonly account: string;
+  /** What its item said, which need not be a number. */
+  readonly before: Readonly<Record<string, unknown>>;
+  readonly after: Readonly<Record<string, number>>;
+  /** Why it is left as it is. */
+  readonly refusal?: string;
+  readonly notes: readonly string[];
+}
+
+const under = (prefix: string, item: StoredItem = {}): Record<string, unknown> =>
+  Object.fromEntries(
+    Object.entries(item).flatMap(([name, value]) =>
+      name.startsWith(prefix) ? [[name.slice(prefix.length), value]] : [],
+    ),
+  );
+
+function notesOn({ isBlank, lacksDates, balances }: Rebuilt, { mergedInto }: Standing): string[] {
+  const isStranded = mergedInto !== undefined && [...balances.values()].some(Boolean);
+  return those(
+    isBlank && "Entitlements by hand and top-up settings were only on its item.",
+    lacksDates && "An earlier release's credits have lost their dates, and no longer expire.",
+    isStranded && `These credits came after its merge into ${mergedInto}. Give them to that account with adjust.`,
+  );
+}
+
+export interface Mending {
+  /** Also those in which the audit has found nothing. */
+  readonly also?: Iterable<string>;
+  /** Whether its entries count though some seem to be missing. */
+  isForced(account: string): boolean;
+}
+
+/** Returns the function that mends them all or, in a dry run, says how it would. */
+export async function planMending(
+  context: OperatorContext,
+  problems: readonly Problem[],
+  { also = [], isForced }: Mending,
+): Promise<(dryRun: boolean, report: Report) => Promise<Mended[]>> {
+  const { table, inbox } = context;
+  const byAccount = groupedBy(problems, ({ account = "" }) => account);
+  const damaged = problems.filter(isMendable).map(({ account = "" }) => account);
+  const accounts = new Set([...damaged, ...also]);
+  if (accounts.size === 0) return async () => [];
+  // Read before the scan, so that a purchase which the scan passes by is noticed.
+  const givenBefore = new Map<string, unknown>();
+  await inParallel(accounts, async (account) => {
+    givenBefore.set(account, under(SOURCES, await otherItems(table).one("account", account)));
+  });
+  const standingOf = await standingsOf(table, accounts, (await deployedRules(context)).renewalGraceHours * 3_600_000);
+
+  async function mend(account: string, dryRun: boolean): Promise<Mended | typeof STALE> {
+    const [own, standing] = [byAccount.get(account) ?? [], standingOf(account)];
+    const { keys, entries } = await missingHalves(table, account, own);
+    const found = await rebuild(table, account, standing, inbox.now());
+    const after = Object.fromEntries(found.balances);
+    for (const write of entries) {
+      const { unit, amount } = ("Put" in write ? write.Put.Item : {}) as LedgerEntry;
+      after[unit] = (Object.hasOwn(after, unit) ? Number(after[unit]) : 0) + amount;
+    }
+    const mended = { account, before: under(BALANCE, found.item), after, notes: notesOn(found, standing) };
+    const lacksEntries =
+      Number(found.item?.entryCount) > found.storedEntries + entries.length ||
+      (found.isBlank && own.some(({ rule }) => rule === "entries"));
+    if (lacksEntries && !isForced(account)) return { ...mended, refusal: "Some of its entries are missing." };
+    if (!same(under(SOURCES, found.item), givenBefore.get(account)))
+      return { ...mended, refusal: "Its entitlements have just changed. Try again." };
+    if (dryRun) return mended;
+    for (const write of [...keys, ...entries]) await transact(table, [write]);
+    const { writes } = entries.length > 0 ? await rebuild(table, account, standing, inbox.now()) : found;
+    return (await transact(table, writes)).length === 0 ? mended : STALE;
+  }
+
+  return async (dryRun, report) => {
+    const done: Mended[] = [];
+    await inParallel(accounts, async (account) => {
+      done.push(await untilSettled(() => mend(account, dryRun)));
+      report(`Worked out ${counted(done.length, "account")}`, done.length / accounts.size);
+    });
+    if (!dryRun) await dropCloses(table);
+    return done.sort((a, b) => (a.account < b.account ? -1 : 1));
+  };
+}
+
+export function mendedTables(all: readonly Mended[]): Listing[] {
+  const text = (balances: Mended["before"]): string =>
+    Object.entries(balances)
+      .map(
+        ([unit, amount]) => `${Number.isInteger(amount) ? grouped(amount as number) : JSON.stringify(amount)} ${unit}`,
+      )
+      .join(", ") || "nothing";
+  const rows = all.map(({ account, before, after, refusal, notes }) => [
+    { id: account, isAccount: true },
+    text(before),
+    text(after),
+    refusal ? `Left alone. ${refusal}` : notes.join(" "),
+  ]);
+  return tableOf(["Account", "Its item said", "Its entries say", "Note"], rows);
+}
+
+export function problemTables(problems: AuditReport["problems"]): Listing[] {
+  const rows = problems.map(({ account = "", id = "", message }) => [account, id, message]);
+  return tableOf(["Account", "Purchase", "Problem that is left"], rows);
+}
+
+export function auditAll(context: OperatorContext, report: Report, isReposting = false): Promise<AuditReport> {
+  return auditReport(context, Infinity, (soFar) => report(`Checked ${readText(soFar)}`), isReposting);
+}
+
+function outcomeOf(verb: string, all: readonly Mended[], left: AuditReport["problems"]): Outcome {
+  const refused = all.filter(({ refusal }) => refusal).length;
+  return {
+    headline: `${verb} ${counted(all.length - refused, "account")}.`,
+    tables: [...mendedTables(all), ...problemTables(left)],
+    notes: those(refused > 0 && "Only a backup has missing entries. With --force, those that are stored count."),
+    data: { accounts: all, problems: left },
+    ending: refused + left.length > 0 && "problems",
+  };
+}
+
+export const mendAccounts = change({ force: flag }, async (context, { force }, report) => {
+  const { problems } = await auditAll(context, report);
+  const closed = problems.find(({ rule }) => rule === "restore");
+  if (closed) throw new Refusal("usage", `Nothing was mended: ${closed.message}.`);
+  const mendAll = await planMending(context, problems, { isForced: () => force });
+  const planned = await mendAll(true, report);
+  const others = problems.filter((problem) => !isMendable(problem));
+  const ready = planned.flatMap(({ account, refusal }) => (refusal ? [] : account));
+  if (ready.length === 0) return outcomeOf("Mended", planned, others);
+  return {
+    ...outcomeOf("Would mend", planned, others),
+    async apply(tell) {
+      await recordChange(context, { action: "audit --fix", detail: ready.join(" ") });
+      const done = await mendAll(false, tell);
+      return outcomeOf("Mended", done, (await auditAll(context, tell)).problems);
+    },
+  };
+});
