@@ -128,15 +128,18 @@ describe("an open page", () => {
     await expect.poll(() => reads("journal")).toBe(before[0] + 1);
   });
 
-  it("reads the books once, and shows their age", async () => {
-    const { reads, pass, sees, button, comesToSee } = await open("/books");
+  it.each([
+    ["the books", "/books", "report"],
+    ["a charge's purchase, which may ask Stripe,", "/purchase?id=ch_1", "trail"],
+  ])("reads %s once, and shows the age", async (_, path, view) => {
+    const { reads, pass, sees, button, comesToSee } = await open(path);
     await pass(600);
     await sees("read 10 minutes ago");
     await comesToSee("Snapshot");
-    expect(reads("report")).toBe(1);
+    expect(reads(view)).toBe(1);
     await button("Refresh").click();
     await sees(/read \d+ s ago/);
-    expect(reads("report")).toBe(2);
+    expect(reads(view)).toBe(2);
   });
 
   it("compares with Stripe once, and shows the comparison's age, after a reload too", async () => {

@@ -117,7 +117,7 @@ export async function playHistory(runner: RunnerClient, backstage: Backstage): P
       refundPayment(store, new URLSearchParams({ charge: first.charge.id, amount: `${first.charge.amount / 2}` }));
     if (turn === 24)
       announce(store, "charge.dispute.created", dispute(save(store, { ...first.charge, disputed: true })));
-    const gift = { amount: 50, reason: "Referred a friend", expiresAt: new Date(later(today, { days: 30 })) };
+    const gift = { amount: 200, reason: "Referred a friend", expiresAt: new Date(later(today, { days: 30 })) };
     await Promise.all([
       use("user_1", "spend", { amount: 20 + ((turn * 17) % 60) }),
       use(`user_${2 + (turn % (BUYERS - 1))}`, "spend", { amount: 15 + ((turn * 29) % 70) }),

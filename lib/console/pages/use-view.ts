@@ -10,6 +10,8 @@ const PACES: Partial<Record<ViewName, number>> = {
   ...{ session: 5, health: 10, events: 10, event: 10, rows: 10, row: 10, journal: 10 },
   ...{ account: 10, entries: 10, trail: 10, activity: 30, history: 30, stuck: 30, payload: 30, rowData: 30 },
 };
+/** A charge, a customer and an address are looked up at Stripe, or by a scan. */
+const AT_STRIPE = /^(ch|py|cus)_|@/;
 /** A slow read is a costly one, so the rest after it is this many times as long. */
 const REST_FACTOR = 10;
 const MAX_REST_MS = 300_000;
@@ -50,7 +52,7 @@ export function useView<Name extends ViewName>(name: Name, query: Query = {}, ag
         (data) => ({ data, problem: undefined }),
         (error) => ({ data: undefined, problem: problemIn(error) }),
       );
-      const pace = PACES[name];
+      const pace = name === "trail" && AT_STRIPE.test(query.id ?? "") ? undefined : PACES[name];
       const restMs =
         problem?.outage === "unreachable"
           ? RECONNECT_MS
