@@ -29,12 +29,8 @@ const REASONS: Readonly<Record<Cause | Movement["cause"] | "trial", string>> = {
 const WORDS = new Map(Object.entries(REASONS));
 
 /** A reason that the app, a handler or an operator gave is left as it was typed, even if it spells one of our codes. */
-export function reasonText({
-  key,
-  kind,
-  reason,
-  holdId,
-}: Pick<StoredEntry, "key" | "kind" | "reason" | "holdId">): string {
+export function reasonText({ key, kind, reason, holdId, amount }: Omit<StoredEntry, "sk">): string {
+  if (kind === "purchase" && amount < 0) return "Unused time handed back";
   const isCapture = holdId !== undefined && kind === "spend" && reason === "capture";
   const isTyped = key.startsWith("handler#") || ["spend", "hold", "return", "adjustment"].includes(kind);
   const own = isTyped && !isCapture ? undefined : WORDS.get(reason);

@@ -17,10 +17,10 @@ import { useBrowser } from "./visitor.js";
 const newShop = useShops();
 const visit = useBrowser();
 
-/** A shop with an API key. `open` goes to a page of its console, and `shows` waits for a text on the whole page. */
-async function newConsole(config) {
+/** A shop, and a visitor. `open` goes to a page of its console, and `shows` waits for a text on the whole page. */
+async function newConsole(config, hasKey = true) {
   const stripe = await startStripeApi();
-  const shop = await newShop({ config: { ...SHOP, ...config }, stripeBase: stripe.url });
+  const shop = await newShop({ config: { ...SHOP, ...config }, stripeBase: hasKey ? stripe.url : undefined });
   const visitor = await visit(`${shop.url}/#token=${shop.headers.authorization.replace("Bearer ", "")}`, "/search");
   const { page } = visitor;
   return {
@@ -61,6 +61,19 @@ it("tells of a sign-up's and a renewal's missed invoice, each with one button th
   await button("Sync from Stripe").click();
   await whileDraining(confirm("Sync", "Synced"));
   await shows("tom can spend 1,000 points", "Nothing recent is stuck.");
+});
+
+it("says what to resend when there is no key, and that old credits wait for the renewal", async () => {
+  const catalog = { ...SHOP.catalog, pro: { ...SHOP.catalog.pro, expires: { periods: 1 } } };
+  const { play, advance, open, shows, textsOf } = await newConsole({ catalog }, false);
+  const tom = subscriber("tom", 29);
+  await play(without(tom.period(0)));
+  advance(DAY * 1000);
+  await play(tom.period(1).state);
+  advance(5 * DAY * 1000);
+  await open("/account?id=tom");
+  await shows("resend its invoice.paid event in the Dashboard", "points, kept while the renewal is awaited");
+  expect(await textsOf(".callout .command")).toEqual(["paidonce secret set stripe-key"]);
 });
 
 it("says what each kind of purchase gave, and who paid for one that gave nothing", async () => {
@@ -141,7 +154,7 @@ it("adds up an account with holds, returns, a merge, a pass and the free plan, i
 it("tells an account of paused top-ups, and of a renewal that a balance with no money behind it paid", async () => {
   const { table, play, open, shows } = await newConsole();
   const downgrade = bill(3, HALFWAY, [unused(TEAM, HALFWAY), remaining(PRO, HALFWAY)]);
-  await play(planned().updated(1, PRO, {}, TEAM), bill(1, 0, [PRO]).events, downgrade.paid);
+  await play(planned().updated(1, PRO, {}, TEAM), bill(2, 0, [PRO]).events, downgrade.paid);
   await play(bill(4, month(1), [renewed(PRO)], 4500).paid);
   const topUp = { state: "paused", pausedFor: "card_declined", flights: [] };
   await updateItem(table, updateOf(totalsKey("ann"), { set: { topUp } }));

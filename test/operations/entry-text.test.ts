@@ -11,6 +11,7 @@ it("has words of their own for each of the ledger's reasons", () => {
   const texts = [
     ...MOVEMENTS.map((cause) => entryOfMovement("ann", { cause, serial: 1, amount: 1, holdId: "hold_1" })),
     ...[...OF_BILLING, ...RULINGS].map((reason) => withKind({ key: "purchase#pi_1", reason })),
+    withKind({ key: "purchase#in_1", reason: "purchase", amount: -1 }),
   ].map(reasonText);
   expect(texts.filter((text) => !/^[A-Z][a-z ,]+$/.test(text))).toEqual([]);
   expect(new Set(texts).size).toBe(texts.length);

@@ -103,7 +103,10 @@ describe("a period with no paid invoice", () => {
     for (const id of ["sue", "sub_sue", sue.email]) {
       const { verdict, next } = await shop.show(id);
       expect(verdict).toContain(`It has no paid invoice for its period from ${dateOf(sue.start(1))}.`);
-      expect(next).toMatchObject([{ action: "sync", id: "sub_sue" }]);
+      // An address finds the payment too, whose link names the invoice.
+      expect(next).toMatchObject([
+        { action: "sync", id: id === sue.email && lost.length === 1 ? "in_sue_1" : "sub_sue" },
+      ]);
     }
     const plan = await shop.plan("sync", { id: "sub_sue" });
     expect(plan.data.accounts).toMatchObject([{ balances: { points: 500 }, balancesAfter: { points: 1000 } }]);
@@ -132,6 +135,13 @@ describe("a period with no paid invoice", () => {
     await shop.play(without(subscriber("sue", 33).period(0)), subscriber("sue", 33, fields).period(1).state);
     const { verdict, next } = await shop.show("sue");
     expect([verdict.includes("no paid invoice"), verdict.includes("_due"), next]).toEqual([isTold, false, []]);
+  });
+
+  it("does not claim another payment of the same customer", async () => {
+    const shop = await newShop();
+    const sue = subscriber("sue", 40);
+    await shop.play(without(sue.period(0)), sue.period(1).state, bought(9, {}, { customer: "cus_sue" }).succeeded);
+    expect((await shop.show("pi_9")).next).toContainEqual(expect.objectContaining({ action: "assign", id: "pi_9" }));
   });
 
   it("is not one that a previous system billed, whose invoices a sync leaves alone", async () => {
@@ -190,7 +200,12 @@ describe("the verdict on a purchase", () => {
     const shop = await newShop();
     const [trial_start, trial_end] = [NOW - 60, NOW - 60 + 30 * DAY];
     const fields = { status: "trialing", trial_start, trial_end, billing_cycle_anchor: trial_end };
-    await shop.play(without(subscriber("sue", 0, fields).period(0)));
+    const events = subscriber("sue", 0, fields).period(0);
+    await shop.play(without(events, "invoice"));
+    expect((await shop.show("cs_sue")).verdict).toMatch(
+      /^A sign-up with nothing to pay: its invoice has not arrived\./,
+    );
+    await shop.play(events.invoice);
     expect(await shop.show("in_sue_0")).toMatchObject({
       verdict: expect.stringMatching(
         /^A trial began, with nothing to pay\. It gave sue 50 points\. sub_sue is trialing/,

@@ -79,7 +79,10 @@ function accountLines(account: Account, holdings: Holdings, timeZone?: string): 
   };
   const line = (label: string, parts: readonly string[]): string[][] =>
     parts.length > 0 ? [[label, parts.join(", ")]] : [];
-  const lots = expiring.map(({ amount, unit, expiresAt }) => `${amount} ${unit} at ${time(expiresAt)}`);
+  const lots = expiring.map(
+    ({ amount, unit, expiresAt }) =>
+      `${amount} ${unit} ${expiresAt > holdings.at ? "at" : "kept for the renewal since"} ${time(expiresAt)}`,
+  );
   const open = holds.map((hold) => `${hold.amount} ${hold.unit} until ${time(hold.timesOutAt)}, ${hold.id}`);
   const byHand = gifts.map(({ name, until, by }) =>
     [name, until && `until ${time(until)}`, by && `from ${by}`].filter(Boolean).join(" "),

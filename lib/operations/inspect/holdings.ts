@@ -58,6 +58,7 @@ export async function readHoldings(table: Table, account: string, now: number) {
     if (month) giveFreeMonth(wallet, month);
     return {
       account,
+      at: now,
       /** How many have been posted. */
       entryCount,
       balances: wallet.balances,

@@ -3,6 +3,7 @@ import type { PurchaseSummary } from "../../../operations/inspect/trail/summarie
 import { moneyText } from "../../../operations/money-text.js";
 import { standingOf } from "../../../operations/phrases.js";
 import { accountLink, purchaseLink } from "../../links.js";
+import { useSession } from "../session.js";
 import { Badge, Id, Time } from "./basics.js";
 import { type Column, Table, TableCard } from "./table.js";
 
@@ -36,12 +37,13 @@ export function PurchaseTable({ purchases }: { purchases: readonly PurchaseSumma
 type Listed = Pick<AccountSubscription, "id" | "status"> & Partial<AccountSubscription>;
 
 function Outlook({ status, cancelAt, trialEnd, periodEnd, paused }: Listed) {
+  const { now } = useSession();
   if (status === "canceled" || status === "incomplete_expired") return <>Ended</>;
   const [text, at] = cancelAt
     ? ["Ends", cancelAt]
     : status === "trialing"
       ? ["Trial ends", trialEnd]
-      : ["Renews", periodEnd];
+      : [Date.parse(periodEnd ?? "") < now ? "Was to renew" : "Renews", periodEnd];
   return (
     <>
       {at && (

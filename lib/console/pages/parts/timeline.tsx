@@ -68,7 +68,7 @@ export function Timeline({ chapters }: { chapters: readonly Chapter[] }) {
       {runs.map(([first, ...rest], position) =>
         first.isQuiet ? (
           <li key={position}>
-            <details>
+            <details open={runs.length === 1}>
               <summary>{count(1 + rest.length, "event")} that changed no balance or access</summary>
               {[first, ...rest].map((each) => (
                 <Cause key={each.event?.id} {...each} />

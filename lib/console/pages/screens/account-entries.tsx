@@ -80,6 +80,9 @@ const COLUMNS: readonly Column<StatementLine>[] = [
       <>
         <bdi>{reasonText(line)}</bdi>
         {Boolean(line.held) && `, with ${number(Math.abs(line.held ?? 0))} more on hold`}
+        {Boolean(line.deferred) &&
+          line.reason !== "month" &&
+          `, and ${signedNumber(line.deferred ?? 0)} in later months`}
         {line.by && <span class="muted"> by {line.by}</span>}
         {line.isDue && <span class="muted"> (not posted yet)</span>}
       </>

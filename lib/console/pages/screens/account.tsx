@@ -71,8 +71,13 @@ function Verdict({ shown, account, stuck }: { shown: string; account: AccountDat
 }
 
 function Upcoming({ expiring, holds, months }: AccountData) {
+  const { now } = useSession();
   const items = [
-    ...expiring.map((each) => ({ ...each, at: each.expiresAt, what: "Expire" })),
+    ...expiring.map((each) => ({
+      ...each,
+      at: each.expiresAt,
+      what: each.expiresAt > now ? "Expire" : "Wait for the renewal that was due",
+    })),
     ...holds.map((each) => ({
       ...each,
       at: each.timesOutAt,
@@ -137,6 +142,7 @@ function Access({ id: account, access, gifts }: AccountData) {
 }
 
 function Balances({ balances, sources, held, expiring }: AccountData) {
+  const { now } = useSession();
   if (Object.keys(balances).length === 0) return null;
   return (
     <div class="figures threes">
@@ -155,7 +161,12 @@ function Balances({ balances, sources, held, expiring }: AccountData) {
             <Figure name="Next to expire" value={number(next?.amount ?? 0)}>
               {next ? (
                 <>
-                  {unit}, <Time at={next.expiresAt} as="relative" />
+                  {unit},{" "}
+                  {next.expiresAt > now ? (
+                    <Time at={next.expiresAt} as="relative" />
+                  ) : (
+                    "kept while the renewal is awaited"
+                  )}
                 </>
               ) : (
                 `no ${unit} expire`

@@ -85,7 +85,7 @@ function forMissed(id: string, why: string, type: string, { hasKey = true }: Mea
 
 /** An invoice's event that is here and unfinished has advice of its own. */
 function forUnpaid(subscription: SubscriptionSummary, { events, changes, purchases }: Trail, means: Means): NextStep[] {
-  const { id, status, unpaidPeriods } = subscription;
+  const { id, status, unpaidPeriods, lastBilledAt } = subscription;
   const isHere = events.some(
     (event) => event.type === "invoice.paid" && event.state !== "processed" && namesIn(event).includes(id),
   );
@@ -95,16 +95,10 @@ function forUnpaid(subscription: SubscriptionSummary, { events, changes, purchas
   const syncs = changes.filter(({ action, objectId }) => action === "sync" && objectId === id);
   // A later period has been paid since, and a sync has found nothing: the seller let that one go.
   const isClosed = (start: string): boolean =>
-    syncs.some(({ receivedAt }) => receivedAt > Date.parse(start)) && (subscription.lastBilledAt ?? "") > start;
+    syncs.some(({ receivedAt }) => receivedAt > Date.parse(start)) && (lastBilledAt ?? "") > start;
   if (unpaidPeriods.every(isClosed)) return [];
-  return [
-    forMissed(
-      id,
-      `${id} ${unpaidText(subscription, means.timeZone)} If Stripe shows one as paid,`,
-      "invoice.paid",
-      means,
-    ),
-  ];
+  const why = `${id} ${unpaidText(subscription, means.timeZone)} If Stripe shows one as paid,`;
+  return [forMissed(id, why, "invoice.paid", means)];
 }
 
 function forPurchase(purchase: Story, { events, purchases, subscriptions }: Trail, means: Means): NextStep[] {
@@ -113,11 +107,10 @@ function forPurchase(purchase: Story, { events, purchases, subscriptions }: Trai
   const isAtRest = own.every(({ state }) => state === "processed");
   if (purchase.isVoided) return [];
   if (purchase.lacksInvoice) {
-    // A sync of the subscription reads this invoice too.
     const unpaid = subscriptions.find((each) => each.id === subscriptionId && each.unpaidPeriods.length > 0);
     const lack = unpaid ? `${unpaid.id} ${unpaidText(unpaid, means.timeZone)}` : `${invoiceId} has not arrived.`;
-    const why = `${lack} The buyer has paid, so Stripe has it:`;
-    return isAtRest ? [forMissed(unpaid?.id ?? invoiceId ?? id, why, "invoice.paid", means)] : [];
+    const why = `${lack} It is paid at Stripe, so`;
+    return isAtRest ? [forMissed(invoiceId ?? subscriptionId ?? id, why, "invoice.paid", means)] : [];
   }
   if (purchase.lacksLink) {
     const why = `What went back has taken no credits, since nothing links ${id} to its payment. Stripe does, so`;

@@ -44,8 +44,8 @@ export function payerIn(event: EventItem, accountKey = "") {
     texts([object?.customer]),
     texts([object?.currency]),
   ];
-  const amount =
-    object?.payment_status === "paid" ? object.amount_total : (object?.amount_received ?? object?.amount_paid);
+  const isComplete = object?.payment_status === "paid" || object?.payment_status === "no_payment_required";
+  const amount = isComplete ? object?.amount_total : (object?.amount_received ?? object?.amount_paid);
   const [account] = texts([(object?.metadata as Fields)?.[accountKey]]);
   return {
     address,

@@ -20,6 +20,10 @@ export function isStray({ kind, paidAt, sessionId, invoiceId, orderId, named, is
   return kind === "payment" && paidAt !== null && saysNothing && !isGranted && !isVoided;
 }
 
+function isSameDay(a: string | null, b: string | null): boolean {
+  return Math.abs(Date.parse(a ?? "") - Date.parse(b ?? "")) < DAY_MS;
+}
+
 /** The first part leads, and the others fill in what it does not know. */
 function joined(lead: Story, other: Story): Story {
   const known = Object.fromEntries(Object.entries(lead).filter(([, value]) => value !== null));
@@ -56,8 +60,7 @@ function withStray(stories: readonly Story[], stray: Story): Story[] {
   }: Story): boolean => {
     if (subscriptionId === null || paymentIds.length > 0 || customer !== stray.customer) return false;
     const isSameAmount = currency === null || (currency === stray.currency && amountMinor === stray.amountMinor);
-    const isSameDay = Math.abs(Date.parse(paidAt ?? "") - Date.parse(stray.paidAt ?? "")) < DAY_MS;
-    return isSameAmount && (lacksInvoice || isSameDay);
+    return isSameAmount && (lacksInvoice || isSameDay(paidAt, stray.paidAt));
   };
   const home = stories.find(couldBe);
   if (!home) return [...stories, stray];
@@ -69,13 +72,12 @@ function withStray(stories: readonly Story[], stray: Story): Story[] {
   return stories.map((each) => (each === home ? { ...joined(home, stray), ...lost } : each));
 }
 
-/** A payment that is left over belongs to the customer's subscription that lacks an invoice from before it. */
+/** A payment that is left over belongs to the customer's subscription if it was made as an unpaid period began. */
 function withSubscription(story: Story, subscriptions: readonly SubscriptionSummary[]): Story {
   if (story.subscriptionId !== null || !(story.lacksInvoice || isStray(story))) return story;
-  const paidAtMs = Date.parse(story.paidAt ?? "");
   const owner = subscriptions.find(
     ({ customer, unpaidPeriods }) =>
-      customer === story.customer && unpaidPeriods.some((start) => Date.parse(start) <= paidAtMs),
+      customer === story.customer && unpaidPeriods.some((start) => isSameDay(start, story.paidAt)),
   );
   return owner ? { ...story, subscriptionId: owner.id, account: owner.account, lacksInvoice: true } : story;
 }
@@ -91,7 +93,7 @@ function withPayer(story: Story, events: readonly EventItem[]): Story {
   const paidBy = payers.find(({ address }) => address)?.address ?? story.customer ?? undefined;
   // A sign-up's record has no amount.
   const { amountMinor = story.amountMinor, currency = story.currency } =
-    (story.currency === null && payers.find((each) => each.amountMinor)) || {};
+    (story.currency === null && payers.find((each) => each.amountMinor !== undefined)) || {};
   return { ...story, paidBy, amountMinor, currency };
 }
 

@@ -45,11 +45,12 @@ function onPayment(purchase: Story, { events }: Trail): string {
   const { status, account, amountMinor, currency, waitingFor, granted } = purchase;
   if (purchase.isVoided) return "Void: an operator withdrew it, so it gives nothing.";
   const amount = currency === null ? "" : ` ${moneyText(amountMinor, currency)}`;
-  const paid =
-    amount && amountMinor === 0 ? "Nothing was paid" : `Paid${amount}${purchase.isPaidTwice ? " twice" : ""}`;
+  const isFree = currency !== null && amountMinor === 0;
+  const paid = isFree ? "Nothing was paid" : `Paid${amount}${purchase.isPaidTwice ? " twice" : ""}`;
   if (purchase.lacksInvoice) {
     const hasCome = eventsOf(purchase, events).some(({ type }) => type === "invoice.paid");
-    return `${paid}, and not granted: its invoice has not ${hasCome ? "taken effect" : "arrived"}.`;
+    const lack = `its invoice has not ${hasCome ? "taken effect" : "arrived"}.`;
+    return isFree ? `A sign-up with nothing to pay: ${lack}` : `${paid}, and not granted: ${lack}`;
   }
   if (purchase.paidAt === null) {
     if (status === "paid") return "A sign-up with nothing to pay yet.";
@@ -78,7 +79,7 @@ function onExpiry({ purchaseId, expiresAt }: Story, { entries }: Trail, { now, t
   const times = own.flatMap(({ amount, createdAt }) => (amount < 0 ? createdAt : []));
   if (expired) return `${expired} expired ${times.length > 1 ? "by" : "on"} ${dateText(Math.max(...times), timeZone)}.`;
   if (expiresAt === null) return undefined;
-  return `Its credits ${Date.parse(expiresAt) > now ? "last" : "lasted"} until ${dateText(expiresAt, timeZone)}.`;
+  return `Its credits ${Date.parse(expiresAt) > now ? "last until" : "were due to expire on"} ${dateText(expiresAt, timeZone)}.`;
 }
 
 function onPurchase(purchase: Story, trail: Trail, setting: Setting): Sentence[] {
