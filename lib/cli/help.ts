@@ -80,8 +80,9 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "An invoice from before the proration rules is read from Stripe, or with no key from its stored invoice.paid. If that has expired, the invoice is left alone and the exit code is 4.",
   ],
   report: [
-    "--json has timeZone, since, until and complete, which is false until the period has ended.",
-    "units.UNIT has opening, byKind, closing, held and deferred. A sum beyond 2^53 is a string of digits.",
+    "--json has timeZone, since, until and complete, which is false until a minute after the period has ended.",
+    "units.UNIT has opening, byKind, closing, sources, held, deferred and unpriced. A sum beyond 2^53 is a string of digits.",
+    "value.CURRENCY has openingMinor, soldMinor, returnedMinor, usedMinor, expiredMinor and closingMinor, of unused paid credits. valueByMonth has the closing values of twelve months.",
     "money.CURRENCY has payments, takenMinor, refundedMinor, disputedMinor, voidedMinor and netMinor. products has the same for each product, and datedOutside the net that Stripe dates in other months.",
     "A hold that ends is released whole, and its captured part is a spend.",
   ],

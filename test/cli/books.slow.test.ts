@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
+import { readEdition } from "../../lib/ledger/closes.js";
 import { postRequest } from "../../lib/ledger/requests.js";
 import { scratchFolder } from "../infra/scratch.js";
 import { commandLine } from "../runner.js";
@@ -40,11 +41,20 @@ Credits: points
     of which free   18
 `,
   );
-  expect((await shop.run("report", "--since", "2025-07-01")).stdout).toContain(`Money: JPY
+  expect((await shop.run("report", "--since", "2025-07-01", "--recount")).stdout).toContain(`Unused paid credits: JPY
+  Opening value      ¥0
+    sold         ¥1,000
+    returned         ¥0
+    used             ¥0
+    expired          ¥0
+  Closing value  ¥1,000
+
+Money: JPY
   Product   Payments   Taken  Refunded  Disputed  Voided     Net
   pack-100         1  ¥1,000        ¥0        ¥0      ¥0  ¥1,000
   Of the net, Stripe dates ¥1,000 outside this period, in 2025-06.
 `);
+  expect(await readEdition(shop.context.table)).not.toBe("first");
   expect((await shop.json("export", "money")).data).toMatchObject([{ kind: "payment", amount: "1000" }]);
 
   const output = write("balances.csv", "");

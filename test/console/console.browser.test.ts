@@ -144,7 +144,12 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
   it("shows a month's books and saves its CSV", async () => {
     const { page, sees, button, checkLooks } = await visit(link, "/books");
     await page.getByRole("navigation", { name: "Month" }).getByRole("link").nth(1).click();
-    await sees("Closing balance");
+    for (const text of ["Closing balance", "Closing value", "Paid and free make up"]) await sees(text);
+    await page
+      .getByRole("img", { name: /value of unused paid credits/ })
+      .first()
+      .locator("canvas")
+      .waitFor();
     await checkLooks();
     const [file] = await Promise.all([page.waitForEvent("download"), button("Purchases").click()]);
     expect(file.suggestedFilename()).toMatch(/^paidonce-test-purchases-\d{4}-\d\d\.csv$/);

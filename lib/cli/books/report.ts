@@ -1,3 +1,5 @@
+import * as v from "valibot";
+import { dropCloses } from "../../ledger/closes.js";
 import type { UnitReport, ValueReport } from "../../operations/books/credits/figures.js";
 import { VALUE_LINES } from "../../operations/books/credits/value-lines.js";
 import type { CurrencyReport, MoneySums } from "../../operations/books/money.js";
@@ -69,16 +71,18 @@ function linesOf({ timeZone, since, until, complete, units, value, money }: Repo
   ];
   return [
     `From ${since ? time(since) : "the start"} until ${time(until)} (${timeZone})`,
-    ...(complete ? [] : ["The period has not ended, so these are the figures so far."]),
+    ...(complete ? [] : ["These are the figures so far. They are final a minute after the period ends."]),
     ...(sections.length > 0 ? sections : ["", "There are no credits, and no money moved."]),
   ];
 }
 
-export const showReport = taking(monthOrPeriod, async (context, input) => {
+export const showReport = taking({ ...monthOrPeriod, recount: v.optional(v.boolean()) }, async (context, input) => {
   if ((input.month ?? input.since ?? input.until) === undefined) {
     throw new CliError("usage", "Give --month, such as --month 2027-01, or a range with --since and --until.");
   }
   const onProgress = (read: number): void => progress(`Read ${grouped(read)} accounts`);
-  const result = await buildReport(context, periodIn(context, input), onProgress);
+  const period = periodIn(context, input);
+  if (input.recount) await dropCloses(context.table);
+  const result = await buildReport(context, period, onProgress);
   report(context, result, () => linesOf(result));
 });

@@ -184,7 +184,10 @@ function addBooks(program: Command): void {
   const exportCsv = async () => (await import("../books/export.js")).exportCsv;
   const importCsv = async () => (await import("../books/files.js")).importCsv;
   const repost = async () => (await import("../books/files.js")).repost;
-  withPeriod(add(program, "report", "sum up a period's credits by kind, and its money by product", report));
+  withPeriod(add(program, "report", "sum up a period's credits, their value, and its money", report)).option(
+    "--recount",
+    "drop the stored closes, and work everything out from the entries",
+  );
   withPeriod(add(program, "export", "write entries, money, purchases or balances as CSV", exportCsv))
     .argument("<what>", SHEETS.join(", "))
     .addOption(new Option("--at <time>", "balances as they stood then").conflicts(["month", "since", "until"]))

@@ -1,3 +1,4 @@
+import { LONGEST_FLIGHT_MS } from "../../ledger/shifts.js";
 import type { OperatorContext } from "../context.js";
 import { iso } from "../phrases.js";
 import { deployedRules } from "../rules.js";
@@ -23,8 +24,8 @@ export async function buildReport(context: OperatorContext, period: Period, onPr
     timeZone,
     since: sinceMs === undefined ? null : iso(sinceMs),
     until: iso(Math.min(untilMs, Math.max(now, sinceMs ?? now))),
-    /** False if the period has not ended. `until` is then the time of the report. */
-    complete: untilMs <= now,
+    /** False until a write that was under way at the period's end has had time to land. */
+    complete: untilMs + LONGEST_FLIGHT_MS <= now,
     ...credits,
     money,
   };

@@ -93,6 +93,15 @@ describe("a close", () => {
     expect((await reported(shop, month(1))).result.units.points.closing).toBe(before - 5);
   });
 
+  it("is not claimed in the minute after a month's end", async () => {
+    const shop = await shopAfter(1);
+    const isComplete = async (time) => {
+      shop.at(time);
+      return (await reported(shop, month(0))).result.complete;
+    };
+    expect([await isComplete("2025-07-01T00:00:59Z"), await isComplete("2025-07-01T00:01:00Z")]).toEqual([false, true]);
+  });
+
   it("is left out by an operator who may only read, who gets the same report", async () => {
     const shop = await shopAfter(2);
     const readOnly = (command) => {

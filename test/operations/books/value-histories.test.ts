@@ -7,7 +7,7 @@ import { booksOf, requireMonths, requireSame } from "./checks.js";
 
 const DAY = DAY_SECONDS * 1000;
 const ACCOUNTS = ["ann", "bob", "cy"];
-const SEEDS = Array.from({ length: Number(process.env.BOOKS_HISTORIES ?? 4) }, (_, n) => n + 1);
+const SEEDS = Array.from({ length: Number(process.env.BOOKS_HISTORIES ?? 6) }, (_, n) => n + 1);
 /** Lasting credits are kept as one total, so the account can only tell their value if they all cost the same. */
 const LASTING_YEN = 10;
 const CONFIG = {

@@ -87,7 +87,7 @@ function Figures({ complete, units, value, valueByMonth, money }: Report) {
   }
   return (
     <>
-      {!complete && <p class="muted">The month has not ended, so these are the figures so far.</p>}
+      {!complete && <p class="muted">These are the figures so far. They are final a minute after the month ends.</p>}
       {Object.entries(money).map(([currency, sums]) => (
         <Money key={currency} currency={currency} sums={sums} />
       ))}
