@@ -20,7 +20,7 @@ const NAMES: ReadonlyMap<string, string> = new Map([
 
 export const actionText = ({ action }: OperatorChange): string => NAMES.get(action) ?? capitalized(action);
 
-/** A key that the console made up means nothing to a reader, and nor does a long list of ids. */
+/** A key that the console made up means nothing to a reader, and nor does a list of ids. */
 export function detailText({ detail }: OperatorChange): string | undefined {
-  return detail?.replace(OWN_KEY, "").replace(/^([a-z]+_\S+ [a-z]+_\S+)( [a-z]+_\S+){2,}( \S*)?$/, "$1 and more");
+  return detail?.replace(OWN_KEY, "").replace(/^([a-z]+_\S+ ){2,}\S*$/, "Chosen one by one");
 }

@@ -88,7 +88,7 @@ export async function withOutcomes<Plan extends Told>(
         reached = `, after "${text}"`;
         tell(text, share);
       });
-      await end(result.ending ? `${result.headline} Not all went well.` : result.headline);
+      await end(result.ending ? `${result.headline} Not all of it could be done.` : result.headline);
       return result;
     } catch (error) {
       await end(`It stopped with an error${reached}. ${journaling.plan ?? ""}`.trim());
@@ -116,7 +116,9 @@ export function selectionText(selection: readonly string[] | object): string {
   if (Array.isArray(selection)) return selection.join(" ");
   const given = Object.entries(selection).filter(([, value]) => value !== undefined && `${value}` !== "");
   const text = ([name, value]: [string, unknown]): string =>
-    name.endsWith("Ms") ? `${name.slice(0, -2)} ${new Date(value as number).toISOString()}` : `${name} ${value}`;
+    name.endsWith("Ms")
+      ? `${name.slice(0, -2)} ${iso(value as number)}`
+      : `${name.replace(/Class$|Id$/, "")} ${[value].flat().join(" or ")}`;
   return given.map(text).join(", ");
 }
 

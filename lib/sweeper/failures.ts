@@ -12,19 +12,26 @@ const PASSES_TOLERATED = 2;
 
 export const isLasting = ({ passes }: SweepFailure): boolean => passes > PASSES_TOLERATED;
 
-const sameCause = (a: Pick<SweepFailure, "part" | "errorClass">) => (b: SweepFailure) =>
-  a.part === b.part && a.errorClass === b.errorClass;
-
 /** Adds to `failures` each error that the part logs. */
 export function noting(telemetry: Telemetry, part: SweepPart, failures: SweepFailure[], now: number): Telemetry {
   const log: Telemetry["log"] = (level, message, fields) => {
     telemetry.log(level, message, fields);
     const { errorClass, errorMessage = "", ...about } = fields as Record<string, string | undefined>;
     if (errorClass === undefined) return;
-    const known = failures.find(sameCause({ part, errorClass }));
-    const failure = known ?? { part, errorClass, errorMessage, count: 0, ids: [], since: now, passes: 1 };
+    const known = failures.find((each) => each.errorClass === errorClass);
+    const failure: SweepFailure = known ?? {
+      parts: [],
+      errorClass,
+      errorMessage,
+      count: 0,
+      ids: [],
+      since: now,
+      passes: 1,
+    };
     if (!known) failures.push(failure);
-    const id = about.account ?? about.eventId ?? about.outboxId ?? about.subscriptionId ?? about.item;
+    if (!failure.parts.includes(part)) failure.parts.push(part);
+    const id =
+      about.account ?? about.eventId ?? about.outboxId ?? about.subscriptionId ?? about.item?.replace(/^\w+#/, "");
     if (id !== undefined && failure.ids.includes(id)) return;
     failure.count++;
     if (id !== undefined && failure.ids.length < MAX_IDS_KEPT) failure.ids.push(id);
@@ -40,7 +47,10 @@ export async function recordFailures(
 ): Promise<void> {
   if (met.length + earlier.length === 0) return;
   const failures = met.map((failure) => {
-    const { since, passes } = earlier.find(sameCause(failure)) ?? { since: failure.since, passes: 0 };
+    const { since, passes } = earlier.find(({ errorClass }) => errorClass === failure.errorClass) ?? {
+      since: failure.since,
+      passes: 0,
+    };
     return { ...failure, since, passes: passes + 1 };
   });
   telemetry.measure({ SweepFailures: failures.filter(isLasting).reduce((sum, { count }) => sum + count, 0) });

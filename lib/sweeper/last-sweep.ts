@@ -8,11 +8,11 @@ import type { OutboxSweep } from "./stalled-rows.js";
 
 export type SweepPart = "events" | "outbox" | "accounts" | "access" | "rules" | "scan" | "erasure";
 
-/** All that failed in one part with one class of error. */
+/** All that failed in a pass with one class of error. */
 export interface SweepFailure extends ErrorFields {
-  readonly part: SweepPart;
+  readonly parts: SweepPart[];
   count: number;
-  /** The first few. None if the part failed as a whole. */
+  /** The first few. None if a part failed as a whole. */
   readonly ids: string[];
   readonly since: number;
   /** In a row. */

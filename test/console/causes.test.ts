@@ -82,7 +82,7 @@ it("shows two bugs of one job as two rows, and resends only the one's", async ()
   delete shop.bugs.job.a;
   await act(shop, first);
   await shop.dispatch();
-  expect(await shop.concerns()).toMatchObject([{ title: "1 job to mail failed for good", message: second.message }]);
+  expect(await shop.concerns()).toMatchObject([{ title: "1 job named mail failed for good", message: second.message }]);
 });
 
 it("lists the outbox's newest rows, whatever their state, shard and due time", async () => {
@@ -128,12 +128,12 @@ it("tells of an account on which the sweeper keeps failing, until it stops, and 
   expect([await shop.concerns(), alarmed(), (await shop.entries("ann")).length]).toEqual([[], false, 2]);
   await shop.sweep();
   expect([alarmed(), (await readStatus(shop.context)).needsPerson]).toEqual([true, true]);
-  expect(await shop.concerns()).toContainEqual(
-    expect.objectContaining({
-      title: "The sweeper keeps failing to post what is due on accounts",
+  expect(await shop.concerns()).toMatchObject([
+    {
+      title: "The sweeper keeps failing to post what is due on accounts, and to update items after a deploy",
       message: expect.stringMatching(/^bad: NewerFormatError/),
-    }),
-  );
+    },
+  ]);
   await shop.table.client.send(new DeleteCommand({ TableName: shop.table.name, Key: { pk: "account#bad", sk: "-" } }));
   await shop.sweep();
   expect([await shop.concerns(), alarmed()]).toEqual([[], false]);

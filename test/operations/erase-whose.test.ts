@@ -105,7 +105,7 @@ describe("an erasure through the API", () => {
     await sweepErasures(world.app);
     expect([(await request(world, "GET")).state, scans.begun]).toEqual(["done", 1]);
     expect((await listChanges(world.context, { limit: 9 })).changes).toMatchObject([
-      { action: "erase", operator: "the API", detail: "account ann", outcome: "Erased 4 items." },
+      { action: "erase", operator: "API", detail: "account ann", outcome: "Erased 4 items." },
     ]);
   });
 
@@ -130,6 +130,9 @@ describe("erasing a guest", () => {
       [...detailsOf("bob"), other.completed],
     ];
     await world.play(guests, bobs);
+    expect((await world.plan("erase", input)).notes[0]).toMatch(
+      /person's own: (gus@example.com, cus_gus|cus_gus, gus@example.com)\.$/,
+    );
     await erase(world, input);
     await expectErased(world, guests, bobs);
     expect((await world.plan("erase", { object: "pi_1" })).headline).toBe("Nothing is left to erase.");

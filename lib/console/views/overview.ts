@@ -9,7 +9,7 @@ import { moneyText } from "../../operations/money-text.js";
 import { LACKS } from "../../operations/phrases.js";
 import type { SweepFailure } from "../../sweeper/last-sweep.js";
 import type { ConsoleContext } from "../context.js";
-import { accountLink, eventLink, href, purchaseLink, rowLink, searchLink } from "../links.js";
+import { href, purchaseLink, rowLink, searchLink } from "../links.js";
 import { count as countText, number } from "../number-text.js";
 import type { Step, Tone } from "../protocol.js";
 import { stepFor } from "../steps.js";
@@ -81,7 +81,8 @@ function concernOf(context: ConsoleContext, cause: Cause): Concern {
     case "held":
     case "rows": {
       const { receiver, ids } = cause;
-      const what = `${many(receiver.kind, `${receiver.kind}s`, stopped || count)} to ${receiver.target}`;
+      const [isJob, shown] = [receiver.kind === "job", stopped || count];
+      const what = `${many(receiver.kind, `${receiver.kind}s`, shown)} ${isJob ? "named" : "to"} ${receiver.target}`;
       const openRows = (state: string): Step => open(rowLink(oldest.id), href("/outbox", { state, ...receiver }));
       if (cause.kind === "held") {
         const remedy = "Look each up there, then resend or dismiss it.";
@@ -96,30 +97,21 @@ function concernOf(context: ConsoleContext, cause: Cause): Concern {
         ...common,
         tone: "bad",
         title: `${what} failed for good${stillTried}`,
-        remedy: `Fix the receiver, and resend ${them}.`,
+        remedy: `Fix the ${isJob ? "job" : "receiver"}, and resend ${them}.`,
         steps: [openRows("failed"), { label: "Resend", change: { name: "resend", input } }],
       };
     }
   }
 }
 
-const LINKS: Partial<Record<SweepFailure["part"], (id: string) => string>> = {
-  accounts: accountLink,
-  erasure: accountLink,
-  outbox: rowLink,
-  events: eventLink,
-  access: searchLink,
-};
-
 function ofSweepFailure(failure: SweepFailure): Concern {
-  const { part, ids, since } = failure;
-  const to = LINKS[part];
+  const { ids, since } = failure;
   return {
     tone: "bad",
     title: sweepFailureTitle(failure),
-    remedy: "Its other work goes on, and it tries again each minute. The runbook has the steps, under Sweeper failing.",
+    remedy: "Its other work goes on. Follow the runbook, under Sweeper failing.",
     ...{ message: sweepFailureText(failure), since },
-    steps: to && ids[0] !== undefined ? [{ label: ids.length > 1 ? "Open the first" : "Open", href: to(ids[0]) }] : [],
+    steps: ids.slice(0, 1).map((id) => ({ label: ids.length > 1 ? "Open the first" : "Open", href: searchLink(id) })),
   };
 }
 

@@ -28,11 +28,14 @@ const SWEEP_WORK: Readonly<Record<SweepPart, string>> = {
   accounts: "post what is due on accounts",
   access: "end access that has run out",
   rules: "store the deployed catalog",
-  scan: "bring stored items up to date with a deploy",
+  scan: "update items after a deploy",
   erasure: "erase accounts",
 };
 
-export const sweepFailureTitle = ({ part }: SweepFailure): string => `The sweeper keeps failing to ${SWEEP_WORK[part]}`;
+export function sweepFailureTitle({ parts }: SweepFailure): string {
+  const work = parts.toSorted().map((part) => SWEEP_WORK[part]);
+  return `The sweeper keeps failing to ${work.join(", and to ")}`;
+}
 
 export function sweepFailureText({ errorClass, errorMessage, ids, count }: SweepFailure): string {
   const more = count > ids.length ? ` and ${count - ids.length} more` : "";

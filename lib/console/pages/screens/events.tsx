@@ -17,7 +17,7 @@ const FILTERS: readonly FieldSpec[] = [
   { name: "state", label: "State", choices: EVENT_STATES },
   { name: "type", label: "Type", placeholder: "charge.*" },
   { name: "object", label: "Object", placeholder: "pi_…" },
-  { name: "error", label: "Error", placeholder: "Its class" },
+  { name: "error", label: "Error", placeholder: "Class or cause" },
   { name: "since", label: "From", type: "datetime-local" },
   { name: "until", label: "Before", type: "datetime-local" },
 ];

@@ -47,6 +47,10 @@ export class Clues {
     return new Set([...this.given, ...this.learned]).size + this.given.size;
   }
 
+  get own(): string[] {
+    return [...new Set([...this.given, ...this.learned])].filter((clue) => !this.isOthers(clue));
+  }
+
   get stored(): StoredClues {
     return { learned: [...this.learned], shared: [...this.shared], moved: [...this.moved] };
   }

@@ -11,7 +11,7 @@ import type { NextStep, OperatorContext } from "../../context.js";
 import { email, id, ids, period, rate, storedId } from "../../inputs.js";
 import { type EventFilter, searchEvents } from "../../inspect/search.js";
 import { recordChange, selectionText } from "../../journal.js";
-import { counted } from "../../phrases.js";
+import { counted, some } from "../../phrases.js";
 import { Refusal } from "../../refusal.js";
 import { rangeIn } from "../../times.js";
 import { type Erasure, eraseItem, MAX_UNFINISHED_LISTED } from "./item.js";
@@ -52,12 +52,12 @@ async function select(
   context: OperatorContext,
   { ids, account, email, objectId, ...range }: EraseSelection,
   searched: () => void,
-): Promise<{ chosen: Iterable<Chosen> | AsyncIterable<Chosen>; left?: Leftover[] }> {
+): Promise<{ chosen: Iterable<Chosen> | AsyncIterable<Chosen>; left?: Leftover[]; known?: string[] }> {
   const { table } = context;
   if (ids.length > 0) return { chosen: await byIds(table, ids) };
   if ((account ?? email ?? objectId) === undefined) return { chosen: byTime(context, range) };
   const found = await findPerson(context, { account, email, objectId }, searched);
-  return { chosen: found.chosen.values(), left: [...found.left.values()] };
+  return { chosen: found.chosen.values(), left: [...found.left.values()], known: found.clues.own };
 }
 
 type Found = Chosen & { result: Erasure };
@@ -117,7 +117,7 @@ export const eraseData = change({ ids, ...SELECTORS, rate: rate(RATES.erase) }, 
   }
   const selection = { ids, account, email, objectId, ...rangeIn(context, input) };
   const { sinceMs = 0, untilMs = Infinity } = selection;
-  const { chosen, left = [] } = await select(context, selection, () => report("Searching"));
+  const { chosen, left = [], known = [] } = await select(context, selection, () => report("Searching"));
   const found: Found[] = [];
   for await (const each of chosen) {
     if (each.receivedAt < sinceMs || each.receivedAt >= untilMs) continue;
@@ -133,6 +133,7 @@ export const eraseData = change({ ids, ...SELECTORS, rate: rate(RATES.erase) }, 
   return {
     ...(await outcomeOf(context.table, "Would erase", found, left)),
     notes: those(
+      known.length > 0 && `It takes these to be the person's own: ${some(known)}.`,
       erasable.length > 0 &&
         "Stripe's payloads, the jobs' data and forwarded metadata go for good. Ids, amounts and entries stay, so no balance changes.",
       email === undefined && left.length > 0 && "If what is left alone is this person's too, erase by their address.",

@@ -44,7 +44,7 @@ export async function requestErasure(table: Table, id: string, now: number): Pro
   const earlier = await readErasure(table, id);
   const isUnderWay = earlier !== undefined && earlier.finishedAt === undefined;
   const line = { action: "erase", detail: `account ${id}`, outcome: "The sweeper has not finished it yet." };
-  const asker = { table, operator: "the API", inbox: { now: () => now } };
+  const asker = { table, operator: "API", inbox: { now: () => now } };
   const begun = isUnderWay ? {} : { journalKey: await recordChange(asker, line), erased: undefined };
   const afresh = { finishedAt: undefined, search: undefined, unfinished: undefined };
   const set = { ...afresh, ...begun, v: FORMAT, id, requestedAt: now, lane: laneKey("erasure", 0), dueAt: now };
