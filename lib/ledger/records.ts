@@ -8,6 +8,7 @@ import { type Kind, nameOf, type RecordId, type Records, type Versioned } from "
 import { packed, parsedData } from "../migrations/packing.js";
 import { recordKey } from "./keys.js";
 import { unbackedIndex } from "./unbacked.js";
+import { unpaidIndex } from "./unpaid.js";
 
 /** Under DynamoDB's 400 KB. */
 const MAX_RECORD_BYTES = 380_000;
@@ -78,7 +79,9 @@ export function recordWrite({ version, record, ...id }: Versioned): Write {
       `The record of the ${id.kind} ${id.id} would be over ${MAX_RECORD_BYTES} bytes.`,
     );
   }
-  const indexed = id.kind === "balance" && unbackedIndex(id.id, record as Records["balance"]);
+  const indexed =
+    (id.kind === "balance" && unbackedIndex(id.id, record as Records["balance"])) ||
+    (id.kind === "subscription" && unpaidIndex(id.id, record as Records["subscription"]));
   const Item = { ...recordKey(id), ...indexed, v: FORMAT, version, data };
   return { guard: { kind: "version" }, Put: { Item, ...stillAt(version - 1) } };
 }

@@ -7,6 +7,7 @@ import { depthOf } from "../../lib/operations/recover/queues.js";
 import { newRow } from "../../lib/outbox/rows.js";
 import { pack } from "../operations/context.js";
 import { putItems } from "../releases/frozen.js";
+import { DAY, plan, START } from "../stories/cast.js";
 import { useTroubledShops } from "./troubles.js";
 
 const newShop = useTroubledShops();
@@ -137,4 +138,37 @@ it("tells of an account on which the sweeper keeps failing, until it stops, and 
   await shop.table.client.send(new DeleteCommand({ TableName: shop.table.name, Key: { pk: "account#bad", sk: "-" } }));
   await shop.sweep();
   expect([await shop.concerns(), alarmed()]).toEqual([[], false]);
+});
+
+describe("a period with no paid invoice", () => {
+  async function subscribed() {
+    const shop = await newShop({ installedAt: (START - DAY) * 1000 });
+    const goTo = (days) => shop.advance((START + days * DAY) * 1000 - shop.app.now());
+    const pro = plan("price_pro", { n: 0 });
+    await shop.play(pro.is(0, "created", "active"), pro.month(0).paid);
+    return { shop, goTo, pro };
+  }
+
+  it("is shown with its remedy though no event tells of it, until the invoice comes", async () => {
+    const { shop, goTo, pro } = await subscribed();
+    goTo(30.05);
+    expect(await shop.concerns()).toEqual([]);
+    goTo(31);
+    const [concern, ...rest] = await shop.concerns();
+    expect([concern, rest]).toMatchObject([{ title: "1 subscription has no paid invoice for a period" }, []]);
+    expect(actionOf(concern)).toEqual({ name: "sync", input: { id: "sub_0" } });
+    expect((await readStatus(shop.context)).next).toMatchObject([{ action: "sync", id: "sub_0" }]);
+    await shop.play(pro.month(1).paid);
+    expect(await shop.concerns()).toEqual([]);
+  });
+
+  it.each([
+    ["past due", "past_due", {}],
+    ["to end with its period", "active", { cancel_at_period_end: true }],
+  ])("is no concern of a subscription that is %s", async (_, status, more) => {
+    const { shop, goTo, pro } = await subscribed();
+    await shop.play(pro.is(DAY, "updated", status, more));
+    goTo(31);
+    expect(await shop.concerns()).toEqual([]);
+  });
 });

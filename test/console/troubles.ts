@@ -9,7 +9,7 @@ import { consoleOn } from "./client.js";
 /** Worlds with a console, whose handler and job have the `bugs` that a test names by account. */
 export function useTroubledShops() {
   const newWorld = useOperatedWorlds();
-  return async (config) => {
+  return async ({ config, ...options } = {}) => {
     const bugs = {};
     const onPaid = ({ data: { account, purchaseId } }) => {
       if (bugs.handler?.[account[0]]) throw new Error(bugs.handler[account[0]].replace("%", account));
@@ -19,7 +19,7 @@ export function useTroubledShops() {
       if (bugs.job[account[0]]) throw new Error(bugs.job[account[0]]);
     };
     const own = { handlers: { "purchase.paid": onPaid }, jobs: { mail }, outboxRetryDelaysSeconds: [100] };
-    const base = await newWorld({ config: { ...own, retryDelaysSeconds: [0], ...config } });
+    const base = await newWorld({ ...options, config: { ...own, retryDelaysSeconds: [0], ...config } });
     const queues = { events: { queue: base.queue, deadLetters: base.deadLetters }, outbox: base.outbox };
     const context = { ...base.context, queues, moveMessages: redrive };
     const client = await consoleOn(context);

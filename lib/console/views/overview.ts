@@ -6,7 +6,7 @@ import type { Cause } from "../../operations/inspect/causes.js";
 import { readStatus, type Status, sweepFailureText, sweepFailureTitle } from "../../operations/inspect/status.js";
 import { UNBACKED_ADVICE } from "../../operations/inspect/unbacked.js";
 import { moneyText } from "../../operations/money-text.js";
-import { LACKS } from "../../operations/phrases.js";
+import { LACKS, some } from "../../operations/phrases.js";
 import type { SweepFailure } from "../../sweeper/last-sweep.js";
 import type { ConsoleContext } from "../context.js";
 import { href, purchaseLink, rowLink, searchLink } from "../links.js";
@@ -124,6 +124,22 @@ function ofBalances({ unbacked: { balances, complete } }: Status): Concern[] {
   return [{ tone: "warn", title, remedy: UNBACKED_ADVICE.join(" "), message: amounts.join(", "), steps: [] }];
 }
 
+function ofUnpaid(context: ConsoleContext, { unpaid: { subscriptions, complete, remedy } }: Status): Concern[] {
+  const [first] = subscriptions;
+  if (!first || !remedy) return [];
+  const many = countText(subscriptions.length, "subscription has", "subscriptions have");
+  const open = { label: subscriptions.length > 1 ? "Open the oldest" : "Open", href: searchLink(first.id) };
+  return [
+    {
+      tone: "warn",
+      title: `${complete ? "" : "Over "}${many} no paid invoice for a period`,
+      remedy: "Its event was missed, or Stripe is still collecting. That period has given no credits.",
+      ...{ message: some(subscriptions.map(({ id }) => id)), since: first.sinceMs },
+      steps: [open, stepFor(context, remedy)],
+    },
+  ];
+}
+
 function ofPipeline(
   context: ConsoleContext,
   { sweep, isSweepOverdue, backfill, deadLetters, outbox }: Status,
@@ -158,6 +174,7 @@ export const health = view({}, async (context) => {
     ...status.causes.map((cause) => concernOf(context, cause)),
     ...status.sweepFailures.map(ofSweepFailure),
     ...ofPipeline(context, status),
+    ...ofUnpaid(context, status),
     ...ofBalances(status),
   ];
   const rank = ({ tone }: Concern): number => ["bad", "warn", "plain"].indexOf(tone);

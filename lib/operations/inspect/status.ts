@@ -14,6 +14,7 @@ import { countLane, type Depth, depthOf } from "../recover/queues.js";
 import { causesOfEvents, readOtherCauses } from "./causes.js";
 import { type SearchState, searchEvents } from "./search.js";
 import { readUnbacked } from "./unbacked.js";
+import { readUnpaid } from "./unpaid.js";
 
 // The reads of events stop at a limit, so that the status comes in seconds during an incident too.
 
@@ -105,6 +106,7 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
     unmatched: count("unmatched"),
     dueAccounts: firstOf(dueAccounts(table, context.inbox.now()), MAX_EVENTS_READ).then(([due]) => due.length),
     unbacked: readUnbacked(table, context.inbox.now()),
+    unpaid: readUnpaid(table, context.inbox.now()),
     outbox: all({
       open: count("outbox"),
       failing: count("outbox", ({ failingSince }) => failingSince !== undefined),
@@ -125,7 +127,7 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
     backfill: readBackfillPosition(table).then((position) => position?.last),
     manualBackfill: readManualBackfill(table),
   });
-  const { unmatched, outbox, queues, sweep, backfill } = found;
+  const { unmatched, unpaid, outbox, queues, sweep, backfill } = found;
   const { causes: eventCauses, haveLetters, ...unfinished } = surveyed;
   const causes = [...eventCauses, ...otherCauses].sort((a, b) => b.stopped - a.stopped || b.count - a.count);
   const sweepFailures = sweep?.failures?.filter(isLasting) ?? [];
@@ -150,6 +152,9 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
     ...when(outbox.failing, "outbox row", "failing, and still tried:", rows("retrying")),
     ...(backfill?.error ? [{ action: "doctor", why: "The last backfill failed. Check the key:" } as const] : []),
     ...when(unfinished.states.of("waiting"), "event", "waiting for a fact:", events("waiting")),
+    ...(unpaid.remedy
+      ? when(unpaid.subscriptions.length, "subscription", "with a period that has no paid invoice:", unpaid.remedy)
+      : []),
     ...when(unmatched, "event", "named nothing in the catalog:", events("unmatched")),
     ...outbox.disabled.map(enableStep),
   ];
