@@ -81,7 +81,7 @@ export function recordWrite({ version, record, ...id }: Versioned): Write {
   }
   const indexed =
     (id.kind === "balance" && unbackedIndex(id.id, record as Records["balance"])) ||
-    (id.kind === "subscription" && unpaidIndex(id.id, record as Records["subscription"]));
+    (id.kind === "subscription" && unpaidIndex(record as Records["subscription"]));
   const Item = { ...recordKey(id), ...indexed, v: FORMAT, version, data };
   return { guard: { kind: "version" }, Put: { Item, ...stillAt(version - 1) } };
 }

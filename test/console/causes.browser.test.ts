@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { unpacked } from "../../lib/inbox/event-item.js";
+import { subscriber, without } from "../operations/scenes.js";
 import { sale } from "../stories/cast.js";
 import { useTroubledShops } from "./troubles.js";
 import { useBrowser } from "./visitor.js";
@@ -32,8 +33,9 @@ it("shows each cause once, turns green after its actions, and journals their cou
   await checkLooks();
 });
 
-it("tells of a failing sweeper, and lists the newest of the outbox first", OPTIONS, async () => {
-  const shop = await newShop();
+it("tells of a failing sweeper and a missed invoice, and lists the newest rows first", OPTIONS, async () => {
+  const shop = await newShop({ installedAt: 1 });
+  await shop.play(without(subscriber("sue", 33).period(0)));
   shop.bugs.job = { a: "No template." };
   await shop.sell("a", 3);
   await shop.dispatch();
@@ -41,6 +43,7 @@ it("tells of a failing sweeper, and lists the newest of the outbox first", OPTIO
   await shop.sweep(3);
   const { page, sees } = await visit(linkOf(shop));
   await sees("The sweeper keeps failing to post what is due on accounts");
+  await sees("1 subscription has no paid invoice for a period");
   await sees(/^bad: NewerFormatError/);
   await page.goto(`${shop.url}/outbox?limit=2`);
   await sees("The latest 2");

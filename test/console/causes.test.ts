@@ -6,8 +6,10 @@ import { recordChange } from "../../lib/operations/journal.js";
 import { depthOf } from "../../lib/operations/recover/queues.js";
 import { newRow } from "../../lib/outbox/rows.js";
 import { pack } from "../operations/context.js";
+import { subscriber, without } from "../operations/scenes.js";
 import { putItems } from "../releases/frozen.js";
 import { DAY, plan, START } from "../stories/cast.js";
+import { startStripeApi } from "../stripe-api.js";
 import { useTroubledShops } from "./troubles.js";
 
 const newShop = useTroubledShops();
@@ -160,6 +162,23 @@ describe("a period with no paid invoice", () => {
     expect((await readStatus(shop.context)).next).toMatchObject([{ action: "sync", id: "sub_0" }]);
     await shop.play(pro.month(1).paid);
     expect(await shop.concerns()).toEqual([]);
+  });
+
+  it.each([
+    ["one that was missed", ["sue"], true, []],
+    ["many that were missed", ["sue", "tom", "una", "val"], true, []],
+    ["one that Stripe lacks too", ["sue"], false, ["plain"]],
+  ])("needs nobody after the remedy for %s", async (_, names, isPaid, tones) => {
+    const stripe = await startStripeApi();
+    const shop = await newShop({ stripeBase: stripe.url, installedAt: 1 });
+    for (const each of names.map((name) => subscriber(name, 33))) {
+      const [first, second] = [each.period(0), each.period(1)];
+      stripe.holds(without(first), isPaid ? without(second) : second.state);
+      await shop.play(without(first), second.state);
+    }
+    await act(shop, (await shop.concerns())[0]);
+    expect((await shop.concerns()).map(({ tone }) => tone)).toEqual(tones);
+    expect(await shop.points("sue")).toBe(isPaid ? 1000 : 500);
   });
 
   it.each([

@@ -126,16 +126,16 @@ function ofBalances({ unbacked: { balances, complete } }: Status): Concern[] {
 
 function ofUnpaid(context: ConsoleContext, { unpaid: { subscriptions, complete, remedy } }: Status): Concern[] {
   const [first] = subscriptions;
-  if (!first || !remedy) return [];
+  if (!first) return [];
   const many = countText(subscriptions.length, "subscription has", "subscriptions have");
   const open = { label: subscriptions.length > 1 ? "Open the oldest" : "Open", href: searchLink(first.id) };
   return [
     {
-      tone: "warn",
+      tone: remedy ? "warn" : "plain",
       title: `${complete ? "" : "Over "}${many} no paid invoice for a period`,
-      remedy: "Its event was missed, or Stripe is still collecting. That period has given no credits.",
+      remedy: `The period has given no credits. ${remedy ? "An event was missed, or Stripe is still collecting." : "Stripe had none either, at the last sync."}`,
       ...{ message: some(subscriptions.map(({ id }) => id)), since: first.sinceMs },
-      steps: [open, stepFor(context, remedy)],
+      steps: remedy ? [open, stepFor(context, remedy)] : [open],
     },
   ];
 }

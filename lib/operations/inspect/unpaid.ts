@@ -1,13 +1,17 @@
 import { readDeployment } from "../../aws/deployment.js";
 import type { Table } from "../../aws/table.js";
 import { billedHereSince, unpaidPeriods } from "../../billing/unpaid.js";
+import { giverAt } from "../../ledger/keys.js";
 import { consult } from "../../ledger/records.js";
 import { unpaidBetween } from "../../ledger/unpaid.js";
 import { readRules } from "../../sweeper/deployed-rules.js";
 import { firstOf } from "../bulk.js";
 import type { Action } from "../context.js";
+import { listChanges } from "../journal.js";
 
 const MAX_LISTED = 100;
+const MAX_SYNCED_IN_TURN = 3;
+const MAX_CHANGES_READ = 500;
 const HOUR_MS = 3_600_000;
 /** Stripe charges a renewal about an hour into its period. */
 const GRACE_MS = 3 * HOUR_MS;
@@ -22,17 +26,23 @@ export async function readUnpaid(table: Table, nowMs: number) {
   const lastMs = nowMs - GRACE_MS;
   const [listed, more] =
     firstMs > lastMs ? [[], false] : await firstOf(unpaidBetween(table, firstMs, lastMs), MAX_LISTED);
+  // What is still unpaid after a sync is unpaid at Stripe too.
+  const query = listed[0] && { sinceMs: listed[0].dueAt, limit: MAX_CHANGES_READ };
+  const syncs = query ? (await listChanges({ table }, query)).changes.filter(({ action }) => action === "sync") : [];
   const subscriptions = await consult(table, (books) =>
-    listed.flatMap(({ id, dueAt: sinceMs }) => {
+    listed.flatMap(({ pk, dueAt: sinceMs }) => {
+      const id = giverAt(pk)?.id ?? "";
       const record = books.get("subscription", id);
       const times = { nowSeconds: nowMs / 1000, sinceSeconds: billedHereSince(record, rules, installedAt) };
-      return record && unpaidPeriods(record, times).includes(sinceMs / 1000) ? { id, sinceMs } : [];
+      if (!record || !unpaidPeriods(record, times).includes(sinceMs / 1000)) return [];
+      const isConfirmed = syncs.some(({ objectId, receivedAt }) => objectId === id && receivedAt > sinceMs + GRACE_MS);
+      return { id, sinceMs, isConfirmed };
     }),
   );
-  const [first] = subscriptions;
+  const [first, ...others] = subscriptions.filter(({ isConfirmed }) => !isConfirmed);
   const remedy: Action | undefined =
     first &&
-    (subscriptions.length === 1
+    (others.length < MAX_SYNCED_IN_TURN
       ? { action: "sync", id: first.id }
       : { action: "fixDifferences", sinceMs: Math.max(firstMs, first.sinceMs - HOUR_MS), untilMs: nowMs });
   return { subscriptions, complete: !more, remedy };
