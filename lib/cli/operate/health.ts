@@ -112,6 +112,7 @@ function viewOf(found: Status): object {
     sweepFailures: found.sweepFailures.map((failure) => ({ ...failure, since: iso(failure.since) })),
     dueAccounts: found.dueAccounts,
     unbacked: found.unbacked,
+    unpaid: found.unpaid.subscriptions.map(({ id, sinceMs }) => ({ id, since: iso(sinceMs) })),
     lastDeliveryAt: recent.lastDeliveryAt === undefined ? null : iso(recent.lastDeliveryAt),
     lastSweep: sweep ? { at: iso(sweep.at), overdue: isSweepOverdue, error: sweep.error } : null,
     lastBackfill: backfill ? { ...backfill, at: iso(backfill.at) } : null,
