@@ -50,10 +50,13 @@ function grantDue(draft: DraftDecision, purchase: Purchase): Award | undefined {
     ? [...purchase.items.flatMap((item) => (item.from ? [] : item.terms)), ...(purchase.terms ?? [])]
     : [];
   const terms = [...(before?.terms ?? []), ...sold];
+  const credits = stands ? creditsDue(purchase, before ?? draft.rules) : [];
+  // As a second $0 invoice for one period is, once the first is known.
+  const isEmpty = !purchase.isPlain && priceMinor === 0 && items.length + credits.length === 0;
   const lostOf = ({ buyer = account, isUntied, granted, takenBack: soFar }: Bonus): number => {
-    if (!isUntied) return earns && buyer === account ? takenBack(granted) : granted;
-    if (account === undefined) return soFar;
-    return buyer === account ? 0 : granted;
+    if (isUntied && purchase.voided) return soFar;
+    if (!earns || isEmpty || buyer !== account) return granted;
+    return isUntied ? 0 : takenBack(granted);
   };
   const bonuses = bonusesOf(draft, purchase, stands).map((bonus) => ({ ...bonus, takenBack: lostOf(bonus) }));
 
@@ -62,7 +65,7 @@ function grantDue(draft: DraftDecision, purchase: Purchase): Award | undefined {
     account,
     plainOrderId: stands && purchase.isPlain ? purchase.orderId : undefined,
     items: listed(items),
-    credits: stands ? creditsDue(purchase, before ?? draft.rules) : [],
+    credits,
     entitlements: isAllLost(purchase) ? [] : entitlementsOf(items),
     passes: isAllLost(purchase) ? undefined : passesOf(purchase.holder.id, items, purchase.paidAtSeconds ?? 0),
     priceMinor,

@@ -50,7 +50,7 @@ export interface Bonus extends Pick<Credit, "id" | "unit" | "granted" | "takenBa
   readonly account: string;
   /** Whose the purchase was when the bonus was given. */
   readonly buyer?: string;
-  /** Only a change of owner takes it back. */
+  /** No refund, dispute or void takes it back, but a correction of the purchase does. */
   readonly isUntied?: true;
 }
 

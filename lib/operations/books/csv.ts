@@ -45,8 +45,8 @@ export async function* csvOf({ columns, pages }: Sheet): AsyncGenerator<string> 
   const lines = (rows: readonly (readonly Cell[])[]): string =>
     stringify(rows as Cell[][], {
       record_delimiter: "windows",
-      // Some spreadsheets split at semicolons and tabs too.
-      quoted_match: /[;\t\r\n]/,
+      // Some spreadsheets split at semicolons and tabs too, and a reader trims what is not in quotes.
+      quoted_match: /[;\t\r\n]|^\s|\s$/,
       cast: { string: guarded, object: ({ digits }) => `${digits}` },
     });
   yield `\ufeff${lines([columns])}`;

@@ -1,12 +1,11 @@
 import { pMapIterable } from "p-map";
 import type { Table } from "../../aws/table.js";
-import { compareText } from "../../billing/merge.js";
 import type { StoredAccount } from "../../ledger/account-item.js";
-import { exact } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
 import { timeText } from "../phrases.js";
 import { deployedRules } from "../rules.js";
-import { type Cell, type Columns, Decimal, type Sheet, sheetOf } from "./csv.js";
+import { balancesSheet } from "./balances.js";
+import { type Columns, type Sheet, sheetOf } from "./csv.js";
 import { ACCOUNTS_AT_ONCE, accountsChanged, type DatedEntry, entriesBetween, readDueAccount } from "./entries.js";
 import { moneySheet, purchasesSheet } from "./money-sheets.js";
 import type { Period } from "./period.js";
@@ -15,8 +14,6 @@ export interface ExportFilter extends Period {
   readonly account?: string;
   readonly unit?: string;
 }
-
-const BALANCES_PER_PAGE = 1000;
 
 const ENTRIES_PER_PAGE = 1000;
 
@@ -74,44 +71,7 @@ function entries(context: OperatorContext, filter: ExportFilter): Sheet {
   return sheetOf(columns, entryPages(context, filter));
 }
 
-interface Balance {
-  readonly account: string;
-  readonly unit: string;
-  balance: bigint;
-  held: bigint;
-}
-
-/** Holds one sum for each account and unit, since a scan promises no order. */
-async function* balancePages(context: OperatorContext, filter: ExportFilter): AsyncGenerator<Balance[]> {
-  const sums = new Map<string, Balance>();
-  for await (const page of entryPages(context, { ...filter, sinceMs: undefined })) {
-    for (const { account, unit, amount, kind, held = 0 } of page) {
-      const key = JSON.stringify([account, unit]);
-      const found = sums.get(key) ?? { account, unit, balance: 0n, held: 0n };
-      found.balance += BigInt(amount);
-      found.held += BigInt(kind === "hold" || kind === "release" ? -amount : held);
-      sums.set(key, found);
-    }
-    yield [];
-  }
-  const all = [...sums.values()].sort((a, b) => compareText(a.account, b.account) || compareText(a.unit, b.unit));
-  for (let start = 0; start < all.length; start += BALANCES_PER_PAGE) yield all.slice(start, start + BALANCES_PER_PAGE);
-}
-
-/** As they stood at the period's end. */
-function balances(context: OperatorContext, filter: ExportFilter): Sheet {
-  const whole = (amount: bigint): Cell =>
-    typeof exact(amount) === "number" ? Number(amount) : new Decimal(`${amount}`);
-  const columns: Columns<Balance> = {
-    account: (row) => row.account,
-    unit: (row) => row.unit,
-    balance: (row) => whole(row.balance),
-    held: (row) => whole(row.held),
-  };
-  return sheetOf(columns, balancePages(context, filter));
-}
-
-const SHEETS = { entries, money: moneySheet, purchases: purchasesSheet, balances };
+const SHEETS = { entries, money: moneySheet, purchases: purchasesSheet, balances: balancesSheet };
 
 export type SheetName = keyof typeof SHEETS;
 

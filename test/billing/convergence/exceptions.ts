@@ -73,7 +73,8 @@ export const EXCEPTIONS = {
     const { mix } = difference;
     const orders = mix.orders.map((order) => [...order.filter(isLink), ...order.filter((step) => !isLink(step))]);
     const [part, , field] = difference.path;
-    const isHarmless = part === "accounts" ? field === "subscriptions" : part !== "awaited";
+    const isUntiedBonus = ["thanks", "welcome"].includes(difference.path.at(-1));
+    const isHarmless = part === "accounts" ? field === "subscriptions" || isUntiedBonus : part !== "awaited";
     return isHarmless && mix.orders[0].some(isLink) && goesAwayIn({ ...mix, orders }, difference);
   },
 

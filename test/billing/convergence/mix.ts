@@ -26,6 +26,7 @@ export const BONUS = {
   "purchase.paid": ({ data }) => {
     return [
       { type: "credit", key: `bonus:${data.purchaseId}`, unit: "bonus", amount: 20, tiedToPurchase: true },
+      { type: "credit", key: `thanks:${data.purchaseId}`, unit: "thanks", amount: 3 },
       { type: "credit", key: `welcome:${data.account}`, unit: "welcome", amount: 5 },
     ];
   },

@@ -97,6 +97,22 @@ describe("a file", () => {
     expect((await read(content, options)).problems).toEqual([expect.stringMatching(reason)]);
   });
 
+  it.each([
+    ["1,250.50", "usd", 125_050],
+    ["1.250,50", "eur", 125_050],
+    ["1 250", "jpy", 1250],
+    ["1,250", "jpy", 1250, ","],
+    ["1.25050E+03", "usd", 125_050],
+    ["1.250", "kwd", 1250],
+    ["1,250", "jpy", /no symbol or separators/],
+    ["1.2505E+03", "usd", /rounded its last digits away/],
+  ])("has the price %j in %s as %s", async (price, currency, expected, thousands) => {
+    const file = `account,unit,amount,source,price,currency\na,points,5,paid,"${price}",${currency}`;
+    const { openings, problems } = wantedBy((await readSheet(Buffer.from(file))).rows, { namedUnits: [], thousands });
+    if (expected instanceof RegExp) expect(problems[0].message).toMatch(expected);
+    else expect(openings[0].request.priceMinor).toBe(expected);
+  });
+
   it("may spell a unit's accent either way", async () => {
     const unitOf = async (unit, namedUnits) => {
       const { rows } = await readSheet(Buffer.from(`account,unit,amount\na,${unit},5`));
@@ -136,6 +152,7 @@ describe("a file", () => {
     ["1,2000e4", undefined, 12_000],
     ["1.2000E+02", undefined, 120],
     ["1.2300E+01", undefined, undefined],
+    ["1.2345E+01", undefined, undefined],
     ["1.2000E+05", undefined, undefined],
     ["1000000000000001", undefined, undefined],
   ])("has the amount %j, with %j for thousands, as %j", (text, mark, amount) => {

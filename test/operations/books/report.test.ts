@@ -87,8 +87,9 @@ describe("an export", () => {
       ["release", "5", "2025-07-01T00:00:59+09:00"],
       ["expiry", "-33", "2025-07-10T09:00:00+09:00"],
     ]);
-    expect(await rowsOf(shop, "balances", month("2025-06"))).toEqual([
-      { account: "ann", unit: "points", balance: "135", held: "5" },
+    expect(await rowsOf(shop, "balances", month("2025-06"))).toMatchObject([
+      { account: "ann", unit: "points", balance: "35", held: "5", expires_at: "2025-07-10T09:00:00+09:00" },
+      { account: "ann", unit: "points", balance: "100", held: "0", price: "10.00" },
     ]);
     await catchUp(shop.table, "ann", shop.app.now());
     expect(await rowsOf(shop, "entries", month("2025-07"))).toEqual(july);
@@ -99,7 +100,8 @@ describe("an export", () => {
     const shop = await newShop("2025-06-01T00:00:00Z");
     for (const account of ["=SUM(1)", "＠花子", "'-x", 'a;"b"\nc'])
       await shop.adjust(account, "k", -5, { reason: "r" });
-    expect((await csvText(shop, "balances")).split("\r\n")).toEqual([
+    const lines = (await csvText(shop, "balances")).split("\r\n");
+    expect(lines.map((line) => line.replace(/,(to_come|0,free),.*/, ""))).toEqual([
       "\ufeffaccount,unit,balance,held",
       "''-x,points,-5,0",
       "'=SUM(1),points,-5,0",

@@ -30,6 +30,8 @@ const BY_REVISION = new Intl.Collator("en", { numeric: true });
 const isMovement = ({ key }: DatedEntry): boolean => key.startsWith(PREFIXES.accounts);
 const isOld = ({ v = FORMAT }: DatedEntry): boolean => v < FORMAT;
 const isRequest = (entry: DatedEntry): boolean => entry.key.startsWith(PREFIXES.requests) && !isOld(entry);
+/** Requests that were posted together keep their order. */
+const turnOf = (entry: DatedEntry): string => (isRequest(entry) ? PREFIXES.requests : entry.key);
 const isBlind = (entry: DatedEntry): boolean => entry.kind === "spend" && isRequest(entry) && !entry.parts;
 /** Such an entry cannot change which grants the spends before it took. */
 const isOfPaidTotal = ({ grants, unit }: DatedEntry): boolean =>
@@ -42,7 +44,7 @@ export function record(holdings: Holdings, { at, entries, rows, arrivals }: Mome
   holdings.at = at;
   for (const from of arrivals) absorb(holdings, from);
   const makesGrant = ({ grants = [] }: DatedEntry): number => Number(grants.some(({ isFirst }) => isFirst));
-  const inTurn = entries.toSorted((a, b) => makesGrant(b) - makesGrant(a) || BY_REVISION.compare(a.key, b.key));
+  const inTurn = entries.toSorted((a, b) => makesGrant(b) - makesGrant(a) || BY_REVISION.compare(turnOf(a), turnOf(b)));
   for (const entry of inTurn) addEntry(holdings, entry, onValue);
   for (const row of rows) addRow(holdings, row);
   for (const { kind, holdId = "", reason } of entries) {

@@ -5,7 +5,7 @@ import { MAX_AMOUNT, MAX_BALANCE } from "../../../config/limits.js";
 import type { EntryRequest } from "../../../ledger/request-keys.js";
 import { paidTermsIn } from "../../correct/paid-terms.js";
 import { iso } from "../../phrases.js";
-import { parseAmount, type ThousandsMark } from "./amount.js";
+import { parseAmount, plainPrice, type ThousandsMark } from "./amount.js";
 import { parseExpiry } from "./expiry.js";
 import type { Column } from "./header.js";
 import type { SheetRow } from "./sheet.js";
@@ -63,7 +63,9 @@ export function requestIn(row: SheetRow, rules: RowRules): EntryRequest | string
   const { amount, expiresAt, usableAt, waitsUntil, problems } = figuresIn(row, rules);
   if (!unit) problems.unshift("It has no unit.");
   if (problems.length > 0) return problems;
-  const paid = paidTermsIn(cells, Math.abs(amount));
+  const price = plainPrice(cells.price, cells.currency, rules.thousands);
+  if (typeof price === "object") return [`Cannot read the price ${show(cells.price)}: ${price.problem}.`];
+  const paid = paidTermsIn({ ...cells, price }, Math.abs(amount));
   if ("problem" in paid) return [paid.problem];
   if (amount < 0 && paid.priceMinor !== undefined) return ["A debt has no price."];
 

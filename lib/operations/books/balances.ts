@@ -1,0 +1,182 @@
+import { pMapIterable } from "p-map";
+import type { Table } from "../../aws/table.js";
+import { compareText } from "../../billing/merge.js";
+import { type FreeMonth, freeGrantId } from "../../credits/free-month.js";
+import { inSpendingOrder } from "../../credits/spending.js";
+import { heldParts, type KeptGrant, toComeOf, usableOf, type Wallet } from "../../credits/wallet.js";
+import { readOwnAccount } from "../../ledger/account-item.js";
+import { readEdition } from "../../ledger/closes.js";
+import { freeMonthOf } from "../../ledger/free-plan.js";
+import { tryOnAccount } from "../../ledger/preview.js";
+import type { OperatorContext } from "../context.js";
+import { decimalText } from "../money-text.js";
+import { timeText } from "../phrases.js";
+import { deployedRules } from "../rules.js";
+import { listAccounts } from "./accounts.js";
+import { costOf, type Holdings, lotId, priceOf } from "./credits/holdings.js";
+import { type Remainder, remaindersOf, sharedOut } from "./credits/remainders.js";
+import { holdingsAt, type Reading } from "./credits/walk.js";
+import { type Columns, Decimal, type Sheet, sheetOf } from "./csv.js";
+import { ACCOUNTS_AT_ONCE } from "./entries.js";
+import { firstPlace, markOf, originText } from "./origin.js";
+
+// `export balances`: all that an import needs to give an account the same credits again.
+
+/** Credits of one account that nothing tells apart. Below zero they are a debt. */
+interface Row extends Pick<KeptGrant, "unit" | "expiresAt" | "usableAt" | "subscriptionId"> {
+  readonly source?: KeptGrant["source"];
+  readonly currency?: string;
+  readonly waitsUntil?: number;
+  readonly isFreeMonth?: boolean;
+  /** With what is on hold. */
+  credits: number;
+  held: number;
+  /** What all of them cost. */
+  priceMinor: bigint;
+}
+
+type Left = Remainder & Pick<KeptGrant, "ended">;
+
+/** The account's item knows the grants of today best, those of an earlier format too. The books add their prices. */
+function leftToday(wallet: Wallet, remainders: readonly Remainder[]): Left[] {
+  const [held, byId] = [heldParts(wallet), new Map(remainders.map((each) => [each.id, each]))];
+  return inSpendingOrder(wallet.grants.values()).map((grant) => {
+    const { lots = [], unused = 0 } = byId.get(lotId(grant.id)) ?? {};
+    const amount = usableOf(grant) + toComeOf(grant);
+    return { ...grant, amount, held: held.get(grant.id) ?? 0, expired: 0, unused, lots };
+  });
+}
+
+/** A grant's credits by currency. Those with no known price have none. */
+function pricedParts({ source, lots, amount, held, unused }: Left): Pick<Row, "currency" | "credits" | "priceMinor">[] {
+  const all = amount + held;
+  if (source === "free" || all <= 0) return [{ credits: all, priceMinor: 0n }];
+  const [{ shares, unexplained }, valued] = [sharedOut(lots, all), sharedOut(lots, Math.min(all, unused)).shares];
+  const sums = new Map([[undefined as string | undefined, { credits: unexplained, cost: 0n, unused: 0n, value: 0n }]]);
+  // Oldest first, as they are used.
+  for (const [lot, share] of [...shares].reverse().filter(([, each]) => each > 0)) {
+    const [price, own] = [priceOf(lot), valued.get(lot) ?? 0];
+    const sum = sums.get(price?.currency) ?? { credits: 0, cost: 0n, unused: 0n, value: 0n };
+    sums.set(price?.currency, {
+      credits: sum.credits + share,
+      cost: sum.cost + (price ? costOf(price, share) : 0n),
+      unused: sum.unused + BigInt(own),
+      value: sum.value + (price ? costOf(price, own) : 0n),
+    });
+  }
+  // Those that cover a debt have no value. They get the price of the rest, so that the rest are worth the same again.
+  return [...sums]
+    .filter(([, { credits }]) => credits > 0)
+    .map(([currency, { credits, cost, unused, value }]) => {
+      return { currency, credits, priceMinor: unused > 0n ? (value * BigInt(credits)) / unused : cost };
+    });
+}
+
+function rowsOf(left: readonly Left[], { waits }: Pick<Wallet, "waits">, at: number, month?: FreeMonth): Row[] {
+  const rows = new Map<string, Row>();
+  for (const each of left.filter(({ amount, held }) => amount !== 0 || held !== 0)) {
+    const { id, unit, source, usableAt, ended } = each;
+    // What is on hold of a grant that has ended waits for no renewal.
+    const expiresAt = ended ? Math.min(at, each.expiresAt ?? at) : each.expiresAt;
+    const subscriptionId = ended || expiresAt === undefined ? undefined : each.subscriptionId;
+    const wait = waits.find((other) => other.subscriptionId === subscriptionId);
+    const waitsUntil = wait && expiresAt && wait.from <= expiresAt && expiresAt < wait.until ? wait.until : undefined;
+    const isFreeMonth = month !== undefined && !ended && id === freeGrantId(month.name, unit);
+    const terms = { unit, source, expiresAt, usableAt, subscriptionId, waitsUntil, isFreeMonth };
+    let held = each.held;
+    const parts = pricedParts(each);
+    for (const [n, { currency, credits, priceMinor }] of parts.entries()) {
+      const key = JSON.stringify([terms, currency]);
+      const row = rows.get(key) ?? { ...terms, currency, credits: 0, held: 0, priceMinor: 0n };
+      const onHold = n === parts.length - 1 ? held : Math.min(held, credits);
+      held -= onHold;
+      rows.set(key, Object.assign(row, { credits: row.credits + credits, held: row.held + onHold }));
+      row.priceMinor += priceMinor;
+    }
+  }
+  return [...rows.values()];
+}
+
+/** A unit that is used up has a row of zero. So has a free month, which must not come again after an import. */
+function emptyRows(rows: readonly Row[], units: Iterable<string>, month: FreeMonth | undefined): Row[] {
+  const none = { credits: 0, held: 0, priceMinor: 0n };
+  const free = (month?.credits ?? [])
+    .filter(({ unit }) => !rows.some((row) => row.unit === unit && row.isFreeMonth))
+    .map(({ unit }): Row => ({ ...none, unit, source: "free", expiresAt: month?.endsAt, isFreeMonth: true }));
+  const listed = new Set([...rows, ...free].map(({ unit }) => unit));
+  return [...free, ...[...units].filter((unit) => !listed.has(unit)).map((unit) => ({ ...none, unit }))];
+}
+
+function hadMonth({ lots }: Holdings, month: FreeMonth): boolean {
+  return [...lots.values()].some(({ id, unit }) => id === freeGrantId(month.name, unit));
+}
+
+/** Just before `untilMs`. */
+async function rowsAt(reading: Reading, account: string, untilMs: number, month?: FreeMonth): Promise<Row[]> {
+  const { table, now } = reading;
+  const [stored, holdings] = await Promise.all([readOwnAccount(table, account), holdingsAt(reading, account, untilMs)]);
+  if (stored.mergedInto !== undefined && stored.schedule.clock < untilMs) return [];
+  const wallet = await tryOnAccount(table, stored, now, (each) => each);
+  const [remainders, isToday] = [remaindersOf(holdings), untilMs > now];
+  const left = isToday
+    ? leftToday(wallet, remainders)
+    : remainders.map((each): Left => ({ ...each, ended: (each.expired > 0 && each.amount <= 0) || undefined }));
+  const had = month && (isToday ? wallet.freeMonth === month.name : hadMonth(holdings, month)) ? month : undefined;
+  const rows = rowsOf(left, wallet, untilMs - 1, had);
+  return [...rows, ...emptyRows(rows, holdings.units.keys(), had)].sort((a, b) => compareText(a.unit, b.unit));
+}
+
+async function sortedAccounts(table: Table): Promise<string[]> {
+  const ids = [];
+  for await (const id of listAccounts(table)) ids.push(id);
+  return ids.sort(compareText);
+}
+
+interface Filter {
+  readonly untilMs?: number;
+  readonly account?: string;
+  readonly unit?: string;
+}
+
+type Balance = Row & { readonly account: string; readonly origin?: string };
+
+async function* balancePages(context: OperatorContext, filter: Filter): AsyncGenerator<Balance[]> {
+  const { table } = context;
+  const [rules, now] = [await deployedRules(context), context.inbox.now()];
+  const reading = { table, now, edition: await readEdition(table) };
+  const untilMs = Math.min(filter.untilMs ?? Infinity, now + 1);
+  const month = freeMonthOf(rules, untilMs - 1);
+  const balancesOf = async (account: string): Promise<Balance[]> => {
+    const [rows, first] = await Promise.all([rowsAt(reading, account, untilMs, month), firstPlace(table, account)]);
+    const origin = first && originText({ at: untilMs - 1, mark: markOf(account), firstEntry: first });
+    return rows.filter(({ unit }) => unit === (filter.unit ?? unit)).map((row) => ({ ...row, account, origin }));
+  };
+  const accounts = filter.account === undefined ? await sortedAccounts(table) : [filter.account];
+  yield* pMapIterable(accounts, balancesOf, { concurrency: ACCOUNTS_AT_ONCE });
+}
+
+/** As they stood at the period's end. */
+export function balancesSheet(context: OperatorContext, filter: Filter): Sheet {
+  const time = (ms: number | undefined): string | null => {
+    if (ms === undefined) return null;
+    const fraction = ms % 1000 === 0 ? "" : `.${`${ms % 1000}`.padStart(3, "0")}`;
+    return timeText(ms, context.timeZone).replace(/(?<=T\d\d:\d\d:\d\d)/, fraction);
+  };
+  const columns: Columns<Balance> = {
+    account: (row) => row.account,
+    unit: (row) => row.unit,
+    balance: (row) => (row.usableAt === undefined ? row.credits - row.held : 0),
+    held: (row) => row.held,
+    to_come: (row) => (row.usableAt === undefined ? 0 : row.credits - row.held),
+    source: (row) => row.source,
+    price: ({ priceMinor, currency }) => (currency ? new Decimal(decimalText(Number(priceMinor), currency)) : null),
+    currency: (row) => row.currency,
+    expires_at: (row) => time(row.expiresAt),
+    usable_at: (row) => time(row.usableAt),
+    subscription: (row) => row.subscriptionId,
+    waits_until: (row) => time(row.waitsUntil),
+    free_month: (row) => (row.isFreeMonth ? "yes" : null),
+    exported_from: (row) => row.origin,
+  };
+  return sheetOf(columns, balancePages(context, filter));
+}
