@@ -91,7 +91,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "Times carry their offset, and date is the day alone, for grouping. --json gives the same rows under data, and adds no apostrophes.",
   ],
   import: [
-    "Optional columns are expires_at, customer, key and reason. balance can stand for amount. To link a customer and no more, leave unit and amount empty. An amount of zero posts nothing.",
+    "Optional columns are expires_at, customer, key, reason, source, price, currency and subscription, and those of export balances. To link a customer and no more, leave unit and amount empty. An amount of zero posts nothing.",
     "Amounts can be written 340.00, 1 200, 1,234,567, or (25) for -25. Dates can be written 2027-04-01, 2027/4/1 9:00, 2027年4月1日 or 1 Apr 2027. Full-width digits are read, and the apostrophe that export adds is dropped.",
     "It refuses a row with more cells than the header, a column such as expiry that would be ignored, a unit that looks like a slip, and an id that a spreadsheet has turned into 1.23457E+15.",
   ],
