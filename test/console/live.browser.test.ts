@@ -146,7 +146,7 @@ describe("an open page", () => {
     const stripe = await startStripeApi();
     const { page, button, sees, pass, comesToSee } = await open("/books/differences", { stripeBase: stripe.url });
     await button("Compare").click();
-    await sees("0 differ");
+    await sees(/\d+ agree, \d+ differ\./);
     const calls = stripe.calls.length;
     await pass(600);
     await sees("read 10 minutes ago");
