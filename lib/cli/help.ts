@@ -33,7 +33,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "Stripe can report one change in two events. Such lookalikes are harmless, and many are rightful updates.",
   ],
   show: [
-    "It needs neither the configuration nor a Stripe key. It follows each payment's latest 50 events, a subscription's latest 12 invoices, and an account's latest 20 entries. A subscription's Session is found by its own id.",
+    "It needs neither the configuration nor a Stripe key. It follows each payment's latest 50 events, a subscription's latest 12 invoices, and an account's latest 20 entries and purchases. A subscription's Session is found by its own id.",
     "It searches 2,000 each of the latest, the unfinished and the unmatched events for mentions, and stops at 50 found. With a key, it also asks Stripe for a customer's or an address's latest 20 Sessions, payments and subscriptions.",
     "A Charge with no event of its own is found at Stripe, or in the latest 2,000 sales, or by a scan of up to 200 MB. One that version 0.1 recorded needs a key once its events have expired.",
     "An event keeps its first and latest delivery, its last 10 failures and its latest decision. Once it has expired, a refund's or a dispute's id no longer leads to the purchase.",
