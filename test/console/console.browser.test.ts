@@ -33,7 +33,7 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
 
   it("leads from the overview to an event, its attempts and its payload, and Back returns", async () => {
     const { page, sees, follow, button, checkLooks } = await visit(link);
-    await sees("3 things need a person");
+    await sees("4 things need a person");
     await expect.poll(() => page.locator("canvas").count()).toBe(2);
     await checkLooks();
     await follow("Events");
