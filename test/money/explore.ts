@@ -7,9 +7,21 @@ import * as onePrice from "./properties/one-price.js";
 import * as released from "./properties/released.js";
 import * as repriced from "./properties/repriced.js";
 import * as restored from "./properties/restored.js";
+import * as restoredLate from "./properties/restored-late.js";
 import * as value from "./properties/value.js";
 
-export const PROPERTIES = { idle, "one-price": onePrice, apart, repriced, released, access, books, value, restored };
+export const PROPERTIES = {
+  idle,
+  "one-price": onePrice,
+  apart,
+  repriced,
+  released,
+  access,
+  books,
+  value,
+  restored,
+  "restored-late": restoredLate,
+};
 
 /** Through JSON, which drops the fields that were not drawn. */
 export const historyOf = (name, seed) => JSON.parse(JSON.stringify(PROPERTIES[name].draw(new Draw(`${name} ${seed}`))));

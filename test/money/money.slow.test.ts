@@ -11,6 +11,7 @@ test.each([
   ["books", 40],
   ["value", 15],
   ["restored", 10],
+  ["restored-late", 15],
 ])("%s holds in more histories", { timeout: 3_600_000 }, (name, count) =>
   requireProperty(name, seedsFrom(process.env, { first: 11, count })),
 );

@@ -47,7 +47,7 @@ async function accountsIn({ product }) {
 }
 
 /** A batch says which of its spends are repeats. */
-async function requireFirstAnswers(world) {
+export async function requireFirstAnswers(world) {
   const text = (answer) => JSON.stringify(answer).replaceAll('"replayed":true', '"replayed":false');
   for (const { request, answer } of world.product.answered) {
     const again = await world.product.ask(...request);
@@ -114,10 +114,11 @@ async function observe(history, hasIncidents) {
       await world.outliveCredits();
       await noteAll(world, "after all expiry");
       note("the jobs", product.sent.toSorted());
+      // An erasure that damage has undone is made again, and listed again.
       const journal = (await allItems(product.app.table)).filter(({ pk }) => pk === "journal");
       note(
         "the journal",
-        journal.flatMap(({ action }) => (/^(repost|audit)/.test(action) ? [] : action)),
+        journal.flatMap(({ action }) => (/^(repost|audit|erase)/.test(action) ? [] : action)),
       );
       return world.story;
     },

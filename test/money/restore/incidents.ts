@@ -129,6 +129,25 @@ export async function restore(world, _customer, step) {
   }
 }
 
+/** A script deletes items. The shop trades on, and its last backup is from just before. */
+export async function lose({ product, tell }, _customer, { at, kinds, share = 1 }) {
+  const [random, { tables }] = [seeded(`lose ${at}`), product];
+  tell(`a script deletes items of the kinds ${kinds}`);
+  product.backup = tables.itemsOf("old");
+  for (const item of product.backup.values())
+    if (kinds?.includes(kindOf(item)) && random() < share) await tables.remove("old", item);
+}
+
+export async function restoreLate({ product, tell }) {
+  tell("the table is restored");
+  product.app.table = await product.tables.create("restored", product.backup.values());
+  product.isClosed = true;
+  await storeRules(product.app.table, product.app.settings);
+  await run(repostLost, product.context, { fromTable: "old" });
+  product.isClosed = false;
+  await product.drain();
+}
+
 /** No backup is used: the accounts' items are spoilt in place, and `audit --fix` mends them. */
 export async function mend(world, _customer, step) {
   const { product } = world;

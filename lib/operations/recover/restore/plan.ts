@@ -88,8 +88,12 @@ async function moneySteps(tables: Tables, all: readonly Difference[], taken: rea
   const ids = new Set(items.flatMap(({ entries }) => entries.map(({ id }) => id)));
   const sound = new Set((await getStoredItems(tables.old, [...ids].flatMap(keysOf))).map(({ pk }) => pk));
   for (const { pk, standing } of all) if (standing !== "sound") sound.delete(pk);
+  const kept = new Map(all.map(({ pk, backup }) => [pk, Number(backup?.version)]));
   return items.flatMap((item) => {
-    const entries = item.entries.filter(({ id }) => keysOf(id).some(({ pk }) => sound.has(pk)));
+    // A torn backup can have the record without its money. An opening has no version, and is written again as it was.
+    const [, first = "", version] = partsOfKey(item.sk) ?? [];
+    const isCounted = keysOf(first).some(({ pk }) => Number(version) <= Number(kept.get(pk))) || version === "opening";
+    const entries = item.entries.filter(({ id }) => isCounted || keysOf(id).some(({ pk }) => sound.has(pk)));
     return entries.length > 0 ? { pk: item.pk, sk: item.sk, item: { ...item, entries } } : [];
   });
 }

@@ -197,6 +197,8 @@ export const repostLost = change(INPUT, async (context, asked, report) => {
   if (!awaitsRepost(table, deployment) && fromTable && deployment?.repostedFrom === fromTable)
     return { headline: `The repost from ${fromTable} has finished, and the table is open.`, data: { isOpen: true } };
 
+  if (asked.tableIsGone && !awaitsRepost(table, deployment))
+    throw new Refusal("usage", "The table is open already. audit --fix mends what a backup has left half done.");
   const own = await demandUntouched(table, false);
   await deployedRules(context);
   if (!fromTable) return withoutOldTable(context, own, asked);

@@ -1,14 +1,15 @@
 import { pause } from "../../../aws/contention.js";
-import { getItem, partition, queryAll, type Table } from "../../../aws/table.js";
+import { getItem, otherItems, partition, queryAll, type Table } from "../../../aws/table.js";
 import type { Loaded } from "../../../billing/books.js";
 import type { Rules } from "../../../billing/changes.js";
 import { type Decision, decide } from "../../../billing/decide.js";
 import type { Fact } from "../../../billing/facts.js";
 import { same } from "../../../billing/merge.js";
 import { nameOf, type PaymentRecord, type SubscriptionRecord, type Versioned } from "../../../billing/records.js";
-import { idsOf, readOwnAccount, readStoredAccount } from "../../../ledger/account-item.js";
+import { idsOf, readStoredAccount, type StoredAccount } from "../../../ledger/account-item.js";
 import type { LedgerEntry } from "../../../ledger/entries.js";
 import { entriesKey, totalsKey } from "../../../ledger/keys.js";
+import { readable } from "../../../ledger/rebuild.js";
 import { loadRecords, loadUntilComplete } from "../../../ledger/records.js";
 import { compareGrants } from "./grants.js";
 import {
@@ -78,11 +79,13 @@ export function checkGrants(table: Table, account: string): Promise<CheckResult>
 /** `told` is a merge's key, or the item that points to the new id. Each side must name the other. */
 export function checkMerge(table: Table, told: Item): Promise<CheckResult> {
   const [from, into] = [`${told.account}`, `${told.mergedInto}`];
+  const read = async (id: string): Promise<StoredAccount | undefined> =>
+    readable(table, id, await otherItems(table).one("account", id));
   return confirmed(async () => {
-    const [emptied, filled] = await Promise.all([readOwnAccount(table, from), readOwnAccount(table, into)]);
+    const [emptied, filled] = await Promise.all([read(from), read(into)]);
     return [
-      ...(emptied.mergedInto === into ? [] : [{ rule: "merge", account: from, name: into } as const]),
-      ...(filled.formerIds.includes(from) ? [] : [{ rule: "merge", account: into, name: from } as const]),
+      ...(emptied?.mergedInto === into ? [] : [{ rule: "merge", account: from, name: into } as const]),
+      ...(filled?.formerIds.includes(from) ? [] : [{ rule: "merge", account: into, name: from } as const]),
     ];
   });
 }
