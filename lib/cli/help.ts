@@ -40,7 +40,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "Up to 10 of an account's expiries, holds and entitlements by hand are listed; --json has them all.",
   ],
   audit: [
-    "It also checks each account's entitlements against its purchases and subscriptions. It skips waiting purchases.",
+    "It also checks each account's entitlements and passes against its purchases and subscriptions, and each request's key against its entry. It skips waiting purchases.",
     "It looks again at each suspect, and counts a check that traffic kept from finishing as busy. Its memory does not grow with the table.",
     "A subscription is reported if its plan's entitlements have changed since its last event; sync brings it up to date.",
   ],
