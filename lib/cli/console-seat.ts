@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -26,10 +26,19 @@ export async function savedSeat(runnerPort: number): Promise<Seat | undefined> {
   return seat && isWhole && Date.now() - seat.madeAt < LIFE_MS ? seat : undefined;
 }
 
+/** Each port has a file, and a port may never be used again. */
+async function removeOld(folder: string): Promise<void> {
+  for (const name of (await readdir(folder)).filter((each) => /^console-\d+\.json$/.test(each))) {
+    const file = join(folder, name);
+    if (Date.now() - (await stat(file)).mtimeMs > LIFE_MS) await rm(file);
+  }
+}
+
 /** Where it cannot be saved, pages only need the next run's link. */
 export async function saveSeat(runnerPort: number, seat: Seat): Promise<void> {
   const file = fileOf(runnerPort);
   await mkdir(dirname(file), { recursive: true, mode: 0o700 })
     .then(() => writeFile(file, JSON.stringify(seat), { mode: 0o600 }))
+    .then(() => removeOld(dirname(file)))
     .catch(() => undefined);
 }
