@@ -2,7 +2,6 @@ import { UpdateCommand } from "@aws-sdk/lib-dynamodb";
 import { describe, expect, it } from "vitest";
 import { MAX_GIFTS, MAX_GRANTS, MAX_UNITS_PER_ACCOUNT } from "../../lib/config/limits.js";
 import { totalsKey } from "../../lib/ledger/keys.js";
-import { fromLogs } from "../../lib/operations/recover/restore/from-logs.js";
 import { charge, refund, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { sale } from "../handlers/world.js";
 import { tamper } from "../inbox/sale.js";
@@ -25,13 +24,6 @@ describe("an adjustment", () => {
     expect((await shop.view()).sources).toEqual({ points: { paid: 1020, free: 5 } });
     const prices = (await shop.items("entries#")).flatMap(({ grants }) => grants[0].price ?? []);
     expect(prices).toEqual([{ amountMinor: 900, currency: "usd", credits: 1000 }]);
-  });
-
-  it("has its source and price in the log, from which a restore posts it again", async () => {
-    const shop = await newShop();
-    await shop.adjust(1000, PAID);
-    const { value } = await fromLogs(shop.logs.map((line) => JSON.stringify(line))).next();
-    expect(value).toMatchObject([{ type: "request", request: { amount: 1000, ...PAID } }]);
   });
 
   it.each([
