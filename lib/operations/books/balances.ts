@@ -22,17 +22,24 @@ import { firstPlace, markOf, originText } from "./origin.js";
 
 // `export balances`: all that an import needs to give an account the same credits again.
 
+interface Figures {
+  /** With what is on hold. */
+  credits: number;
+  held: number;
+  costMinor: bigint;
+  /** Those that cover no debt, and what the books value them at. */
+  unused: number;
+  valueMinor: bigint;
+}
+
+const NONE: Readonly<Figures> = { credits: 0, held: 0, costMinor: 0n, unused: 0, valueMinor: 0n };
+
 /** Credits of one account that nothing tells apart. Below zero they are a debt. */
-interface Row extends Pick<KeptGrant, "unit" | "expiresAt" | "usableAt" | "subscriptionId"> {
+interface Row extends Figures, Pick<KeptGrant, "unit" | "expiresAt" | "usableAt" | "subscriptionId"> {
   readonly source?: KeptGrant["source"];
   readonly currency?: string;
   readonly waitsUntil?: number;
   readonly isFreeMonth?: boolean;
-  /** With what is on hold. */
-  credits: number;
-  held: number;
-  /** What all of them cost. */
-  priceMinor: bigint;
 }
 
 type Left = Remainder & Pick<KeptGrant, "ended">;
@@ -47,29 +54,23 @@ function leftToday(wallet: Wallet, remainders: readonly Remainder[]): Left[] {
   });
 }
 
-/** A grant's credits by currency. Those with no known price have none. */
-function pricedParts({ source, lots, amount, held, unused }: Left): Pick<Row, "currency" | "credits" | "priceMinor">[] {
+/** A grant's credits by their price, oldest first, as they are used. Those with no known price have no currency. */
+function pricedParts({ source, lots, amount, held, unused }: Left): (Figures & Pick<Row, "currency">)[] {
   const all = amount + held;
-  if (source === "free" || all <= 0) return [{ credits: all, priceMinor: 0n }];
+  if (source === "free" || all <= 0) return [{ ...NONE, credits: all }];
   const [{ shares, unexplained }, valued] = [sharedOut(lots, all), sharedOut(lots, Math.min(all, unused)).shares];
-  const sums = new Map([[undefined as string | undefined, { credits: unexplained, cost: 0n, unused: 0n, value: 0n }]]);
-  // Oldest first, as they are used.
-  for (const [lot, share] of [...shares].reverse().filter(([, each]) => each > 0)) {
-    const [price, own] = [priceOf(lot), valued.get(lot) ?? 0];
-    const sum = sums.get(price?.currency) ?? { credits: 0, cost: 0n, unused: 0n, value: 0n };
-    sums.set(price?.currency, {
-      credits: sum.credits + share,
-      cost: sum.cost + (price ? costOf(price, share) : 0n),
-      unused: sum.unused + BigInt(own),
-      value: sum.value + (price ? costOf(price, own) : 0n),
-    });
-  }
-  // Those that cover a debt have no value. They get the price of the rest, so that the rest are worth the same again.
-  return [...sums]
-    .filter(([, { credits }]) => credits > 0)
-    .map(([currency, { credits, cost, unused, value }]) => {
-      return { currency, credits, priceMinor: unused > 0n ? (value * BigInt(credits)) / unused : cost };
-    });
+  const parts = [...shares].reverse().map(([lot, credits]) => {
+    const [price, unused] = [priceOf(lot), valued.get(lot) ?? 0];
+    if (!price) return { ...NONE, credits };
+    const [costMinor, valueMinor] = [costOf(price, credits), costOf(price, unused)];
+    return { ...NONE, currency: price.currency, credits, unused, costMinor, valueMinor };
+  });
+  return [{ ...NONE, credits: unexplained }, ...parts].filter(({ credits }) => credits > 0);
+}
+
+/** Those that cover a debt have no value. They get the price of the rest, so that the rest are worth the same again. */
+function priceOfRow({ credits, unused, costMinor, valueMinor }: Row): number {
+  return Number(unused > 0 ? (valueMinor * BigInt(credits)) / BigInt(unused) : costMinor);
 }
 
 function rowsOf(left: readonly Left[], { waits }: Pick<Wallet, "waits">, at: number, month?: FreeMonth): Row[] {
@@ -85,13 +86,17 @@ function rowsOf(left: readonly Left[], { waits }: Pick<Wallet, "waits">, at: num
     const terms = { unit, source, expiresAt, usableAt, subscriptionId, waitsUntil, isFreeMonth };
     let held = each.held;
     const parts = pricedParts(each);
-    for (const [n, { currency, credits, priceMinor }] of parts.entries()) {
+    for (const [n, { currency, ...part }] of parts.entries()) {
       const key = JSON.stringify([terms, currency]);
-      const row = rows.get(key) ?? { ...terms, currency, credits: 0, held: 0, priceMinor: 0n };
-      const onHold = n === parts.length - 1 ? held : Math.min(held, credits);
+      const row = rows.get(key) ?? { ...terms, currency, ...NONE };
+      const onHold = n === parts.length - 1 ? held : Math.min(held, part.credits);
       held -= onHold;
-      rows.set(key, Object.assign(row, { credits: row.credits + credits, held: row.held + onHold }));
-      row.priceMinor += priceMinor;
+      row.held += onHold;
+      row.credits += part.credits;
+      row.unused += part.unused;
+      row.costMinor += part.costMinor;
+      row.valueMinor += part.valueMinor;
+      rows.set(key, row);
     }
   }
   return [...rows.values()];
@@ -99,12 +104,11 @@ function rowsOf(left: readonly Left[], { waits }: Pick<Wallet, "waits">, at: num
 
 /** A unit that is used up has a row of zero. So has a free month, which must not come again after an import. */
 function emptyRows(rows: readonly Row[], units: Iterable<string>, month: FreeMonth | undefined): Row[] {
-  const none = { credits: 0, held: 0, priceMinor: 0n };
   const free = (month?.credits ?? [])
     .filter(({ unit }) => !rows.some((row) => row.unit === unit && row.isFreeMonth))
-    .map(({ unit }): Row => ({ ...none, unit, source: "free", expiresAt: month?.endsAt, isFreeMonth: true }));
+    .map(({ unit }): Row => ({ ...NONE, unit, source: "free", expiresAt: month?.endsAt, isFreeMonth: true }));
   const listed = new Set([...rows, ...free].map(({ unit }) => unit));
-  return [...free, ...[...units].filter((unit) => !listed.has(unit)).map((unit) => ({ ...none, unit }))];
+  return [...free, ...[...units].filter((unit) => !listed.has(unit)).map((unit) => ({ ...NONE, unit }))];
 }
 
 function hadMonth({ lots }: Holdings, month: FreeMonth): boolean {
@@ -169,7 +173,7 @@ export function balancesSheet(context: OperatorContext, filter: Filter): Sheet {
     held: (row) => row.held,
     to_come: (row) => (row.usableAt === undefined ? 0 : row.credits - row.held),
     source: (row) => row.source,
-    price: ({ priceMinor, currency }) => (currency ? new Decimal(decimalText(Number(priceMinor), currency)) : null),
+    price: (row) => (row.currency ? new Decimal(decimalText(priceOfRow(row), row.currency)) : null),
     currency: (row) => row.currency,
     expires_at: (row) => time(row.expiresAt),
     usable_at: (row) => time(row.usableAt),
