@@ -13,15 +13,13 @@ import { productsOfInvoice, productsOfSale, split, unnamedIn } from "./products.
 const madeAt = ({ createdSeconds = Infinity, state }: Reversal): number => Math.min(createdSeconds, state.atSeconds);
 
 /** Newest first: if the rows are more than went back, the oldest is the release of what was never captured. */
-function standing(kind: "refund" | "dispute", rows: readonly Reversal[], totalMinor: number): Cash[] {
+function standing(kind: "refund" | "dispute", rows: readonly Reversal[], totalMinor = Infinity): Cash[] {
   let leftMinor = totalMinor;
   return rows
     .filter(({ state }) => state.value.holds)
     .sort((a, b) => madeAt(b) - madeAt(a))
-    .map((row, position, all) => {
-      // Exchange rates can make a dispute count for more than it says.
-      const takesRest = kind === "dispute" && position === all.length - 1;
-      const amountMinor = takesRest ? leftMinor : Math.min(leftMinor, row.state.value.amountMinor);
+    .map((row) => {
+      const amountMinor = Math.min(leftMinor, row.state.value.amountMinor);
       leftMinor -= amountMinor;
       return [kind, row.id, amountMinor, madeAt(row)];
     });
@@ -30,12 +28,13 @@ function standing(kind: "refund" | "dispute", rows: readonly Reversal[], totalMi
 /** What has gone back of a payment. `partOf` gives the part that concerns this record. */
 function returnsOf(facts: PaymentFacts, booked: Booked | undefined, partOf = (all: number): number => all): Cash[] {
   const { refunds = [], disputes = [], refundTotals = [] } = facts;
-  const { refundedMinor, disputedMinor } = takingsOf(facts);
+  const { refundedMinor } = takingsOf(facts);
   const listed = standing("refund", refunds, refundedMinor);
   // A Charge's running total may be the only report of a refund.
   const announcedAt = refundTotals.map(({ seconds }) => seconds).sort((a, b) => b - a)[0];
   const unlisted: Cash = ["refund", "", refundedMinor + netOfCash(listed), announcedAt];
-  const open = [...listed, unlisted, ...standing("dispute", disputes, disputedMinor)];
+  // What Stripe withdrew, though a dispute of nearly all takes all the credits.
+  const open = [...listed, unlisted, ...standing("dispute", disputes)];
 
   const failed = refunds.flatMap((row): Cash[] => {
     const { holds, amountMinor } = row.state.value;

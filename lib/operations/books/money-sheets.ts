@@ -1,4 +1,6 @@
+import type { Table } from "../../aws/table.js";
 import { waitingFor } from "../../billing/purchase.js";
+import { idsOf, readOwnAccount } from "../../ledger/account-item.js";
 import type { OperatorContext } from "../context.js";
 import { decimalText } from "../money-text.js";
 import { timeText } from "../phrases.js";
@@ -23,18 +25,22 @@ const purchaseIdOf = ({ id, purchaseId = id }: MoneyRow): string => purchaseId;
 const decimal = (amountMinor: number, currency: string | null): Cell =>
   currency ? new Decimal(decimalText(amountMinor, currency)) : null;
 
-function isWanted({ account, unit }: Filter, sale: Sale | undefined): boolean {
-  if (account !== undefined && account !== sale?.data.account) return false;
-  return unit === undefined || Object.hasOwn(sale?.data.granted ?? {}, unit);
+/** A purchase keeps the id that it named, so an account's are also those of the ids that were merged into it. */
+async function wantedBy(table: Table, { account, unit }: Filter): Promise<(sale?: Sale) => boolean> {
+  const ids: unknown[] | undefined = account === undefined ? undefined : idsOf(await readOwnAccount(table, account));
+  return (sale) =>
+    (ids?.includes(sale?.data.account) ?? true) &&
+    (unit === undefined || Object.hasOwn(sale?.data.granted ?? {}, unit));
 }
 
 /** An entry names no account, so a filter has to look its purchase up. */
 async function* entryPages(context: OperatorContext, filter: Filter): AsyncGenerator<MoneyRow[]> {
   const rules = await deployedRules(context);
+  const isWanted = await wantedBy(context.table, filter);
   const isFiltered = (filter.account ?? filter.unit) !== undefined;
   for await (const rows of moneyRows(context.table, filter)) {
     const sales = await salesOf(context.table, rules, isFiltered ? rows.map(purchaseIdOf) : []);
-    yield rows.filter((row) => row.amountMinor !== 0 && isWanted(filter, sales.get(purchaseIdOf(row))));
+    yield rows.filter((row) => row.amountMinor !== 0 && isWanted(sales.get(purchaseIdOf(row))));
   }
 }
 
@@ -66,6 +72,7 @@ interface PurchaseRow {
 /** Holds the sums of every purchase in the period, since its entries come in no order. */
 async function* purchasePages(context: OperatorContext, filter: Filter): AsyncGenerator<PurchaseRow[]> {
   const rules = await deployedRules(context);
+  const isWanted = await wantedBy(context.table, filter);
   const found = new Map<string, PurchaseRow>();
   for await (const rows of moneyRows(context.table, filter)) {
     for (const row of rows) {
@@ -84,7 +91,7 @@ async function* purchasePages(context: OperatorContext, filter: Filter): AsyncGe
       const sale = sales.get(row.id);
       const holds = sale?.purchase.holder.id === row.id;
       const isListed = (holds && sale.purchase.ours) || Object.values(row.sums).some(Boolean);
-      return isListed && isWanted(filter, sale) ? { ...row, sale: holds ? sale : undefined } : [];
+      return isListed && isWanted(sale) ? { ...row, sale: holds ? sale : undefined } : [];
     });
   }
 }

@@ -124,6 +124,29 @@ describe("a month's money", () => {
     expect((await moneyIn(shop.context, JULY)).usd).toMatchObject({ payments: 0, netMinor: 0, products: [] });
   });
 
+  it("counts what a dispute withdrew, where that is nearly all that was left", async () => {
+    const shop = await newShop("2025-06-10T00:00:00Z");
+    const [most, more] = [1, 2].map((n) => sale({ n, metadata: PACK, currency: n === 1 ? "usd" : "eur" }));
+    await shop.play(most.completed, more.completed, more.refund(DAY, 50));
+    await shop.play(most.dispute(DAY, "created", "needs_response", { amount: 950 }));
+    await shop.play(more.dispute(2 * DAY, "created", "needs_response"));
+    expect(linesOf(await moneyIn(shop.context, JUNE))).toEqual([
+      ["eur", "pack-100", 1, 1000, 50, 1000, 0, -50],
+      ["usd", "pack-100", 1, 1000, 0, 950, 0, 50],
+    ]);
+    expect(await shop.points("ann")).toBe(0);
+  });
+
+  it("is listed for an account with that of the ids which were merged into it", async () => {
+    const shop = await newShop("2025-06-10T00:00:00Z");
+    const buy = (account_id, n) => shop.play(sale({ n, metadata: { ...PACK, account_id } }).completed);
+    for (const [n, account] of ["ann", "guest", "bob"].entries()) await buy(account, n);
+    await shop.make("merge", { from: "guest", into: "ann" });
+    await buy("guest", 3);
+    for (const name of ["money", "purchases"])
+      expect(cellsOf(await rowsOf(shop, name, { account: "ann" }), "purchase_id")).toEqual(["pi_0", "pi_1", "pi_3"]);
+  });
+
   it("is stored with nothing that the buyer or the app said", async () => {
     const shop = await newShop("2025-06-10T00:00:00Z", { plainOrders: true, forwardMetadata: ["note"] });
     const metadata = { account_id: "private-account", order_id: "private-order", note: "private-note" };
