@@ -68,7 +68,8 @@ function inBalance(change: Change): { readonly unit: string; readonly amount: nu
 export function scheduleOf(wallet: Wallet): Schedule {
   const { clock, serial, closedThrough, freeMonth, renewals, waits, holds, gifts, passes } = wallet;
   const grants = [...wallet.grants.values()].filter(({ id, unit }) => id !== totalId("paid", unit));
-  return { clock, serial, closedThrough, freeMonth, grants, renewals, waits, holds, gifts, passes };
+  const steppedAt = (wallet.steppedAt ?? 0) > clock ? wallet.steppedAt : undefined;
+  return { clock, steppedAt, serial, closedThrough, freeMonth, grants, renewals, waits, holds, gifts, passes };
 }
 
 /** One commit's changes. Nothing falls due between them, and what is taken comes first, so that what is given meets it. */

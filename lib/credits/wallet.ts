@@ -73,6 +73,8 @@ export type Pending = Change & { readonly at?: number };
 export interface Schedule {
   /** All that fell due by this time has happened. It never runs backwards. */
   clock: number;
+  /** Set while the clock lags a catch-up that takes several steps: when the last of them was stored. */
+  steppedAt?: number;
   /** How many movements there have been. */
   serial: number;
   /** No closed grant expired after this. Zero if there are none to look up. */

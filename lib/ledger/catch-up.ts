@@ -59,6 +59,7 @@ export async function onCurrentWallet<Result>(
     if (ran === STALE) return STALE;
     const [wallet, current] = ran;
     if (current) return { stored, wallet, result: current.result };
+    wallet.steppedAt = Math.max(wallet.steppedAt ?? 0, now);
     if ((await transact(table, walletWrites(stored, wallet))).length > 0) return STALE;
   }
 }

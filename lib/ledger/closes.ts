@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { updateOf } from "../aws/expression.js";
 import { FORMAT } from "../aws/formats.js";
 import type { Key } from "../aws/keys.js";
-import { getItem, queryPage, type Table, updateItem } from "../aws/table.js";
+import { getItem, getItems, queryPage, type Table, updateItem } from "../aws/table.js";
 import { packed, unpacked } from "../migrations/packing.js";
 import { placeAt } from "./entries.js";
 import { closesKey } from "./keys.js";
@@ -38,20 +38,31 @@ function totalsAt(edition: string, at: number): Key {
   return { ...closesKey(), sk: `${edition}#${placeAt(at)}` };
 }
 
-/** The account's, or else the latest of all accounts. Nothing if it is after `by`. */
+const closeIn = <Content>({ at, data }: Row): Close<Content> => ({ at, content: unpacked(data) });
+
+/** By account, for those that have one at or before `by`. */
+export async function readOwnCloses<Content>(
+  table: Table,
+  edition: string,
+  by: number,
+  accounts: readonly string[],
+): Promise<Map<string, Close<Content>>> {
+  const keys = by > 0 ? accounts.map((account) => closesKey(account)) : [];
+  const rows = new Map((await getItems<Row & Key>(table, keys)).map((row) => [row.pk, row]));
+  const closes = new Map<string, Close<Content>>();
+  for (const account of accounts) {
+    const row = rows.get(closesKey(account).pk);
+    if (row?.edition === edition && row.at <= by) closes.set(account, closeIn(row));
+  }
+  return closes;
+}
+
+/** The latest of all accounts, at or before `by`. */
 export async function readClose<Content>(
   table: Table,
   edition: string,
   by: number,
-  account?: string,
 ): Promise<Close<Content> | undefined> {
-  const row = await (account === undefined
-    ? latestTotals(table, edition, by)
-    : getItem<Row>(table, closesKey(account)));
-  return row?.edition === edition && row.at <= by ? { at: row.at, content: unpacked(row.data) } : undefined;
-}
-
-async function latestTotals(table: Table, edition: string, by: number): Promise<Row | undefined> {
   const [from, to] = [totalsAt(edition, 0), totalsAt(edition, by)];
   const { items } = await queryPage<Row>(table, {
     KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
@@ -60,7 +71,7 @@ async function latestTotals(table: Table, edition: string, by: number): Promise<
     ConsistentRead: true,
     Limit: 1,
   });
-  return items[0];
+  return items[0] && closeIn(items[0]);
 }
 
 /** One that is too large is left out, and so is one that is older than the stored one. */

@@ -3,7 +3,7 @@ import { partition, type Query, queryAll, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import { same } from "../billing/merge.js";
 import type { Grant } from "../credits/grant.js";
-import { type KeptGrant, type OpenHold, type Part, totalId } from "../credits/wallet.js";
+import { type KeptGrant, type OpenHold, type Part, type Schedule, totalId } from "../credits/wallet.js";
 import { packed, unpacked } from "../migrations/packing.js";
 import type { StoredAccount } from "./account-item.js";
 import { placeAt } from "./entries.js";
@@ -55,10 +55,15 @@ export function shiftsRowOf({ schedule, opening = [] }: StoredAccount, wallet: O
   return { since: schedule.clock, at, shifts, drawn, opening: carried, closed: rows, holds };
 }
 
+/** When the account's last row counts in the books. A step through a backlog must not land in a month that has ended. */
+export function lastRowAt({ clock, steppedAt = 0 }: Pick<Schedule, "clock" | "steppedAt">): number {
+  return Math.max(clock, steppedAt);
+}
+
 export function shiftsWrites(stored: StoredAccount, wallet: OpenedWallet): Write[] {
   const row = shiftsRowOf(stored, wallet);
   if (!row) return [];
-  const sk = `${placeAt(row.at)}-${placeAt(stored.revision)}`;
+  const sk = `${placeAt(lastRowAt(wallet))}-${placeAt(stored.revision)}`;
   return [{ Put: { Item: { pk: shiftsKey(stored.id), sk, v: FORMAT, data: packed(row) } } }];
 }
 

@@ -1,6 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { listAccounts } from "../../lib/operations/books/accounts.js";
 import { creditsIn } from "../../lib/operations/books/credits/figures.js";
+import { exportSheet } from "../../lib/operations/books/export.js";
+import { storeRules } from "../../lib/sweeper/deployed-rules.js";
 import { scansOf } from "../../lib/sweeper/scan-list.js";
 import { runScans } from "../../lib/sweeper/scans.js";
 import { FORMAT_1 } from "./format-1/release.js";
@@ -21,6 +23,10 @@ describe.each([
     const { app } = world;
     const books = (period) => creditsIn({ table: app.table, inbox: app }, period, () => {});
     const upgradedAt = app.now();
+    // A real clock moves on between two readings.
+    const { now } = app;
+    let readings = 0;
+    app.now = () => now() + readings++;
     async function expectAccounts() {
       const views = await Promise.all(ids.map(world.account));
       const sum = (read) => views.reduce((total, view) => total + (read(view) ?? 0), 0);
@@ -36,6 +42,19 @@ describe.each([
     }
     await expectAccounts();
     const past = await books({ untilMs: upgradedAt });
+
+    await storeRules(app.table, app.settings);
+    const { columns, pages } = exportSheet({ table: app.table, inbox: app }, "balances", {
+      untilMs: upgradedAt,
+      unit: "points",
+    });
+    const rows = [];
+    for await (const page of pages) rows.push(...page);
+    const cells = (column, some = rows) => some.reduce((sum, row) => sum + row[columns.indexOf(column)], 0);
+    const free = rows.filter((row) => row[columns.indexOf("source")] === "free");
+    const { closing, held, deferred, sources } = past.units.points;
+    expect([cells("balance"), cells("held"), cells("to_come")]).toEqual([closing, held, deferred]);
+    expect(cells("balance", free)).toBe(sources.free);
 
     for (const pause of [1000, 20 * 60_000]) {
       world.advance(pause);

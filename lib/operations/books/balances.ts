@@ -4,7 +4,7 @@ import { compareText } from "../../billing/merge.js";
 import { type FreeMonth, freeGrantId } from "../../credits/free-month.js";
 import { inSpendingOrder } from "../../credits/spending.js";
 import { heldParts, type KeptGrant, toComeOf, usableOf, type Wallet } from "../../credits/wallet.js";
-import { readOwnAccount } from "../../ledger/account-item.js";
+import type { StoredAccount } from "../../ledger/account-item.js";
 import { readEdition } from "../../ledger/closes.js";
 import { freeMonthOf } from "../../ledger/free-plan.js";
 import { tryOnAccount } from "../../ledger/preview.js";
@@ -15,10 +15,10 @@ import { deployedRules } from "../rules.js";
 import { listAccounts } from "./accounts.js";
 import { costOf, type Holdings, lotId, priceOf } from "./credits/holdings.js";
 import { type Remainder, remaindersOf, sharedOut } from "./credits/remainders.js";
-import { holdingsAt, type Reading } from "./credits/walk.js";
+import { type Reading, type Start, type Stop, startsOf, walk } from "./credits/walk.js";
 import { type Columns, Decimal, type Sheet, sheetOf } from "./csv.js";
-import { ACCOUNTS_AT_ONCE } from "./entries.js";
-import { firstPlace, markOf, originText } from "./origin.js";
+import { ACCOUNTS_AT_ONCE, readDueAccount } from "./entries.js";
+import { markOf, originText } from "./origin.js";
 
 // `export balances`: all that an import needs to give an account the same credits again.
 
@@ -116,9 +116,13 @@ function hadMonth({ lots }: Holdings, month: FreeMonth): boolean {
 }
 
 /** Just before `untilMs`. */
-async function rowsAt(reading: Reading, account: string, untilMs: number, month?: FreeMonth): Promise<Row[]> {
-  const { table, now } = reading;
-  const [stored, holdings] = await Promise.all([readOwnAccount(table, account), holdingsAt(reading, account, untilMs)]);
+async function rowsAt(
+  { table, now }: Reading,
+  stored: StoredAccount,
+  holdings: Holdings,
+  untilMs: number,
+  month?: FreeMonth,
+): Promise<Row[]> {
   if (stored.mergedInto !== undefined && stored.schedule.clock < untilMs) return [];
   const wallet = await tryOnAccount(table, stored, now, (each) => each);
   const [remainders, isToday] = [remaindersOf(holdings), untilMs > now];
@@ -150,19 +154,22 @@ async function* balancePages(context: OperatorContext, filter: Filter): AsyncGen
   const reading = { table, now, edition: await readEdition(table) };
   const untilMs = Math.min(filter.untilMs ?? Infinity, now + 1);
   const month = freeMonthOf(rules, untilMs - 1);
-  const balancesOf = async (account: string): Promise<Balance[]> => {
-    const [rows, first] = await Promise.all([rowsAt(reading, account, untilMs, month), firstPlace(table, account)]);
-    const origin = first && originText({ at: untilMs - 1, mark: markOf(account), firstEntry: first });
+  const balancesOf = async (start: Start): Promise<Balance[]> => {
+    const due = await readDueAccount(table, start.stored, now);
+    const { holdings }: Stop = (await walk(reading, { ...start, ...due }, [untilMs]).next()).value;
+    const [account, firstEntry] = [due.stored.id, holdings.firstPlace];
+    const rows = await rowsAt(reading, due.stored, holdings, untilMs, month);
+    const origin = firstEntry && originText({ at: untilMs - 1, mark: markOf(account), firstEntry });
     return rows.filter(({ unit }) => unit === (filter.unit ?? unit)).map((row) => ({ ...row, account, origin }));
   };
   const accounts = filter.account === undefined ? await sortedAccounts(table) : [filter.account];
-  yield* pMapIterable(accounts, balancesOf, { concurrency: ACCOUNTS_AT_ONCE });
+  yield* pMapIterable(startsOf(reading, accounts, untilMs), balancesOf, { concurrency: ACCOUNTS_AT_ONCE });
 }
 
 /** As they stood at the period's end. */
 export function balancesSheet(context: OperatorContext, filter: Filter): Sheet {
   const time = (ms: number | undefined): string | null => {
-    if (ms === undefined) return null;
+    if (ms === undefined || ms === Infinity) return null;
     const fraction = ms % 1000 === 0 ? "" : `.${`${ms % 1000}`.padStart(3, "0")}`;
     return timeText(ms, context.timeZone).replace(/(?<=T\d\d:\d\d:\d\d)/, fraction);
   };

@@ -21,6 +21,8 @@ export interface DatedEntry extends LedgerEntry {
   readonly createdAt: number;
   /** The format that it was written in. */
   readonly v?: number;
+  /** Its place, once it is posted. */
+  readonly sk?: string;
 }
 
 export interface DueAccount {
@@ -29,9 +31,9 @@ export interface DueAccount {
   readonly unposted?: { readonly entries: readonly DatedEntry[]; readonly row?: ShiftsRow };
 }
 
-/** This very id, even if it has been merged into another. Pass the stored account if it has been read. */
-export function readDueAccount(table: Table, account: string | StoredAccount, now: number): Promise<DueAccount> {
-  let current = account;
+/** This very id, even if it has been merged into another. */
+export function readDueAccount(table: Table, account: StoredAccount, now: number): Promise<DueAccount> {
+  let current: string | StoredAccount = account;
   return untilSettled<DueAccount>(async () => {
     const stored = typeof current === "string" ? await readOwnAccount(table, current) : current;
     current = stored.id;
@@ -54,7 +56,8 @@ export async function* dueAccounts(table: Table, by: number): AsyncGenerator<str
   }
 }
 
-async function* idsChanged(table: Table, since: number, until: number): AsyncGenerator<string> {
+/** Once each: every account that has an entry in the period, posted or not, and some that have none. */
+export async function* idsChanged(table: Table, since: number, until: number): AsyncGenerator<string> {
   // The due ones first, since a catch-up takes an account off that list and puts it on the other.
   const due = new Set<string>();
   for await (const id of dueAccounts(table, until - 1)) due.add(id);
@@ -62,15 +65,18 @@ async function* idsChanged(table: Table, since: number, until: number): AsyncGen
   for await (const id of listAccounts(table, since)) if (!due.has(id)) yield id;
 }
 
-/** Once each: every account that has an entry in the period, posted or not, and some that have none. */
-export async function* accountsChanged(table: Table, since: number, until: number): AsyncGenerator<StoredAccount> {
+export type Ids = Iterable<string> | AsyncIterable<string>;
+
+/** These very ids, in their order, with one call for each batch. */
+export async function* accountBatches(table: Table, all: Ids): AsyncGenerator<StoredAccount[]> {
   const ids: string[] = [];
   const read = async (): Promise<StoredAccount[]> => {
-    const items = await getItems<{ account: string }>(table, ids.splice(0).map(totalsKey));
-    return items.map((item) => accountIn(item.account, item));
+    const items = await getItems<{ account: string }>(table, ids.map(totalsKey));
+    const byId = new Map(items.map((item) => [item.account, item]));
+    return ids.splice(0).map((id) => accountIn(id, byId.get(id)));
   };
-  for await (const id of idsChanged(table, since, until)) if (ids.push(id) === ACCOUNTS_AT_ONCE) yield* await read();
-  yield* await read();
+  for await (const id of all) if (ids.push(id) === ACCOUNTS_AT_ONCE) yield await read();
+  yield await read();
 }
 
 /** Oldest first, from `since` and before `until`. */

@@ -6,7 +6,14 @@ import { timeText } from "../phrases.js";
 import { deployedRules } from "../rules.js";
 import { balancesSheet } from "./balances.js";
 import { type Columns, type Sheet, sheetOf } from "./csv.js";
-import { ACCOUNTS_AT_ONCE, accountsChanged, type DatedEntry, entriesBetween, readDueAccount } from "./entries.js";
+import {
+  ACCOUNTS_AT_ONCE,
+  accountBatches,
+  type DatedEntry,
+  entriesBetween,
+  idsChanged,
+  readDueAccount,
+} from "./entries.js";
 import { moneySheet, purchasesSheet } from "./money-sheets.js";
 import type { Period } from "./period.js";
 
@@ -19,7 +26,7 @@ const ENTRIES_PER_PAGE = 1000;
 
 const matches = (wanted: string | undefined, value: string | null): boolean => wanted === undefined || wanted === value;
 
-async function* pagesOfAccount(table: Table, account: string | StoredAccount, period: Required<Period>, now: number) {
+async function* pagesOfAccount(table: Table, account: StoredAccount, period: Required<Period>, now: number) {
   const page: DatedEntry[] = [];
   for await (const entry of entriesBetween(
     table,
@@ -37,15 +44,17 @@ async function* entryPages({ table, inbox }: OperatorContext, filter: ExportFilt
   await deployedRules({ table });
   const now = inbox.now();
   const period = { sinceMs: filter.sinceMs ?? 0, untilMs: Math.min(filter.untilMs ?? Infinity, now + 1) };
-  const accounts =
-    filter.account === undefined ? accountsChanged(table, period.sinceMs, period.untilMs) : [filter.account];
+  const ids = filter.account === undefined ? idsChanged(table, period.sinceMs, period.untilMs) : [filter.account];
+  async function* accounts(): AsyncGenerator<StoredAccount> {
+    for await (const batch of accountBatches(table, ids)) yield* batch;
+  }
   // Only an account's first page is read ahead, so that a long history is never held whole.
-  const begin = async (account: string | StoredAccount): Promise<[DatedEntry[], AsyncIterable<DatedEntry[]>]> => {
+  const begin = async (account: StoredAccount): Promise<[DatedEntry[], AsyncIterable<DatedEntry[]>]> => {
     const pages = pagesOfAccount(table, account, period, now);
     return [(await pages.next()).value ?? [], pages];
   };
   const wanted = ({ unit }: DatedEntry): boolean => matches(filter.unit, unit);
-  for await (const [first, rest] of pMapIterable(accounts, begin, { concurrency: ACCOUNTS_AT_ONCE })) {
+  for await (const [first, rest] of pMapIterable(accounts(), begin, { concurrency: ACCOUNTS_AT_ONCE })) {
     yield first.filter(wanted);
     for await (const page of rest) yield page.filter(wanted);
   }

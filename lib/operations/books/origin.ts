@@ -1,6 +1,4 @@
 import { digest } from "../../aws/keys.js";
-import { partition, queryPage, type Table } from "../../aws/table.js";
-import { entriesKey } from "../../ledger/keys.js";
 
 // The `exported_from` cell of a balance. By it, an import knows credits that are already here.
 
@@ -22,9 +20,4 @@ export function originText({ at, mark, firstEntry }: Origin): string {
 export function originIn(text: string): Origin | undefined {
   const [, at, mark = "", firstEntry] = /^(\d{1,14})\/([\w-]{6})\/([\w-]{1,100})$/.exec(text) ?? [];
   return firstEntry === undefined ? undefined : { at: Number(at), mark, firstEntry };
-}
-
-export async function firstPlace(table: Table, account: string): Promise<string | undefined> {
-  const { items } = await queryPage<{ sk: string }>(table, { ...partition(entriesKey(account)), Limit: 1 });
-  return items[0]?.sk;
 }

@@ -1,9 +1,13 @@
+import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
-import { dropCloses } from "../../../lib/ledger/closes.js";
+import { dropCloses, storeClose } from "../../../lib/ledger/closes.js";
+import { closesKey } from "../../../lib/ledger/keys.js";
 import { listAccounts } from "../../../lib/operations/books/accounts.js";
 import { exportSheet } from "../../../lib/operations/books/export.js";
 import { periodOfMonth } from "../../../lib/operations/books/period.js";
 import { buildReport } from "../../../lib/operations/books/report.js";
+import { sweepAccounts } from "../../../lib/sweeper/due-accounts.js";
+import { recordSweep } from "../../../lib/sweeper/last-sweep.js";
 import { useShops } from "./shop.js";
 import { monthStart, TRADE_CATALOG, trade } from "./trade.js";
 
@@ -60,6 +64,22 @@ describe("a month costs what happened in it", () => {
     }
     expect(costs[1]).toEqual(costs[0]);
     expect(costs[1][1]).toBeLessThan(costs[1][0] / 2);
+  });
+
+  it("makes one query for each account of lasting credits, and reads the rest in batches", async () => {
+    const shop = await shopAfter(2);
+    await reported(shop, month(0));
+    for (const run of [
+      (context) => buildReport(context, month(1)),
+      (context) => all(exportSheet(context, "balances").pages),
+    ]) {
+      const reads = [];
+      await watched(shop, run, ({ input }) => {
+        if (!input.RequestItems && !input.UpdateExpression && JSON.stringify(input).includes("regular-0"))
+          reads.push(input);
+      });
+      expect(reads).toHaveLength(1);
+    }
   });
 
   it("reads one account for that account's entries", async () => {
@@ -127,6 +147,40 @@ describe("a close", () => {
       await dropCloses(shop.table);
       expect((await reported(shop, period)).result).toEqual(result);
     }
+  });
+
+  it("is left out if it is too large, and the account is then read from the one before", async () => {
+    const shop = await shopAfter(2);
+    await reported(shop, month(0));
+    // What 10,000 grants would come to.
+    const content = { filler: randomBytes(400_000).toString("base64") };
+    const stored = await shop.items("closes#regular-0");
+    await storeClose(shop.table, "first", { at: monthStart(2), content }, "regular-0");
+    expect([stored.length, await shop.items("closes#regular-0")]).toEqual([1, stored]);
+
+    const lose = ({ input }) => {
+      if (input.UpdateExpression && input.Key.pk === "closes#regular-0") input.Key = closesKey("elsewhere");
+    };
+    await reported(shop, month(1), lose);
+    await trade(shop, { from: 2, until: 3, buyers: 4 });
+    const { result } = await reported(shop, month(2), lose);
+    expect(await shop.items("closes#regular-0")).toEqual(stored);
+    await dropCloses(shop.table);
+    expect((await reported(shop, month(2))).result).toEqual(result);
+  });
+
+  it("is stored while the sweeper cannot post an expiry, and still holds once it has", async () => {
+    const shop = await shopAfter(1);
+    await shop.adjust("stuck", "gift", 10, { reason: "gift", expiresAt: "2025-07-20T00:00:00Z" });
+    shop.at("2025-08-02T00:00:00Z");
+    await recordSweep(shop.table, { at: shop.app.now(), eventTypes: [] });
+    const [first, again] = [await reported(shop, month(1)), await reported(shop, month(1))];
+    expect([again.items < first.items, first.result.units.points.byKind.expiry]).toEqual([true, -10]);
+    await sweepAccounts(shop.app);
+    const { result } = await reported(shop, month(2));
+    await dropCloses(shop.table);
+    expect((await reported(shop, month(2))).result).toEqual(result);
+    expect((await reported(shop, month(1))).result).toEqual(first.result);
   });
 
   it("is worked out again once it has been dropped", async () => {

@@ -52,13 +52,14 @@ function byName<View>(names: readonly string[], view: (name: string) => View): R
 }
 
 export async function creditsIn(context: OperatorContext, period: Period, onAccount: () => void) {
-  const { timeZone } = context;
-  const until = Math.min(period.untilMs ?? Infinity, context.inbox.now() + 1);
+  // One reading of the clock, or what a catch-up would post now could fall just after the period.
+  const [{ table, timeZone }, now] = [context, context.inbox.now()];
+  const until = Math.min(period.untilMs ?? Infinity, now + 1);
   const since = Math.min(period.sinceMs ?? 0, until);
   const starts = monthStartsUpTo(until - 1, MONTHS_PLOTTED, timeZone);
   const ends = [...starts.slice(1), until];
   const monthEnds = [since, until].flatMap((time) => monthStartsUpTo(time, 1, timeZone));
-  const totals = await totalsAt(context, [since, ...ends], [...starts, ...monthEnds], onAccount);
+  const totals = await totalsAt({ table, now }, [since, ...ends], [...starts, ...monthEnds], onAccount);
   const at = (time: number): Sums => totals.get(time) as Sums;
   const [before, after] = [at(since), at(until)];
 

@@ -41,6 +41,8 @@ export interface Holdings {
   /** The last time at which anything happened. Nothing here depends on a later one, so an idle account need not be read. */
   at: number;
   lastSpendAt: number;
+  /** The place of its first entry. */
+  firstPlace?: string;
   /** Its history so far is of format 1 or 2. */
   isOld: boolean;
   readonly units: Map<string, UnitLevels>;
@@ -57,9 +59,10 @@ export function storedHoldings({ units, lots, holds, early, ...rest }: Holdings)
 }
 
 export function openHoldings(stored?: StoredHoldings): Holdings {
-  const { at = 0, lastSpendAt = 0, isOld = false, units, lots = [], holds, early } = stored ?? {};
+  const { at = 0, lastSpendAt = 0, isOld = false, firstPlace, units, lots = [], holds, early } = stored ?? {};
   const byId = new Map(lots.map((lot) => [lot.id, lot]));
-  return { at, lastSpendAt, isOld, units: new Map(units), lots: byId, holds: new Map(holds), early: new Map(early) };
+  const maps = { units: new Map(units), lots: byId, holds: new Map(holds), early: new Map(early) };
+  return { at, lastSpendAt, isOld, firstPlace, ...maps };
 }
 
 export function levelsOf({ units }: Holdings, unit: string): UnitLevels {

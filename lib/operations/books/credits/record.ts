@@ -33,15 +33,16 @@ const isRequest = (entry: DatedEntry): boolean => entry.key.startsWith(PREFIXES.
 /** Requests that were posted together keep their order. */
 const turnOf = (entry: DatedEntry): string => (isRequest(entry) ? PREFIXES.requests : entry.key);
 const isBlind = (entry: DatedEntry): boolean => entry.kind === "spend" && isRequest(entry) && !entry.parts;
-/** Such an entry cannot change which grants the spends before it took. */
+/** Like a blind spend, such an entry cannot change which grants the spends before it took. */
 const isOfPaidTotal = ({ grants, unit }: DatedEntry): boolean =>
   grants?.every((change) => placeOf(change) === totalId("paid", unit)) ?? false;
 
 export function record(holdings: Holdings, { at, entries, rows, arrivals }: Moment, onValue: OnValue): void {
   // A request is posted only on an account whose earlier catch-ups are stored.
   const isCaughtUp = rows.length > 0 || entries.some(isRequest);
-  if (!isCaughtUp && !entries.every(isOfPaidTotal)) shareEarly(holdings);
+  if (!isCaughtUp && !entries.every((entry) => isBlind(entry) || isOfPaidTotal(entry))) shareEarly(holdings);
   holdings.at = at;
+  holdings.firstPlace ??= entries[0]?.sk;
   for (const from of arrivals) absorb(holdings, from);
   const makesGrant = ({ grants = [] }: DatedEntry): number => Number(grants.some(({ isFirst }) => isFirst));
   const inTurn = entries.toSorted((a, b) => makesGrant(b) - makesGrant(a) || BY_REVISION.compare(turnOf(a), turnOf(b)));
@@ -99,7 +100,8 @@ function addEntry(holdings: Holdings, entry: DatedEntry, onValue: OnValue): void
     lot.left += amount;
     lot.expired -= amount;
   }
-  const isFreeFirst = kind === "bonus" || kind === "adjustment" || kind === "spend" || kind === "expiry";
+  const isFreeFirst =
+    kind === "bonus" || kind === "adjustment" || kind === "spend" || (kind === "expiry" && amount < 0);
   if (isOld(entry) && isFreeFirst) levels.oldFree = Math.max(0, levels.oldFree + amount);
 }
 
@@ -128,10 +130,7 @@ function addChange(holdings: Holdings, entry: DatedEntry, change: GrantChange, o
   tell(1n);
 }
 
-function addRow(
-  holdings: Holdings,
-  { at, shifts, drawn = [], opening = [], closed = [], holds = [] }: ShiftsRow,
-): void {
+function addRow(holdings: Holdings, { shifts, drawn = [], opening = [], closed = [], holds = [] }: ShiftsRow): void {
   for (const grant of opening) {
     const lot = lotOf(holdings, grant);
     if (lot.given === 0 || (grant.amount > 0 && lot.id === grant.id)) lot.terms = grantTermsOf(grant);
@@ -139,7 +138,7 @@ function addRow(
   }
   for (const [unit, levels] of holdings.units) {
     totalLot(holdings, "free", unit);
-    const mayHaveRaced = at - holdings.lastSpendAt <= LONGEST_FLIGHT_MS && !holdings.isOld;
+    const mayHaveRaced = holdings.at - holdings.lastSpendAt <= LONGEST_FLIGHT_MS && !holdings.isOld;
     levels.unshared = mayHaveRaced ? levels.unshared - sumOf(drawn, unit) : 0;
   }
   const find = (id: string): Lot | undefined => holdings.lots.get(lotId(id));

@@ -55,7 +55,10 @@ export function remaindersOf(holdings: Holdings): Remainder[] {
     own.lots.push(lot);
   }
   const remainders = [...units].flatMap(([unit, levels]) => {
-    total("free", unit).amount += levels.oldFree;
+    total("free", unit).amount += Math.min(levels.oldFree, Math.max(0, levels.balance));
+    // An earlier format's entries say how much is to come, but not when.
+    if (holdings.isOld)
+      remainderAt(`to come ${unit}`, unit, { source: "paid", usableAt: Infinity }).amount = levels.deferred;
     // As on the account's item, the paid total is whatever the others leave.
     const paid = total("paid", unit);
     const own = inSpendingOrder([...found.values()].filter((each) => each.unit === unit)) as Remainder[];

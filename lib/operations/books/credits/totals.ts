@@ -1,13 +1,11 @@
 import pMap from "p-map";
-import type { StoredAccount } from "../../../ledger/account-item.js";
 import { type Close, readClose, readEdition, storeClose } from "../../../ledger/closes.js";
 import { readLastSweep } from "../../../sweeper/last-sweep.js";
 import { groupedBy } from "../../bulk.js";
-import type { OperatorContext } from "../../context.js";
-import { ACCOUNTS_AT_ONCE, accountsChanged, readDueAccount } from "../entries.js";
+import { ACCOUNTS_AT_ONCE, idsChanged, readDueAccount } from "../entries.js";
 import { storedHoldings } from "./holdings.js";
 import { Sums, standingOf } from "./sums.js";
-import { type Reading, walk } from "./walk.js";
+import { type Reading, type Start, startsOf, walk } from "./walk.js";
 
 // The figures of all accounts at a time: the last close before it, and what has changed in the accounts written since.
 
@@ -32,17 +30,8 @@ async function store(work: Work, close: Close<object>, account?: string): Promis
 }
 
 /** Adds to each time's sums how the account changed between the time before and that one. */
-async function addAccount(
-  work: Work,
-  found: StoredAccount,
-  since: number,
-  changes: ReadonlyMap<number, Sums>,
-): Promise<void> {
-  const account = await readDueAccount(work.table, found, work.now);
-  // What is still to be posted may come with a row of shifts that is dated before such a close.
-  const { stored, unposted } = account;
-  const dueAt = Math.min(stored.pending[0]?.at ?? stored.dueAt, unposted?.entries[0]?.createdAt ?? Infinity);
-  for (const at of changes.keys()) if (dueAt < at) work.closable.delete(at);
+async function addAccount(work: Work, start: Start, since: number, changes: ReadonlyMap<number, Sums>): Promise<void> {
+  const account = { ...start, ...(await readDueAccount(work.table, start.stored, work.now)) };
   let [before, isUnstored] = [new Sums(), false];
   let close: Close<object> | undefined;
   for await (const { at, holdings, flows, hasChanged } of walk(work, account, [since, ...changes.keys()])) {
@@ -59,7 +48,7 @@ async function addAccount(
     isUnstored ||= hasChanged;
     if (isUnstored && work.closable.has(at)) close = { at, content: structuredClone(storedHoldings(holdings)) };
   }
-  if (close) await store(work, close, stored.id);
+  if (close) await store(work, close, start.stored.id);
   work.onAccount();
 }
 
@@ -70,7 +59,7 @@ async function totalsAfter(
 ): Promise<[number, Sums][]> {
   const since = base?.at ?? 0;
   const changes = new Map(times.map((at) => [at, new Sums()]));
-  const accounts = accountsChanged(work.table, since, Math.max(...times));
+  const accounts = startsOf(work, idsChanged(work.table, since, Math.max(...times)), since);
   await pMap(accounts, (each) => addAccount(work, each, since, changes), { concurrency: ACCOUNTS_AT_ONCE });
   let before = new Sums(base?.content);
   for (const [at, sums] of changes) {
@@ -83,12 +72,11 @@ async function totalsAfter(
 
 /** By time: the sums of all that is dated before it. Those at `monthEnds` are stored, once they can no longer change. */
 export async function totalsAt(
-  { table, inbox }: Pick<OperatorContext, "table" | "inbox">,
+  { table, now }: Pick<Reading, "table" | "now">,
   times: readonly number[],
   monthEnds: readonly number[],
   onAccount: () => void,
 ): Promise<Map<number, Sums>> {
-  const now = inbox.now();
   const [edition, sweep] = await Promise.all([readEdition(table), readLastSweep(table)]);
   // The operator's clock may be wrong, so the sweeper's must agree.
   const settledUntil = Math.min(now, sweep?.at ?? 0) - SETTLING_MS;

@@ -1,10 +1,10 @@
 import type { Table } from "../../../aws/table.js";
 import { readOwnAccount, type StoredAccount } from "../../../ledger/account-item.js";
-import { type Close, readClose } from "../../../ledger/closes.js";
+import { type Close, readOwnCloses } from "../../../ledger/closes.js";
 import { placeAt } from "../../../ledger/entries.js";
 import { mergeKey, shiftsKey } from "../../../ledger/keys.js";
-import { shiftsRows } from "../../../ledger/shifts.js";
-import { type DatedEntry, type DueAccount, entriesBetween, readDueAccount } from "../entries.js";
+import { lastRowAt, shiftsRows } from "../../../ledger/shifts.js";
+import { accountBatches, type DatedEntry, type DueAccount, entriesBetween, type Ids } from "../entries.js";
 import { type Holdings, openHoldings, type StoredHoldings } from "./holdings.js";
 import { type Moment, record, shareEarly } from "./record.js";
 import { Sums } from "./sums.js";
@@ -27,6 +27,24 @@ export interface Stop {
   readonly hasChanged: boolean;
 }
 
+export interface Start extends DueAccount {
+  /** Where the walk begins, which uses it up. */
+  readonly close?: Close<StoredHoldings>;
+}
+
+/** These accounts in their order, each with its close if that is not after `by`. */
+export async function* startsOf({ table, edition }: Reading, ids: Ids, by: number): AsyncGenerator<Start> {
+  for await (const batch of accountBatches(table, ids)) {
+    const closes = await readOwnCloses<StoredHoldings>(
+      table,
+      edition,
+      by,
+      batch.map(({ id }) => id),
+    );
+    for (const stored of batch) yield { stored, close: closes.get(stored.id) };
+  }
+}
+
 type Happening = Pick<Moment, "at"> & Partial<Moment>;
 
 async function* entriesOf(table: Table, account: DueAccount, since: number, until: number): AsyncGenerator<Happening> {
@@ -40,10 +58,10 @@ async function* rowsOf(table: Table, account: DueAccount, since: number, until: 
     KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
     ExpressionAttributeValues: { ":pk": shiftsKey(stored.id), ":from": placeAt(since), ":to": placeAt(until) },
   });
-  // A catch-up sets the clock, and dates its row by it.
-  for await (const row of stored.schedule.clock >= Math.max(1, since) ? rows : []) {
+  for await (const row of lastRowAt(stored.schedule) >= Math.max(1, since) ? rows : []) {
+    const [at = 0, revision = 0] = row.place.split("-").map(Number);
     // A catch-up that has landed since the account was read is the one that was worked out.
-    if (!unposted || Number(row.place.split("-")[1]) < stored.revision) yield { at: row.at, rows: [row] };
+    if (!unposted || revision < stored.revision) yield { at, rows: [row] };
   }
   if (unposted?.row && unposted.row.at < until) yield { at: unposted.row.at, rows: [unposted.row] };
 }
@@ -62,7 +80,9 @@ async function* mergesOf(
   for (const stored of former.sort((a, b) => mergedAt(a) - mergedAt(b))) {
     const at = mergedAt(stored);
     if (stored.mergedInto !== into.id || at < since || at >= until) continue;
-    for await (const { holdings } of walk(reading, { stored }, [at + 1], true)) yield { at, arrivals: [holdings] };
+    const close = (await readOwnCloses<StoredHoldings>(reading.table, reading.edition, at, [stored.id])).get(stored.id);
+    for await (const { holdings } of walk(reading, { stored, close }, [at + 1], true))
+      yield { at, arrivals: [holdings] };
   }
   if (since <= mergedAt(into) && mergedAt(into) < until) yield { at: mergedAt(into) };
 }
@@ -90,14 +110,12 @@ async function* momentsIn(streams: readonly AsyncGenerator<Happening>[]): AsyncG
 /** Stops just before each of these times, which ascend. With `staysWhole`, a merge takes nothing from the account. */
 export async function* walk(
   reading: Reading,
-  account: DueAccount,
+  account: Start,
   times: readonly number[],
   staysWhole = false,
 ): AsyncGenerator<Stop> {
-  const { table, edition } = reading;
+  const [{ table }, { close }] = [reading, account];
   const [id, leavesAt, until] = [account.stored.id, mergedAt(account.stored), times.at(-1) ?? 0];
-  const by = Math.min(times[0] ?? 0, staysWhole ? leavesAt : Infinity);
-  const close: Close<StoredHoldings> | undefined = by > 0 ? await readClose(table, edition, by, id) : undefined;
   const [holdings, since] = [openHoldings(close?.content), close?.at ?? 0];
   const moments = momentsIn([
     entriesOf(table, account, since, until),
@@ -118,11 +136,4 @@ export async function* walk(
     shareEarly(holdings);
     yield { at, holdings, flows, hasChanged };
   }
-}
-
-/** The account just before that time. `remaindersOf` tells what is left of each grant. */
-export async function holdingsAt(reading: Reading, account: string, untilMs: number): Promise<Holdings> {
-  const due = await readDueAccount(reading.table, account, reading.now);
-  const { value } = await walk(reading, due, [Math.min(untilMs, reading.now + 1)]).next();
-  return value.holdings;
 }
