@@ -122,15 +122,27 @@ describe("a close", () => {
     expect([await isComplete("2025-07-01T00:00:59Z"), await isComplete("2025-07-01T00:01:00Z")]).toEqual([false, true]);
   });
 
-  it("is left out by an operator who may only read, who gets the same report", async () => {
+  it("is left out by an operator who may only read, who gets the same report and keeps it in memory", async () => {
     const shop = await shopAfter(2);
     const readOnly = (command) => {
       if (command.input.UpdateExpression) throw Object.assign(new Error("No."), { name: "AccessDeniedException" });
     };
-    const { result } = await reported(shop, month(1), readOnly);
-    expect(await shop.items("closes")).toEqual([]);
+    let accountsRead = 0;
+    const { result } = await watched(
+      shop,
+      async (context) => {
+        const report = () => buildReport(context, month(1), () => accountsRead++);
+        const first = await report();
+        accountsRead = 0;
+        expect([await report(), accountsRead, await shop.items("closes")]).toEqual([first, 0, []]);
+        await dropCloses(shop.table);
+        expect([await report(), accountsRead]).toEqual([first, 6]);
+        return first;
+      },
+      readOnly,
+    );
     expect((await reported(shop, month(1))).result).toEqual(result);
-    expect(await shop.items("closes")).not.toEqual([]);
+    expect(await shop.items("closes#")).not.toEqual([]);
   });
 
   it("serves another time zone, and any other period, as if it had never been stored", async () => {

@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import type { Table } from "../../../aws/table.js";
 import { type Close, readClose, readEdition, storeClose } from "../../../ledger/closes.js";
 import { readLastSweep } from "../../../sweeper/last-sweep.js";
 import { groupedBy } from "../../bulk.js";
@@ -15,18 +16,29 @@ const SETTLING_MS = 3_600_000;
 interface Work extends Reading {
   /** The times at which a close may be stored. */
   readonly closable: Set<number>;
+  isDenied?: true;
   onAccount(): void;
 }
 
 type StoredSums = ReturnType<Sums["toJSON"]>;
 
-/** An operator who may only read gets the same figures, and leaves the next reader the same work. */
+/** The closes of all accounts that this process may not store, so that its console reads a history only once. */
+const unstored = new WeakMap<Table, (Close<StoredSums> & Pick<Reading, "edition">)[]>();
+
+/** An operator who may only read gets the same figures, and leaves the next process the same work. */
 async function store(work: Work, close: Close<object>, account?: string): Promise<void> {
-  if (!work.closable.has(close.at)) return;
+  if (!work.closable.has(close.at) || work.isDenied) return;
   await storeClose(work.table, work.edition, close, account).catch((error: Error) => {
     if (!error.name.startsWith("AccessDenied")) throw error;
-    work.closable.clear();
+    work.isDenied = true;
   });
+}
+
+async function closeBy({ table, edition }: Work, by: number): Promise<Close<StoredSums> | undefined> {
+  if (by <= 0) return { at: by, content: [] };
+  const stored = await readClose<StoredSums>(table, edition, by);
+  const own = unstored.get(table)?.filter((each) => each.edition === edition && each.at <= by) ?? [];
+  return [...own, stored ?? []].flat().sort((a, b) => b.at - a.at)[0];
 }
 
 /** Adds to each time's sums how the account changed between the time before and that one. */
@@ -57,14 +69,16 @@ async function totalsAfter(
   base: Close<StoredSums> | undefined,
   times: number[],
 ): Promise<[number, Sums][]> {
-  const since = base?.at ?? 0;
+  const [{ table, edition }, since] = [work, base?.at ?? 0];
   const changes = new Map(times.map((at) => [at, new Sums()]));
-  const accounts = startsOf(work, idsChanged(work.table, since, Math.max(...times)), since);
+  const accounts = startsOf(work, idsChanged(table, since, Math.max(...times)), since);
   await pMap(accounts, (each) => addAccount(work, each, since, changes), { concurrency: ACCOUNTS_AT_ONCE });
   let before = new Sums(base?.content);
   for (const [at, sums] of changes) {
     sums.addAll(before);
     await store(work, { at, content: sums });
+    if (work.isDenied && work.closable.has(at))
+      unstored.set(table, [...(unstored.get(table) ?? []), { edition, at, content: sums.toJSON() }]);
     before = sums;
   }
   return [...changes];
@@ -82,12 +96,7 @@ export async function totalsAt(
   const settledUntil = Math.min(now, sweep?.at ?? 0) - SETTLING_MS;
   const work = { table, now, edition, onAccount, closable: new Set(monthEnds.filter((at) => at <= settledUntil)) };
   const wanted = await Promise.all(
-    [...new Set(times)]
-      .sort((a, b) => a - b)
-      .map(async (at) => ({
-        at,
-        base: at > 0 ? await readClose<StoredSums>(table, edition, at) : { at, content: [] },
-      })),
+    [...new Set(times)].sort((a, b) => a - b).map(async (at) => ({ at, base: await closeBy(work, at) })),
   );
   const emptyUntil = wanted.findLast(({ base }) => base?.content.length === 0)?.base?.at ?? 0;
   const totals = new Map<number, Sums>();
