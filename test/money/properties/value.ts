@@ -1,3 +1,4 @@
+import { heldParts } from "../../../lib/credits/wallet.js";
 import { tryOnAccount } from "../../../lib/ledger/preview.js";
 import { booksOf, requireMonths, requireSame } from "../../operations/books/checks.js";
 import { play } from "../play.js";
@@ -30,10 +31,12 @@ export function check(history) {
     const shown = [balances.points, sources.points, held.points ?? 0];
     requireSame(require, "as the account", [points.closing, points.sources, points.held], shown);
 
-    const grants = await tryOnAccount(app.table, "ann", app.now(), ({ grants }) => [...grants.values()]);
+    const wallet = await tryOnAccount(app.table, "ann", app.now(), (each) => each);
+    const grants = [...wallet.grants.values()];
+    const freeOnHold = total(grants, ({ id, source }) => (source === "free" && heldParts(wallet).get(id)) || 0);
     const isPlain = grants.every(({ source, amount }) => amount >= 0 && (source === "paid" || amount === 0));
     if (!hasOnePrice || !isPlain) return;
-    const unused = points.closing + points.held + points.deferred;
+    const unused = points.closing + points.held - freeOnHold + points.deferred;
     // A proration's credits are rounded down, and its price is not.
     const rounding = 2 * YEN_PER_CREDIT * total(world.all("invoice"), ({ lines }) => lines.length) + unused / 10;
     const isRight = Math.abs(value.closingMinor - YEN_PER_CREDIT * unused) <= (unused === 0 ? 0 : rounding);
