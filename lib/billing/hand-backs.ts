@@ -7,7 +7,7 @@ import { same } from "./merge.js";
 import { share } from "./money.js";
 import { paidSeconds, precedesCutOver } from "./purchase.js";
 import type { InvoiceRow } from "./records.js";
-import { overlap } from "./spans.js";
+import { overlap, spansOf } from "./spans.js";
 import { latestStocks, stocksOf } from "./stock.js";
 import type { Stock, Tally } from "./take.js";
 import type { BoughtItem, Item } from "./terms.js";
@@ -110,7 +110,9 @@ export function takeHandBacks(
       each.item.subscriptionId === item.subscriptionId ? grantsFor(each.invoiceId, each.item, unit, month) : [];
     // An upgrade's grant is only what it added. The rest of that month is in the grants that it was netted with.
     const isAlike = (each: BoughtItem): number => Number(same(each.item.terms.expires, item.terms.expires));
-    const alikeFirst = bought.toSorted((a, b) => isAlike(b) - isAlike(a));
+    // Those end with it. A new period that only overlaps it would lose credits that last longer.
+    const endsWithIt = (each: BoughtItem): number => Number(spansOf(each.item).some(({ end }) => end === span.end));
+    const alikeFirst = bought.toSorted((a, b) => isAlike(b) - isAlike(a) || endsWithIt(b) - endsWithIt(a));
     const amount = rest > 0 ? tally.take(unit, rest, stocksAt(alikeFirst.flatMap(idsOf))) : 0;
     const isOlder = (each: BoughtItem): boolean => each.precedesCutOver && idsOf(each).some((id) => !stocks.has(id));
     return amount > 0 ? { piece, amount, predates: !!item.predates || bought.some(isOlder) } : [];

@@ -97,6 +97,21 @@ describe("what exceeds a grant", () => {
     expect(byPurchase(books)).toEqual({ in_1: [250], in_3: [2000] });
   });
 
+  it("comes off the month that it was netted with, and not off a new period that lasts longer", () => {
+    const allowance = { every: "month", expires: { periods: 1 } };
+    const anew = { ...TEAM, from: HALFWAY, to: month(1) + HALFWAY };
+    const books = played(
+      {
+        pro: { ...plan("price_pro", 500, allowance), prices: ["price_pro", "price_pro_year"] },
+        team: plan("price_team", 2000, allowance),
+      },
+      s.bill(1, 0, [PRO]).paid,
+      s.bill(2, 1, [unused(PRO, 0), YEARLY]).paid,
+      s.bill(3, HALFWAY, [unused(YEARLY, HALFWAY), anew]).paid,
+    );
+    expect(byPurchase(books)).toEqual({ in_1: [250], in_3: [2000] });
+  });
+
   it("moves on to the latest other grant, and the rest is dropped and its credit unbacked", () => {
     const second = s.bill(2, month(1), [renewed(TEAM)]);
     const refunded = second.refund(1, 12_000);
