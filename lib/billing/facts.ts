@@ -153,6 +153,8 @@ export interface InvoiceFacts extends Rulings {
   readonly totalMinor?: number;
   /** The total without tax. Both are below zero if it hands back more than it bills. */
   readonly netMinor?: number;
+  /** The digits that its number ends with. Stripe counts them up. */
+  readonly serial?: number;
   /** When Stripe applied the customer's balance to it. */
   readonly finalizedSeconds?: number;
   /** What the seller owed the customer before and after it. Absent if both are zero. */

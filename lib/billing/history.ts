@@ -2,7 +2,7 @@ import type { Books } from "./books.js";
 import type { InvoiceFacts, SubscriptionFacts } from "./facts.js";
 import { compareText, same } from "./merge.js";
 import { sum } from "./money.js";
-import type { History, InvoicePage, InvoiceRecord, InvoiceRow } from "./records.js";
+import type { History, InvoiceMark, InvoicePage, InvoiceRecord, InvoiceRow } from "./records.js";
 
 // Finds a subscription's paid invoices by time. Its own record lists the recent ones, and pages list the rest, so an
 // event costs the same however long the history is. Whatever changes one of them writes the subscription too, so that
@@ -14,14 +14,14 @@ const MAX_ROWS_LISTED = 200;
 const MAX_UNPAID_CREDITS = 20;
 
 /** A place in the order of Stripe's times. */
-export interface Moment extends Pick<InvoiceRow, "id" | "at" | "handsBack"> {
+export interface Moment extends InvoiceMark {
   readonly isLoss?: true;
 }
 
 /** Within one second, time is bought before it is handed back, and money goes back last. */
 export function compareMoments(a: Moment, b: Moment): number {
   const rank = ({ handsBack, isLoss }: Moment): number => (isLoss ? 2 : handsBack ? 1 : 0);
-  return a.at - b.at || rank(a) - rank(b) || compareText(a.id, b.id);
+  return a.at - b.at || rank(a) - rank(b) || (a.serial ?? 0) - (b.serial ?? 0) || compareText(a.id, b.id);
 }
 
 /** Its own, and any other whose prorations it bills. */
@@ -33,12 +33,14 @@ export function subscriptionsOf({ subscriptionId, lines = [] }: InvoiceFacts): s
 export function rowOf(id: string, { facts, time }: InvoiceRecord): InvoiceRow {
   const { createdSeconds: at = 0, lines = [], totalMinor = 0 } = facts;
   const periods = lines.flatMap(({ period }) => period ?? []);
+  const handsBack = lines.some(({ proration, period, sign }) => proration && period && sign !== 1) || undefined;
   return {
     id,
     at,
     start: Math.min(at, ...periods.map(({ start }) => start)),
     end: Math.max(at, ...periods.map(({ end }) => end)),
-    handsBack: lines.some(({ proration, period, sign }) => proration && period && sign !== 1) || undefined,
+    handsBack,
+    serial: handsBack && facts.serial,
     isCredit: totalMinor < 0 || undefined,
     lostAt: time?.lostAt,
     reaches: time?.reaches,
@@ -99,7 +101,7 @@ export function withInvoice(history: History, subscriptionId: string, id: string
   const starts = [history.firstStart ?? [], ordinary.map(({ start }) => start)].flat();
   const latest = <Mark extends Moment>(known: Mark | undefined, mark: Mark, counts: boolean): Mark | undefined =>
     counts && (!known || compareMoments(known, mark) <= 0) ? mark : known;
-  const mark = { id, at: row.at, handsBack: row.handsBack };
+  const mark = { id, at: row.at, handsBack: row.handsBack, serial: row.serial };
   const isOrdinary =
     facts.subscriptionId === subscriptionId && !!facts.lines?.some((line) => line.recurring && !line.proration);
   const isUnpaidCredit = time?.unbackedMinor !== undefined && !time.signs.some(Boolean);

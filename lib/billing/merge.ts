@@ -192,6 +192,7 @@ function joinsWith(observed: typeof latestObserved): { [Kind in keyof FactsByKin
       amountPaidMinor: Math.max,
       totalMinor: Math.max,
       netMinor: Math.max,
+      serial: Math.max,
       finalizedSeconds: Math.min,
       balance: either,
       voidedSeconds: Math.min,

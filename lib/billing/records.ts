@@ -187,11 +187,15 @@ export interface InvoiceRow extends Period, Pick<InvoiceTime, "lostAt" | "reache
   readonly at: number;
   /** It has a proration that may hand time back. */
   readonly handsBack?: true;
+  /** Orders two plan changes of one second, since the later hands back what the earlier bought. Ids are in no order. */
+  readonly serial?: number;
   /** Its total is below zero. */
   readonly isCredit?: true;
   /** It is another subscription's, and bills prorations of this one. */
   readonly isGuest?: true;
 }
+
+export type InvoiceMark = Pick<InvoiceRow, "id" | "at" | "handsBack" | "serial">;
 
 export interface InvoicePage {
   readonly rows: readonly InvoiceRow[];
@@ -205,10 +209,10 @@ export interface History extends InvoicePage {
   /** When the earliest ordinary line began. */
   readonly firstStart?: number;
   /** The latest invoice that has an ordinary line, and the latest of those that took a payment. */
-  readonly lastOrdinary?: Pick<InvoiceRow, "id" | "at" | "handsBack">;
-  readonly lastCharged?: Pick<InvoiceRow, "id" | "at" | "handsBack">;
+  readonly lastOrdinary?: InvoiceMark;
+  readonly lastCharged?: InvoiceMark;
   /** The latest that bought time, and when that time ends. A trial's line of zero buys none. */
-  readonly lastBought?: Pick<InvoiceRow, "id" | "at" | "handsBack" | "end">;
+  readonly lastBought?: InvoiceMark & Pick<InvoiceRow, "end">;
 }
 
 export type RenewalWait = Pick<Wait, "from" | "until"> & { readonly account: string };

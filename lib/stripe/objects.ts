@@ -199,6 +199,7 @@ export const invoice = shape({
   amount_paid_off_stripe: maybe(integer),
   amount_due: maybe(integer),
   billing_reason: word,
+  number: word,
   metadata,
   total: maybe(integer),
   total_excluding_tax: maybe(integer),

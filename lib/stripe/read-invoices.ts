@@ -52,6 +52,7 @@ export function readInvoice(
     paid: isVoid ? undefined : paidAt === undefined ? paidTime(sighting, invoice.created) : { bySeconds: paidAt },
     isVoid: isVoid || undefined,
     createdSeconds: invoice.created,
+    serial: Number(/\d{1,15}$/.exec(invoice.number ?? "")?.[0]) || undefined,
     amountPaidMinor,
     totalMinor: invoice.total ?? amountPaidMinor,
     netMinor: invoice.total_excluding_tax ?? (invoice.total ?? amountPaidMinor) - (invoice.tax ?? 0),

@@ -70,6 +70,17 @@ it("up on day 10 and down on day 12, between plans that last 60 days, leaves no 
   expect(byPurchase(books)).toEqual({ pi_9: [100], in_1: [100], in_2: [60] });
 });
 
+it("follows the invoices' numbers, and not their ids, when a plan is changed twice in one second", () => {
+  const books = played(
+    CATALOG,
+    s.bill(1, 0, [PRO]).paid,
+    s.bill(3, HALFWAY, changed(PRO, TEAM), { number: "7F3A-0009" }).paid,
+    s.bill(2, HALFWAY, changed(TEAM, PRO), { number: "7F3A-0010" }).paid,
+  );
+  expect(byPurchase(books)).toEqual({ in_1: [500] });
+  expect(books.records.get("invoice:in_2").record.time.unbackedMinor).toBeUndefined();
+});
+
 describe("what exceeds a grant", () => {
   it("comes off the same month of the year that was upgraded", () => {
     const years = ["price_pro_year", "price_team_year", "price_basic_year"].map((price) => ({ ...YEARLY, price }));

@@ -25,7 +25,8 @@ function collect(timeline, invoice) {
 /** `beforePayment` may lower what is due. */
 function bill(life, lines, beforePayment = (invoice) => invoice) {
   const { timeline, object, balance, unbilled } = life;
-  const fields = { ...timeline.fresh("in"), lines: [...unbilled.splice(0), ...lines], fromBalance: balance };
+  const number = `SHOP-${`${life.bills.length + 1}`.padStart(4, "0")}`;
+  const fields = { ...timeline.fresh("in"), number, lines: [...unbilled.splice(0), ...lines], fromBalance: balance };
   const invoice = timeline.record("invoice.paid", beforePayment(recurring.invoice(object, fields)));
   life.balance = -invoice.ending_balance;
   life.bills.push({ invoice, paid: invoice.amount_paid > 0 ? collect(timeline, invoice) : undefined });
