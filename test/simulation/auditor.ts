@@ -28,6 +28,8 @@ export class Auditor {
   onFirstGrant = [];
   #entryKeys = new Set();
   #sums = new Map();
+  /** The part of a purchase's sum that has expired. */
+  #expired = new Map();
   #totals = new Map();
   #owners = new Map();
   #accounts = new Map();
@@ -137,11 +139,12 @@ export class Auditor {
       "applied once",
       `the entry ${(before ?? after).key} was written again`,
     );
-    const { key, account, unit, amount, purchaseId } = after;
+    const { key, kind, account, unit, amount, purchaseId } = after;
     this.#entryKeys.add(key);
     for (const of of purchaseId ? ["", purchaseId] : [""]) {
       const name = `${account} ${unit} ${of}`;
       this.#sums.set(name, (this.#sums.get(name) ?? 0) + amount);
+      if (kind === "expiry") this.#expired.set(name, (this.#expired.get(name) ?? 0) - amount);
     }
     if (purchaseId && unit === "points") for (const call of this.onFirstGrant.splice(0)) call();
   }
@@ -157,9 +160,11 @@ export class Auditor {
     for (const [name, sum] of this.#sums) {
       const [account, unit, purchaseId] = name.split(" ");
       if (purchaseId) {
+        // A refund of expired credits undoes their expiry in the catch-up, which no read or spend can get ahead of.
+        const toUndo = this.#totals.get(account)?.pending ? (this.#expired.get(name) ?? 0) : 0;
         // An invoice may hand back more time than it buys.
         this.require(
-          sum >= 0 || (unit === "points" && purchaseId.startsWith("in_")),
+          sum + toUndo >= 0 || (unit === "points" && purchaseId.startsWith("in_")),
           "taken back",
           `${account} holds ${sum} ${unit} of ${purchaseId}`,
         );

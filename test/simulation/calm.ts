@@ -1,3 +1,6 @@
+import { stands } from "../../lib/billing/purchase.js";
+import { requestCorrection } from "../../lib/operations/requests.js";
+import { holderIn } from "../../lib/operations/scan.js";
 import { voidPurchase } from "../money/operator.js";
 import { Product } from "../money/product.js";
 import { isGiven, pointsOf } from "./account-auditor.js";
@@ -7,7 +10,31 @@ import { stripeOf } from "./stripe.js";
 // The same events on a calm day: each comes once and on time, nothing fails, and nobody spends. Faults and races must not
 // change what the accounts end with. Whether that is what the money bought is for the properties in ../money to say.
 
-async function calmRun({ history, timeline, rulings, scheduler }, catalog) {
+/** These tables keep bytes as base64. */
+const purchasesIn = ({ items }) =>
+  [...items("payment#"), ...items("invoice#")].map(({ pk, data }) =>
+    holderIn({ pk, data: data[0] === "{" ? data : Buffer.from(data, "base64") }),
+  );
+
+/** The purchases that have fixed the terms of the edited product, and whether those are the new ones. */
+export function soldAroundEdit({ edit, table, timeline: { firstSku } }) {
+  const { points } = editedCatalog(firstSku)[firstSku].credits;
+  return (edit ? purchasesIn(table) : []).flatMap(({ kind, id, record }) => {
+    const terms =
+      (kind === "invoice" || stands(record.grant)) && record.grant?.terms.find(({ sku }) => sku === firstSku);
+    return terms ? { kind, id, isEdited: terms.credits[0]?.amount === points } : [];
+  });
+}
+
+/**
+ * A purchase that was on its way during a catalog edit may have got either catalog, so it gets the same one here. The
+ * endings under the two are no bounds: an invoice that hands time back gives less when that time is worth more.
+ */
+export async function calmEnding(world) {
+  const { history, timeline, rulings, scheduler, edit } = world;
+  const [sold, edited] = [soldAroundEdit(world), editedCatalog(timeline.firstSku)];
+  const isAllEdited = edit && !edit.wasAllGranted && sold.every(({ isEdited }) => isEdited);
+  const catalog = edit?.andReprice || isAllEdited ? edited : CATALOG;
   const clock = { now: timeline.served()[0].atMs };
   const unhindered = { scheduler: clock, gate: { pass: (_, call) => call() }, count() {} };
   const product = new Product(history.apiKey ? stripeOf(unhindered, timeline) : undefined, () => clock.now);
@@ -19,7 +46,15 @@ async function calmRun({ history, timeline, rulings, scheduler }, catalog) {
     clock.now = atMs;
     await product.deliver(event);
   }
-  for (const { id, voided } of rulings.toSorted((a, b) => a.stamp - b.stamp)) await voidPurchase(product, id, !voided);
+  for (const { kind, id } of sold.filter(({ isEdited }) => isEdited && catalog !== edited)) {
+    await product.deploy({ catalog: edited, accounts, grantsFrom, indexShards: 1 });
+    // The command would wait for its result on the simulated clock, which stands still here.
+    const repriced = [{ id: timeline.firstSku, stamp: clock.now }];
+    await requestCorrection(product.app, "reprice", { kind, id, facts: { repriced } });
+    await product.drain();
+  }
+  for (const { typed, voided } of rulings.toSorted((a, b) => a.stamp - b.stamp))
+    await voidPurchase(product, typed, !voided);
   clock.now = scheduler.now;
   await product.sweep();
 
@@ -29,15 +64,9 @@ async function calmRun({ history, timeline, rulings, scheduler }, catalog) {
     const [given, expired] = [entries.filter(isGiven), entries.filter(({ kind }) => kind === "expiry")];
     endings[id] = { ...(await product.account(id)), given: pointsOf(given), expired: 0 - pointsOf(expired) };
   }
-  return endings;
-}
-
-/** One ending, or two if purchases were on their way during a catalog edit: under the old catalog, and under the new. */
-export async function calmEndings(world) {
-  const { edit, timeline } = world;
-  const endings = [];
-  if (!edit?.andReprice) endings.push(await calmRun(world, CATALOG));
-  if (edit && (edit.andReprice || !edit.wasAllGranted))
-    endings.push(await calmRun(world, editedCatalog(timeline.firstSku)));
-  return endings;
+  // Invoices below zero that count for nothing, since the time that they hand back was never paid for.
+  const unpaidCredits = purchasesIn(product).flatMap(({ id, record: { time } }) =>
+    time?.unbackedMinor !== undefined && !time.signs.some(Boolean) ? id : [],
+  );
+  return { accounts: endings, unpaidCredits };
 }

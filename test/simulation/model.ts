@@ -148,9 +148,9 @@ export function pointsOfSale(sale, catalog) {
 function isInGoodStanding({ isVoided }, purchases, { id, status }) {
   const own = purchases.filter(({ subscription }) => subscription === id);
   const isPaid = own.some(({ outcome }) => outcome === "paid") && own.every((each) => each.status !== "disputed");
-  // Stripe credits time whose invoice failed, and pays the next invoice from that credit.
+  // Stripe credits time whose invoice failed or was voided here, and pays the next invoice from that credit.
   const latest = own.map(({ invoice }) => invoice).reduce((a, b) => (b.created >= a.created ? b : a), own[0]?.invoice);
-  const isOnUnpaidCredit = own.some(({ outcome }) => outcome !== "paid") && latest.amount_paid === 0;
+  const isOnUnpaidCredit = own.some(({ outcome, voided }) => outcome !== "paid" || voided) && latest.amount_paid === 0;
   return ["trialing", "active"].includes(status) && isPaid && !isOnUnpaidCredit && !isVoided([id]);
 }
 

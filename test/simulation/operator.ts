@@ -23,7 +23,7 @@ async function planned(world, plan) {
   return answerOf(plan(contextOf(world)));
 }
 
-/** `world.rulings` gets what the operator was shown and confirmed. */
+/** `world.rulings` gets what the operator was shown and confirmed. An order's id voids more than that of its payment. */
 export function rule(world, id, undo, done = () => {}) {
   const plan = () => planned(world, (context) => planVoid(context, id, { undo }));
   insist(world, "operator", plan, (shown) => {
@@ -31,7 +31,7 @@ export function rule(world, id, undo, done = () => {}) {
     if (shown.refusal || shown.isRepeat || isPartOfOrder) return;
     const { voided, stamp } = shown;
     world.count(undo ? "a void was undone" : `a ${shown.kind} was voided`);
-    world.rulings.push({ id: shown.id, voided, stamp });
+    world.rulings.push({ id: shown.id, typed: id, voided, stamp });
     insist(world, "operator", () => applyVoid(contextOf(world), world.rewrite("Void", shown), "a test"), done);
   });
 }

@@ -2,7 +2,7 @@ import { resendRow } from "../../lib/outbox/resend.js";
 import { sweepEndedAccess } from "../../lib/sweeper/access.js";
 import { sweepAccounts } from "../../lib/sweeper/due-accounts.js";
 import { ACTIONS, deliver, eventsOf, planActions, planDeliveries, planLinks } from "./actors.js";
-import { calmEndings } from "./calm.js";
+import { calmEnding } from "./calm.js";
 import { deploy } from "./deployment.js";
 import { reprice } from "./operator.js";
 import { DAY, HOUR, inSimulatedTime, Scheduler, SECOND, Violation } from "./scheduler.js";
@@ -122,7 +122,7 @@ async function judge(world) {
   const { scheduler, history, table, auditor } = world;
   // The odd minutes keep the readers' clocks, which differ, on one side of every expiry.
   scheduler.now += 2 * HOUR + 1033 * SECOND + history.readAfterMs;
-  const calm = await calmEndings(world);
+  const calm = await calmEnding(world);
   await read(world, calm);
   const due = () => table.items("account#").find(({ dueAt }) => dueAt <= scheduler.now);
   if (!due()) return;

@@ -14,8 +14,7 @@ const amountOf = (items) => sum(items.map(({ amount }) => amount));
  */
 export function comparePoints(world, id, calm, { balances, held, expiring }) {
   const audited = world.auditor.account(id);
-  const [lowest, highest] = [calm[0], calm.at(-1)];
-  between(`what ${id} was given`, audited.total(isGiven), lowest.given, highest.given);
+  same(`what ${id} was given`, audited.total(isGiven), calm.given);
   const spends = [...world.spends.values()].filter(({ account, statusCode }) => account === id && statusCode === 200);
   const spent = amountOf(spends) + sum(world.holds.map((hold) => (hold.account === id ? hold.captured : 0)));
   same(`what ${id} spent`, 0 - audited.total(({ kind }) => kind === "spend"), spent);
@@ -30,14 +29,14 @@ export function comparePoints(world, id, calm, { balances, held, expiring }) {
   const drawn = spent - amountOf(adjustments.filter(({ amount }) => amount < 0));
   const owed = audited.hasExpiries && audited.mayHaveOwed ? audited.everTaken : 0;
   const net = amountOf(adjustments) - spent;
-  const least = lowest.balance + net - owed;
-  const most = highest.balance + net + Math.min(highest.expired, drawn + owed);
+  const least = calm.balance + net - owed;
+  const most = calm.balance + net + Math.min(calm.expired, drawn + owed);
   between(`${id}'s points`, balances.points ?? 0, least, most);
   if (!audited.hasExpiries || drawn + owed > 0) return;
   world.count("an account's expiry dates were compared exactly");
-  for (const date of new Set([...expiring.map(({ expiresAt }) => expiresAt), ...Object.keys(highest.expiring)])) {
+  for (const date of new Set([...expiring.map(({ expiresAt }) => expiresAt), ...Object.keys(calm.expiring)])) {
     const amount = amountOf(expiring.filter(({ expiresAt }) => expiresAt === date));
-    between(`what ${id} has until ${date}`, amount, lowest.expiring[date] ?? 0, highest.expiring[date] ?? 0);
+    same(`what ${id} has until ${date}`, amount, calm.expiring[date] ?? 0);
   }
 }
 

@@ -1,5 +1,6 @@
 import { isGiven } from "./account-auditor.js";
 import { callApi } from "./calls.js";
+import { soldAroundEdit } from "./calm.js";
 import { keptOf, pointsOfSale, predict, sum } from "./model.js";
 import { SECOND } from "./scheduler.js";
 import { accountsOf, BONUS, CATALOG, CUT_OVER_MS, editedCatalog } from "./shop.js";
@@ -28,6 +29,15 @@ function catalogsFor({ edit, timeline }, { paidAt }) {
   return paidAt * SECOND > edit.atMs ? [edited] : [CATALOG, edited];
 }
 
+/** The calm run takes each invoice's catalog on trust, so this checks that it could have had it. */
+function compareTerms(world, purchases) {
+  for (const { id, isEdited } of soldAroundEdit(world)) {
+    const invoice = purchases.find((purchase) => purchase.invoice?.id === id);
+    const allowed = invoice ? catalogsFor(world, invoice).map((catalog) => catalog !== CATALOG) : [isEdited];
+    same(`whether ${id} has the edited catalog's terms`, isEdited, allowed.includes(isEdited) ? isEdited : allowed[0]);
+  }
+}
+
 /** Whoever else had it on the way has nothing of it now. */
 function compareSale(world, sale) {
   for (const id of accountsOf(world.history)) {
@@ -46,12 +56,12 @@ export async function compareWithModel(world, calm) {
   compareWithMoney(world, purchases);
   compareBooks(world, purchases);
   for (const sale of purchases.filter(({ invoice }) => !invoice)) compareSale(world, sale);
+  compareTerms(world, purchases);
   for (const [id, expected] of Object.entries(model.accounts)) {
     const account = await get(`accounts/-?id=${id}`);
-    const calmly = calm.map((ending) => ending[id]);
-    comparePoints(world, id, calmly, account);
-    compareAccess(id, expected, calmly[0], account);
-    compareBonuses(id, world.history.givesBonuses ? purchases : [], account.balances);
+    comparePoints(world, id, calm.accounts[id], account);
+    compareAccess(id, expected, calm.accounts[id], account);
+    compareBonuses(id, world.history.givesBonuses ? purchases : [], calm, account.balances);
   }
   const strangers = world.auditor.accountIds().filter((id) => id !== "shop" && !(id in model.accounts));
   same("who else has entries", strangers, []);
@@ -98,13 +108,15 @@ function compareAccess(id, expected, calm, { entitlements, subscriptions }) {
   same(`${id}'s subscriptions`, subscriptions.toSorted(byId), listed.sort(byId));
 }
 
-function compareBonuses(id, purchases, { stars = 0, gifts = 0 }) {
+function compareBonuses(id, purchases, { unpaidCredits }, { stars = 0, gifts = 0 }) {
   const bonusOf = (some) => sum(some.map((purchase) => keptOf(BONUS, purchase)));
   const named = ({ account, alsoNamed }) => [account, ...alsoNamed];
   const surely = purchases.filter((purchase) => purchase.mustBeTold && named(purchase).every((each) => each === id));
   const perhaps = purchases.filter((purchase) => purchase.mayBeTold && named(purchase).includes(id));
-  // A tied bonus follows its purchase.
-  const own = purchases.filter(({ account, isOwed, voided }) => account === id && isOwed && !voided);
+  // A tied bonus follows its purchase, so an invoice that cost nothing and counts for nothing leaves none.
+  const own = purchases
+    .filter(({ account, isOwed, voided }) => account === id && isOwed && !voided)
+    .filter((purchase) => purchase.price > 0 || !unpaidCredits.includes(purchase.id));
   between(`${id}'s tied bonus`, stars, bonusOf(own.filter(({ mustBeTold }) => mustBeTold)), bonusOf(own));
   between(`${id}'s welcome gift`, gifts, Math.min(1, surely.length), Math.min(1, perhaps.length));
 }
