@@ -29,6 +29,8 @@ const COVERS = [
     guard: "the version check",
     cover: "the business key",
     check: "applied once",
+    // The key covers only the credits. The money is booked twice, since the version is its one guard.
+    alone: "model",
     history: { apiKey: true, sale: { sku: "pack" }, actions: [{ does: "sync", atMs: 0, amount: 0 }] },
   },
   {
@@ -46,12 +48,12 @@ const COVERS = [
 ];
 
 describe("where one guard covers for another, only taking both away changes the result", () => {
-  test.each(COVERS)("$guard, and $cover", async ({ guard, cover, check, history }) => {
+  test.each(COVERS)("$guard, and $cover", async ({ guard, cover, alone, check, history }) => {
     const run = (seed, ...guards) => failedCheck(plainSale({ ...history, seed }), guards, PROTOCOL_CHECKS);
     let seed = 0;
     while (++seed <= 20 && (await run(seed, guard, cover)) === undefined);
     const results = [await run(seed, guard), await run(seed, cover), await run(seed, guard, cover)];
-    expect(results).toEqual([undefined, undefined, check]);
+    expect(results).toEqual([alone, undefined, check]);
   });
 });
 
