@@ -12,14 +12,15 @@ const copy = (value) => JSON.parse(JSON.stringify(value));
 export function newAccount(maxWrites = Infinity) {
   let saved = { schedule: EMPTY_SCHEDULE, balances: new Map(), drawn: new Map(), pending: [] };
   let dueAt = Infinity;
-  const [rows, movements] = [new Map(), []];
+  const [rows, movements, committed] = [new Map(), [], []];
 
   function run(act) {
     for (const traces = new Map(); ; ) {
       const wallet = openWallet(saved, traces);
       const result = act(wallet);
       if ([...wallet.lookedUp.keys()].every((id) => traces.has(id))) return [wallet, result];
-      for (const id of wallet.lookedUp.keys()) traces.set(id, { closed: rows.get(id) });
+      for (const [id, { unit }] of wallet.lookedUp)
+        traces.set(id, { closed: rows.get(id), history: committed.filter((change) => change.unit === unit) });
     }
   }
   function store(act) {
@@ -52,6 +53,7 @@ export function newAccount(maxWrites = Infinity) {
         usableAt: each.usableAt > now ? each.usableAt : undefined,
       }));
       for (const { unit, amount, usableAt } of grants) addTo(saved.balances, unit, usableAt ? 0 : amount);
+      committed.push(...grants);
       saved.pending.push(...pendingAt(now, [...grants.map((grant) => ({ grant })), ...others]));
       dueAt = 0;
     },

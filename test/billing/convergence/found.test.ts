@@ -45,6 +45,13 @@ it("does not take spent credits again when an earlier witness moves a pass's exp
   expect(await pointsOn(5, steps)).toBe(0);
 });
 
+it("lets all of a pass expire, though a worse witness first called it a pack", async () => {
+  const session = { metadata: { sku: "pass", account_id: "ann" } };
+  const pass = sale({ metadata: { sku: "pack", account_id: "ann" }, session });
+  expect(await pointsOn(0, [pass.succeeded, pass.completed])).toBe(100);
+  expect(await pointsOn(5, [pass.succeeded, pass.completed])).toBe(0);
+});
+
 it("grants an order that lost its owner with one of its payments, once its customer is linked", async () => {
   const stays = sale({ metadata: { sku: "pack", order_id: "o1" }, customer: "cus_1" });
   const metadata = { sku: "pack", order_id: "o1", account_id: "bo" };
