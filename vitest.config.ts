@@ -20,6 +20,8 @@ export const shared = defineConfig({
       AWS_EC2_METADATA_DISABLED: "true",
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
       CDK_DISABLE_CLI_TELEMETRY: "true",
+      // A runner keeps its console's key there, and by default in the home folder.
+      XDG_CACHE_HOME: join(import.meta.dirname, "node_modules", ".cache"),
     },
   },
 });

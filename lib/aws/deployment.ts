@@ -35,11 +35,15 @@ export function awaitsRepost({ name }: Table, deployment: Deployment | undefined
   return (deployment?.tableName ?? name) !== name;
 }
 
-export function refuseCopy(table: Table, deployment: Deployment | undefined): void {
+/** `command` spells a command for whoever reads the error. A function's log knows nothing of their shell. */
+export function refuseCopy(
+  table: Table,
+  deployment: Deployment | undefined,
+  command = (words: readonly string[]): string => `paidonce ${words.join(" ")}`,
+): void {
   if (!awaitsRepost(table, deployment)) return;
-  throw new RestoredTableError(
-    `This table is a restored copy. It is closed until this has finished: repost --from-table ${deployment?.tableName}`,
-  );
+  const repost = command(["repost", "--from-table", `${deployment?.tableName}`]);
+  throw new RestoredTableError(`This table is a restored copy. It is closed until this has finished:\n  ${repost}`);
 }
 
 /** Gives a table the name that it lacks: its own, or its original's, which closes it. */

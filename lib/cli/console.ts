@@ -29,7 +29,7 @@ export function following(flags: ConsoleFlags, found?: CliContext): () => Promis
     timeZone: context.timeZone ?? "UTC",
     canChange: canChange(context, flags),
   });
-  if (found) refuseCopy(found.table, found.deployment);
+  if (found) refuseCopy(found.table, found.deployment, found.command);
   let context = found && served(found);
   let checkedAt = Date.now();
   const check = async (): Promise<ConsoleContext> => {
@@ -45,7 +45,7 @@ export function following(flags: ConsoleFlags, found?: CliContext): () => Promis
       const next = await connect(flags, place);
       // The old table must not be served meanwhile, so the next request looks again.
       context = undefined;
-      refuseCopy(next.table, next.deployment);
+      refuseCopy(next.table, next.deployment, next.command);
       context = served(next);
     }
     return context;
@@ -54,11 +54,10 @@ export function following(flags: ConsoleFlags, found?: CliContext): () => Promis
   return () => (checking ??= check().finally(() => (checking = undefined)));
 }
 
-/** With no deployment given, it looks for one when a page first asks for data. */
-function serveConsole(flags: ConsoleFlags, found?: CliContext, key?: string) {
+function serveConsole(flags: ConsoleFlags, connect: () => Promise<ConsoleContext>, key?: string) {
   const { consolePort: port } = flags;
   const explain = (error: unknown): string => explained(error).message;
-  return startConsole({ port, key, connect: following(flags, found), explain }).catch((error) => {
+  return startConsole({ port, key, connect, explain }).catch((error) => {
     if (error.code !== "EADDRINUSE" && error.code !== "EACCES") throw error;
     throw new CliError("failed", `Port ${port} is taken or closed. Leave out --console-port for any free one.`);
   });
@@ -67,8 +66,16 @@ function serveConsole(flags: ConsoleFlags, found?: CliContext, key?: string) {
 /** The runner's own console. `comesBack` if a restart will have the same port, by which its seat is found. */
 export async function serveRunnerConsole(port: number, consolePort: number, comesBack: boolean) {
   const serveAt = async (seat: Seat) => {
-    const running = await serveConsole({ local: true, port, consolePort: seat.port }, undefined, seat.key);
-    if (comesBack) await saveSeat(port, { ...seat, port: Number(new URL(running.url).port) });
+    const flags = { local: true, port, consolePort: seat.port };
+    const follow = following(flags);
+    let saving: Promise<void> | undefined;
+    // Until a page has signed in, none could follow, so no key is left on the disk.
+    const connect = async (): Promise<ConsoleContext> => {
+      if (comesBack) saving ??= saveSeat(port, { ...seat, port: Number(new URL(running.url).port) });
+      await saving;
+      return follow();
+    };
+    const running = await serveConsole(flags, connect, seat.key);
     return running;
   };
   const saved = comesBack ? await savedSeat(port) : undefined;
@@ -80,7 +87,7 @@ export async function openConsole(flags: ConsoleFlags): Promise<void> {
   const context = await (await import("./connect.js")).connect(flags);
   const { name, mode } = context;
   const stop = interruption();
-  const { link, close } = await serveConsole(flags, context);
+  const { link, close } = await serveConsole(flags, following(flags, context));
   const readOnly = !canChange(context, flags);
   report(flags, { link, mode, readOnly }, () => [
     `The console of ${printable(name)}, in ${mode} mode. Ctrl-C stops it.`,

@@ -1,5 +1,5 @@
 import type { Action, NextStep } from "../operations/context.js";
-import { iso } from "../operations/phrases.js";
+import { spanText } from "../operations/phrases.js";
 import type { Refusal } from "../operations/refusal.js";
 import type { ConsoleContext } from "./context.js";
 import { href, rowLink, searchLink } from "./links.js";
@@ -31,10 +31,16 @@ export function stepFor(context: ConsoleContext, step: Action): Step {
       return { label: "Assign", change: { name: "assign", input: { id: step.id } } };
     case "void":
       return { label: "Void", change: { name: "void", input: { id: step.id } } };
-    case "reprice":
-      return { label: "Reprice", change: { name: "reprice", input: { sku: step.sku, purchase: step.id } } };
+    case "run":
+      return { command: context.command(step.words) };
+    case "reprice": {
+      const input = { sku: step.sku, purchase: step.id, oldProrations: step.oldProrations, ...spanText(step) };
+      return { label: "Reprice", change: { name: "reprice", input } };
+    }
+    case "compare":
     case "fixDifferences": {
-      const input = { since: iso(step.sinceMs), until: iso(step.untilMs), fix: true };
+      const { beforeInstallation, maxReads } = step;
+      const input = { ...spanText(step), beforeInstallation, maxReads, fix: true };
       return { label: "Compare and fix", change: { name: "reconcile", input } };
     }
     case "replay":

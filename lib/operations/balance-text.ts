@@ -1,6 +1,6 @@
 import { sum } from "../billing/money.js";
 import { toComeOf, type Wallet } from "../credits/wallet.js";
-import { signed } from "./phrases.js";
+import { grouped, signed } from "./phrases.js";
 
 // How a plan and its result speak of credits, so that the two can be compared word for word.
 
@@ -15,7 +15,7 @@ export function toComeIn({ grants }: Wallet, unit: string): number {
 }
 
 export function balanceText({ usable, toCome = 0 }: Pick<Credits, "usable"> & Partial<Credits>): string {
-  return `${usable}${usable < 0 ? " (a debt)" : ""}${toCome === 0 ? "" : `, and ${toCome} to come`}`;
+  return `${grouped(usable)}${usable < 0 ? " (a debt)" : ""}${toCome === 0 ? "" : `, and ${grouped(toCome)} to come`}`;
 }
 
 export function changeText(unit: string, { usable, toCome }: Credits): string {

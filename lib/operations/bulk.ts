@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap, { pMapStop } from "p-map";
+import { grouped } from "./phrases.js";
 
 /** Await it before each step. Concurrent callers take turns, and a pause earns no burst. */
 export function pacer(perSecond: number): () => Promise<void> {
@@ -38,7 +39,7 @@ export class Tally {
   }
 
   toString(): string {
-    const parts = this.entries().map(([name, count]) => `${count} ${name}`);
+    const parts = this.entries().map(([name, count]) => `${grouped(count)} ${name}`);
     return parts.join(", ") || "none";
   }
 }

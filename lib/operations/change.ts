@@ -72,9 +72,12 @@ export async function confirm(shown: Plan, planAgain: () => Promise<Plan>, repor
   // It has been done meanwhile, and says so.
   if (!now.basis) return now.apply ? now.apply(report) : now;
   const holds = Object.entries(shown.basis ?? {}).every(([name, state]) => isDeepStrictEqual(now.basis?.[name], state));
-  if (holds && shown.apply) return shown.apply(report);
   const message = "What this would do has changed since its preview, so it was not done. Preview it again.";
-  throw new Refusal("usage", message, { isOutdated: true });
+  if (!holds || !shown.apply) throw new Refusal("usage", message, { isOutdated: true });
+  const done = await shown.apply(report);
+  const hasGrown = !shown.again && Object.keys(now.basis).some((name) => !Object.hasOwn(shown.basis ?? {}, name));
+  const rest = "More has come since the preview, and was left alone. Do this again for the rest.";
+  return hasGrown ? { ...done, tone: "warn", warnings: [...(done.warnings ?? []), rest] } : done;
 }
 
 /** No table if there are no rows. */

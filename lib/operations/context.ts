@@ -7,13 +7,14 @@ import type { RowState } from "../outbox/rows.js";
 import type { Target as Receiver } from "../outbox/targets.js";
 import type { CallStripe } from "../stripe/client.js";
 import type { SearchState } from "./inspect/search.js";
+import type { Span, TimeStyle } from "./phrases.js";
 
 // Every operation takes this context, and returns data and next steps, or throws a `Refusal`. None prints.
 
 type Queues = Readonly<Record<"queue" | "deadLetters", Queue>>;
 
 /** The deployment that an operator works on. */
-export interface OperatorContext {
+export interface OperatorContext extends TimeStyle {
   /** Who is working on it, for the journal. */
   readonly operator: string;
   readonly table: Table;
@@ -37,13 +38,14 @@ export interface OperatorContext {
 export type Action =
   | { readonly action: "status" | "doctor" | "storeKey" | "previewBackfill" | "replayDead" }
   | { readonly action: "show" | "sync" | "showRow" | "resendRow" | "void"; readonly id: string }
-  | { readonly action: "reprice"; readonly sku: string; readonly id: string }
-  | {
-      readonly action: "fixDifferences";
-      readonly sinceMs: number;
-      readonly untilMs: number;
+  /** What only the command line does. */
+  | { readonly action: "run"; readonly words: readonly string[] }
+  | ({ readonly action: "reprice"; readonly sku: string; readonly id?: string; readonly oldProrations?: true } & Span)
+  | ({
+      readonly action: "fixDifferences" | "compare";
       readonly beforeInstallation?: boolean;
-    }
+      readonly maxReads?: number;
+    } & Span)
   | { readonly action: "replay" | "dismiss"; readonly eventIds: readonly string[] }
   | { readonly action: "assign"; readonly id: string; readonly askFor: readonly ("account" | "sku" | "quantity")[] }
   | { readonly action: "listEvents"; readonly state: SearchState; readonly type?: string }

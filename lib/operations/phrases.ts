@@ -14,7 +14,7 @@ export const LACKS: Readonly<Record<WaitingFor, string>> = {
 };
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
+  return `${grouped(count)} ${count === 1 ? noun : plural}`;
 }
 
 /** To the second and with its offset, in a form that every time option reads back. */
@@ -24,6 +24,15 @@ export function timeText(ms: number, timeZone?: string): string {
   return iso(ms + minutes * 60_000).replace(/\.\d+Z$/, minutes === 0 ? "Z" : offset);
 }
 
+/** How a reader is told of times. A page has its own way. */
+export interface TimeStyle {
+  readonly timeZone?: string;
+  readonly writeTime?: (ms: number) => string;
+}
+
+export const timeFor = ({ writeTime, timeZone }: TimeStyle, ms: number): string =>
+  writeTime?.(ms) ?? timeText(ms, timeZone);
+
 export const dateText = (time: number | string, timeZone?: string): string =>
   timeText(+new Date(time), timeZone).slice(0, 10);
 
@@ -32,9 +41,20 @@ export const spaced = (code: string): string => code.replaceAll("_", " ");
 
 export const iso = (ms: number): string => new Date(ms).toISOString();
 
-export const grouped = (amount: number | string): string => BigInt(amount).toLocaleString("en");
+export type Span = Readonly<Partial<Record<"sinceMs" | "untilMs", number>>>;
 
-export const signed = (amount: number): string => (amount > 0 ? `+${amount}` : `${amount}`);
+/** As a change's input takes it. */
+export function spanText({ sinceMs, untilMs }: Span): { since?: string; until?: string } {
+  return {
+    ...(sinceMs !== undefined && { since: iso(sinceMs) }),
+    ...(untilMs !== undefined && { until: iso(untilMs) }),
+  };
+}
+
+export const grouped = (amount: number | string): string =>
+  (typeof amount === "string" ? BigInt(amount) : amount + 0).toLocaleString("en");
+
+export const signed = (amount: number): string => (amount > 0 ? "+" : "") + grouped(amount);
 
 /** The first few of what there is to choose from. */
 export const some = (names: Iterable<string>): string => [...names].slice(0, 20).join(", ") || "none";

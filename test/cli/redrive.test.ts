@@ -38,7 +38,7 @@ async function stack(depth, ...tasks) {
     inbox: world.app,
     queues: { events },
     outbox: world.app,
-    command: (args) => `paidonce ${args}`,
+    command: (args) => ["paidonce", args].flat().join(" "),
   };
   connect.mockImplementation(async ({ json }) => ({ ...context, json }));
   return { world, started: () => sqs.commandCalls(StartMessageMoveTaskCommand).map(({ args }) => args[0].input) };
@@ -68,7 +68,9 @@ describe("redrive on AWS", () => {
 
   it("starts nothing in a dry run, or at a rate that SQS refuses", async () => {
     const { started } = await stack(7);
-    expect((await paidonce(["redrive", "--dry-run"])).stdout).toMatch(/^Would move 7 messages back to the queue\./);
+    expect((await paidonce(["redrive", "--dry-run"])).stdout).toMatch(
+      /^Would move all the dead letters back to the queue: 7 messages now\./,
+    );
     for (const rate of ["0.5", "501"]) expect((await paidonce(["redrive", "--rate", rate])).code).toBe(2);
     expect(started()).toEqual([]);
   });

@@ -5,7 +5,7 @@ import { startConsole } from "../../lib/console/server.js";
 /** A console on the context that operations take, with a client that asks as its pages do. It lasts for one test. */
 export async function consoleOn(operated, more = {}) {
   const context = { name: "a test", mode: "test", canChange: true, timeZone: "UTC", ...operated, ...more };
-  context.command = (args) => `paidonce ${args}`;
+  context.command = (args) => ["paidonce", args].flat().join(" ");
   const running = await startConsole({ port: 0, connect: async () => context, explain: (error) => error.message });
   onTestFinished(() => running.close());
   const { url } = running;

@@ -132,7 +132,7 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     expect(await page.evaluate("document.activeElement.name")).toBe("expires");
     await dialog.getByLabel("Expires").fill("2099-03-01");
     await button("Preview").click();
-    await sees("until 2099-03-01T00:00:00", dialog);
+    await sees("until 1 Mar 2099, 00:00", dialog);
     await button("Back").click();
     await dialog.getByLabel("Source").selectOption("paid");
     await dialog.getByLabel("Price paid").fill("2.50");
@@ -186,7 +186,11 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await follow("Overview");
     await button("Replay").click();
     await confirm("Replay 1 event", "Replayed 1 event (1 dead). Now: 1 applied.");
-    await follow("Open the oldest");
+    await page
+      .getByRole("listitem")
+      .filter({ hasText: "1 purchase waits" })
+      .getByRole("link", { name: "Open" })
+      .click();
     await button("Assign").first().click();
     await dialog.getByLabel("Account").fill("user_5");
     await button("Preview").click();

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -208,6 +208,7 @@ describe("when the runner restarts", () => {
     const first = await start();
     const [separate] = await cli.spawn(["console", ...first.local]).printed(/http\S+#token=\S+(?=\n)/);
     const oldLink = await consoleLink(first);
+    expect(existsSync(join(cli.temp, "paidonce"))).toBe(false);
     const visitors = [await watch(oldLink, "/events"), await watch(separate, "/events")];
     expect(statSync(join(cli.temp, "paidonce", `console-${port}.json`)).mode & 0o077).toBe(0);
 

@@ -118,7 +118,10 @@ describe("a preview that is confirmed late", () => {
     const later = pack(2, "ann").completed;
     await play(later);
     expect((await whileDraining(apply(shown[0]))).headline).toMatch(/^Replayed 1 event /);
-    expect((await apply(shown[1])).headline).toBe("Erased 1 event and 0 outbox rows.");
+    expect(await apply(shown[1])).toMatchObject({
+      headline: "Erased 1 event and 0 outbox rows.",
+      warnings: [expect.stringContaining("More has come since the preview")],
+    });
     expect((await view("payload", { id: later.id })).note).toBeNull();
   });
 

@@ -84,12 +84,12 @@ describe("a preview in the browser", () => {
     await dialog.getByLabel("Product").fill("pack-100");
     await dialog.getByLabel("Paid from").fill("2025-06-01T09:30");
     await button("Preview").click();
-    await sees("Would reprice 105 of 105 purchases: +2100 points.", dialog);
+    await sees("Would reprice 105 of 105 purchases: +2,100 points.", dialog);
     expect(await dialog.getByRole("row").last().innerText()).toMatch(/user_204\s+\+20 points\s+100\s+120/);
     await giving(10);
     await button("Reprice 105 purchases").click();
     await button("Preview again").click();
-    await sees("-9450 points", dialog);
+    await sees("-9,450 points", dialog);
     expect(await shop.points("user_100")).toBe(100);
   });
 
@@ -141,7 +141,7 @@ it("Differences gives each row its own button, drops what is voided, and is stil
     await row(id).waitFor({ state: "detached" });
   };
   await button("Compare").click();
-  await sees("2 agree, 3 differ.");
+  await sees(/^From 1 Jun 2025 to 1 Jul 2025: 2 agree, 3 differ\./);
   await checkLooks();
   await voidRow("pi_3");
   await sees("2 agree, 2 differ.");

@@ -86,8 +86,8 @@ describe("the console's views", () => {
     );
     const { concerns } = await view("health");
     expect(concerns.map(({ title }) => title).filter((title) => title.includes("wait"))).toEqual([
-      "2 events wait: nothing says whose it is",
-      "1 event waits: its sku is not in the catalog",
+      "2 purchases wait: nothing says whose it is",
+      "1 purchase waits: its sku is not in the catalog",
     ]);
     const { intervals, whole } = await view("activity", { range: "7d" });
     expect([intervals.length, whole.counts]).toEqual([7, { applied: 1, unchanged: 0, open: 3, failed: 0 }]);

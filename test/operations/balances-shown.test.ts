@@ -59,13 +59,13 @@ describe("a plan and its result", () => {
     await shop.play(yearly.month(0, { lines: [{ ...line, period: { start: START, end: START + 365 * DAY } }] }).paid);
     await shop.make("adjust", { account: "ann", unit: "points", amount: "-30", reason, key: "k" });
     expect(rowsOf(await shop.plan("merge", { from: "ann", into: "bob", force: true }))).toEqual([
-      "points | 70, and 1100 to come | 0 | 70, and 1100 to come",
+      "points | 70, and 1,100 to come | 0 | 70, and 1,100 to come",
     ]);
     const voiding = { id: "in_1_0", reason };
     expect((await shop.plan("void", voiding)).notes[0]).toContain("1 account would be in debt");
     expect(await shop.rows("void", voiding)).toEqual([
-      ["ann | -100 points, and -1100 to come | 70, and 1100 to come | -30 (a debt)"],
-      ["ann | -100 points, and -1100 to come | -30 (a debt)"],
+      ["ann | -100 points, and -1,100 to come | 70, and 1,100 to come | -30 (a debt)"],
+      ["ann | -100 points, and -1,100 to come | -30 (a debt)"],
     ]);
   });
 

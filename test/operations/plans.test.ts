@@ -18,7 +18,11 @@ async function openShop(config = {}) {
   const stripe = await startStripeApi();
   const shop = await newShop({ config, stripeBase: stripe.url, installedAt: (START - DAY) * 1000 });
   const pair = { queue: shop.queue, deadLetters: shop.deadLetters };
-  const more = { timeZone: "UTC", queues: { events: pair, outbox: pair }, command: (args) => `paidonce ${args}` };
+  const more = {
+    timeZone: "UTC",
+    queues: { events: pair, outbox: pair },
+    command: (args) => ["paidonce", args].flat().join(" "),
+  };
   connect.mockImplementation(async ({ json }) => ({ ...shop.context, ...more, json }));
   const run = (line) => shop.whileDraining(paidonce([...line.split(" "), "--json"]));
   return { ...shop, stripe, run };
@@ -64,7 +68,13 @@ const REFUSED = [
   ["dismiss", "dismiss evt_none", { ids: ["evt_none"] }, 3, "No stored event has the id"],
   ["redrive", "redrive --rate 501", { queue: "events", rate: "501" }, 2, "from 1 to 500"],
   ["sync", "sync pi_typo", { id: "pi_typo" }, 3, "Stripe has no such object"],
-  ["reconcile", "reconcile --since 1d --fix --max-reads 1", { since: "1d", maxReads: "1" }, 2, "the limit is 1"],
+  [
+    "reconcile",
+    "reconcile --since 2025-06-01 --until 2025-06-02 --fix --max-reads 1",
+    { since: "2025-06-01", until: "2025-06-02", maxReads: "1" },
+    2,
+    "the limit is 1",
+  ],
   ["resend", "outbox resend out_none", { ids: ["out_none"] }, 3, "No outbox row has the id"],
   ["dismissRows", "outbox dismiss out_none", { ids: ["out_none"] }, 3, "No outbox row has the id"],
   ["disable", "outbox disable --job mial", { kind: "job", target: "mial" }, 3, "has no job mial"],

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { transact } from "../../lib/aws/transaction.js";
 import { loadRecords, recordWrite } from "../../lib/ledger/records.js";
 import { pinnedIfBare } from "../../lib/migrations/facts.js";
+import { CHANGES } from "../../lib/operations/changes.js";
 import { applyReprice, planReprice } from "../../lib/operations/correct/reprice/reprice.js";
 import { applyVoid, planVoid } from "../../lib/operations/correct/void.js";
 import { lookUp } from "../../lib/operations/inspect/trail/advice.js";
@@ -211,6 +212,8 @@ describe("reprice", () => {
 
       expect(await reprice(world, { sku: "pro" })).toMatchObject({ oldProrations: 1, purchases: [] });
       expect(await world.points("ann")).toBe(0);
+      const { next } = await CHANGES.reprice(world.context, { sku: "pro" });
+      expect(next).toMatchObject([{ action: "reprice", sku: "pro", oldProrations: true }]);
       expect((await reprice(world, { sku: "pro", oldProrations: true })).units).toEqual({ points: 250 });
       expect(await world.points("ann")).toBe(250);
       expect((await reprice(world, { sku: "pro", oldProrations: true })).purchases).toEqual([]);

@@ -71,7 +71,7 @@ function inTerminalTerms({ kind, message, remedy, cause }: Refusal, command: Com
 export async function runCommand(command: Command, what: ChangeName | (() => Promise<Run>)): Promise<void> {
   const typed = typedIn(command);
   const context = await connect(command.opts());
-  if (!["repost", "audit"].includes(command.name())) refuseCopy(context.table, context.deployment);
+  if (!["repost", "audit"].includes(command.name())) refuseCopy(context.table, context.deployment, context.command);
   try {
     if (typeof what !== "string") await (await what())(context, typed);
     else await make((await import("../../operations/changes.js")).CHANGES[what], context, typed);

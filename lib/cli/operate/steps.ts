@@ -1,6 +1,6 @@
 import { styled } from "../../local/terminal.js";
 import type { Action, NextStep } from "../../operations/context.js";
-import { iso } from "../../operations/phrases.js";
+import { spanText } from "../../operations/phrases.js";
 import type { CliContext } from "../connect.js";
 import { printable, report } from "../output.js";
 
@@ -8,6 +8,12 @@ import { printable, report } from "../output.js";
 
 /** A word in capitals is for the user to fill in. */
 const PLACEHOLDERS = { account: "ACCOUNT", sku: "SKU", quantity: "N" };
+
+function flags(values: Readonly<Record<string, string | number | boolean | undefined>>): string[] {
+  return Object.entries(values).flatMap(([name, value]) =>
+    value === true ? [`--${name}`] : value ? [`--${name}`, `${value}`] : [],
+  );
+}
 
 function argumentsOf(step: Action): readonly string[] {
   switch (step.action) {
@@ -20,11 +26,17 @@ function argumentsOf(step: Action): readonly string[] {
     case "void":
       return ["void", step.id, "--reason", "REASON"];
     case "reprice":
-      return ["reprice", "--sku", step.sku, "--purchase", step.id];
+      return [
+        "reprice",
+        ...flags({ sku: step.sku, purchase: step.id, ...spanText(step), "old-prorations": step.oldProrations }),
+      ];
+    case "compare":
     case "fixDifferences": {
-      const earlier = step.beforeInstallation ? ["--before-installation"] : [];
-      return ["reconcile", "--since", iso(step.sinceMs), "--until", iso(step.untilMs), ...earlier, "--fix"];
+      const reach = { "before-installation": step.beforeInstallation, "max-reads": step.maxReads };
+      return ["reconcile", ...flags({ ...spanText(step), ...reach, fix: step.action === "fixDifferences" })];
     }
+    case "run":
+      return step.words;
     case "storeKey":
       return ["secret", "set", "stripe-key"];
     case "previewBackfill":

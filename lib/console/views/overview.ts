@@ -42,8 +42,9 @@ function concernOf(context: ConsoleContext, cause: Cause): Concern {
   const many = (one: string, more: string, of = count): string =>
     `${number(of)}${isPartial ? " or more" : ""} ${of === 1 ? one : more}`;
   const them = count === 1 ? "it" : "them";
+  const isOne = ("purchases" in cause ? cause.purchases : count) === 1;
   const open = (one: string, list: string): Step =>
-    count === 1 ? { label: "Open", href: one } : { label: "List them", href: list };
+    isOne ? { label: "Open", href: one } : { label: "List them", href: list };
   const openEvents = (state: string, error?: string): Step =>
     open(purchaseLink(oldest.id), href("/events", { state, error }));
   const common = { since: oldest.receivedAt, message };
@@ -60,22 +61,22 @@ function concernOf(context: ConsoleContext, cause: Cause): Concern {
         ...common,
         tone: "bad",
         title: `${many("event has", "events have", stopped)} failed for good${stillTried}`,
-        remedy: `Nothing has taken effect. Fix the cause, and replay ${them}.`,
+        remedy: `${count === 1 ? "It has" : "They have"} taken no effect. Fix the cause, and replay ${them}.`,
         steps: [openEvents("dead", cause.name), { label: "Replay", change: { name: "replay", input } }],
       };
     }
     case "waiting": {
       const lack = cause.waitingFor;
-      const title = `${many("event waits", "events wait")}${lack ? `: ${LACKS[lack]}` : ""}`;
+      const title = `${many("purchase waits", "purchases wait", cause.purchases)}${lack ? `: ${LACKS[lack]}` : ""}`;
       const needsKey = lack === "api_key" || lack === "interval" || lack === "payment";
-      const first = count > 1 ? [{ label: "Open the oldest", href: purchaseLink(oldest.id) }] : [];
+      const first = isOne ? [] : [{ label: "Open the oldest", href: purchaseLink(oldest.id) }];
       const steps = [openEvents("waiting"), ...(needsKey ? [stepFor(context, { action: "storeKey" })] : first)];
       return { ...common, tone: "warn", title, remedy: lack ? REMEDIES[lack] : "", steps };
     }
     case "unmatched": {
       const remedy =
         "That is right for a sale that gives no credits or access. Otherwise add its price, and replay it.";
-      const title = `${many("event names", "events name")} nothing in the catalog`;
+      const title = `${many("purchase names", "purchases name", cause.purchases)} nothing in the catalog`;
       return { ...common, tone: "plain", title, remedy, steps: [openEvents("unmatched")] };
     }
     case "held":

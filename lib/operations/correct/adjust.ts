@@ -8,7 +8,7 @@ import { change, type Outcome, tableOf, those } from "../change.js";
 import type { OperatorContext } from "../context.js";
 import { amount, flag, name, reason, storedId, text, time } from "../inputs.js";
 import { recordChange } from "../journal.js";
-import { iso, signed, some, timeText } from "../phrases.js";
+import { grouped, iso, signed, some, timeFor } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { deployedRules } from "../rules.js";
 import { fixedTime } from "../times.js";
@@ -57,7 +57,7 @@ const INPUT = {
 };
 
 export const adjust = change(INPUT, async (context, { expires, force, source, price, currency, ...input }) => {
-  const { table, inbox, timeZone } = context;
+  const { table, inbox } = context;
   const { account, unit, amount, reason } = input;
   const hint = "Give a date, such as 2027-04-01, and no span, so that a repeat asks for the same.";
   const expiresAt = expires === undefined ? undefined : fixedTime(context, expires, "expires", hint);
@@ -67,12 +67,12 @@ export const adjust = change(INPUT, async (context, { expires, force, source, pr
   const adjustment = { ...input, ...paid, expiresAt };
   const request = requestOf(adjustment);
   const asked = { ...adjustment, expiresAt: expiresAt === undefined ? undefined : iso(expiresAt) };
-  const what = `${creditsText(adjustment, timeZone)} for ${account}`;
+  const what = `${creditsText(adjustment, context)} for ${account}`;
 
   const resultOf = async ({ repeat, createdAt }: Answer): Promise<Outcome> => {
     const balance = balanceIn(await readAccount(table, account, inbox.now()), unit);
-    const earlier = `This key posted ${what} at ${timeText(createdAt, timeZone)}, so nothing changed`;
-    const headline = `${repeat ? earlier : `Posted ${what}`}. The balance is ${balance}.`;
+    const earlier = `This key posted ${what} at ${timeFor(context, createdAt)}, so nothing changed`;
+    const headline = `${repeat ? earlier : `Posted ${what}`}. The balance is ${grouped(balance ?? 0)}.`;
     return { headline, data: { ...asked, repeat, createdAt: iso(createdAt), balance } };
   };
   const apply = async (): Promise<Outcome> => resultOf(await postAdjustment(context, adjustment));
@@ -99,7 +99,7 @@ export const adjust = change(INPUT, async (context, { expires, force, source, pr
     warnings: those(balance < 0 && "That leaves the balance below zero, so the account can spend nothing."),
     data: { ...asked, balance },
     basis: { id: before.id, leavesDebt: balance < 0 },
-    label: `${amount > 0 ? "Give" : "Take"} ${Math.abs(amount)} ${unit}`,
+    label: `${amount > 0 ? "Give" : "Take"} ${grouped(Math.abs(amount))} ${unit}`,
     apply,
   };
 });

@@ -84,7 +84,7 @@ export const assign = change(INPUT, async (context, { id: given, force, ...wante
   const toReprice: NextStep[] = sku === undefined ? [] : [{ action: "reprice", sku, id, why }];
   // Such an assignment only keeps Stripe from changing the grant.
   const unchanged = holder.grantedTo.length > 0 && takenFrom(holder, assignment).length === 0 ? toReprice : undefined;
-  const shown = shownAs(accounts, context.timeZone);
+  const shown = shownAs(accounts, context);
   return {
     ...shown,
     headline: unchanged ? `The ${kind} ${id} has ${what} already.` : `Would give the ${kind} ${id} ${what}.`,

@@ -4,8 +4,9 @@ import { tryOnAccount } from "../../ledger/preview.js";
 import { change, those } from "../change.js";
 import type { OperatorContext } from "../context.js";
 import { flag, name, storedId, time } from "../inputs.js";
+import { readHoldings } from "../inspect/holdings.js";
 import { recordChange } from "../journal.js";
-import { iso, some, timeText } from "../phrases.js";
+import { iso, some, timeFor } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { accountAt, deployedRules } from "../rules.js";
 import { futureTime } from "../times.js";
@@ -31,7 +32,7 @@ function isChange(result: GiftResult): boolean {
 export const entitle = change(
   { account: storedId, entitlement: name, until: time, takeBack: flag, force: flag },
   async (context, { account, entitlement, takeBack, ...input }) => {
-    const { table, inbox, timeZone } = context;
+    const { table, inbox } = context;
     const until = input.until === undefined ? undefined : futureTime(context, input.until, "until");
     const gift = { name: entitlement, until, by: context.operator };
     const before = await accountAt(table, account, inbox.now());
@@ -39,7 +40,7 @@ export const entitle = change(
     if (!takeBack && !input.force) await checkNames(context, before, entitlement);
 
     const asked = { account, entitlement, given: !takeBack, until: until === undefined ? null : iso(until) };
-    const ending = until === undefined ? "with no end" : `until ${timeText(until, timeZone)}`;
+    const ending = until === undefined ? "with no end" : `until ${timeFor(context, until)}`;
     const what = takeBack
       ? `back the ${entitlement} that ${account} was given by hand.`
       : `${entitlement} to ${account}, ${ending}.`;
@@ -50,18 +51,22 @@ export const entitle = change(
       const entitled = entitlements.includes(entitlement);
       return {
         headline: changed ? `${takeBack ? "Took" : "Gave"} ${what}` : standing,
-        notes: those(takeBack && entitled && "It still has it, from a purchase or a subscription."),
+        notes: those(takeBack && entitled && "It still has it, from another source."),
         data: { ...asked, changed, entitled },
       };
     };
     const earlier = before.gifts.find(({ name }) => name === entitlement);
     if (takeBack ? !earlier : earlier && earlier.until === until) return resultOf(false, before);
+    const { access } = await readHoldings(table, before.id, inbox.now());
+    const others = access.filter(({ name, source }) => name === entitlement && source !== "Given by hand");
+    const sources = others.map(({ source }) => source.toLowerCase()).join(", ");
+    const afterwards = sources ? `It would still have ${entitlement}: ${sources}.` : `It would lose ${entitlement}.`;
     return {
       data: resultOf(true, before).data,
       headline: `Would ${takeBack ? "take" : "give"} ${what}`,
       tone: takeBack ? "bad" : "plain",
-      notes: those(earlier && !takeBack && "This replaces an earlier gift of it.", "What was bought stays as it is."),
-      basis: { earlier: earlier && [earlier.until] },
+      notes: takeBack ? [afterwards] : those(earlier && "This replaces an earlier gift of it."),
+      basis: { earlier: earlier && [earlier.until], afterwards: takeBack && afterwards },
       label: takeBack ? "Take it back" : "Give access",
       async apply() {
         const given = `gave ${entitlement}${asked.until ? ` until ${asked.until}` : ""}`;

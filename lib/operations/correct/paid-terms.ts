@@ -1,6 +1,6 @@
 import type { EntryRequest } from "../../ledger/request-keys.js";
 import { minorIn, moneyText } from "../money-text.js";
-import { signed, timeText } from "../phrases.js";
+import { signed, type TimeStyle, timeFor } from "../phrases.js";
 
 type Field = "source" | "price" | "currency";
 
@@ -27,9 +27,9 @@ export function paidTermsIn(
 }
 
 /** Such as `+50 paid points until 2027-04-01T00:00:00Z at $5.00`. */
-export function creditsText(request: Partial<EntryRequest>, timeZone: string | undefined): string {
+export function creditsText(request: Partial<EntryRequest>, style: TimeStyle): string {
   const { amount = 0, unit, expiresAt, source, priceMinor, currency } = request;
-  const until = expiresAt === undefined ? "" : ` until ${timeText(expiresAt, timeZone)}`;
+  const until = expiresAt === undefined ? "" : ` until ${timeFor(style, expiresAt)}`;
   const price = priceMinor === undefined ? "" : ` at ${moneyText(priceMinor, currency)}`;
   return `${signed(amount)} ${source === "paid" ? "paid " : ""}${unit}${until}${price}`;
 }

@@ -10,7 +10,7 @@ import { balanceText, type Credits, changeText, toComeIn } from "../balance-text
 import { groupedBy } from "../bulk.js";
 import { type Basis, type Cell, type Listing, type Tone, tableOf, those } from "../change.js";
 import type { OperatorContext } from "../context.js";
-import { counted, iso, timeText } from "../phrases.js";
+import { counted, iso, type TimeStyle, timeFor } from "../phrases.js";
 import { deployedRules } from "../rules.js";
 
 // Planned commits, posted to a copy of each account, so that expiry, debts and months to come count as they will.
@@ -161,7 +161,7 @@ export function totalOf(accounts: readonly AccountPreview[]): { units: ByUnit; t
 /** The accounts as part of a plan. Its `basis` has the changes and not the balances, since buyers go on spending. */
 export function shownAs(
   accounts: readonly AccountPreview[],
-  timeZone?: string,
+  style: TimeStyle,
 ): { tone: Tone; tables: Listing[]; notes: string[]; basis: Basis } {
   const rows = accounts.flatMap((each): Cell[][] => {
     const ofUnits = unitsIn(each).map(({ unit, change, before, after }) => [
@@ -171,7 +171,7 @@ export function shownAs(
     const access = [
       ...each.gains.map((name) => `gains ${name}`),
       ...each.loses.map((name) => `loses ${name}`),
-      ...each.passes.map(({ sku, until }) => `${sku} ends ${until ? timeText(Date.parse(until), timeZone) : "now"}`),
+      ...each.passes.map(({ sku, until }) => `${sku} ends ${until ? timeFor(style, Date.parse(until)) : "now"}`),
     ];
     return [...ofUnits, ...access.map((text) => [text])].map((cells) => [
       { id: each.account, isAccount: true },

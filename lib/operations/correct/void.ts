@@ -112,7 +112,7 @@ export const voidPurchase = change({ id, reason, undo: flag }, async (context, {
   const { kind, invoiceIds, accounts, orderId, otherIds, outdated } = plan;
   const name = nameIn(plan);
   if (plan.isRepeat) return { headline: `Nothing to do: ${name} is ${undo ? "not void" : "void already"}.`, data };
-  const shown = shownAs(accounts, context.timeZone);
+  const shown = shownAs(accounts, context);
   const standing = plan.isAlone && !undo ? otherIds : [];
   const stays = standing.length > 0 && `The order ${orderId} stays paid, by ${standing.join(" and ")}.`;
   const why = "It comes back with the credits that it was sold with. To give what the catalog says now:";
@@ -129,6 +129,7 @@ export const voidPurchase = change({ id, reason, undo: flag }, async (context, {
     notes: those(
       stays && "To void the whole order, give its id.",
       ...shown.notes,
+      undo && "The books will count its money again today. Earlier months stay as they are.",
       `The reason “${reason}” is kept for good.`,
     ),
     ...(!undo && { tone: "bad", warnings }),

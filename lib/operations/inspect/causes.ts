@@ -19,8 +19,8 @@ const MAX_MESSAGES_PER_PLACE = 3;
 type Kind =
   /** `name` is what the filter `error` takes. */
   | { readonly kind: "failing"; readonly name: string; readonly errorClass: string }
-  | { readonly kind: "waiting"; readonly waitingFor: WaitingFor | undefined }
-  | { readonly kind: "unmatched" }
+  | { readonly kind: "waiting"; readonly waitingFor: WaitingFor | undefined; readonly purchases: number }
+  | { readonly kind: "unmatched"; readonly purchases: number }
   /** `ids` is set if the receiver has rows of another cause too. */
   | { readonly kind: "rows" | "held"; readonly receiver: Receiver; readonly ids?: readonly string[] };
 
@@ -50,6 +50,9 @@ function byName<Each>(items: readonly Each[], namesOf: (each: Each) => [string, 
   });
 }
 
+/** The events of one payment or subscription share a queue group. */
+const purchasesIn = (events: readonly EventItem[]): number => new Set(events.map(({ group }) => group)).size;
+
 function lastFailureOf(item: Item): { readonly at: number; readonly message?: string } {
   const last = "target" in item ? item.attempts.at(-1) : item.failures?.at(-1);
   if (!last) return { at: 0 };
@@ -77,7 +80,7 @@ export function causesOfEvents(unfinished: readonly EventItem[], isPartial: bool
       return causeOf({ kind: "failing", name, errorClass: group[0].failure.errorClass }, events, isPartial);
     }),
     ...groupsOf(waiting, ({ waitingFor }) => `${waitingFor}`).map(([, events]) =>
-      causeOf({ kind: "waiting", waitingFor: events[0].waitingFor }, events, isPartial),
+      causeOf({ kind: "waiting", waitingFor: events[0].waitingFor, purchases: purchasesIn(events) }, events, isPartial),
     ),
   ];
 }
@@ -105,6 +108,8 @@ export async function readOtherCauses({ table, outbox }: OperatorContext): Promi
       const ids = state !== "held" && ofReceiver.length > group.length ? group.map(({ id }) => id) : undefined;
       return causeOf({ kind: state === "held" ? state : "rows", receiver: { kind, target }, ids }, group, isPartial);
     }),
-    ...groupsOf(unmatched, () => "").map(([, events]) => causeOf({ kind: "unmatched" }, events, hasMore)),
+    ...groupsOf(unmatched, () => "").map(([, events]) =>
+      causeOf({ kind: "unmatched", purchases: purchasesIn(events) }, events, hasMore),
+    ),
   ];
 }

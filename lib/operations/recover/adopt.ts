@@ -99,7 +99,7 @@ export async function planAdoption(context: OperatorContext, perSecond: number, 
   await pMap(subscribers.values(), preview, { concurrency: PREVIEWS_AT_ONCE });
 
   const accounts = await totals.previews(context);
-  const [shown, { units, text }] = [shownAs(accounts, context.timeZone), totalOf(accounts)];
+  const [shown, { units, text }] = [shownAs(accounts, context), totalOf(accounts)];
   const requests = [...subscribers].flatMap(([id, { facts, invoices }]) => [
     ...(facts ? [["subscription", id] as const] : []),
     ...invoices.map((invoice) => ["invoice", invoice.id] as const),

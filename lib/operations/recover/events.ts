@@ -3,7 +3,7 @@ import { getItems, type Table } from "../../aws/table.js";
 import { type EventItem, eventKey, unpacked } from "../../inbox/event-item.js";
 import { dismiss as dismissEvent, isDismissible, replay as replayEvent } from "../../inbox/interventions.js";
 import { firstOf, pacer, Tally } from "../bulk.js";
-import { change, type Plan } from "../change.js";
+import { change, type Plan, those } from "../change.js";
 import { RATES } from "../choices.js";
 import type { OperatorContext, Report } from "../context.js";
 import { EventFollower } from "../follower.js";
@@ -15,7 +15,7 @@ import { counted, resultOf, timeText } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { filterIn } from "../times.js";
 import { MAX_PREVIEWED, previewReplay } from "./preview-replay.js";
-import { clearDeadLetters } from "./queues.js";
+import { CLEARS_LETTERS, clearDeadLetters } from "./queues.js";
 
 /** A busy subscription has many rightful updates. */
 const MAX_LOOKALIKES = 10;
@@ -92,14 +92,16 @@ async function planReplay(
   const found = { found: chosen.size, before, after: {}, troubled: [] };
   if (chosen.size === 0) return { headline: "No stored event matches.", data: found };
   const { accounts, shown } = await previewReplay(context, first, chosen.size, report);
+  const clearsLetters = options.wait && before.of("dead") > 0;
   const [what, data] = [`${counted(chosen.size, "event")} (${before})`, { ...found, accounts }];
   return {
     ...shown,
     headline: `Would replay ${what}.`,
-    notes: [
+    notes: those(
       ...shown.notes,
       "A replay uses the deployed configuration. No effect repeats: only what is missing is posted.",
-    ],
+      clearsLetters && CLEARS_LETTERS,
+    ),
     data,
     basis: { ...Object.fromEntries([...chosen].filter(([, state]) => state)), ...shown.basis },
     again: (tell) => planReplay(context, eventsInTurn(table, [...chosen.keys()]), options, tell),
@@ -117,7 +119,7 @@ async function planReplay(
       await after.finish();
       const { entries, tables } = await movedBy(context, after, options.wait ? accounts : [], startedAt);
       // A second message for an event that still fails would use up its attempts twice as fast.
-      const haveEnded = options.wait && before.of("dead") > 0 && after.counts.of("retrying", "queued") === 0;
+      const haveEnded = clearsLetters && after.counts.of("retrying", "queued") === 0;
       return {
         ...after.outcome,
         ...(haveEnded && (await clearDeadLetters(context, tell))),
@@ -159,11 +161,12 @@ export const dismiss = change({ ids }, async (context, { ids }) => {
     const rule = "only a dead or waiting event can be dismissed";
     throw new Refusal("usage", `${other.id} is ${other.state}, and ${rule}. Nothing changed.`);
   }
+  const hasDead = events.some(({ state }) => state === "dead");
   return {
     headline: `Would give up on ${counted(events.length, "event")}.`,
     tone: "bad",
     warnings: ["If it is somebody's payment, they get nothing for it, and no alarm says so again."],
-    notes: ["A replay can still run it, until it expires."],
+    notes: those("A replay can still run it, until it expires.", hasDead && CLEARS_LETTERS),
     data: {},
     basis: Object.fromEntries(events.map(({ id, state, waitingFor }) => [id, [state, waitingFor]])),
     label: "Dismiss",
@@ -174,9 +177,7 @@ export const dismiss = change({ ids }, async (context, { ids }) => {
         if (!(await dismissEvent(context.table, event, context.inbox.now()))) movedOn.push(event.id);
       }
       const dismissed = events.length - movedOn.length;
-      const { notes = [], next } = events.some(({ state }) => state === "dead")
-        ? await clearDeadLetters(context, tell)
-        : {};
+      const { notes = [], next } = hasDead ? await clearDeadLetters(context, tell) : {};
       return {
         headline: `Dismissed ${counted(dismissed, "event")}.`,
         notes: [...movedOn.map((id) => `${id} changed meanwhile, and was left alone.`), ...notes],

@@ -10,7 +10,7 @@ import type { NextStep, OperatorContext } from "../context.js";
 import { ids, rate, receiver, rowFilter } from "../inputs.js";
 import { distinct } from "../inspect/trail/trail.js";
 import { recordChange, selectionText } from "../journal.js";
-import { counted } from "../phrases.js";
+import { counted, grouped } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { deployedRules } from "../rules.js";
 import { countLane } from "./queues.js";
@@ -163,11 +163,13 @@ export const enable = change(receiver, async (context, receiver) => {
   const { table, outbox } = context;
   const { kind, target } = receiver;
   const waiting = await countLane(outbox, "outbox-paused", (row) => row.kind === kind && row.target === target);
+  const isOff = await isDisabled(table, receiver);
+  const what = `send every row that waits for it by then: ${grouped(waiting)} now, and any that come meanwhile`;
   return {
-    headline: `Would enable the ${nameOf(receiver)}, and queue all that waits for it: ${counted(waiting, "row")} so far.`,
+    headline: isOff ? `Would enable the ${nameOf(receiver)}, and ${what}.` : `No ${nameOf(receiver)} is disabled.`,
     data: {},
-    basis: { isDisabled: await isDisabled(table, receiver) },
-    label: "Resume",
+    basis: { isOff },
+    label: isOff ? "Resume" : undefined,
     async apply() {
       await recordChange(context, { action: "outbox enable", detail: `${kind} ${target}` });
       const [wasDisabled, queued] = [await isDisabled(table, receiver), await enableTarget(outbox, receiver)];

@@ -49,7 +49,7 @@ export async function previewReplay(
     }
   }
   const accounts = rules ? await totals.previews(context) : [];
-  const shown = shownAs(accounts, context.timeZone);
+  const shown = shownAs(accounts, context);
   const why = found > events.length ? `a preview takes the first ${MAX_PREVIEWED}` : "what would happen cannot be told";
   const leftOut = unknown > 0 && `The balances leave out ${counted(unknown, "event")}: ${why}.`;
   return {

@@ -64,8 +64,10 @@ export const redrive = change(INPUT, async (context, input) => {
   if (found === 0) return { headline: "The dead-letter queue is empty.", next, data };
   const back = (count: number): string => `${counted(count, "message")} back to the queue.`;
   return {
-    headline: `Would move ${back(found)}`,
-    notes: ["SQS moves all that are there by then. What has finished since is dropped, and the rest is tried afresh."],
+    headline: `Would move all the dead letters back to the queue: ${counted(found, "message")} now.`,
+    notes: [
+      "Any that arrive before the move starts go too. What has finished is dropped, and the rest is tried afresh.",
+    ],
     ...{ next, data, basis: { found }, label: "Redrive" },
     async apply(report) {
       await recordChange(context, { action: "redrive", detail: `${counted(found, "message")} of ${input.queue}` });
@@ -78,6 +80,10 @@ export const redrive = change(INPUT, async (context, input) => {
     },
   };
 });
+
+/** For the plan of a change that calls `clearDeadLetters`. */
+export const CLEARS_LETTERS =
+  "If no event is dead afterwards, the dead-letter queue is redriven too, which ends its alarm.";
 
 /**
  * For a change that has ended dead events. Once no event is dead, moving their messages back only has the consumer drop

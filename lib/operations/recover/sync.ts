@@ -67,7 +67,7 @@ async function planOne(context: OperatorContext, given: string): Promise<Plan> {
   const accounts = await (invoices.length > 0
     ? previewSyncs(context, [{ kind, id }, ...invoices])
     : previewFacts(context, facts, "sync"));
-  const shown = shownAs(accounts, context.timeZone);
+  const shown = shownAs(accounts, context);
   return {
     ...shown,
     headline: `Would sync the ${kind} ${id}.`,

@@ -1,5 +1,5 @@
+import { ageText } from "../../time-text.js";
 import { refresh, useParts } from "../live.js";
-import { ageText } from "../time-text.js";
 import { Callout } from "./basics.js";
 import { Icon } from "./icon.js";
 

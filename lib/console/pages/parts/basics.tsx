@@ -2,8 +2,8 @@ import { type ComponentChildren, createContext } from "preact";
 import { useContext, useEffect } from "preact/hooks";
 import { capitalized, signedNumber } from "../../number-text.js";
 import type { Tone } from "../../protocol.js";
+import { relativeText, type TimeStyle, timeText } from "../../time-text.js";
 import { useSession } from "../session.js";
-import { relativeText, type TimeStyle, timeText } from "../time-text.js";
 import { Icon } from "./icon.js";
 
 interface Titled {

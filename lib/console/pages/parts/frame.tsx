@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { searchLink } from "../../links.js";
+import { timeText } from "../../time-text.js";
 import { type Address, navigate, returnToPlace } from "../address.js";
 import { useSession } from "../session.js";
-import { timeText } from "../time-text.js";
 import type { Reading } from "../use-view.js";
 import { Age } from "./age.js";
 import { Icon, type IconName } from "./icon.js";

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
+import { type TimeStyle, tickTexts, timeText } from "../../time-text.js";
 import { useSession } from "../session.js";
-import { type TimeStyle, tickTexts, timeText } from "../time-text.js";
 
 export interface Series {
   readonly name: string;

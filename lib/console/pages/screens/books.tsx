@@ -7,6 +7,7 @@ import { moneyText } from "../../../operations/money-text.js";
 import { href, type Query } from "../../links.js";
 import { capitalized, count, listText, number } from "../../number-text.js";
 import type { Problem } from "../../protocol.js";
+import { monthAt, monthsAfter, type TimeStyle, timeText } from "../../time-text.js";
 import { Card, Choices, Empty, Figure, Page } from "../parts/basics.js";
 import { Icon } from "../parts/icon.js";
 import { type Bar, Bars } from "../parts/plot.js";
@@ -15,7 +16,6 @@ import { ChangeButton } from "../parts/steps.js";
 import { type Column, TableCard } from "../parts/table.js";
 import { download, problemIn } from "../requests.js";
 import { useSession } from "../session.js";
-import { monthAt, monthsAfter, type TimeStyle, timeText } from "../time-text.js";
 import { useView } from "../use-view.js";
 import { Unit, Value } from "./books-credits.js";
 
@@ -128,7 +128,13 @@ function Downloads({ month }: { month: string }) {
 export function Books({ query }: { query: Query }) {
   const month = useMonth(query);
   const present = useMonth({});
-  const months = [-2, -1, 0, 1].map((by) => monthsAfter(month, by)).filter((each) => each <= present || each === month);
+  const [reading, { timeZone }] = [useView("report", { month }), useSession()];
+  // Each month that has a bar in the plot has a tab.
+  const plotted = (reading.data?.valueByMonth ?? [])
+    .filter(({ closingMinor }) => Object.values(closingMinor).some((minor) => minor !== 0))
+    .map(({ since }) => monthAt(Date.parse(since), timeZone));
+  const near = [-2, -1, 0, 1].map((by) => monthsAfter(month, by)).filter((each) => each <= present);
+  const months = [...new Set([...plotted, ...near, month, present])].sort();
   const actions = (
     <>
       <a class="button" href={href("/books/differences", { month })}>
@@ -143,7 +149,7 @@ export function Books({ query }: { query: Query }) {
         label="Month"
         links={months.map((each) => [monthText(each, "shortMonth"), href("/books", { month: each }), each === month])}
       />
-      <Loaded reading={useView("report", { month })}>{(report) => <Figures {...report} />}</Loaded>
+      <Loaded reading={reading}>{(report) => <Figures {...report} />}</Loaded>
       <Downloads month={month} />
     </Page>
   );

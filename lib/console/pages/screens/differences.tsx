@@ -1,12 +1,12 @@
 import { useState } from "preact/hooks";
 import { href, type Query } from "../../links.js";
+import { monthsAfter } from "../../time-text.js";
 import { navigate } from "../address.js";
 import { Card, Page } from "../parts/basics.js";
 import { ChangeFlow } from "../parts/change.js";
 import { fieldsOf } from "../parts/change-forms.js";
 import { Field } from "../parts/field.js";
 import { useSession } from "../session.js";
-import { monthsAfter } from "../time-text.js";
 import { useMonth } from "./books.js";
 
 /** The address names the comparison, which the server keeps, so that Back and a reload do not read Stripe's lists again. */

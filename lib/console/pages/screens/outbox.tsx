@@ -2,6 +2,7 @@ import type { ChangeRequest } from "../../../operations/changes.js";
 import { ROW_STATES } from "../../../operations/choices.js";
 import { eventLink, type Query, rowLink, searchLink } from "../../links.js";
 import { count, number } from "../../number-text.js";
+import { durationText } from "../../time-text.js";
 import type { ViewOf } from "../../views/index.js";
 import type { RowSummary } from "../../views/outbox.js";
 import { Badge, Callout, Card, Empty, Facts, Id, Page, Time, toneOf } from "../parts/basics.js";
@@ -10,7 +11,6 @@ import { Explained, Filters, More, Payload, useChosen } from "../parts/lists.js"
 import { Loaded } from "../parts/states.js";
 import { ChangeButton } from "../parts/steps.js";
 import { type Column, Table, TableCard } from "../parts/table.js";
-import { durationText } from "../time-text.js";
 import { useView } from "../use-view.js";
 
 const FILTERS: readonly FieldSpec[] = [

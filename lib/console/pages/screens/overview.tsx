@@ -1,6 +1,7 @@
 import type { Activity, Fate } from "../../../operations/inspect/activity.js";
 import { href, type Query } from "../../links.js";
 import { count, number } from "../../number-text.js";
+import { durationText } from "../../time-text.js";
 import type { ViewOf } from "../../views/index.js";
 import { Callout, Card, Choices, Empty, Page, Time } from "../parts/basics.js";
 import { Icon } from "../parts/icon.js";
@@ -8,7 +9,6 @@ import { Plot, type Series } from "../parts/plot.js";
 import { Loaded } from "../parts/states.js";
 import { StepControl } from "../parts/steps.js";
 import { useSession } from "../session.js";
-import { durationText } from "../time-text.js";
 import { useView } from "../use-view.js";
 
 const RANGES = { "24h": "24 hours", "7d": "7 days", "30d": "30 days" };

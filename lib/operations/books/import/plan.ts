@@ -79,7 +79,7 @@ async function editProblems(
     if (!earlier) return [];
     const change = creditsText(
       { amount: earlier.amount, unit: earlier.unit, expiresAt: earlier.creditsExpireAt },
-      timeZone,
+      { timeZone },
     );
     const fix = "If this row is further credits, keep that row in the file too, or give this one a key.";
     return { row, message: `An earlier import gave this account ${change}, which this file lacks. ${fix}` };
@@ -133,7 +133,7 @@ async function planAccounts(
       if (skip) plan.skipped[skip]++;
       else if (claim && isSame(claim.request, opening.request)) plan.skipped.alreadyPosted++;
       else if (claim) {
-        const what = `${opening.hasOwnKey ? "Its key was used for" : "It was imported as"} ${creditsText(claim.request ?? {}, timeZone)}`;
+        const what = `${opening.hasOwnKey ? "Its key was used for" : "It was imported as"} ${creditsText(claim.request ?? {}, { timeZone })}`;
         const message = `${what}. An entry never changes, so post a difference in a row with a new key.`;
         plan.problems.push({ row: opening.row, message });
       }

@@ -3,7 +3,7 @@ import { change, those } from "../../change.js";
 import { RATES } from "../../choices.js";
 import { flag, id, name, period, rate, reason } from "../../inputs.js";
 import { movedBy } from "../../moved.js";
-import { counted } from "../../phrases.js";
+import { counted, grouped } from "../../phrases.js";
 import { rangeIn } from "../../times.js";
 import { shownAs, totalOf } from "../preview-accounts.js";
 import { applyReprice, planReprice } from "./reprice.js";
@@ -14,13 +14,15 @@ const INPUT = {
 };
 
 export const reprice = change(INPUT, async (context, input, report) => {
-  const plan = await planReprice(context, { ...input, ...rangeIn(context, input) }, report);
-  const { sku, product, found, purchases, units, accounts, oldProrations, redated, voided, unreadable, next } = plan;
-  const gives = [...product.credits.map(({ unit, amount }) => `${amount} ${unit}`), ...product.entitlements];
+  const range = rangeIn(context, input);
+  const plan = await planReprice(context, { ...input, ...range }, report);
+  const { sku, product, found, purchases, units, accounts, oldProrations, redated, voided, unreadable } = plan;
+  const why = `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. To take those too:`;
+  const withOld = { action: "reprice", sku, id: input.purchase, ...range, oldProrations: true, why } as const;
+  const next = [...plan.next, ...(oldProrations > 0 ? [withOld] : [])];
+  const gives = [...product.credits.map(({ unit, amount }) => `${grouped(amount)} ${unit}`), ...product.entitlements];
   const notes = those(
     `The deployed catalog gives ${gives.join(", ") || "nothing"} for ${sku}.`,
-    oldProrations > 0 &&
-      `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. The reprice command's --old-prorations takes them.`,
     redated > 0 &&
       `The credits of ${counted(redated, "purchase")} ${product.expires ? "get another" : "lose their"} expiry.`,
     voided > 0 && `${counted(voided, "purchase is", "purchases are")} void, and will give this only if restored.`,
@@ -34,8 +36,8 @@ export const reprice = change(INPUT, async (context, input, report) => {
     return { ...shared, headline, data: { ...data, results: {}, troubled: [] } };
   }
 
-  const what = `${changed} of ${counted(found, "purchase")}`;
-  const shown = shownAs(accounts, context.timeZone);
+  const what = `${grouped(changed)} of ${counted(found, "purchase")}`;
+  const shown = shownAs(accounts, context);
   return {
     ...{ ...shared, ...shown },
     headline: `Would reprice ${what}: ${totalOf(accounts).text}.`,

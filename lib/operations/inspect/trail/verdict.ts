@@ -2,7 +2,7 @@ import { addTo } from "../../../credits/wallet.js";
 import type { Account } from "../../../ledger/accounts.js";
 import { tallyOf } from "../../bulk.js";
 import { moneyText } from "../../money-text.js";
-import { counted, dateText, LACKS, some, spaced, standingOf } from "../../phrases.js";
+import { counted, dateText, grouped, LACKS, some, spaced, standingOf } from "../../phrases.js";
 import { payerIn } from "./mentions.js";
 import { eventsOf, type Story } from "./stories.js";
 import type { SubscriptionSummary } from "./summaries.js";
@@ -15,11 +15,11 @@ type ByUnit = Readonly<Record<string, number>>;
 type Sentence = string | false | undefined | null;
 
 export const amountsText = (byUnit: ByUnit): string[] =>
-  Object.entries(byUnit).map(([unit, amount]) => `${amount} ${unit}`);
+  Object.entries(byUnit).map(([unit, amount]) => `${grouped(amount)} ${unit}`);
 
 /** Those of this sign, without it. */
 export const creditsOf = (byUnit: ByUnit, sign = 1): string[] =>
-  Object.entries(byUnit).flatMap(([unit, amount]) => (amount * sign > 0 ? `${amount * sign} ${unit}` : []));
+  Object.entries(byUnit).flatMap(([unit, amount]) => (amount * sign > 0 ? `${grouped(amount * sign)} ${unit}` : []));
 
 const isPlainOrder = ({ isGranted, items, subscriptionId, orderId }: Story): boolean =>
   isGranted && items.length === 0 && subscriptionId === null && orderId !== null;

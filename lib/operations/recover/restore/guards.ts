@@ -1,6 +1,7 @@
 import { awaitsRepost, type Deployment, readDeployment } from "../../../aws/deployment.js";
 import type { Table } from "../../../aws/table.js";
 import { readLastSweep } from "../../../sweeper/last-sweep.js";
+import type { NextStep } from "../../context.js";
 import { Refusal } from "../../refusal.js";
 import type { Tables } from "./differences.js";
 
@@ -9,8 +10,8 @@ import type { Tables } from "./differences.js";
 /** The sweeper runs each minute, and no function runs for longer than one. */
 const QUIET_MS = 120_000;
 
-const refusal = (message: string, override?: string): Refusal =>
-  new Refusal("usage", `${message} Nothing was changed.`, { override });
+const refusal = (message: string, override?: string, next?: NextStep[]): Refusal =>
+  new Refusal("usage", `${message} Nothing was changed.`, { override, next });
 
 /** Null if there is no such table. */
 export async function deploymentIn(table: Table): Promise<Deployment | undefined | null> {
@@ -30,10 +31,9 @@ export async function demandUntouched(restored: Table, mayBeUnnamed: boolean): P
   if (deployment === null) throw refusal(`There is no table ${restored.name} in this account and region.`);
   if (!deployment) throw refusal(`The table ${restored.name} is not a backup of one of paidonce's.`);
   if (awaitsRepost(restored, deployment) || (mayBeUnnamed && deployment.tableName === undefined)) return deployment;
-  throw refusal(
-    `The table ${restored.name} has been open to traffic, so it has a history of its own. ` +
-      "Restore the backup again, and run repost --prepare on that table before you deploy on it.",
-  );
+  const message = `The table ${restored.name} has been open to traffic, so it has a history of its own.`;
+  const why = "Restore the backup again, and before you deploy on that table:";
+  throw refusal(message, undefined, [{ action: "run", words: ["repost", "--prepare", "TABLE"], why }]);
 }
 
 /** The old table's own item, if it still has one. */

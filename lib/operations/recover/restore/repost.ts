@@ -139,8 +139,7 @@ async function finish(
       ...notes,
       ...those(
         mended.length > 0 && `Worked out ${counted(mended.length, "account")} again.`,
-        replayed > 0 &&
-          `${counted(replayed, "event")} will run again, to bring their records up to date. Then run audit.`,
+        replayed > 0 && `${counted(replayed, "event")} will run again, to bring their records up to date.`,
       ),
     ],
     tables: [
@@ -150,7 +149,10 @@ async function finish(
         erasures.map((each) => changeRow(each, timeZone).slice(0, 3)),
       ),
     ],
-    next: [{ action: "redrive", queue: "events", why: "For the messages that failed while it was closed:" }],
+    next: [
+      { action: "redrive", queue: "events", why: "For the messages that failed while it was closed:" },
+      ...(replayed > 0 ? [{ action: "run", words: ["audit"], why: "Once those events have run:" } as const] : []),
+    ],
     data: { ...data, isOpen: true, mended, replayed, problems, erasuresToRepeat: erasures.length },
     ending: problems.length + erasures.length > 0 && "problems",
   };
@@ -161,12 +163,12 @@ async function prepare(context: OperatorContext, restored: Table, asked: Asked, 
   const tables = { restored, old: context.table };
   await demandSameLedger(tables, await demandUntouched(restored, true), asked.force);
   const plan = described(await compare(context, tables, asked, report), "After the deploy, repost would bring");
-  const closed = `${restored.name} takes no traffic until you have run: repost --from-table ${context.table.name}`;
+  const why = `Deploy on ${restored.name}. It takes no traffic until you have run:`;
   return {
     ...plan,
     async apply() {
       await nameTable(restored, context.table.name);
-      return { ...plan, notes: [...(plan.notes ?? []), closed] };
+      return { ...plan, next: [{ action: "run", words: ["repost", "--from-table", context.table.name], why }] };
     },
   };
 }
@@ -198,7 +200,9 @@ export const repostLost = change(INPUT, async (context, asked, report) => {
     return { headline: `The repost from ${fromTable} has finished, and the table is open.`, data: { isOpen: true } };
 
   if (asked.tableIsGone && !awaitsRepost(table, deployment))
-    throw new Refusal("usage", "The table is open already. audit --fix mends what a backup has left half done.");
+    throw new Refusal("usage", "The table is open already.", {
+      next: [{ action: "run", words: ["audit", "--fix"], why: "To mend what a backup has left half done:" }],
+    });
   const own = await demandUntouched(table, false);
   await deployedRules(context);
   if (!fromTable) return withoutOldTable(context, own, asked);

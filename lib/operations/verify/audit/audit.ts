@@ -251,8 +251,11 @@ export async function auditReport(
 ): Promise<AuditReport> {
   const report: AuditReport = { accounts: 0, entries: 0, records: 0, busy: 0, complete: true, problems: [], next: [] };
   const { problems, next } = report;
-  if (!isReposting && awaitsRepost(table, await readDeployment(table)))
+  const deployment = await readDeployment(table);
+  if (!isReposting && awaitsRepost(table, deployment)) {
+    next.push({ action: "run", words: ["repost", "--from-table", `${deployment?.tableName}`], why: "To open it:" });
     return { ...report, problems: [{ rule: "restore", message: problemText({ rule: "restore" }) }] };
+  }
   const auditor = {
     table,
     rules: await deployedRules({ table }),

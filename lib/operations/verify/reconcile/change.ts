@@ -10,7 +10,7 @@ import { type AccountPreview, shownAs } from "../../correct/preview-accounts.js"
 import { count, flag, name, rate, time } from "../../inputs.js";
 import { moneyText } from "../../money-text.js";
 import { movedBy } from "../../moved.js";
-import { counted, iso, timeText } from "../../phrases.js";
+import { counted, grouped, iso, timeFor } from "../../phrases.js";
 import { rangeAtStripe } from "../../times.js";
 import type { Difference, Mismatch } from "./compare.js";
 import {
@@ -21,6 +21,7 @@ import {
   objectOf,
   planReconcile,
   type Reconciliation,
+  withMoreReads,
 } from "./reconcile.js";
 
 /** Each takes a few more reads of Stripe. */
@@ -89,14 +90,14 @@ export const reconcile = change(INPUT, async (context, input, report) => {
   const outcomeOf = ({ counts, differences, fixed, reads, complete, next }: Findings): Outcome => {
     const unknown = differences.filter(({ problem }) => problem === "unknown").length;
     const verdict = those(
-      `${counts.of("agreed")} agree`,
-      fixed && `${fixed.length} fixed`,
-      `${differences.length} differ`,
+      `${grouped(counts.of("agreed"))} agree`,
+      fixed && `${grouped(fixed.length)} fixed`,
+      `${grouped(differences.length)} differ`,
     );
     const left = those(
-      ...Object.entries(LEFT_OUT).map(([why, text]) => counts.of(why) > 0 && `${counts.of(why)} ${text}`),
+      ...Object.entries(LEFT_OUT).map(([why, text]) => counts.of(why) > 0 && `${grouped(counts.of(why))} ${text}`),
     );
-    const [since, until] = [sinceMs, untilMs].map((ms) => timeText(ms, context.timeZone).replace(/T00:00:00.*/, ""));
+    const [since, until] = [sinceMs, untilMs].map((ms) => timeFor(context, ms).replace(/T00:00:00.*|, 00:00$/, ""));
     return {
       headline: `From ${since} to ${until}: ${verdict.join(", ")}.`,
       tables: [...listing("Fixed", fixed ?? []), ...listing("Differs", differences)],
@@ -104,10 +105,9 @@ export const reconcile = change(INPUT, async (context, input, report) => {
       notes: those(
         left.length > 0 && `Left out: ${left.join(", ")}.`,
         `It took ${counted(reads, "read")} of Stripe.`,
-        !complete &&
-          "It stopped at its limit of reads, so there may be more. Take a shorter period, or raise the reconcile command's --max-reads.",
+        !complete && "It stopped at its limit of reads, so there may be more.",
       ),
-      next,
+      next: [...next, ...(complete ? [] : [withMoreReads(plan, reads)])],
       data: { ...period, counts, differences, fixed: fixed ?? [], reads, complete },
       ending: (differences.length > 0 || !complete) && "problems",
     };
@@ -131,7 +131,7 @@ export const reconcile = change(INPUT, async (context, input, report) => {
     if (!previewed || !isDeepStrictEqual(previewed.of, known))
       previewed = { of: known, accounts: await previewSyncs(context, objects) };
     const { accounts } = previewed;
-    const shown = shownAs(accounts, context.timeZone);
+    const shown = shownAs(accounts, context);
     const cutOff = known.length > MAX_PREVIEWED && `The balances count only the first ${MAX_PREVIEWED} of them.`;
     return {
       ...compared,
@@ -141,7 +141,7 @@ export const reconcile = change(INPUT, async (context, input, report) => {
       ],
       notes: those(...(compared.notes ?? []), toSyncText(known), ...shown.notes, cutOff),
       data: { ...compared.data, accounts },
-      next: findings.next.filter(({ action }) => action !== "fixDifferences"),
+      next: compared.next?.filter(({ action }) => action !== "fixDifferences"),
       basis: { ...Object.fromEntries(known.map((each) => [each.id, each])), ...shown.basis },
       again,
       label: `Sync ${known.length} from Stripe`,

@@ -10,6 +10,7 @@ import type { NextStep, OperatorContext, Report } from "../../context.js";
 import { EventFollower } from "../../follower.js";
 import { searchEvents } from "../../inspect/search.js";
 import { idsIn, kindOf } from "../../inspect/trail/related.js";
+import { counted, grouped } from "../../phrases.js";
 import { applySync } from "../../recover/sync.js";
 import { Refusal } from "../../refusal.js";
 import { deployedRules } from "../../rules.js";
@@ -131,6 +132,12 @@ async function inFlight({ table }: OperatorContext, reader: StripeReader, starte
   return new Set([...ids, ...queued.flatMap(idsIn)]);
 }
 
+export function withMoreReads({ sinceMs, untilMs, beforeInstallation }: ReconcilePlan, tooFew: number): NextStep {
+  const maxReads = 2 * tooFew;
+  const why = `Take a shorter period, or allow ${counted(maxReads, "read")} of Stripe:`;
+  return { action: "compare", sinceMs, untilMs, beforeInstallation, maxReads, why };
+}
+
 /** Reads only. */
 export async function reconcile(
   context: OperatorContext,
@@ -139,8 +146,8 @@ export async function reconcile(
 ): Promise<Findings> {
   const { maxReads = DEFAULT_MAX_READS } = options;
   if (plan.estimatedReads > maxReads) {
-    const cost = `This would take about ${plan.estimatedReads} reads of Stripe, and the limit is ${maxReads}.`;
-    throw new Refusal("usage", `${cost} Take a shorter period, or raise the reconcile command's --max-reads.`);
+    const cost = `This would take about ${counted(plan.estimatedReads, "read")} of Stripe, and the limit is ${grouped(maxReads)}.`;
+    throw new Refusal("usage", cost, { next: [withMoreReads(plan, plan.estimatedReads)] });
   }
   const startedMs = Date.now();
   const result: Reconciliation = {
