@@ -121,7 +121,8 @@ export async function rebuild(table: Table, id: string, standing: Standing, now:
   const revision = [...rows.values()].reduce((most, row) => Math.max(most, row.revision), own.revision);
   const stored = { ...left, opening, revision: Math.max(revision, Number(left.revision) || 0) };
   const [, ...others] = walletWrites(stored, wallet as OpenedWallet);
-  const counts = { entryCount: own.entryCount + wallet.movements.length, revision: stored.revision + 1 };
+  // Later writes take a count of zero to be absent, and a stored one would refuse them for good.
+  const counts = { entryCount: own.entryCount + wallet.movements.length || undefined, revision: stored.revision + 1 };
   const set = { ...attributesOf(id, wallet, opening ? left.drawn : own.drawn, standing, now), ...counts };
   return {
     item,

@@ -116,10 +116,9 @@ async function observe(history, hasIncidents) {
       note("the jobs", product.sent.toSorted());
       // An erasure that damage has undone is made again, and listed again.
       const journal = (await allItems(product.app.table)).filter(({ pk }) => pk === "journal");
-      note(
-        "the journal",
-        journal.flatMap(({ action }) => (/^(repost|audit|erase)/.test(action) ? [] : action)),
-      );
+      // A row's key is its time and then a random id, so rows of one millisecond have no order.
+      const changes = journal.filter(({ action }) => !/^(repost|audit|erase)/.test(action));
+      note("the journal", changes.map(({ sk, action }) => `${sk.split("-")[0]} ${action}`).sort());
       return world.story;
     },
   });
