@@ -10,11 +10,11 @@ export async function browse(context, account) {
   await view("activity", { range: "30d" });
   await view("search", { q: account });
   await view("report", { month });
-  for (const sheet of ["entries", "purchases", "balances"])
+  for (const sheet of ["entries", "money", "purchases", "balances"])
     await (await send(`download?sheet=${sheet}&month=${month}`)).text();
 
   const [[event], [row]] = [(await view("events")).events, (await view("rows", { state: "sent" })).rows];
-  const [{ purchaseId }] = (await view("history", { id: account })).purchases;
+  const [{ purchaseId }] = (await view("account", { id: account })).purchases;
   for (const name of ["event", "payload"]) await view(name, { id: event.id });
   for (const name of ["row", "rowData"]) await view(name, { id: row.id });
   await view("trail", { id: purchaseId });
