@@ -7,7 +7,7 @@ import type { Backing } from "./losses.js";
 import { priceOf, share, sum } from "./money.js";
 import type { Credit, InvoiceRecord, InvoiceTime, Sign } from "./records.js";
 import { heldAt, latestStocks } from "./stock.js";
-import { afterLoss, type Reversed, type Stock, Tally, takeLosses } from "./take.js";
+import { afterUnbacked, type Reversed, type Stock, Tally, takeLosses } from "./take.js";
 import { creditOf, creditsOf, type Occasion, type Piece, piecesOf } from "./worth.js";
 
 // What a subscription's invoice gives and takes. A hand-back or a loss comes off its own grant. Only what exceeds all that
@@ -52,7 +52,7 @@ export function invoiceWorth(
 
   // What unbacked balance paid for was never given.
   const paidMinor = priceOf(facts) - unbackedMinor;
-  const worth = afterLoss(given.credits, unbackedMinor, priceOf(facts)).map(asGiven);
+  const worth = afterUnbacked(given.credits, unbackedMinor, priceOf(facts)).map(asGiven);
   const losses = dated(kept ? sale.losses : withNamedLines(facts, sale.losses, pieces, worth), row.at);
   const tally = new Tally(worth);
   let reaches = sale.time.reaches || excesses.length > 0;

@@ -119,3 +119,13 @@ export function afterLoss(worth: readonly Credit[], amountMinor: number, priceMi
   takeLosses(tally, [{ amountMinor }], priceMinor);
   return tally.credits;
 }
+
+/** Less the share that nothing paid for. What is left is rounded down, or one cent would buy a whole credit. */
+export function afterUnbacked(worth: readonly Credit[], amountMinor: number, priceMinor: number): Credit[] {
+  const tally = new Tally(afterLoss(worth, amountMinor, priceMinor));
+  for (const [unit, granted] of amountMinor > 0 ? Object.entries(byUnit(worth, "granted")) : []) {
+    const shares = share(granted, amountMinor, priceMinor) + share(granted, priceMinor - amountMinor, priceMinor);
+    tally.take(unit, granted - shares, tally.own(), { amountMinor });
+  }
+  return tally.credits;
+}

@@ -15,6 +15,20 @@ it("a customer who has never had a balance reads and writes none", () => {
   expect(events.flatMap((event) => touched(books, event)).filter(({ kind }) => kind === "balance")).toEqual([]);
 });
 
+it.each([
+  [1000, 333],
+  [2999, 0],
+])("a month of 500 for 3,000, of which unbacked balance pays %i, gives %i", (refunded, points) => {
+  const books = newBookkeeper();
+  const paid = bill("a", 0, [PRO]);
+  books.apply([
+    { kind: "subscription", id: "sub_1", facts: { prices: [{ id: "price_pro", interval: { months: 1 }, stamp: 0 }] } },
+  ]);
+  books.play(paid.events, bill("b", 10, [unused(PRO, 0)]).paid, paid.refunded(DAY, refunded));
+  books.play(bill("c", month(1), [renewed(PRO)], 3000).paid);
+  expect(pointsOf(books) ?? 0).toBe(points);
+});
+
 describe("sixty months that are paid ahead, and handed back to a balance that pays sixty others", () => {
   const ahead = { ...PRO, quantity: 60, amount: 180_000 };
   const paid = bill("a", 0, [ahead]);
