@@ -1,4 +1,5 @@
 import { isGiven } from "./account-auditor.js";
+import { soldAroundEdit } from "./calm.js";
 import { sum } from "./model.js";
 import { Violation } from "./scheduler.js";
 import { CATALOG, CENTS_PER_POINT, editedCatalog, QUARTER } from "./shop.js";
@@ -55,10 +56,26 @@ function lowestPrice({ edit, timeline: { firstSku, startsWithPlan } }) {
   return edit && startsWithPlan ? (CENTS_PER_POINT * was) / is : CENTS_PER_POINT;
 }
 
-/** It uses no rule about lines: only the ledger, the cash that Stripe kept, and the one rate that all plans have. */
+/**
+ * Unpaid time that was handed back before the edit took its credits at the old price, and no sale at that price cancels
+ * them. This is how much more they were worth than the lowest price says, in cents.
+ */
+function takenAtOldPrice(world, own) {
+  if (own.every(({ outcome, voided }) => outcome === "paid" && !voided)) return 0;
+  const oldIds = soldAroundEdit(world).flatMap(({ id, isEdited }) => (isEdited ? [] : id));
+  const { prices } = CATALOG[world.timeline.firstSku];
+  const lines = own.flatMap(({ id, invoice }) => (oldIds.includes(id) ? invoice.lines.data : []));
+  const backs = lines.filter(({ amount, pricing }) => amount < 0 && prices.includes(pricing.price_details.price));
+  return -amountOf(backs) * (1 - lowestPrice(world) / CENTS_PER_POINT);
+}
+
+/**
+ * It uses only the ledger, the cash that Stripe kept, and the one rate that all plans have. The balance is the
+ * customer's, so a refund of one subscription can pay out what another handed back.
+ */
 export function compareWithMoney(world, purchases) {
-  for (const subscription of new Set(purchases.flatMap((purchase) => purchase.subscription ?? []))) {
-    const own = purchases.filter((purchase) => purchase.subscription === subscription);
+  for (const customer of new Set(purchases.flatMap(({ invoice }) => invoice?.customer ?? []))) {
+    const own = purchases.filter(({ invoice }) => invoice?.customer === customer);
     const given = world.auditor
       .account(own[0].account)
       .total((entry) => isGiven(entry) && own.some(({ id }) => id === entry.purchaseId));
@@ -73,7 +90,7 @@ export function compareWithMoney(world, purchases) {
     const cents = sum(own.map(({ cash }) => cash)) + gifts + rounding + sum(lines.map(unevenMonths));
     if (own.some(({ invoice }) => invoice.starting_balance < 0 && invoice.total > 0))
       world.count("the customer's balance paid for an invoice");
-    if (given * lowestPrice(world) > cents)
-      throw new Violation("paid for", `${subscription} gave ${given} points for ${cents} cents`);
+    if (given * lowestPrice(world) - takenAtOldPrice(world, own) > cents)
+      throw new Violation("paid for", `${customer} was given ${given} points for ${cents} cents`);
   }
 }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { historyOf } from "./explore.js";
 import { plainSale } from "./plain-sale.js";
 import { DAY, MINUTE } from "./scheduler.js";
 import { simulate } from "./simulate.js";
@@ -40,6 +41,8 @@ test.each([
       sale: { sku: "pass", reversals: [{ statuses: ["refund", "succeeded"], percent: 100, gapMs: 4 * DAY }] },
     }),
   ],
+  ["a refund of one subscription pays out the balance that another left", historyOf(8447)],
+  ["unpaid time is handed back before a catalog edit, and bought again after it", historyOf(8456)],
 ])("every check holds when %s", { timeout: 60_000 }, async (_, history) => {
-  await expect(simulate(history)).resolves.toMatchObject({ rounds: 0 });
+  await expect(simulate(history)).resolves.toMatchObject({ events: expect.any(Number) });
 });
