@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { mendAccounts } from "../../lib/operations/verify/mend/mend.js";
 import { sale } from "../stories/cast.js";
 import { CATALOG } from "../world.js";
@@ -78,4 +78,27 @@ it("loses no spend that lands while it mends", async () => {
   };
   await plan.apply(() => {});
   expect([await shop.points("ann"), await problemsIn(shop)]).toEqual([120, []]);
+});
+
+describe.each([
+  ["a balance is wrong", { "balance:points": 9999 }],
+  ["the count of entries is wrong", { entryCount: 1 }],
+])("when %s", (_, damage) => {
+  it.each([
+    ["a pass that is bought", (shop) => shop.play(bought(4, "course", "ann"))],
+    ["a merge into it", (shop) => shop.api("POST", "/v1/accounts/-/merge?id=cy", { body: { into: "ann" } })],
+  ])("undoes nothing of %s after the table was scanned", async (_, happen) => {
+    const [{ shop }, { shop: twin }] = [await trading(), await trading()];
+    await overwrite(shop, "account#ann", damage);
+    const plan = await mendAccounts(shop.context, {});
+    for (const each of [shop, twin]) await happen(each);
+    await plan.apply(() => {});
+    const standingIn = async (each) => [
+      (await each.view("ann")).entitlements,
+      (await each.items("account#ann"))[0].formerIds,
+    ];
+    expect(await standingIn(shop)).toEqual(await standingIn(twin));
+    expect(await run(mendAccounts, shop)).toMatchObject({ ending: false });
+    expect(await shop.points("ann")).toBe(125);
+  });
 });

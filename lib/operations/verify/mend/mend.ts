@@ -1,11 +1,11 @@
-import { otherItems } from "../../../aws/table.js";
+import { isDeepStrictEqual } from "node:util";
+import { otherItems, type Table } from "../../../aws/table.js";
 import { transact } from "../../../aws/transaction.js";
-import { same } from "../../../billing/merge.js";
 import { BALANCE, SOURCES } from "../../../ledger/account-item.js";
 import { STALE, untilSettled } from "../../../ledger/catch-up.js";
 import { dropCloses } from "../../../ledger/closes.js";
 import type { LedgerEntry } from "../../../ledger/entries.js";
-import { type Rebuilt, rebuild, type Standing } from "../../../ledger/rebuild.js";
+import { type Rebuilt, readable, rebuild, type Standing } from "../../../ledger/rebuild.js";
 import type { StoredItem } from "../../../migrations/migration.js";
 import { groupedBy, inParallel } from "../../bulk.js";
 import { change, type Listing, type Outcome, tableOf, those } from "../../change.js";
@@ -21,6 +21,8 @@ import { missingHalves } from "./keys.js";
 import { standingsOf } from "./standings.js";
 
 // `audit --fix`: an account whose item is damaged or gone is worked out again from its entries.
+
+const LACKS_ENTRIES = "Some of its entries are missing.";
 
 /** The rest are a record's, or the whole table's. */
 export function isMendable({ rule, account }: Problem): boolean {
@@ -53,6 +55,15 @@ function notesOn({ isBlank, lacksDates, balances }: Rebuilt, { mergedInto }: Sta
   );
 }
 
+/** All that a rebuild replaces with what the scan has found. A change to an item that cannot be read shows in `pending`. */
+async function standingOn(table: Table, account: string, item?: StoredItem): Promise<unknown[]> {
+  const stored = await readable(table, account, item);
+  const timed = stored
+    ? [stored.schedule.passes, stored.schedule.waits, stored.pending.filter((each) => "pass" in each || "wait" in each)]
+    : item?.pending;
+  return [under(SOURCES, item), item?.mergedInto, item?.formerIds, timed];
+}
+
 export interface Mending {
   /** Also those in which the audit has found nothing. */
   readonly also?: Iterable<string>;
@@ -71,10 +82,10 @@ export async function planMending(
   const damaged = problems.filter(isMendable).map(({ account = "" }) => account);
   const accounts = new Set([...damaged, ...also]);
   if (accounts.size === 0) return async () => [];
-  // Read before the scan, so that a purchase which the scan passes by is noticed.
+  // Read before the scan, so that a purchase or a merge which the scan passes by is noticed.
   const givenBefore = new Map<string, unknown>();
   await inParallel(accounts, async (account) => {
-    givenBefore.set(account, under(SOURCES, await otherItems(table).one("account", account)));
+    givenBefore.set(account, await standingOn(table, account, await otherItems(table).one("account", account)));
   });
   const standingOf = await standingsOf(table, accounts, (await deployedRules(context)).renewalGraceHours * 3_600_000);
 
@@ -91,13 +102,14 @@ export async function planMending(
     const lacksEntries =
       Number(found.item?.entryCount) > found.storedEntries + entries.length ||
       (found.isBlank && own.some(({ rule }) => rule === "entries"));
-    if (lacksEntries && !isForced(account)) return { ...mended, refusal: "Some of its entries are missing." };
-    if (!same(under(SOURCES, found.item), givenBefore.get(account)))
-      return { ...mended, refusal: "Its entitlements have just changed. Try again." };
+    if (lacksEntries && !isForced(account)) return { ...mended, refusal: LACKS_ENTRIES };
+    const hasChanged = async ({ item }: Rebuilt): Promise<boolean> =>
+      !isDeepStrictEqual(await standingOn(table, account, item), givenBefore.get(account));
+    if (await hasChanged(found)) return { ...mended, refusal: "Its entitlements or ids have just changed. Try again." };
     if (dryRun) return mended;
     for (const write of [...keys, ...entries]) await transact(table, [write]);
-    const { writes } = entries.length > 0 ? await rebuild(table, account, standing, inbox.now()) : found;
-    return (await transact(table, writes)).length === 0 ? mended : STALE;
+    const last = entries.length > 0 ? await rebuild(table, account, standing, inbox.now()) : found;
+    return !(await hasChanged(last)) && (await transact(table, last.writes)).length === 0 ? mended : STALE;
   }
 
   return async (dryRun, report) => {
@@ -138,10 +150,11 @@ export function auditAll(context: OperatorContext, report: Report, isReposting =
 
 function outcomeOf(verb: string, all: readonly Mended[], left: AuditReport["problems"]): Outcome {
   const refused = all.filter(({ refusal }) => refusal).length;
+  const lacksEntries = all.some(({ refusal }) => refusal === LACKS_ENTRIES);
   return {
     headline: `${verb} ${counted(all.length - refused, "account")}.`,
     tables: [...mendedTables(all), ...problemTables(left)],
-    notes: those(refused > 0 && "Only a backup has missing entries. With --force, those that are stored count."),
+    notes: those(lacksEntries && "Only a backup has missing entries. With --force, those that are stored count."),
     data: { accounts: all, problems: left },
     ending: refused + left.length > 0 && "problems",
   };
