@@ -18,6 +18,8 @@ export interface Deployment {
   readonly tableName?: string;
   /** The table whose place it has taken. */
   readonly repostedFrom?: string;
+  /** The one run of `repost` that may write to it and open it. */
+  readonly repostRun?: string;
 }
 
 const KEY = itemKey("deployment");
@@ -46,17 +48,31 @@ export function refuseCopy(
   throw new RestoredTableError(`This table is a restored copy. It is closed until this has finished:\n  ${repost}`);
 }
 
-/** Gives a table the name that it lacks: its own, or its original's, which closes it. */
-export async function nameTable(table: Table, tableName: string): Promise<void> {
-  await updateItem(table, updateOf(KEY, { initial: { tableName }, when: "attribute_exists(#installedAt)" }));
+/** Closes a restored table until it has taken the place of `tableName`. */
+export async function closeCopy(table: Table, tableName: string): Promise<void> {
+  const when = "attribute_not_exists(#tableName) OR #tableName <> :own";
+  await updateItem(table, updateOf(KEY, { set: { tableName }, when, values: { ":own": table.name } }));
 }
 
-/** With what its original, if there still is one, has learned since the backup. */
-export async function openCopy(table: Table, repostedFrom?: string, original?: Deployment): Promise<void> {
+/** Takes a closed table from any earlier run. False if it is open. */
+export async function claimCopy(table: Table, repostRun: string): Promise<boolean> {
+  const claim = { set: { repostRun }, when: "#tableName <> :own", values: { ":own": table.name } };
+  return (await updateItem(table, updateOf(KEY, claim))) !== undefined;
+}
+
+/** With what its original, if there still is one, has learned since the backup. False if another run has claimed it. */
+export async function openCopy(
+  table: Table,
+  run: string,
+  repostedFrom?: string,
+  original?: Deployment,
+): Promise<boolean> {
   const own = await readDeployment(table);
   const indexShards = Math.max(own?.indexShards ?? 1, original?.indexShards ?? 1);
   const { stripeAccount } = original ?? own ?? {};
-  await updateItem(table, updateOf(KEY, { set: { tableName: table.name, repostedFrom, indexShards, stripeAccount } }));
+  const set = { tableName: table.name, repostedFrom, indexShards, stripeAccount, repostRun: undefined };
+  const opening = { set, when: "#repostRun = :run", values: { ":run": run } };
+  return (await updateItem(table, updateOf(KEY, opening))) !== undefined;
 }
 
 export function readDeployment(table: Table): Promise<Deployment | undefined> {
@@ -86,7 +102,7 @@ export async function pinDeployment(
     );
   }
   refuseCopy(table, pinned);
-  if (pinned.tableName === undefined) await nameTable(table, table.name);
+  if (pinned.tableName === undefined) await updateItem(table, updateOf(KEY, { initial: { tableName: table.name } }));
   if (pinned.indexShards >= indexShards) return pinned;
   const raise = { set: { indexShards }, when: "#indexShards < :shards", values: { ":shards": indexShards } };
   await updateItem(table, updateOf(KEY, raise));

@@ -175,6 +175,22 @@ describe("an old table that went on trading after its damage", () => {
   });
 });
 
+it("brings across no time to live that a script has put on lasting items", async () => {
+  const old = await newShop(JUNE(1));
+  await old.adjust("ann", "opening", 100, { reason: "promotion" });
+  const backup = await allItems(old.table);
+  await old.play(pack(1, "ann").completed);
+  const lasting = (await allItems(old.table)).filter(({ expiresAt }) => expiresAt === undefined);
+  await putItems(
+    old,
+    lasting.map((item) => ({ ...item, expiresAt: 4e9 })),
+  );
+  const restored = await restoredFrom(old, backup);
+  await repost(restored, old);
+  const expiring = (await restored.items()).filter(({ expiresAt }) => expiresAt !== undefined);
+  expect([expiring.map(({ pk }) => pk.split("#")[0]), await restored.points("ann")]).toEqual([["event"], 200]);
+});
+
 it("keeps the table closed until it has finished, however often it is stopped", async () => {
   const old = await newShop(JUNE(1));
   const backup = await allItems(old.table);
@@ -191,6 +207,58 @@ it("keeps the table closed until it has finished, however often it is stopped", 
   expect((await repost(restored, old)).headline).toContain("has finished");
   expect([await isOpen(restored), await restored.points("ann")]).toEqual([true, 90]);
 });
+
+describe("two runs at once", () => {
+  async function planned() {
+    const old = await newShop(JUNE(1));
+    const backup = await allItems(old.table);
+    await old.play(pack(1, "ann").completed);
+    const restored = await restoredFrom(old, backup);
+    const plan = await repostLost(restored.context, { fromTable: old.table.name, rate: 1000 });
+    return { old, restored, plan };
+  }
+
+  it("one that compared before the other opened the table writes nothing", async () => {
+    const { old, restored, plan } = await planned();
+    await repost(restored, old);
+    await restored.spend("ann", "job", 10);
+    const before = await restored.items();
+    await expect(plan.apply(() => {})).rejects.toThrow("Another repost");
+    expect(await restored.items()).toEqual(before);
+  });
+
+  it("one that is overtaken stops, and undoes no spend", async () => {
+    const { old, restored, plan } = await planned();
+    const { client } = restored.table;
+    const send = client.send.bind(client);
+    let overtaking;
+    client.send = async (command) => {
+      if (!command.input.Item?.pk.startsWith("money#")) return send(command);
+      client.send = send;
+      overtaking = repost(restored, old).then(() => restored.spend("ann", "job", 10));
+      await overtaking;
+      return send(command);
+    };
+    await expect(plan.apply(() => {})).rejects.toThrow("Another repost");
+    expect([(await overtaking).status, await restored.points("ann")]).toEqual([200, 90]);
+  });
+});
+
+it.each(["first", "second"])(
+  "a second restore, from the %s table's backup, takes only the table last in use",
+  async (source) => {
+    const first = await newShop(JUNE(1));
+    await first.adjust("ann", "opening", 100, { reason: "promotion" });
+    const second = await restoredFrom(first, await allItems(first.table));
+    await repost(second, first);
+    const third = await restoredFrom(second, await allItems({ first, second }[source].table));
+    await second.spend("ann", "job", 30);
+    await run(repostLost, second, { prepare: third.table.name });
+    await expect(repost(third, first)).rejects.toThrow(`The table last in use was ${second.table.name}`);
+    await repost(third, second);
+    expect(await third.points("ann")).toBe(70);
+  },
+);
 
 it("refuses whatever is not safe, and changes nothing", async () => {
   const [old, stranger, live] = [await newShop(JUNE(1)), await newShop(JUNE(1)), await newShop(JUNE(1))];

@@ -6,7 +6,7 @@ import type { Key } from "../../../aws/keys.js";
 import { getStoredItems, opened, type Table } from "../../../aws/table.js";
 import { isDamage } from "../../../ledger/rebuild.js";
 import { ITEMS_PER_PAGE } from "../../scan.js";
-import { type Item, kindOf } from "./kinds.js";
+import { type Item, kindOf, withoutStrayExpiry } from "./kinds.js";
 
 // Sets the two tables side by side, as they are stored. It only reads, and keeps only what differs.
 
@@ -73,7 +73,8 @@ export async function differencesOf(
   let read = 0;
   async function fromOld(): Promise<void> {
     for await (const page of pairs(tables.old, tables.restored)) {
-      for (const [old, backup] of page) {
+      for (const [stored, backup] of page) {
+        const old = withoutStrayExpiry(stored);
         see(old);
         if (isDeepStrictEqual(old, backup)) continue;
         found.push({ pk: old.pk, sk: old.sk, old, backup, standing: await standingOf(tables, old, backup) });

@@ -52,6 +52,22 @@ export async function demandSameLedger(
   return other;
 }
 
+/** An earlier restore's old table is of the same ledger, and lacks all that came after that restore. */
+export function demandLastInUse(
+  old: Table,
+  other: Deployment | undefined,
+  { tableName }: Deployment,
+  force: boolean,
+): void {
+  if (force || old.name === tableName || other?.repostedFrom === tableName) return;
+  throw refusal(`The table last in use was ${tableName}, and not ${old.name}.`, `${old.name} has all that came since`);
+}
+
+/** A run that wrote to a table which another has opened would undo the spends since. */
+export function demandTurn(isOurs: boolean): void {
+  if (!isOurs) throw new Refusal("failed", "Another repost has taken over this table, so this one has stopped.");
+}
+
 export async function demandQuiet(old: Table, now: number): Promise<void> {
   const waitMs = ((await readLastSweep(old))?.at ?? -Infinity) + QUIET_MS - now;
   if (waitMs > 0)

@@ -123,6 +123,13 @@ export function kindOf(item: Key): Kind {
   return (Object.hasOwn(KINDS, name) && KINDS[name]) || UNKNOWN;
 }
 
+/** A script can delete by the table's TTL. What it has marked would be deleted from the restored table too. */
+export function withoutStrayExpiry(item: Item): Item {
+  const { expiresAt, ...lasting } = item;
+  const kind = kindOf(item);
+  return expiresAt === undefined || kind.goes === "expired" || kind === UNKNOWN ? item : (lasting as Item);
+}
+
 export function isRecord(item: Key): boolean {
   return Object.hasOwn(RECORDS, kindNameOf(item));
 }

@@ -1,7 +1,15 @@
+import { randomUUID } from "node:crypto";
 import { DeleteCommand, PutCommand } from "@aws-sdk/lib-dynamodb";
 import * as v from "valibot";
 import { despiteContention } from "../../../aws/contention.js";
-import { awaitsRepost, type Deployment, nameTable, openCopy, readDeployment } from "../../../aws/deployment.js";
+import {
+  awaitsRepost,
+  claimCopy,
+  closeCopy,
+  type Deployment,
+  openCopy,
+  readDeployment,
+} from "../../../aws/deployment.js";
 import type { Table } from "../../../aws/table.js";
 import { dropCloses } from "../../../ledger/closes.js";
 import { exact, groupedBy, inParallel, pacer, tallyOf } from "../../bulk.js";
@@ -17,7 +25,7 @@ import { scanTable } from "../../scan.js";
 import { auditAll, mendedTables, planMending, problemTables } from "../../verify/mend/mend.js";
 import { SinceBackup, withPersonalData } from "./aftermath.js";
 import { differencesOf, type Tables } from "./differences.js";
-import { demandGone, demandQuiet, demandSameLedger, demandUntouched } from "./guards.js";
+import { demandGone, demandLastInUse, demandQuiet, demandSameLedger, demandTurn, demandUntouched } from "./guards.js";
 import { type Item, isRecord, kindOf } from "./kinds.js";
 import { type Copying, planCopying } from "./plan.js";
 
@@ -81,18 +89,15 @@ function described({ rounds, damaged, entries, repeats }: Work, verb: string): O
 }
 
 /** False if it was stopped. */
-async function copy(
-  { client, name: TableName }: Table,
-  { rounds }: Work,
-  asked: Asked,
-  report: Report,
-): Promise<boolean> {
+async function copy(table: Table, run: string, { rounds }: Work, asked: Asked, report: Report): Promise<boolean> {
+  const { client, name: TableName } = table;
   const [turn, total] = [pacer(asked.rate), rounds.flat().length];
   let done = 0;
   for (const round of rounds) {
     await inParallel(round, async ({ pk, sk, item: Item }) => {
       if (asked.signal?.aborted) return;
       await turn();
+      demandTurn((await readDeployment(table))?.repostRun === run);
       const put = (): Promise<unknown> => client.send(new PutCommand({ TableName, Item }));
       await despiteContention(Item ? put : () => client.send(new DeleteCommand({ TableName, Key: { pk, sk } })));
       report(`Wrote ${grouped(++done)} items`, done / total);
@@ -111,14 +116,17 @@ async function finish(
 ): Promise<Outcome> {
   const { table, inbox, timeZone } = context;
   const { since, damaged, unsound } = work;
+  const run = randomUUID();
+  demandTurn(await claimCopy(table, run));
   await recordChange(context, { action: "repost", detail: asked.fromTable ?? "with no old table" });
-  if (!(await copy(table, work, asked, report))) {
+  if (!(await copy(table, run, work, asked, report))) {
     const headline = "It stopped before the end, and the table is still closed. Run it again for the rest.";
     return { headline, data: { isOpen: false }, ending: "failed" };
   }
   await dropCloses(table);
 
   const found = await auditAll(context, report, true);
+  demandTurn((await readDeployment(table))?.repostRun === run);
   const isForced = (account: string): boolean => asked.tableIsGone || unsound.has(account);
   const mended = await (await planMending(context, found.problems, { also: unsound, isForced }))(false, report);
   // A purchase that differs from today's catalog did so before the restore too.
@@ -129,7 +137,7 @@ async function finish(
   await since.eraseAgain(inbox, lost);
   const hasLostFacts = asked.tableIsGone || damaged.some(isRecord) || problems.some(({ rule }) => rule === "entries");
   const replayed = hasLostFacts ? await since.replayEvents(inbox, pacer(asked.rate)) : 0;
-  await openCopy(table, asked.fromTable, old);
+  demandTurn(await openCopy(table, run, asked.fromTable, old));
 
   const { headline, notes = [], tables = [], data } = described(work, "Brought");
   const erasures = lost.length > 0 ? since.otherErasures : [];
@@ -167,7 +175,7 @@ async function prepare(context: OperatorContext, restored: Table, asked: Asked, 
   return {
     ...plan,
     async apply() {
-      await nameTable(restored, context.table.name);
+      await closeCopy(restored, context.table.name);
       return { ...plan, next: [{ action: "run", words: ["repost", "--from-table", context.table.name], why }] };
     },
   };
@@ -208,6 +216,7 @@ export const repostLost = change(INPUT, async (context, asked, report) => {
   if (!fromTable) return withoutOldTable(context, own, asked);
   const tables = { restored: table, old: other };
   const old = await demandSameLedger(tables, own, force);
+  demandLastInUse(other, old, own, force);
   await demandQuiet(other, inbox.now());
   const work = await compare(context, tables, asked, report);
   return { ...described(work, "Would bring"), apply: (tell) => finish(context, work, asked, tell, old) };
