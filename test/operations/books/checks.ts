@@ -1,5 +1,6 @@
 import { dropCloses } from "../../../lib/ledger/closes.js";
 import { creditsIn } from "../../../lib/operations/books/credits/figures.js";
+import { exportSheet } from "../../../lib/operations/books/export.js";
 import { monthStartsUpTo } from "../../../lib/operations/books/period.js";
 import { recordSweep } from "../../../lib/sweeper/last-sweep.js";
 
@@ -18,6 +19,29 @@ export async function booksOf(app, period, currency = "jpy") {
 export function requireSame(require, check, found, expected) {
   const [a, b] = [found, expected].map((each) => JSON.stringify(each));
   require(a === b, check, `found ${a}, and expected ${b}`);
+}
+
+async function sumsOf(app, name, period, columnNames) {
+  const { columns, pages } = exportSheet({ table: app.table, inbox: app }, name, { ...period, unit: "points" });
+  const sums = columnNames.map(() => 0);
+  for await (const rows of pages) {
+    for (const row of rows) {
+      const cells = columnNames.map((column) => row[columns.indexOf(column)]);
+      for (const [n, cell] of cells.entries()) sums[n] += Number(cell?.digits ?? cell);
+      if (name === "balances" && cells[0] + cells[1] + cells[2] < 0) sums.hasDebt = true;
+    }
+  }
+  return sums;
+}
+
+/** The files add up to the report. Credits that a debt will take have a price in the file, and no value. */
+async function requireFiles(require, app, period, { points, value }) {
+  if (!points) return;
+  const [amount] = await sumsOf(app, "entries", period, ["amount"]);
+  const sums = await sumsOf(app, "balances", period, ["balance", "held", "to_come", "price"]);
+  const { opening, closing, held, deferred } = points;
+  const expected = [closing - opening, closing, held, deferred, sums.hasDebt ? sums[3] : value.closingMinor];
+  requireSame(require, "the files", [amount, ...sums], expected);
 }
 
 /** Months follow on and add up, to the whole and within themselves, and a stored close changes none of them. */
@@ -50,6 +74,7 @@ export async function requireMonths(require, app, since, until, currency) {
   await recordSweep(app.table, { at: app.now(), eventTypes: [] });
   requireSame(require, "closing", await read(), months);
   requireSame(require, "closed", await read(), months);
+  for (const [n, period] of periods.entries()) await requireFiles(require, app, period, months[n]);
   await dropCloses(app.table);
   return whole;
 }

@@ -33,14 +33,14 @@ const isRequest = (entry: DatedEntry): boolean => entry.key.startsWith(PREFIXES.
 /** Requests that were posted together keep their order. */
 const turnOf = (entry: DatedEntry): string => (isRequest(entry) ? PREFIXES.requests : entry.key);
 const isBlind = (entry: DatedEntry): boolean => entry.kind === "spend" && isRequest(entry) && !entry.parts;
-/** Like a blind spend, such an entry cannot change which grants the spends before it took. */
+/** Such an entry cannot change which grants the spends before it took. */
 const isOfPaidTotal = ({ grants, unit }: DatedEntry): boolean =>
   grants?.every((change) => placeOf(change) === totalId("paid", unit)) ?? false;
 
 export function record(holdings: Holdings, { at, entries, rows, arrivals }: Moment, onValue: OnValue): void {
   // A request is posted only on an account whose earlier catch-ups are stored.
   const isCaughtUp = rows.length > 0 || entries.some(isRequest);
-  if (!isCaughtUp && !entries.every((entry) => isBlind(entry) || isOfPaidTotal(entry))) shareEarly(holdings);
+  if (!isCaughtUp && !entries.every(isOfPaidTotal)) shareEarly(holdings);
   holdings.at = at;
   holdings.firstPlace ??= entries[0]?.sk;
   for (const from of arrivals) absorb(holdings, from);
