@@ -47,8 +47,8 @@ it("leaves a mended account that has no entries open to writes", async () => {
   await shop.api("POST", "/v1/accounts/-/merge?id=visitor", { body: { into: "cy" } });
   await overwrite(shop, "account#cy", { schedule: "oops" });
   await run(mendAccounts, shop);
-  await shop.adjust("cy", "welcome", 50, { reason: "welcome", expiresAt: "2025-06-09T00:00:00Z" });
-  expect([await shop.points("cy"), await problemsIn(shop)]).toEqual([50, []]);
+  const { status } = await shop.api("POST", "/v1/accounts/-/merge?id=bob", { body: { into: "cy" } });
+  expect([status, await problemsIn(shop)]).toEqual([200, []]);
 });
 
 it("leaves an account alone whose entries are missing, unless it is forced", async () => {
