@@ -64,8 +64,18 @@ describe("the policies for people", () => {
     expect(await deniedUnder(policy, deployment, look)).toEqual([]);
   });
 
+  /** The books try to store a month's close, and must do without. The recorder denies nothing, so this does. */
+  function denyingCloses(context) {
+    const deny = (next) => (call) => {
+      if (!call.input.UpdateExpression || !call.input.Key.pk.startsWith("closes")) return next(call);
+      throw Object.assign(new Error("Denied."), { name: "AccessDeniedException" });
+    };
+    context.table.client.middlewareStack.add(deny, { step: "initialize" });
+    return context;
+  }
+
   it("let Support open every page of the console, and preview a change", async () => {
-    expect(await deniedUnder("Support", deployment, (context) => browse(context, "ann"))).toEqual([]);
+    expect(await deniedUnder("Support", deployment, (context) => browse(denyingCloses(context), "ann"))).toEqual([]);
   });
 
   it("let only an operator change a balance", async () => {
