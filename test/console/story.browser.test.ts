@@ -3,11 +3,13 @@ import { BatchWriteCommand } from "@aws-sdk/lib-dynamodb";
 import { expect, it } from "vitest";
 import { updateOf } from "../../lib/aws/expression.js";
 import { updateItem } from "../../lib/aws/table.js";
+import { unpacked } from "../../lib/inbox/event-item.js";
 import { entryWrite } from "../../lib/ledger/entries.js";
 import { totalsKey } from "../../lib/ledger/keys.js";
+import { CHANGES } from "../../lib/operations/changes.js";
 import { bought, dateOf, NOW, SHOP, subscriber, without } from "../operations/scenes.js";
 import { bill } from "../stories/balance.js";
-import { DAY } from "../stories/cast.js";
+import { DAY, sale } from "../stories/cast.js";
 import { HALFWAY, month, PRO, subscriber as planned, remaining, renewed, TEAM, unused } from "../stories/plans.js";
 import { startStripeApi } from "../stripe-api.js";
 import { loaded } from "./chromium.js";
@@ -178,4 +180,27 @@ it("carries forward what more than 1,000 entries leave out", async () => {
   await open("/account?id=ann");
   await shows("These cover the latest 1,000 entries.", "pi_1");
   expect(await textsOf(".bars li")).toEqual(["Carried forward +4,900", "Spent −1,000", "Balance 3,900"]);
+});
+
+it("erases the account that a purchase has left, spares its buyer, and says when Stripe holds an address", async () => {
+  const { stripe, play, row, open, search, shows, button, confirm, context, whileDraining } = await newConsole();
+  const paidBy = (n, name) =>
+    sale({
+      n,
+      metadata: { sku: "pack-100", account_id: "ann" },
+      session: { customer_details: { email: `${name}@example.com` } },
+    }).completed;
+  const [anns, bobs] = [paidBy(2, "ann"), paidBy(3, "bob")];
+  stripe.holds(anns, bobs);
+  await play(anns, bobs);
+  const move = await CHANGES.assign(context, { id: "pi_3", account: "bob", force: true });
+  await whileDraining(move.apply(() => {}));
+
+  await open("/account?id=ann");
+  await button("Erase").click();
+  await confirm("Erase for good", "Erased 2 events");
+  expect(unpacked(await row(anns)).object).toBeUndefined();
+  expect(unpacked(await row(bobs)).object).toMatchObject({ customer_details: { email: "bob@example.com" } });
+  await search("ann@example.com");
+  await shows("Stripe holds this address");
 });
