@@ -16,7 +16,7 @@ const filesIn = (folder, pattern) =>
     .filter((file) => pattern.test(file))
     .map((file) => `${folder}/${file}`);
 
-const manual = ["README.md", "CHANGELOG.md", ...filesIn("docs", /\.md$/)];
+const manual = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", ...filesIn("docs", /\.md$/)];
 // The guide imports as a Next.js app does, so test/guide/ compiles it, and runs it too.
 const pages = manual.filter((page) => page !== "docs/saas.md");
 const files = pages.flatMap((page) =>

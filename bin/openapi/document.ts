@@ -9,6 +9,7 @@ import { DEFAULT_NOTICE_TYPES } from "../../lib/config/notices.js";
 import { type Code, STATUS_OF, WEBHOOK_STATUS_OF } from "../../lib/config/request-error.js";
 import { WEBHOOK_PATH } from "../../lib/deployment/functions.js";
 import { jsonSchemaOf, jsonSchemasOf } from "./json-schema.js";
+import { NOTES } from "./notes.js";
 import { NOTICES } from "./notices.js";
 
 const ANSWERS = { ...answers };
@@ -91,6 +92,7 @@ function operationOf(route: Route): object {
   return {
     operationId: name,
     summary,
+    description: NOTES[name]?.join("\n\n"),
     security: [...tokens.reverse(), "iam"].map((scheme) => ({ [scheme]: [] })),
     parameters: [
       ...parametersOf(route),
@@ -159,6 +161,8 @@ export function openApiText(): string {
       version,
       description:
         "For your server, never for a browser. Every request is safe to send again. " +
+        "An account's or an order's id goes in the query, because API Gateway decodes a path and cuts it at `?`. " +
+        "A query field that the route lacks, or that is given twice, gets 400. A body can be 12 levels deep. " +
         "A later release may add fields to answers and notifications, and values to their enumerations.",
       license: { name: "MIT", identifier: "MIT" },
     },

@@ -28,6 +28,7 @@ export interface PaidOnceProps {
   readonly mode?: Mode;
   /**
    * Tells this deployment's metrics from another's, and names its HTTP API. Up to 128 letters, digits and `-_./`.
+   * Give each of a stack's several constructs one before you remove or reorder any.
    * @default - the construct's path
    */
   readonly deploymentName?: string;
@@ -65,6 +66,7 @@ export interface PaidOnceProps {
   /**
    * A key, and not an imported alias. Encrypts the table, the queues and the secrets. The logs and the alarm topic do not use it: they would need
    * statements in the key's own policy, and without those every alarm would be lost in silence.
+   * That policy must let IAM grant the key's use, as KMS's default policy does.
    * @default - keys that AWS manages
    */
   readonly encryptionKey?: IKey;
@@ -75,7 +77,8 @@ export interface PaidOnceProps {
   readonly domainName?: IDomainName;
   /**
    * The table of an earlier deployment, or one restored from its backup. The stack does not manage it, and a restored
-   * one needs its TTL, point-in-time recovery and deletion protection turned on again.
+   * one needs its TTL, point-in-time recovery and deletion protection turned on again. It must be in the stack's
+   * account and Region. A strongly consistent global table has no transactions, so it cannot be used.
    * @default - a new table
    */
   readonly table?: ITable;
@@ -122,6 +125,8 @@ export interface PaidOnceProps {
   readonly tracing?: boolean;
   /**
    * Lets jobs reach what is private, such as a database. Its subnets need a way out, through a NAT gateway as a rule.
+   * Without one, they need endpoints for DynamoDB, SQS and Secrets Manager, and cannot reach Stripe for top-ups.
+   * Open the database with `functions.dispatcher.connections.allowToDefaultPort(database)`.
    * @default - no function is in a VPC
    */
   readonly vpc?: IVpc;

@@ -8,7 +8,8 @@ import { startRig } from "./rig/rig.js";
 import { tablesOf } from "./tables.js";
 import { headline } from "./targets.js";
 
-const PAGE = new URL("../../docs/performance.md", import.meta.url);
+const pageOf = ({ name }) =>
+  new URL(["million", "idle"].includes(name) ? "../../docs/how-it-works.md" : "../../CONTRIBUTING.md", import.meta.url);
 /** So that a part that hangs does not keep the rest from running. */
 const PART_LIMIT_MS = 10 * 60_000;
 
@@ -18,7 +19,7 @@ const options = new Command("npm run bench --")
   .addOption(new Option("--only <parts...>", "run these parts alone").choices(Object.keys(PARTS)))
   .option("--json <file>", "also write the figures to a file")
   .option("--markdown", "print the tables in Markdown")
-  .addOption(new Option("--docs", "also put the tables into docs/performance.md").conflicts("quick"))
+  .addOption(new Option("--docs", "also put the tables into CONTRIBUTING.md and the manual").conflicts("quick"))
   .parse()
   .opts();
 
@@ -36,7 +37,7 @@ function save() {
   if (options.json) writeFileSync(options.json, `${JSON.stringify(figures, null, 2)}\n`);
   for (const table of options.docs ? tablesOf(results) : []) {
     try {
-      writeFileSync(PAGE, withTables(readFileSync(PAGE, "utf8"), [table]));
+      writeFileSync(pageOf(table), withTables(readFileSync(pageOf(table), "utf8"), [table]));
     } catch (error) {
       failures.add(error.message);
     }

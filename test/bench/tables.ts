@@ -5,7 +5,7 @@ import { dollars, fixed, whole } from "./print.js";
 import { targetsTable } from "./targets.js";
 import { MIX } from "./traffic/stories.js";
 
-// The tables of docs/performance.md, as rows of text. The first row is the heading.
+// The tables of CONTRIBUTING.md and docs/how-it-works.md, as rows of text. The first row is the heading.
 
 const tenths = (value) => fixed(value, 1);
 

@@ -60,7 +60,7 @@ async function start(flags = "") {
 }
 
 async function expectSaleThenAnswer({ printed, run }, page) {
-  expect(await run(block("docs/local.md", "sh", "Stripe-Signature"))).toContain("accepted");
+  expect(await run(block("docs/setup.md", "sh", "Stripe-Signature"))).toContain("accepted");
   await printed(/applied .* evt_1 /);
   const question = block(page, "sh", "/v1/accounts/");
   const onAnyDay = (answer) => answer.replace(/\d{4}-\d\d-\d\d(?=T)/, "DAY");
@@ -81,7 +81,7 @@ describe("the manual's local commands", { timeout: 2 * PATIENCE_MS }, () => {
     await expectSaleThenAnswer(await start(`--config '${config}'`), "README.md");
   });
 
-  it.skipIf(!hasTools)("get the answer in docs/local.md from the checkout's configuration", async () => {
-    await expectSaleThenAnswer(await start(), "docs/local.md");
+  it.skipIf(!hasTools)("get the answer in docs/setup.md from the checkout's configuration", async () => {
+    await expectSaleThenAnswer(await start(), "docs/setup.md");
   });
 });

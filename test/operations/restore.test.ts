@@ -292,7 +292,7 @@ it("has a rule for each kind of item that the code writes or the manual lists", 
   );
   const sources = files.map((file) => text(`lib/${file}`)).join();
   const partitions = text("lib/ledger/keys.ts").split("// The keys of the items")[1].split("export const PREFIXES")[0];
-  const manual = text("docs/how-it-works.md").split("| `pk` | Holds |")[1].split("\n\n")[0];
+  const manual = text("CONTRIBUTING.md").split("| `pk` | Holds |")[1].split("\n\n")[0];
   const kinds = [
     ...sources.matchAll(/(?:itemKey\(|pk: joinKey\(|pk: |(?:PARTITION|JOURNAL) = )"([\w-]+)"/g),
     ...partitions.matchAll(/joinKey\("([\w-]+)"/g),

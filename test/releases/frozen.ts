@@ -9,7 +9,7 @@ import { KEY, withDispatcher } from "../outbox/outbox-world.js";
 import { startReceiver } from "../outbox/receiver.js";
 import { useWorlds } from "../world.js";
 
-// What a release wrote and answered. docs/testing.md says how it is made. Each file has a line for each:
+// What a release wrote and answered. CONTRIBUTING.md says how it is made. Each file has a line for each:
 //   table.jsonl      item, with a compressed payload as {"base64": "..."}
 //   messages.jsonl   message on the event queue, its dead-letter queue or the outbox queue
 //   traffic.jsonl    event or API call of the shop's ordinary business, with the answer to each call

@@ -39,7 +39,7 @@ export const unreached = ({ reached }) => RARE_PATHS.filter((path) => !reached[p
 
 const number = (value) => value.toLocaleString("en-US");
 
-/** The last part is the table of docs/evidence.md. */
+/** The last part is the table of results in CONTRIBUTING.md. */
 export function report(figures) {
   const { seeds, histories, withApiKey, failures, events, calls, mostRounds, mostSettlingSteps, cpuSeconds } = figures;
   const paths = RARE_PATHS.map((path) => [path, figures.reached[path] ?? 0]).sort((a, b) => b[1] - a[1]);

@@ -114,7 +114,7 @@ describe("the event types to send", () => {
   });
 
   it("are those that the guide to deploying lists", () => {
-    const guide = readFileSync(new URL("../../docs/deploying.md", import.meta.url), "utf8");
+    const guide = readFileSync(new URL("../../docs/setup.md", import.meta.url), "utf8");
     const [, listed] = /### Event types\n[\s\S]*?```text\n([\s\S]*?)```/.exec(guide);
     expect(listed.trim().split(/\s+/).sort()).toEqual(EVENT_TYPES.toSorted());
   });
