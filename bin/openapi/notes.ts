@@ -9,7 +9,7 @@ export const NOTES: Readonly<Record<string, readonly string[]>> = {
     "With `source` set to `paid`, `priceMinor` and `currency` say what the whole amount cost, before tax: 900 and `usd` is $9.00.",
   ],
   mergeAccount: [
-    "If both accounts have this month's free credits, `into` keeps only its own. The keys of either id answer their repeats under both, and earlier entries stay under the old id. The surviving account's choice of top-ups stands, if it ever made one.",
+    "If both accounts have this month's free credits, `into` keeps only its own. The keys of either id answer their repeats under both, and earlier entries stay under the old id. The surviving account's choice of top-ups stands, if it ever made one, and both accounts' top-ups count towards its limit. The next checkout of a product expires the old id's Session for it.",
     "A repeat is 200, and merging the old id into a third account is 409 `merged_elsewhere`. An account can take in 20 ids, and one merge moves at most 25 units. A spend on a merged account takes three calls to the table in place of one.",
   ],
   linkCustomer: [
@@ -51,7 +51,7 @@ export const NOTES: Readonly<Record<string, readonly string[]>> = {
   ],
   setTopUp: [
     "`sku` needs credits and a one-off price. With `below` at 0, only a refusal or a debt buys. Held credits count as the account's until they are captured. A top-up is called off if the account has enough again when its turn comes. It counts in the month in which it ends, and opting out and in again keeps the count.",
-    "It charges the customer who had a card at this request: their default card, or else the newest. A card that a checkout saves does not replace a default. 3D Secure pauses top-ups with `authentication_required`, and a card, product or price that has gone with `no_saved_card`, `unknown_sku` or `invalid_request`.",
+    "It charges the customer who had a card at this request: their default card, or else the newest. A card that a checkout saves does not replace a default. A decline also sends `purchase.failed`. 3D Secure pauses top-ups with `authentication_required`, and a card, product or price that has gone with `no_saved_card`, `unknown_sku` or `invalid_request`.",
     "Top-ups are the outbox job `paidonce.top-up`, which is always safe to resend: its PaymentIntent is stored before it is confirmed. While they are on, a spend takes two calls to the table in place of one.",
   ],
   stopTopUp: ["It calls off a top-up that has not reached the card yet."],

@@ -30,7 +30,12 @@ function shapeOf<Type>(): <const Entries extends v.ObjectEntries>(
 }
 
 const version = about("Rises with every change. Drop a notification that arrives after a newer one.", integer);
-const metadata = v.optional(about("With `forwardMetadata`: the values of its keys.", v.record(string, string)));
+const metadata = v.optional(
+  about(
+    "With `forwardMetadata`: the values of its keys that are known now. The Session's comes before the PaymentIntent's, and an invoice has its subscription's.",
+    v.record(string, string),
+  ),
+);
 const purchase = { ...PURCHASE_FIELDS, metadata, version };
 const subscription = {
   subscriptionId: string,
