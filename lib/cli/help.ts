@@ -99,14 +99,14 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "value.CURRENCY has openingMinor, soldMinor, returnedMinor, usedMinor, expiredMinor and closingMinor, of unused paid credits. valueByMonth has the closing values of twelve months.",
     "money.CURRENCY has payments, takenMinor, refundedMinor, disputedMinor, voidedMinor and netMinor. products has the same for each product, and datedOutside the net that Stripe dates in other months.",
     "A hold that ends is released whole, and its captured part is a spend.",
-    "From an hour after a month's end, a report stores a cache that makes the next one quick. The support policy cannot store it, so have an operator report each month once. An account with more than about 10,000 grants is always read from its start.",
-    "Payments that a release before 0.3 recorded are dated as Stripe dates them. For a period before that upgrade, the split into paid and free is an estimate.",
+    "From an hour after a month's end, a report stores a cache that makes the next one quick. The support policy cannot store it, so have an operator report each month once. An account with more than about 10,000 grants is read from the last month that was stored for it.",
+    "Payments that a release before 0.3 recorded are dated as Stripe dates them. For a period before that upgrade, the split into paid and free is an estimate. If the sweeper was down at a month's end, so is which credits had paid a debt by then, and the next month makes up the difference.",
   ],
   export: [
     "The amount of money, and the net of purchases, add up to the report's net. Balances are those of now, of just before --at, or of the end of --month.",
     "Times carry their offset, and date is the day alone, for grouping. --json gives the same rows under data, and adds no apostrophes.",
     "Files are UTF-8 with a byte-order mark, and text that begins with =, +, - or @ gets an apostrophe. Prefer --output to >, which changes the encoding in Windows PowerShell. Purchases and balances take memory for each row.",
-    "In purchases, the status moved means that the money has become another purchase's. In balances, balance adds up to the account's, beside held and to_come.",
+    "In purchases, the status moved means that the money has become another purchase's. In balances, balance adds up to the account's, beside held and to_come. A debt is a row of its own, where the report takes it off the account's other source.",
   ],
   import: [
     "Optional columns are expires_at, customer, key, reason, source, price, currency and subscription, and those of export balances. To link a customer and no more, leave unit and amount empty. An amount of zero posts nothing.",
