@@ -116,7 +116,9 @@ describe("the alarms", () => {
   });
 
   it("read as many metrics as the cost in the docs says", () => {
-    expect(read("docs/how-it-works.md")).toContain(`| Metrics read by alarms | ${alarms().flatMap(metricsOf).length} |`);
+    expect(read("docs/how-it-works.md")).toContain(
+      `| Metrics read by alarms | ${alarms().flatMap(metricsOf).length} |`,
+    );
   });
 });
 
