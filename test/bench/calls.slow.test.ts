@@ -69,10 +69,12 @@ describe("the built functions", () => {
       await deliver(ingest, event);
       await handle(consumer, (await takeAll(queue))[0]);
     }
-    // The put and the claim; then, at double price, the event, the payment's 2 KB, and the order, key, entry, totals and
-    // row in the account's list.
-    const writeUnits = 1 + 1 + 2 * (1 + 2 + 5);
+    // The put and the claim; then, at double price, the event, the payment, the order, key, entry and totals, the row in
+    // the account's list, and the money.
+    const writeUnits = 1 + 1 + 2 * 8;
+    // The event enters three indexes and leaves one. The account is listed at its first write of the month.
+    const indexUnits = 3 + 1 + 1;
     const used = added(meter.take().map(({ usage }) => usage));
-    expect(used).toMatchObject({ writeUnits, indexUnits: 3 + 1, readUnits: 2, sqsRequests: 1 });
+    expect(used).toMatchObject({ writeUnits, indexUnits, readUnits: 2, sqsRequests: 1 });
   });
 });

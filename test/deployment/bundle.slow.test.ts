@@ -35,7 +35,7 @@ describe("bundleFunctions", () => {
 
   it("puts nothing of the console in any function", () => {
     const source = (file) => readFileSync(join(import.meta.dirname, "../../lib/console", file), "utf8");
-    const sources = ["guards.ts", "routes.ts", "pages/requests.ts", "pages/parts/plot.tsx"].map(source).join();
+    const sources = ["guards.ts", "routes.ts", "pages/token.ts", "pages/parts/plot.tsx"].map(source).join();
     const marks = ["require-trusted-types-for", "The console has no such route", "paidonce-token", "uplot", "preact"];
     expect(marks.filter((mark) => !sources.includes(mark))).toEqual([]);
     const code = Object.values(bundles).map(read).join();

@@ -6,6 +6,7 @@ import { indexUnits, readUnits, storedBytes, sum, writeUnits } from "./units.js"
 const READS = {
   GetItem: (input, output) => readUnits([output.Item], input.ConsistentRead),
   Query: (input, output) => readUnits(output.Items, input.ConsistentRead),
+  Scan: (input, output) => readUnits(output.Items, input.ConsistentRead),
   BatchGetItem(input, output) {
     const [[table, { Keys, ConsistentRead }]] = Object.entries(input.RequestItems);
     return sum(Keys.map((_, position) => readUnits([output.Responses[table]?.[position]], ConsistentRead)));
