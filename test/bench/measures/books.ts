@@ -7,6 +7,7 @@ import { BatchWriteCommand } from "@aws-sdk/lib-dynamodb";
 import { buildSync } from "esbuild";
 import { readyUrl, spawnCli } from "../../../lib/cli/child.js";
 import { connect } from "../../../lib/cli/connect.js";
+import { listingAttributes } from "../../../lib/ledger/account-item.js";
 import { dataOf, parsedRecord } from "../../../lib/ledger/records.js";
 import { inParallel } from "../../../lib/operations/bulk.js";
 import { runnerClient } from "../../../lib/testing/runner-client.js";
@@ -48,8 +49,10 @@ async function copyBuyer(table, items, copies) {
         if (name === "data") return [name, dataOf(named(parsedRecord(value)))];
         return [name, value instanceof Uint8Array ? value : named(value)];
       };
+      const listing = ({ pk, sk }) =>
+        pk.startsWith("account#") && sk === "-" && listingAttributes(`user_${copy}`, Date.now());
       const puts = items.map((item) => ({
-        PutRequest: { Item: Object.fromEntries(Object.entries(item).map(renamed)) },
+        PutRequest: { Item: { ...Object.fromEntries(Object.entries(item).map(renamed)), ...listing(item) } },
       }));
       while (puts.length > 0) yield puts.splice(0, ITEMS_PER_WRITE);
     }
