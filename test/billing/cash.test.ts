@@ -99,7 +99,7 @@ describe("a one-off sale's money", () => {
     const converted = { id: "dp_2", amount: 980 };
     expect(
       books.play(pack.dispute(3, "created", "needs_response", converted), pack.dispute(4, "closed", "won", converted)),
-    ).toEqual(["dispute -1000 pack-100", "dispute_won 1000 pack-100"]);
+    ).toEqual(["dispute -980 pack-100", "dispute_won 980 pack-100"]);
   });
 
   it("counts both payments of an order, each in its currency", () => {
