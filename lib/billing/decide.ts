@@ -1,6 +1,6 @@
 import { Books, type Loaded } from "./books.js";
-import { causesIn } from "./causes.js";
 import type { Changes, DraftDecision, Rules } from "./changes.js";
+import { causesIn } from "./grants/causes.js";
 import { type Input, record, requestsIn } from "./intake.js";
 import { findPurchase } from "./lookup.js";
 import { sayTheSame } from "./merge.js";

@@ -1,10 +1,10 @@
 import type { Reader } from "./changes.js";
-import { invoicePurchase } from "./invoice.js";
-import { oneOffPurchase } from "./one-off.js";
-import { orderIn, purchasesIn } from "./order.js";
-import { grantingInvoiceOf } from "./paid-by.js";
+import { invoicePurchase } from "./invoices/invoice.js";
 import type { Purchase } from "./purchase.js";
-import { signupPurchase } from "./signup.js";
+import { oneOffPurchase } from "./sales/one-off.js";
+import { orderIn, purchasesIn } from "./sales/order.js";
+import { grantingInvoiceOf } from "./sales/paid-by.js";
+import { signupPurchase } from "./sales/signup.js";
 
 /** Finds a purchase by its Session, payment, invoice or order. Stripe's ids come first: users choose order ids. */
 export function findPurchase(reader: Reader, id: string): Purchase | undefined {

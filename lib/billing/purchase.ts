@@ -1,9 +1,9 @@
 import type { PurchaseStatus } from "../config/notices.js";
 import type { PaymentFacts, Rulings } from "./facts.js";
+import { entitlementsOf, type Item } from "./grants/terms.js";
 import type { Loss } from "./money.js";
 import type { PaidTime } from "./observed.js";
 import type { Award, Credit, Listed, PaymentRecord, Terms, WaitingFor } from "./records.js";
-import { entitlementsOf, type Item } from "./terms.js";
 
 /** What was bought, and for whom, according to all the facts. It is worked out each time and never stored. */
 export interface Purchase extends Loss {

@@ -1,11 +1,11 @@
-import { lacksLineItems, namesSku } from "./bought.js";
 import type { DraftDecision } from "./changes.js";
 import type { Fact, FactOf, Reversal } from "./facts.js";
 import { type Input, isReflected } from "./intake.js";
-import { invoicePurchase } from "./invoice.js";
+import { invoicePurchase } from "./invoices/invoice.js";
 import { same } from "./merge.js";
 import { restWentBackSeconds, sum, takingsOf, totalOf } from "./money.js";
 import type { Observed } from "./observed.js";
+import { lacksLineItems, namesSku } from "./sales/bought.js";
 import type { Topic } from "./topics.js";
 
 /** Something that only Stripe can say. An ordinary sale raises none. */

@@ -1,19 +1,19 @@
-import { settleAccess } from "./access.js";
 import { followBalance } from "./balance/follow.js";
 import type { Books } from "./books.js";
 import type { DraftDecision } from "./changes.js";
 import type { Fact } from "./facts.js";
-import { settleInvoice } from "./invoice.js";
-import { grantingInvoiceOf, soleInvoiceOf } from "./paid-by.js";
-import { settleLeftOrders, settlePayment } from "./payment.js";
-import { hasOnlyPlainSubscriptions } from "./plain.js";
+import { settleInvoice } from "./invoices/invoice.js";
+import { settleAgain, unsettledBy } from "./invoices/unsettled.js";
 import { type Purchase, stands, waitingFor } from "./purchase.js";
 import { nameOf, type RecordId, type WaitingFor } from "./records.js";
-import { settleRenewal } from "./renewal.js";
-import { settleSignup } from "./signup.js";
-import { settleSubscription } from "./subscription.js";
-import { firstTrialOf } from "./trial.js";
-import { settleAgain, unsettledBy } from "./unsettled.js";
+import { grantingInvoiceOf, soleInvoiceOf } from "./sales/paid-by.js";
+import { settleLeftOrders, settlePayment } from "./sales/payment.js";
+import { hasOnlyPlainSubscriptions } from "./sales/plain.js";
+import { settleSignup } from "./sales/signup.js";
+import { settleAccess } from "./subscriptions/access.js";
+import { settleRenewal } from "./subscriptions/renewal.js";
+import { settleSubscription } from "./subscriptions/subscription.js";
+import { firstTrialOf } from "./subscriptions/trial.js";
 
 /** How the purchase or subscription that the facts are about stands after them. */
 export interface Standing {

@@ -1,6 +1,6 @@
 import type { Table } from "../aws/table.js";
+import { limitsFor } from "../billing/grants/passes.js";
 import { compareText } from "../billing/merge.js";
-import { limitsFor } from "../billing/passes.js";
 import type { Settings } from "../config/types.js";
 import { advance } from "../credits/advance.js";
 import { giveFreeMonth } from "../credits/free-month.js";

@@ -3,7 +3,7 @@ import type { Key } from "../aws/keys.js";
 import { DUE_INDEX } from "../aws/schema.js";
 import { queryAll, type Table } from "../aws/table.js";
 import type { SubscriptionRecord } from "../billing/records.js";
-import { unpaidPeriods } from "../billing/unpaid.js";
+import { unpaidPeriods } from "../billing/subscriptions/unpaid.js";
 
 // A subscription is in the due index at the start of the period that it has no paid invoice for, which is usually its
 // next. So a missed renewal is found with no scan, even if no event tells of it.

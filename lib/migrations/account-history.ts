@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { grantsGiven } from "../billing/given.js";
+import { grantsGiven } from "../billing/grants/given.js";
 import type { Grant } from "../credits/grant.js";
 import { addTo } from "../credits/wallet.js";
 import type { OtherItems, StoredItem } from "./migration.js";

@@ -1,4 +1,4 @@
-import { grantId } from "../billing/given.js";
+import { grantId } from "../billing/grants/given.js";
 import type { Bonus, Credit } from "../billing/records.js";
 import { type Migration, ofRecord } from "./migration.js";
 

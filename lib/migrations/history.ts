@@ -1,4 +1,4 @@
-import { withInvoice } from "../billing/history.js";
+import { withInvoice } from "../billing/invoices/history.js";
 import type { History, InvoiceRecord, Sign, SubscriptionRecord } from "../billing/records.js";
 import { type Migration, ofRecord } from "./migration.js";
 import { parsedData } from "./packing.js";

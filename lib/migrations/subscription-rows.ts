@@ -1,5 +1,5 @@
 import type { Plan } from "../billing/records.js";
-import { NO_DETAILS } from "../billing/subscription.js";
+import { NO_DETAILS } from "../billing/subscriptions/subscription.js";
 import { type Migration, ofRecord } from "./migration.js";
 
 /**

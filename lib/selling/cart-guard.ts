@@ -1,5 +1,5 @@
 import type { Worker } from "../apply/context.js";
-import { hasEnded } from "../billing/subscription.js";
+import { hasEnded } from "../billing/subscriptions/subscription.js";
 import { RequestError } from "../config/request-error.js";
 import type { Account } from "../ledger/accounts.js";
 import { type Cart, endAttempt, readAttempt } from "../ledger/checkout-attempts.js";

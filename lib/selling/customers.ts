@@ -1,7 +1,7 @@
 import type { Worker } from "../apply/context.js";
 import { linkCustomer } from "../apply/link.js";
 import { digest, joinKey } from "../aws/keys.js";
-import { hasEnded } from "../billing/subscription.js";
+import { hasEnded } from "../billing/subscriptions/subscription.js";
 import { RequestError } from "../config/request-error.js";
 import { type Account, readAccount } from "../ledger/accounts.js";
 import { linkedTo } from "../ledger/links.js";

@@ -1,8 +1,8 @@
 import type Stripe from "stripe";
 import type { Worker } from "../apply/context.js";
 import { syncObject } from "../apply/sync.js";
-import { isSetAside, orderIn } from "../billing/order.js";
 import type { OrderRecord } from "../billing/records.js";
+import { isSetAside, orderIn } from "../billing/sales/order.js";
 import { RequestError } from "../config/request-error.js";
 import { consult } from "../ledger/records.js";
 import { type Progress, progressOfPayment, progressOfSession, type Session } from "../stripe/checkout-sessions.js";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Fact, Schedule, SubscriptionFacts } from "../billing/facts.js";
 import { compareText } from "../billing/merge.js";
-import { hasEnded } from "../billing/subscription.js";
+import { hasEnded } from "../billing/subscriptions/subscription.js";
 import * as objects from "./objects.js";
 import { cyclesIn, periodOf, priceRows } from "./read-prices.js";
 import { customerOf, metadataValue, observed, type Sighting, stamped } from "./sighting.js";

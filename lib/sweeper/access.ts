@@ -5,7 +5,7 @@ import { decide } from "../billing/decide.js";
 import type { Fact } from "../billing/facts.js";
 import { same } from "../billing/merge.js";
 import type { SubscriptionRecord } from "../billing/records.js";
-import { hasEnded } from "../billing/subscription.js";
+import { hasEnded } from "../billing/subscriptions/subscription.js";
 import type { Inbox } from "../inbox/context.js";
 import { acceptOwn } from "../inbox/own-events.js";
 import { recordKey } from "../ledger/keys.js";

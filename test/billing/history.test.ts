@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { MAX_PAYMENTS_PER_ORDER } from "../../lib/billing/order.js";
+import { MAX_PAYMENTS_PER_ORDER } from "../../lib/billing/sales/order.js";
 import { invoiceLine } from "../../lib/testing/stripe-subscriptions.js";
 import { BUNDLE, DAY, instant, PACK, plan, sale } from "../stories/cast.js";
 import { CATALOG, newBookkeeper } from "./bookkeeper.js";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { grantsGiven } from "../../lib/billing/given.js";
+import { grantsGiven } from "../../lib/billing/grants/given.js";
 import { at, DAY, START } from "../stories/cast.js";
 import { month, PRO, subscriber } from "../stories/plans.js";
 import { ordersOf } from "../stories/story.js";

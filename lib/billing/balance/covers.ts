@@ -1,9 +1,9 @@
 import type { Rules } from "../changes.js";
 import type { InvoiceLine } from "../facts.js";
-import { beyond, type DatedLoss, less, totalIn, upTo } from "../losses.js";
+import { entryOf } from "../grants/terms.js";
+import { beyond, type DatedLoss, less, totalIn, upTo } from "../invoices/losses.js";
 import { priceOf } from "../money.js";
 import type { Dated, InvoiceRecord } from "../records.js";
-import { entryOf } from "../terms.js";
 import type { BalanceRow } from "./records.js";
 
 // Which of an invoice's losses bear on the customer's balance.

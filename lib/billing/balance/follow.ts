@@ -1,7 +1,7 @@
 import type { Books } from "../books.js";
 import type { DraftDecision } from "../changes.js";
-import { invoicesSince } from "../history.js";
-import { datedLosses, totalIn } from "../losses.js";
+import { invoicesSince } from "../invoices/history.js";
+import { datedLosses, totalIn } from "../invoices/losses.js";
 import { same } from "../merge.js";
 import { priceOf } from "../money.js";
 import type { InvoiceRecord } from "../records.js";

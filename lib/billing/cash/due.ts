@@ -1,9 +1,9 @@
 import type { Reader } from "../changes.js";
 import type { InvoiceFacts, PaymentFacts, Reversal } from "../facts.js";
 import { sum, takingsOf } from "../money.js";
-import { soleInvoiceOf } from "../paid-by.js";
 import { type Purchase, paidSeconds } from "../purchase.js";
 import type { InvoiceRecord, PaymentRecord } from "../records.js";
+import { soleInvoiceOf } from "../sales/paid-by.js";
 import { type Booked, type Cash, netOfCash } from "./booked.js";
 import { productsOfInvoice, productsOfSale, split, unnamedIn } from "./products.js";
 

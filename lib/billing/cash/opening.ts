@@ -1,8 +1,8 @@
 import type { Reader } from "../changes.js";
-import { invoicePurchase } from "../invoice.js";
+import { invoicePurchase } from "../invoices/invoice.js";
 import { findPurchase } from "../lookup.js";
-import { grantingInvoiceOf } from "../paid-by.js";
 import type { Purchase } from "../purchase.js";
+import { grantingInvoiceOf } from "../sales/paid-by.js";
 import type { Booked } from "./booked.js";
 import { bookedForInvoice, bookedForPayment } from "./due.js";
 import { type MoneyEntry, moneyBetween } from "./entries.js";

@@ -1,9 +1,9 @@
 import type { Reader } from "../changes.js";
+import { entryOf } from "../grants/terms.js";
 import { compareText } from "../merge.js";
 import { share, sum } from "../money.js";
 import type { Purchase } from "../purchase.js";
 import type { InvoiceRecord } from "../records.js";
-import { entryOf } from "../terms.js";
 import type { ProductShare } from "./booked.js";
 
 // Which products a purchase's money is for. Tax, shipping and what the balance paid are shared as the lines are.

@@ -1,9 +1,9 @@
 import type { Table } from "../../aws/table.js";
 import type { Rules } from "../../billing/changes.js";
+import { purchaseData } from "../../billing/grants/notices.js";
+import { listed } from "../../billing/grants/terms.js";
 import { findPurchase } from "../../billing/lookup.js";
-import { purchaseData } from "../../billing/notices.js";
 import type { Purchase } from "../../billing/purchase.js";
-import { listed } from "../../billing/terms.js";
 import { consult } from "../../ledger/records.js";
 
 export interface Sale {

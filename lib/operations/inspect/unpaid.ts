@@ -1,6 +1,6 @@
 import { readDeployment } from "../../aws/deployment.js";
 import type { Table } from "../../aws/table.js";
-import { billedHereSince, unpaidPeriods } from "../../billing/unpaid.js";
+import { billedHereSince, unpaidPeriods } from "../../billing/subscriptions/unpaid.js";
 import { giverAt } from "../../ledger/keys.js";
 import { consult } from "../../ledger/records.js";
 import { unpaidBetween } from "../../ledger/unpaid.js";

@@ -1,8 +1,8 @@
 import pMap from "p-map";
 import { Books, type Loaded } from "../../billing/books.js";
 import type { Fact, InvoiceFacts } from "../../billing/facts.js";
+import { entryOf } from "../../billing/grants/terms.js";
 import { paidSeconds, precedesCutOver } from "../../billing/purchase.js";
-import { entryOf } from "../../billing/terms.js";
 import type { CallStripe } from "../../stripe/client.js";
 import { factsOf } from "../../stripe/facts.js";
 import { listed } from "../../stripe/paging.js";

@@ -1,5 +1,5 @@
 import { readDeployment } from "../../aws/deployment.js";
-import { billedHereSince } from "../../billing/unpaid.js";
+import { billedHereSince } from "../../billing/subscriptions/unpaid.js";
 import { consult } from "../../ledger/records.js";
 import { ifPermitted } from "../../stripe/reads.js";
 import { those } from "../change.js";

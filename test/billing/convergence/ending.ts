@@ -1,6 +1,6 @@
 import { Books } from "../../../lib/billing/books.js";
+import { purchaseData } from "../../../lib/billing/grants/notices.js";
 import { findPurchase } from "../../../lib/billing/lookup.js";
-import { purchaseData } from "../../../lib/billing/notices.js";
 import { waitingFor } from "../../../lib/billing/purchase.js";
 import { expiringIn, monthsIn } from "../../../lib/credits/summary.js";
 import { ACCOUNTS, CUSTOMERS, DAY } from "./script.js";

@@ -1,4 +1,4 @@
-import { grantTermsOf } from "../../../billing/given.js";
+import { grantTermsOf } from "../../../billing/grants/given.js";
 import type { Grant, GrantChange, GrantTerms } from "../../../credits/grant.js";
 import { type Part, totalId } from "../../../credits/wallet.js";
 

@@ -1,5 +1,5 @@
 import { FORMAT } from "../../../aws/formats.js";
-import { grantTermsOf } from "../../../billing/given.js";
+import { grantTermsOf } from "../../../billing/grants/given.js";
 import { placeOf } from "../../../credits/changes.js";
 import type { GrantChange } from "../../../credits/grant.js";
 import { inSpendingOrder } from "../../../credits/spending.js";

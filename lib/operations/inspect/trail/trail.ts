@@ -1,7 +1,7 @@
 import { readDeployment } from "../../../aws/deployment.js";
 import { getItems, type Table } from "../../../aws/table.js";
 import { compareText } from "../../../billing/merge.js";
-import { billedHereSince, unpaidPeriods } from "../../../billing/unpaid.js";
+import { billedHereSince, unpaidPeriods } from "../../../billing/subscriptions/unpaid.js";
 import { type EventItem, eventKey } from "../../../inbox/event-item.js";
 import type { Account } from "../../../ledger/accounts.js";
 import { allEntries, readEntries, type StoredEntry } from "../../../ledger/entries.js";

@@ -1,5 +1,5 @@
 import { FORMAT } from "../../../aws/formats.js";
-import { givenIn } from "../../../billing/given.js";
+import { givenIn } from "../../../billing/grants/given.js";
 import type { Access, Award, TrialGrant, Versioned } from "../../../billing/records.js";
 import { toComeOf } from "../../../credits/wallet.js";
 import { accountIn } from "../../../ledger/account-item.js";

@@ -1,5 +1,4 @@
 import { Books } from "../../../billing/books.js";
-import { namesSku } from "../../../billing/bought.js";
 import type { Reader, Rules } from "../../../billing/changes.js";
 import { decide } from "../../../billing/decide.js";
 import type { Fact, InvoiceFacts, PaymentFacts, SubscriptionFacts, Witness } from "../../../billing/facts.js";
@@ -7,7 +6,8 @@ import { findPurchase } from "../../../billing/lookup.js";
 import { creditedMinor, takingsOf } from "../../../billing/money.js";
 import { isAllLost, type Purchase, paidSeconds, stands } from "../../../billing/purchase.js";
 import { nameOf } from "../../../billing/records.js";
-import { hasEnded } from "../../../billing/subscription.js";
+import { namesSku } from "../../../billing/sales/bought.js";
+import { hasEnded } from "../../../billing/subscriptions/subscription.js";
 import { claimsOn, namedAccount } from "../../../billing/witnesses.js";
 import type { StripeFacts } from "./stripe-side.js";
 import type { Subject } from "./survey.js";

@@ -1,9 +1,9 @@
 import type Stripe from "stripe";
-import { namesSku } from "../../../billing/bought.js";
 import type { Fact, FactsByKind } from "../../../billing/facts.js";
 import { merge } from "../../../billing/merge.js";
 import { takingsOf } from "../../../billing/money.js";
 import { paidSeconds } from "../../../billing/purchase.js";
+import { namesSku } from "../../../billing/sales/bought.js";
 import type { Topic } from "../../../billing/topics.js";
 import type { MetadataKeys } from "../../../config/types.js";
 import { answer } from "../../../stripe/answers.js";

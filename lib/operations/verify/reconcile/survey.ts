@@ -1,7 +1,7 @@
 import { readDeployment } from "../../../aws/deployment.js";
 import type { Table } from "../../../aws/table.js";
 import { paidSeconds } from "../../../billing/purchase.js";
-import { hasEnded } from "../../../billing/subscription.js";
+import { hasEnded } from "../../../billing/subscriptions/subscription.js";
 import { eventKey } from "../../../inbox/event-item.js";
 import { consult } from "../../../ledger/records.js";
 import type { Period as OpenPeriod } from "../../books/period.js";

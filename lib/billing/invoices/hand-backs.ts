@@ -1,0 +1,129 @@
+import type { Books } from "../books.js";
+import type { Reader } from "../changes.js";
+import type { InvoiceFacts } from "../facts.js";
+import { overlap, spansOf } from "../grants/spans.js";
+import type { Stock, Tally } from "../grants/take.js";
+import type { BoughtItem, Item } from "../grants/terms.js";
+import { grantsFor, type Piece } from "../grants/worth.js";
+import { same } from "../merge.js";
+import { share } from "../money.js";
+import { paidSeconds, precedesCutOver } from "../purchase.js";
+import type { InvoiceRow } from "../records.js";
+import { historyOf, isKnownFromStart, rowOf } from "./history.js";
+import { isPricedTrial, itemOf, priceRowOf } from "./line.js";
+import { latestStocks, stocksOf } from "./stock.js";
+import type { Bought, MatchedTime, Returned } from "./time.js";
+
+// Time is handed back on the terms on which it was bought, and comes off the grant that it gave.
+
+/** A line as it was granted. Nothing if it gave no credits. */
+export function grantedBy(reader: Reader, { invoiceId, position, line }: Bought): Item | undefined {
+  const { facts = {}, grant, kept } = reader.books.peek("invoice", invoiceId) ?? {};
+  const terms = grant?.terms.find(({ price }) => price === line.price);
+  if (!terms || (line.proration && !terms.interval)) return undefined;
+  if (!kept && isPricedTrial(priceRowOf(reader, facts, line), line)) return undefined;
+  return itemOf(reader, facts, position, line, terms);
+}
+
+function isBeforeCutOver({ books, rules }: Reader, { invoiceId }: Bought): boolean {
+  const { facts, grant } = books.peek("invoice", invoiceId) ?? {};
+  return precedesCutOver(facts?.paid && paidSeconds(facts.paid), grant ?? rules);
+}
+
+/** Whether no paid ordinary line that is stored had begun by then, so that the records cannot say what was paid. */
+function predatesRecords({ books }: Reader, facts: InvoiceFacts, { subscriptionId, start }: Returned): boolean {
+  const { lines = [], createdSeconds = 0 } = facts.subscriptionId === subscriptionId ? facts : {};
+  const hadBegun = lines.some(
+    ({ proration, period }) => !proration && period && period.start <= start && period.end > createdSeconds,
+  );
+  if (hadBegun || isKnownFromStart(books.get("subscription", subscriptionId)?.facts)) return false;
+  return (historyOf(books, subscriptionId).firstStart ?? Infinity) > start;
+}
+
+export function isNeverPaid(reader: Reader, facts: InvoiceFacts, part: Returned): boolean {
+  return !part.from && !predatesRecords(reader, facts, part);
+}
+
+/** `sold` has the invoice's own lines by position, on today's terms. Those are for time that no stored line gave. */
+export function itemsHandedBack(
+  reader: Reader,
+  id: string,
+  facts: InvoiceFacts,
+  { bought, returned }: MatchedTime,
+  sold: ReadonlyMap<number, Item>,
+): { readonly items: Item[]; readonly bought: BoughtItem[] } {
+  const given = new Map<Bought | undefined, BoughtItem>();
+  for (const each of bought) {
+    const item = each.invoiceId === id ? sold.get(each.position) : grantedBy(reader, each);
+    if (item) given.set(each, { invoiceId: each.invoiceId, item, precedesCutOver: isBeforeCutOver(reader, each) });
+  }
+  const items = returned.flatMap((part): Item | [] => {
+    const { line, position, start, end, quantity } = part;
+    const from = given.get(part.from);
+    const isUnrecorded = !from && !!part.from && isBeforeCutOver(reader, part.from);
+    const item = part.from && !isUnrecorded ? from?.item : sold.get(position);
+    const whole = line.quantity * overlap(line.period ?? part, line.period ?? part);
+    const priceMinor = line.amountMinor && share(line.amountMinor, quantity * (end - start), whole);
+    const predates = isUnrecorded || predatesRecords(reader, facts, part);
+    return item
+      ? { ...item, line: position, quantity, period: { start, end }, proration: -1, priceMinor, from, predates }
+      : [];
+  });
+  return { items, bought: [...given.values()] };
+}
+
+/** What a piece's own grant, and the others of its month, could not cover. */
+export interface Excess {
+  readonly piece: Piece;
+  readonly amount: number;
+  /** Credits were given for that month which no stored grant holds. */
+  readonly predates: boolean;
+}
+
+/** Takes what is left of each hand-back after netting. */
+export function takeHandBacks(
+  books: Books,
+  row: InvoiceRow,
+  tally: Tally,
+  pieces: readonly Piece[],
+  bought: readonly BoughtItem[],
+): Excess[] {
+  const backs = pieces.filter(({ amount }) => amount < 0);
+  const earlier = [...new Set(backs.map(({ item }) => item.subscriptionId ?? ""))].flatMap((subscriptionId) => {
+    const giverIds = new Set(
+      bought.flatMap(({ invoiceId, item }) => (item.subscriptionId === subscriptionId ? invoiceId : [])),
+    );
+    const givers = [...giverIds].map((id) => rowOf(id, books.peek("invoice", id) ?? { facts: {} }));
+    return stocksOf(books, subscriptionId, givers, row);
+  });
+  const stocks = new Map([...earlier, ...tally.own()].map((stock) => [stock.credit.id, stock]));
+  const stocksAt = (ids: readonly string[]): Stock[] => ids.flatMap((id) => stocks.get(id) ?? []);
+
+  // Each takes from its own grant first, so that no other's excess gets there before it.
+  const rests = backs.map(
+    (piece) => [piece, tally.take(piece.unit, -piece.amount, stocksAt([piece.fromId ?? ""]))] as const,
+  );
+  return rests.flatMap(([piece, rest]) => {
+    const { unit, span, item } = piece;
+    const month = { start: Math.max(span.start, item.period?.start ?? 0), end: span.end };
+    const idsOf = (each: BoughtItem): string[] =>
+      each.item.subscriptionId === item.subscriptionId ? grantsFor(each.invoiceId, each.item, unit, month) : [];
+    // An upgrade's grant is only what it added. The rest of that month is in the grants that it was netted with.
+    const isAlike = (each: BoughtItem): number => Number(same(each.item.terms.expires, item.terms.expires));
+    // Those end with it. A new period that only overlaps it would lose credits that last longer.
+    const endsWithIt = (each: BoughtItem): number => Number(spansOf(each.item).some(({ end }) => end === span.end));
+    const alikeFirst = bought.toSorted((a, b) => isAlike(b) - isAlike(a) || endsWithIt(b) - endsWithIt(a));
+    const amount = rest > 0 ? tally.take(unit, rest, stocksAt(alikeFirst.flatMap(idsOf))) : 0;
+    const isOlder = (each: BoughtItem): boolean => each.precedesCutOver && idsOf(each).some((id) => !stocks.has(id));
+    return amount > 0 ? { piece, amount, predates: !!item.predates || bought.some(isOlder) } : [];
+  });
+}
+
+/** Moves each excess on to the subscription's other grants, latest first. Returns what is left of it then. */
+export function moveOn(books: Books, row: InvoiceRow, tally: Tally, excesses: readonly Excess[]): Excess[] {
+  return excesses.map((excess) => {
+    const { unit, item } = excess.piece;
+    const stocks = [...tally.own(), ...latestStocks(books, item.subscriptionId ?? "", row)];
+    return { ...excess, amount: tally.take(unit, excess.amount, stocks) };
+  });
+}

@@ -1,0 +1,193 @@
+import type { Books } from "../books.js";
+import type { CreditNote, InvoiceFacts, PaymentFacts, Reversal } from "../facts.js";
+import { type Loss, lossOf, priceOf, scaled, sum, type Takings, takingsOf, takingsOfInvoice } from "../money.js";
+import type { Dated, InvoiceRecord } from "../records.js";
+
+// What an invoice has lost, and when by Stripe's clock.
+
+export interface Losing extends Dated {
+  /** The credit note that it belongs to. */
+  readonly note?: CreditNote;
+}
+
+export interface DatedLoss extends Losing {
+  /** `balance` is what a credit note put on the customer's balance. */
+  readonly kind: "refund" | "chargeback" | "balance" | "other";
+}
+
+/** The events of one request can be this far apart. */
+const SAME_REQUEST_SECONDS = 60;
+
+/** A payment that paid several invoices shares its refunds among them. */
+function takingsFor(invoiceId: string, invoice: InvoiceFacts, facts: PaymentFacts): Takings {
+  const takings = takingsOf(facts);
+  const links = facts.invoices ?? [];
+  // In the older shapes a link has no amount, and an invoice has one payment.
+  const ownMinor = links.length > 1 ? invoice.amountPaidMinor : undefined;
+  const part = links.find(({ id }) => id === invoiceId)?.amountMinor ?? ownMinor;
+  if (part === undefined) return takings;
+  const linked = sum(links.map(({ amountMinor = 0 }) => amountMinor));
+  return scaled({ ...takings, receivedMinor: Math.max(takings.receivedMinor, linked) }, part);
+}
+
+function paymentsOf(books: Books, { paymentIds = [] }: InvoiceRecord): PaymentFacts[] {
+  return paymentIds.flatMap((id) => books.get("payment", id)?.facts ?? []);
+}
+
+function invoiceTakings(books: Books, id: string, record: InvoiceRecord): Takings {
+  const takings = paymentsOf(books, record).map((payment) => takingsFor(id, record.facts, payment));
+  return takingsOfInvoice(record.facts, takings);
+}
+
+export function invoiceLoss(books: Books, id: string, record: InvoiceRecord): Loss {
+  return lossOf(record.facts.paid ? [invoiceTakings(books, id, record)] : [], priceOf(record.facts));
+}
+
+function datedOf({ createdSeconds, state }: Reversal): Dated {
+  return { atSeconds: createdSeconds ?? state.atSeconds, amountMinor: state.value.amountMinor };
+}
+
+export function totalIn(list: readonly Dated[] = []): number {
+  return sum(list.map(({ amountMinor }) => amountMinor));
+}
+
+/** The earliest, up to this much in all. */
+export function upTo<Each extends Dated>(list: readonly Each[], totalMinor: number): Each[] {
+  let restMinor = totalMinor;
+  return list
+    .toSorted((a, b) => a.atSeconds - b.atSeconds)
+    .flatMap((each) => {
+      const amountMinor = Math.min(restMinor, each.amountMinor);
+      restMinor -= amountMinor;
+      return amountMinor > 0 ? { ...each, amountMinor } : [];
+    });
+}
+
+/** A rise in the Charge's running total that no refund's own event explains is a refund at that time. */
+function refundsOf(
+  { refunds = [], refundTotals = [] }: PaymentFacts,
+  notes: readonly CreditNote[],
+  refundedMinor: number,
+): DatedLoss[] {
+  const rows = refunds.flatMap((refund): DatedLoss | [] => {
+    const note = notes.find(({ refundIds }) => refundIds?.includes(refund.id));
+    return refund.state.value.holds ? { ...datedOf(refund), kind: "refund", note } : [];
+  });
+  let unlistedMinor = 0;
+  const rises = refundTotals
+    .toSorted((a, b) => a.seconds - b.seconds)
+    .map(({ id: total, seconds: atSeconds }): DatedLoss => {
+      const listed = refunds
+        .filter(({ state }) => state.value.holds)
+        .map(datedOf)
+        .filter((row) => row.atSeconds <= atSeconds + SAME_REQUEST_SECONDS);
+      const amountMinor = Math.max(0, Number(total) - totalIn(listed) - unlistedMinor);
+      unlistedMinor += amountMinor;
+      const note = notes.find(
+        ({ refundMinor, createdSeconds = 0 }) =>
+          refundMinor > 0 &&
+          (Math.abs(createdSeconds - atSeconds) <= SAME_REQUEST_SECONDS ||
+            (refundMinor === amountMinor && createdSeconds > atSeconds)),
+      );
+      return { kind: "refund", atSeconds, amountMinor, note };
+    });
+  // A total that counted a refund which has failed since must not stand in for a later one.
+  const failedMinor = totalIn(refunds.filter(({ state }) => !state.value.holds).map(datedOf));
+  const later = less(
+    rises,
+    upTo(rises, Math.min(failedMinor, Math.max(0, unlistedMinor + totalIn(rows) - refundedMinor))),
+  );
+  return upTo([...rows, ...upTo(later, Math.max(0, refundedMinor - totalIn(rows)))], refundedMinor);
+}
+
+/** Exchange rates move a disputed amount, so the last takes up the difference. */
+function chargebacksOf({ disputes = [] }: PaymentFacts, disputedMinor: number): DatedLoss[] {
+  const rows = disputes
+    .filter(({ state }) => state.value.holds)
+    .map((row): DatedLoss => ({ ...datedOf(row), kind: "chargeback" }));
+  const last = rows.toSorted((a, b) => a.atSeconds - b.atSeconds).slice(-1);
+  return upTo([...rows, ...last.map((row) => ({ ...row, amountMinor: disputedMinor }))], disputedMinor);
+}
+
+/** What a credit note gave back other than by a refund. */
+function restOf(note: CreditNote, refunds: readonly DatedLoss[], madeAt: number): DatedLoss[] {
+  const { beforeMinor, afterMinor, balanceMinor, outOfBandMinor = 0, createdSeconds = madeAt } = note;
+  const own = refunds.filter((refund) => refund.note === note);
+  // The older shape names its refund without the amount.
+  const restMinor = afterMinor - Math.min(note.refundMinor, own.length > 0 ? totalIn(own) : Infinity);
+  const toBalanceMinor = balanceMinor === undefined ? 0 : Math.max(0, restMinor - outOfBandMinor);
+  // Its own refund must not be covered by what it puts on the balance.
+  const atSeconds = Math.max(createdSeconds, ...own.map((refund) => refund.atSeconds));
+  return [
+    { kind: "balance", atSeconds, amountMinor: toBalanceMinor, note },
+    { kind: "other", atSeconds, amountMinor: beforeMinor + restMinor - toBalanceMinor, note },
+  ];
+}
+
+/**
+ * All that it has lost, earliest first. What nothing dates counts from when the invoice was made. It can exceed the
+ * price, since a buyer can charge back a payment that a credit note has already put on their balance.
+ */
+export function datedLosses(books: Books, id: string, record: InvoiceRecord): DatedLoss[] {
+  const { facts } = record;
+  const { lostMinor } = invoiceLoss(books, id, record);
+  if (lostMinor === 0) return [];
+  const madeAt = Math.max(facts.createdSeconds ?? 0, facts.finalizedSeconds ?? 0);
+  const notes = facts.creditNotes?.filter(({ isVoid }) => !isVoid) ?? [];
+  const reversals = paymentsOf(books, record).flatMap((payment) => {
+    const { receivedMinor, refundedMinor, disputedMinor } = takingsFor(id, facts, payment);
+    // A payment's own events may be still to come, and then the invoice says what it took.
+    const leftMinor = (receivedMinor || (facts.amountPaidMinor ?? 0)) - refundedMinor;
+    return [...refundsOf(payment, notes, refundedMinor), ...chargebacksOf(payment, Math.min(disputedMinor, leftMinor))];
+  });
+  const known = [...reversals, ...notes.flatMap((note) => restOf(note, reversals, madeAt))];
+  const restMinor = Math.max(0, lostMinor - totalIn(known));
+  // A note's refund counts before the refund's own events come.
+  const awaited = notes.flatMap((note): DatedLoss | [] =>
+    reversals.some((each) => each.note === note)
+      ? []
+      : { kind: "other", atSeconds: note.createdSeconds ?? madeAt, amountMinor: note.refundMinor, note },
+  );
+  const ofNotes = upTo(awaited, restMinor);
+  const rest: DatedLoss = { kind: "other", atSeconds: madeAt, amountMinor: restMinor - totalIn(ofNotes) };
+  const surplusMinor = Math.max(0, invoiceTakings(books, id, record).receivedMinor - priceOf(facts));
+  const isClosed = record.kept?.lostMinor === priceOf(facts);
+  return upTo(
+    [rest, ...ofNotes, ...known].map((loss) => ({ ...loss, atSeconds: Math.max(madeAt, loss.atSeconds) })),
+    isClosed ? lostMinor : Math.max(lostMinor, totalIn(known) - surplusMinor),
+  );
+}
+
+/** Each part comes off what is dated at the same time. */
+export function less<Each extends Dated>(list: readonly Each[], parts: readonly Dated[] = []): Each[] {
+  const rests = new Map<number, number>();
+  for (const { atSeconds, amountMinor } of parts) rests.set(atSeconds, (rests.get(atSeconds) ?? 0) + amountMinor);
+  return list.flatMap((each) => {
+    const restMinor = rests.get(each.atSeconds) ?? 0;
+    rests.set(each.atSeconds, Math.max(0, restMinor - each.amountMinor));
+    return each.amountMinor > restMinor ? { ...each, amountMinor: each.amountMinor - restMinor } : [];
+  });
+}
+
+/** Without the earliest so much. */
+export function beyond<Each extends Dated>(list: readonly Each[], amountMinor: number): Each[] {
+  return less(list, upTo(list, amountMinor));
+}
+
+export interface Backing {
+  /** What unbacked balance paid of the invoice. */
+  readonly unbackedMinor: number;
+  /** The losses that take its credits. */
+  readonly losses: readonly Losing[];
+}
+
+export function backingOf(books: Books, id: string, record: InvoiceRecord): Backing {
+  const { unbackedMinor = 0, covered, passedOn = [] } = record.backing ?? {};
+  return { unbackedMinor, losses: [...less(datedLosses(books, id, record), covered), ...passedOn] };
+}
+
+/** For a one-off sale, whose losses need no dates: how much more of its price gives no credits than was lost. */
+export function unpaidMinor({ backing = {} }: Pick<InvoiceRecord, "backing"> = {}): number {
+  const { unbackedMinor = 0, excessMinor = 0, passedOn, covered } = backing;
+  return unbackedMinor + excessMinor + totalIn(passedOn) - totalIn(covered);
+}

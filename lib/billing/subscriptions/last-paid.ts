@@ -1,0 +1,81 @@
+import type { Books } from "../books.js";
+import type { Reader } from "../changes.js";
+import type { InvoiceLine, PriceRow, SubscriptionFacts } from "../facts.js";
+import { historyOf, isKnownFromStart } from "../invoices/history.js";
+import { invoicePurchase } from "../invoices/invoice.js";
+import { type PaidLine, paidLines } from "../invoices/time.js";
+
+// What a subscription's invoices say about its access. It reads only the latest few, however many there are.
+
+export interface LastPaid extends PaidLine {
+  /** It ends last, or it was running when the latest billed period ended and the subscription still has its price. */
+  readonly awaitsRenewal: boolean;
+}
+
+/** Whether a chargeback holds all that was paid of the latest invoice that has an ordinary line and took a payment. */
+export function isChargedBack(reader: Reader, subscriptionId: string): boolean {
+  const { id } = historyOf(reader.books, subscriptionId).lastCharged ?? {};
+  const invoice = id !== undefined && reader.books.get("invoice", id);
+  if (!invoice) return false;
+  const { disputedMinor, lostMinor } = invoice.grant ?? invoicePurchase(reader, id, invoice);
+  return disputedMinor > 0 && Math.max(disputedMinor, lostMinor) >= (invoice.facts.amountPaidMinor ?? 0);
+}
+
+/**
+ * Stripe credits unused time even if its invoice was declined, pays later invoices from that credit, and then calls the
+ * subscription active. This is whether its latest invoice was paid so, with no money at all.
+ */
+export function restsOnUnpaidCredit(books: Books, subscriptionId: string): boolean {
+  const { unpaidCredits, rows, lastOrdinary } = historyOf(books, subscriptionId);
+  const { id = "", at = 0 } = rows.at(-1) ?? {};
+  if (!unpaidCredits || unpaidCredits.includes(id)) return unpaidCredits !== undefined;
+  const { facts = {}, time } = books.peek("invoice", id) ?? {};
+  if ((facts.totalMinor ?? 0) <= 0 || facts.amountPaidMinor || time?.signs.some(Boolean)) return false;
+  if (id === lastOrdinary?.id || !paidLines(books, subscriptionId, at)?.some(({ end }) => end > at)) return true;
+  // A buyer who has paid for the running period is trusted with a second try of the upgrade that was declined.
+  const credited = unpaidCredits.flatMap((creditId) => books.peek("invoice", creditId)?.facts.lines ?? []);
+  const wasDeclined = (price: string): boolean => credited.some((line) => line.sign === -1 && line.price === price);
+  return facts.lines?.some(({ sign, price }) => sign === 1 && !wasDeclined(price)) ?? false;
+}
+
+function ordinaryLinesOf(books: Books, invoiceId: string | undefined): InvoiceLine[] {
+  const lines = (invoiceId !== undefined && books.peek("invoice", invoiceId)?.facts.lines) || [];
+  return lines.filter(({ recurring, proration }) => recurring && !proration);
+}
+
+/** Whether the periods that its latest payment was for were not stored. */
+export function isLastPaymentUndated(books: Books, id: string): boolean {
+  return ordinaryLinesOf(books, historyOf(books, id).lastCharged?.id).some(({ period }) => !period);
+}
+
+/**
+ * The paid lines that run past `now` or await their renewal, but for a trial's and what was handed back. Nothing at all
+ * while no paid invoice with periods is stored.
+ */
+export function lastPaidFor(books: Books, id: string, facts: SubscriptionFacts, now: number): LastPaid[] | undefined {
+  const rowOf = (price: string): Partial<PriceRow> => facts.prices?.find((row) => row.id === price) ?? {};
+  const isMetered = ({ price }: PaidLine): boolean => rowOf(price).metered === true;
+  const isTrial = ({ price, free, start }: PaidLine): boolean =>
+    start < Math.max(rowOf(price).trialOffer?.end ?? 0, (free && facts.schedule?.value.trialEnd) || 0);
+  const invoiceId = historyOf(books, id).lastOrdinary?.id ?? "";
+  const billed = ordinaryLinesOf(books, invoiceId || undefined).flatMap(({ period, ...line }) =>
+    period ? { ...line, ...period, invoiceId } : [],
+  );
+  // Items can have periods of their own, so a month that awaits its renewal need not end last.
+  const since = Math.min(
+    now,
+    ...billed.flatMap((line) => (isMetered(line) ? [] : line[isTrial(line) ? "start" : "end"] - 1)),
+  );
+  const bought = paidLines(books, id, since) ?? (isKnownFromStart(facts) && []);
+  if (!bought) return undefined;
+
+  // A plan that costs nothing, and usage that was paid for, buy no time and are the buyer's all the same.
+  const others = billed.filter((line) => (isMetered(line) ? !line.free : line.free && line.quantity > 0));
+  const lines = [...bought, ...others].filter((line) => !isTrial(line));
+  const lastEnd = Math.max(...lines.map(({ end }) => end));
+  return lines.flatMap((line) => {
+    const isStillItem = facts.state?.value.prices?.includes(line.price) && (line.end > since || isMetered(line));
+    const awaitsRenewal = line.end === lastEnd || !!isStillItem;
+    return awaitsRenewal || line.end > now ? { ...line, awaitsRenewal } : [];
+  });
+}

@@ -1,0 +1,146 @@
+import type { Reader, Rules } from "../changes.js";
+import type { PriceRow, SubscriptionFacts } from "../facts.js";
+import { entryOf, termsOf } from "../grants/terms.js";
+import type { PaidLine } from "../invoices/time.js";
+import { compareText } from "../merge.js";
+import { paidSeconds } from "../purchase.js";
+import type { Plan, SubscriptionRecord, Terms } from "../records.js";
+import { isChargedBack, isLastPaymentUndated, lastPaidFor, restsOnUnpaidCredit } from "./last-paid.js";
+
+// Through which prices a subscription gives access, and until when.
+
+type Paid = PaidLine & Pick<Plan, "untilSeconds">;
+
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+/** Stripe then voids the invoice, and leaves the subscription active. */
+export function failedFirstDebit({ facts, lastInvoiceId }: SubscriptionRecord): boolean {
+  return facts.firstInvoiceVoid === true && lastInvoiceId === undefined;
+}
+
+function isBarred({ access }: Rules, record: SubscriptionRecord): boolean {
+  const { voided, schedule } = record.facts;
+  return failedFirstDebit(record) || !!voided?.value || (!!schedule?.value.paused && !access.paused);
+}
+
+/** Whether its status alone would give it its items. */
+export function isRunning(rules: Rules, record: SubscriptionRecord): boolean {
+  const status = record.facts.state?.value.status;
+  const runs = status === "trialing" || status === "active" || (status === "past_due" && rules.access.pastDue);
+  return runs && !isBarred(rules, record);
+}
+
+function rowOf(facts: SubscriptionFacts, price: string): PriceRow | undefined {
+  return facts.prices?.find(({ id }) => id === price);
+}
+
+export function entryOfPrice({ catalog }: Rules, facts: SubscriptionFacts, price: string): ReturnType<typeof entryOf> {
+  return entryOf(catalog, { price, product: rowOf(facts, price)?.product });
+}
+
+/** A cut-off list neither grants nor revokes, so the latest whole one stands. */
+function pricesNow({ facts, access }: SubscriptionRecord): readonly string[] {
+  const listed = facts.state?.value.prices ?? facts.items?.value.map(({ price }) => price);
+  return listed ?? access?.terms.flatMap(({ price }) => price ?? []) ?? [];
+}
+
+/** Today's catalog, so that a plan can gain an entitlement. A price that has left it keeps its last terms. */
+export function termsNow(rules: Rules, record: SubscriptionRecord): Terms[] {
+  const { facts, access } = record;
+  return pricesNow(record).flatMap((price) => {
+    const terms =
+      termsOf(rules, entryOfPrice(rules, facts, price)) ?? access?.terms.find((each) => each.price === price);
+    return terms
+      ? [{ sku: terms.sku, price, credits: [], entitlements: terms.entitlements, limits: terms.limits }]
+      : [];
+  });
+}
+
+/** Even a price that is not in the catalog, since a deploy may put it there. */
+function plansOfItems(rules: Rules, record: SubscriptionRecord): Plan[] {
+  const { facts } = record;
+  const terms = termsNow(rules, record);
+  // A metered price is billed by its use, whatever its quantity.
+  const isEmpty = (price: string): boolean =>
+    facts.items?.value.find((item) => item.price === price)?.quantity === 0 && !rowOf(facts, price)?.metered;
+  return pricesNow(record)
+    .filter((price) => !isEmpty(price))
+    .map((price) => ({
+      price,
+      product: rowOf(facts, price)?.product,
+      entitlements: terms.find((each) => each.price === price)?.entitlements ?? [],
+      limits: terms.find((each) => each.price === price)?.limits,
+    }));
+}
+
+/** One for each price. A price that has left the catalog has its last entitlements, or else those that were paid for. */
+function plansOfLines({ rules, books }: Reader, { access }: SubscriptionRecord, lines: readonly Paid[]): Plan[] {
+  const longestLast = lines.toSorted((a, b) => (a.untilSeconds ?? NEVER) - (b.untilSeconds ?? NEVER));
+  return [...new Map(longestLast.map((line) => [line.price, line])).values()].map((line) => {
+    const { price, product, quantity, untilSeconds, invoiceId } = line;
+    const former = [access?.plans, access?.terms, books.peek("invoice", invoiceId)?.grant?.terms];
+    const known = entryOf(rules.catalog, line) ?? former.flat().find((each) => each?.price === price);
+    return { price, product, entitlements: known?.entitlements ?? [], limits: known?.limits, quantity, untilSeconds };
+  });
+}
+
+/**
+ * What was last paid for, so that a declined upgrade stays on its old plan and a trial that never paid has none. It ends
+ * with its time, unless it `mayOutlast` that.
+ */
+function plansLastPaid(
+  reader: Reader,
+  id: string,
+  record: SubscriptionRecord,
+  now: number,
+  mayOutlast: (price: string) => boolean,
+): Plan[] {
+  const paid = lastPaidFor(reader.books, id, record.facts, now);
+  const lines = (paid ?? []).flatMap((line) => {
+    if (line.awaitsRenewal && mayOutlast(line.price)) return line;
+    return line.end > now ? { ...line, untilSeconds: line.end } : [];
+  });
+  // Where the records cannot tell, the subscriber may well have paid.
+  const isUnknown = !paid || isLastPaymentUndated(reader.books, id);
+  const trusted = isUnknown ? plansOfItems(reader.rules, record).filter(({ price }) => mayOutlast(price)) : [];
+  return trusted.length > 0 ? trusted : plansOfLines(reader, record, lines);
+}
+
+/** When Stripe gives up on an invoice, time that is paid runs on: a year whose upgrade failed, or that invoice's own. */
+function plansStillPaid(reader: Reader, id: string, record: SubscriptionRecord, now: number): Plan[] {
+  const lines = (lastPaidFor(reader.books, id, record.facts, now) ?? []).filter(({ invoiceId, end }) => {
+    const paidAt = paidSeconds(reader.books.peek("invoice", invoiceId)?.facts.paid ?? {});
+    return end > Math.max(now, paidAt);
+  });
+  return plansOfLines(
+    reader,
+    record,
+    lines.map((line) => ({ ...line, untilSeconds: line.end })),
+  );
+}
+
+function plansByStatus(reader: Reader, id: string, record: SubscriptionRecord): Plan[] {
+  const { state, cancelReason, reachedSeconds = 0, clockSeconds = 0 } = record.facts;
+  // The rules have no clock, so this is the latest time that is known to have come.
+  const now = Math.max(state?.atSeconds ?? 0, reachedSeconds, clockSeconds);
+  switch (state?.value.status) {
+    case "trialing":
+      return plansOfItems(reader.rules, record);
+    case "active":
+      if (!restsOnUnpaidCredit(reader.books, id)) return plansOfItems(reader.rules, record);
+      return plansLastPaid(reader, id, record, now, (price) => pricesNow(record).includes(price));
+    case "past_due":
+      return plansLastPaid(reader, id, record, now, () => reader.rules.access.pastDue);
+    case "unpaid":
+      return plansStillPaid(reader, id, record, now);
+    case "canceled":
+      return cancelReason === "payment_failed" ? plansStillPaid(reader, id, record, now) : [];
+    default:
+      return [];
+  }
+}
+
+export function plansDue(reader: Reader, id: string, record: SubscriptionRecord): Plan[] {
+  const plans = isBarred(reader.rules, record) ? [] : plansByStatus(reader, id, record);
+  return plans.length > 0 && isChargedBack(reader, id) ? [] : plans.sort((a, b) => compareText(a.price, b.price));
+}
