@@ -3,11 +3,9 @@ import type { Queue } from "../aws/queue.js";
 import type { Table } from "../aws/table.js";
 import type { Inbox } from "../inbox/context.js";
 import type { Outbox } from "../outbox/context.js";
-import type { RowState } from "../outbox/rows.js";
 import type { Target as Receiver } from "../outbox/targets.js";
 import type { CallStripe } from "../stripe/client.js";
-import type { SearchState } from "./inspect/search.js";
-import type { Span, TimeStyle } from "./phrases.js";
+import type { TimeStyle } from "./phrases.js";
 
 // Every operation takes this context, and returns data and next steps, or throws a `Refusal`. None prints.
 
@@ -35,23 +33,32 @@ export interface OperatorContext extends TimeStyle {
   readonly journaling?: { readonly open: Key[]; plan?: string };
 }
 
+type Dates = { readonly since?: string; readonly until?: string };
+/** Events or outbox rows, by their ids or by a filter. `state` may be several, with commas between. */
+type Chosen = { readonly ids?: readonly string[]; readonly state?: string };
+
+/** A command, with its input as the operation takes it. */
 export type Action =
-  | { readonly action: "status" | "doctor" | "storeKey" | "previewBackfill" | "replayDead" }
-  | { readonly action: "show" | "sync" | "showRow" | "resendRow" | "void"; readonly id: string }
+  | { readonly action: "status" | "doctor" | "storeKey" | "previewBackfill" }
+  | { readonly action: "show" | "sync" | "showRow" | "void"; readonly id: string }
   /** What only the command line does. */
   | { readonly action: "run"; readonly words: readonly string[] }
-  | ({ readonly action: "reprice"; readonly sku: string; readonly id?: string; readonly oldProrations?: true } & Span)
   | ({
-      readonly action: "fixDifferences" | "compare";
+      readonly action: "reprice";
+      readonly sku: string;
+      readonly purchase?: string;
+      readonly oldProrations?: true;
+    } & Dates)
+  | ({
+      readonly action: "reconcile";
+      readonly fix?: true;
       readonly beforeInstallation?: boolean;
       readonly maxReads?: number;
-    } & Span)
-  | { readonly action: "replay" | "dismiss"; readonly eventIds: readonly string[] }
+    } & Dates)
   | { readonly action: "assign"; readonly id: string; readonly askFor: readonly ("account" | "sku" | "quantity")[] }
-  | { readonly action: "listEvents"; readonly state: SearchState; readonly type?: string }
-  | { readonly action: "listRows"; readonly states: readonly RowState[] }
-  | { readonly action: "redrive"; readonly queue: keyof OperatorContext["queues"] }
-  | { readonly action: "enable"; readonly receiver: Receiver };
+  | ({ readonly action: "listEvents" | "replay" | "dismiss"; readonly type?: string; readonly error?: string } & Chosen)
+  | ({ readonly action: "listRows" | "resend" | "enable" } & Chosen & Partial<Receiver>)
+  | { readonly action: "redrive"; readonly queue: keyof OperatorContext["queues"] };
 
 /** What a person could do next. `why` leads up to the command or the button. */
 export type NextStep = Action & { readonly why: string };

@@ -27,7 +27,7 @@ it("marks an account with no history, and answers unchanged for the sku that a p
 
   expect(await make("assign", { id: "pi_1", sku: "pack-100" })).toMatchObject({
     data: { result: "unchanged" },
-    next: [{ action: "reprice", sku: "pack-100", id: "pi_1" }],
+    next: [{ action: "reprice", sku: "pack-100", purchase: "pi_1" }],
   });
   expect(await items("journal")).toMatchObject([
     { action: "assign", operator: "kim", detail: "sku pack-100, quantity 1" },

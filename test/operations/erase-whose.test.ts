@@ -156,7 +156,7 @@ describe("erasing a guest", () => {
     await world.play(completed);
     const plan = await world.plan("erase", { email: "gus@example.com" });
     expect(plan).toMatchObject({ headline: "Nothing can be erased yet.", ending: "problems" });
-    expect([plan.label, plan.next]).toMatchObject([undefined, [{ action: "dismiss", eventIds: [completed.id] }]]);
+    expect([plan.label, plan.next]).toMatchObject([undefined, [{ action: "dismiss", ids: [completed.id] }]]);
     await world.make("dismiss", { ids: [completed.id] });
     await erase(world, { email: "gus@example.com" });
     await expectErased(world, [completed], []);

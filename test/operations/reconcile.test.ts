@@ -50,7 +50,10 @@ describe("reconcile", () => {
       { id: "pi_2", problem: "unknown", account: "eve" },
       { id: "pi_3", problem: "missing", account: "bob", amountMinor: 1000 },
     ]);
-    expect(found.next).toMatchObject([{ action: "fixDifferences" }, { action: "void", id: "pi_2" }]);
+    expect(found.next).toMatchObject([
+      { action: "reconcile", fix: true },
+      { action: "void", id: "pi_2" },
+    ]);
     expect(await points("bob")).toBe(0);
 
     expect(await fix()).toMatchObject({ fixed: [{ id: "pi_3" }], differences: [{ id: "pi_2" }] });
@@ -123,7 +126,7 @@ describe("reconcile", () => {
       expect((await account("ann")).entitlements).toEqual([]);
       const { differences, next } = await run({ ...period, beforeInstallation: true });
       expect(differences).toMatchObject([{ id: "pi_1", problem: "differs" }]);
-      expect(next).toMatchObject([{ action: "fixDifferences", beforeInstallation: true }]);
+      expect(next).toMatchObject([{ action: "reconcile", fix: true, beforeInstallation: true }]);
       await fix(period);
       expect((await account("ann")).entitlements).toEqual(["ebook"]);
     },
@@ -197,6 +200,6 @@ describe("reconcile", () => {
     stripe.fail(429, { times: 1 });
     const { complete, differences, next } = await run();
     expect([complete, differences.length]).toEqual([true, 4]);
-    expect(next.map(({ action }) => action)).toEqual(["fixDifferences", "doctor", "void"]);
+    expect(next.map(({ action }) => action)).toEqual(["reconcile", "doctor", "void"]);
   });
 });

@@ -86,5 +86,5 @@ it("a restore says so if the catalog has changed and the sale has not been repri
   expect((await world.plan("void", undo)).next).toEqual([]);
   await world.deploy({ catalog: { "pack-100": { credits: { points: 700 } } } });
   for (const { next } of [await world.plan("void", undo), await world.make("void", undo)])
-    expect(next).toMatchObject([{ action: "reprice", id: "pi_1", sku: "pack-100" }]);
+    expect(next).toMatchObject([{ action: "reprice", purchase: "pi_1", sku: "pack-100" }]);
 });

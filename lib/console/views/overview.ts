@@ -164,7 +164,7 @@ function ofPipeline(
   }
   for (const receiver of outbox.disabled) {
     const [title, remedy] = [`Sending to ${receiver.target} is paused`, "Its rows wait until it is resumed."];
-    concerns.push({ tone: "warn", title, remedy, steps: [stepFor(context, { action: "enable", receiver })] });
+    concerns.push({ tone: "warn", title, remedy, steps: [stepFor(context, { action: "enable", ...receiver })] });
   }
   return concerns;
 }

@@ -81,7 +81,7 @@ export const assign = change(INPUT, async (context, { id: given, force, ...wante
   const isNewAccount = (account !== undefined && !(await isKnownAccount(context, account))) || undefined;
   const what = those(account && `the account ${account}`, sku && `${quantity} × ${sku}`).join(" and ");
   const why = "A purchase keeps what its sku gave when it was granted. To grant it as the catalog says now:";
-  const toReprice: NextStep[] = sku === undefined ? [] : [{ action: "reprice", sku, id, why }];
+  const toReprice: NextStep[] = sku === undefined ? [] : [{ action: "reprice", sku, purchase: id, why }];
   // Such an assignment only keeps Stripe from changing the grant.
   const unchanged = holder.grantedTo.length > 0 && takenFrom(holder, assignment).length === 0 ? toReprice : undefined;
   const shown = shownAs(accounts, context);

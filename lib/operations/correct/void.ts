@@ -116,7 +116,9 @@ export const voidPurchase = change({ id, reason, undo: flag }, async (context, {
   const standing = plan.isAlone && !undo ? otherIds : [];
   const stays = standing.length > 0 && `The order ${orderId} stays paid, by ${standing.join(" and ")}.`;
   const why = "It comes back with the credits that it was sold with. To give what the catalog says now:";
-  const toReprice = outdated.slice(0, 1).map((each): NextStep => ({ action: "reprice", ...each, why }));
+  const toReprice = outdated
+    .slice(0, 1)
+    .map(({ sku, id }): NextStep => ({ action: "reprice", sku, purchase: id, why }));
   const warnings = those(
     "No money moves. To refund the buyer, do that in Stripe.",
     "The books will show its money as voided today. Earlier months stay as they are.",

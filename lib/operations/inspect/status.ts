@@ -134,7 +134,7 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
   const when = (count: number, noun: string, rest: string, action: Action): NextStep[] =>
     count === 0 ? [] : [{ ...action, why: `${counted(count, noun)} ${rest}` }];
   const events = (state: SearchState): Action => ({ action: "listEvents", state });
-  const rows = (...states: RowState[]): Action => ({ action: "listRows", states });
+  const rows = (...states: RowState[]): Action => ({ action: "listRows", state: states.join() });
   const redrive = (queue: keyof OperatorContext["queues"]): Action => ({ action: "redrive", queue });
   // A dead event and its message are one trouble, and the replay of the last dead event clears the queue.
   const deadLetters = {

@@ -8,6 +8,7 @@ import { readRules } from "../../sweeper/deployed-rules.js";
 import { firstOf } from "../bulk.js";
 import type { Action } from "../context.js";
 import { listChanges } from "../journal.js";
+import { iso } from "../phrases.js";
 
 const MAX_LISTED = 100;
 const MAX_SYNCED_IN_TURN = 3;
@@ -44,6 +45,6 @@ export async function readUnpaid(table: Table, nowMs: number) {
     first &&
     (others.length < MAX_SYNCED_IN_TURN
       ? { action: "sync", id: first.id }
-      : { action: "fixDifferences", sinceMs: Math.max(firstMs, first.sinceMs - HOUR_MS), untilMs: nowMs });
+      : { action: "reconcile", since: iso(Math.max(firstMs, first.sinceMs - HOUR_MS)), until: iso(nowMs), fix: true });
   return { subscriptions, complete: !more, remedy };
 }

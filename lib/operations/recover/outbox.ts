@@ -132,7 +132,7 @@ export const resend = changeOfRows("resend", ["Would queue", "Queued", "Resend"]
 export const dismissRows = changeOfRows("dismiss", ["Would dismiss", "Dismissed", "Dismiss"]);
 
 export function enableStep({ kind, target }: Receiver): NextStep {
-  return { action: "enable", receiver: { kind, target }, why: `${target} is disabled:` };
+  return { action: "enable", kind, target, why: `${target} is disabled:` };
 }
 
 const nameOf = ({ kind, target }: Receiver): string => `${kind === "job" ? "job" : "destination"} ${target}`;
@@ -153,7 +153,7 @@ export const disable = change(receiver, async (context, receiver) => {
     async apply() {
       await recordChange(context, { action: "outbox disable", detail: `${receiver.kind} ${receiver.target}` });
       await disableTarget(context.outbox, receiver);
-      const next = [{ action: "enable", receiver, why: "To go on:" } as const];
+      const next = [{ action: "enable", ...receiver, why: "To go on:" } as const];
       return { ...shared, headline: `Disabled the ${nameOf(receiver)}.`, next };
     },
   };

@@ -59,7 +59,7 @@ export const redrive = change(INPUT, async (context, input) => {
   const { visible: found, arn } = await depthOf(context.queues[input.queue].deadLetters);
   const dead = input.queue === "events" ? await countLane(context.outbox, "dead") : 0;
   const why = `${counted(dead, "event is", "events are")} dead, and the queue forgets after 14 days. For the rest:`;
-  const next: NextStep[] = dead > found ? [{ action: "replayDead", why }] : [];
+  const next: NextStep[] = dead > found ? [{ action: "replay", state: "dead", why }] : [];
   const data = { found, moved: 0 };
   if (found === 0) return { headline: "The dead-letter queue is empty.", next, data };
   const back = (count: number): string => `${counted(count, "message")} back to the queue.`;

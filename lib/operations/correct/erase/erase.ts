@@ -69,7 +69,7 @@ async function waysToFinish(table: Table, ids: readonly string[]): Promise<NextS
   const others = ids.filter((id) => !eventIds.includes(id)).slice(0, 1);
   const why = "If the buyer is owed nothing for what waits or is dead, give up on it, and erase again:";
   return [
-    ...(eventIds.length > 0 ? [{ action: "dismiss", eventIds, why } as const] : []),
+    ...(eventIds.length > 0 ? [{ action: "dismiss", ids: eventIds, why } as const] : []),
     ...others.map((id) => ({ action: "show", id, why: "Let the work finish, and erase again:" }) as const),
   ];
 }

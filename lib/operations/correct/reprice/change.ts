@@ -3,7 +3,7 @@ import { change, those } from "../../change.js";
 import { RATES } from "../../choices.js";
 import { flag, id, name, period, rate, reason } from "../../inputs.js";
 import { movedBy } from "../../moved.js";
-import { counted, grouped } from "../../phrases.js";
+import { counted, grouped, spanText } from "../../phrases.js";
 import { rangeIn } from "../../times.js";
 import { shownAs, totalOf } from "../preview-accounts.js";
 import { applyReprice, planReprice } from "./reprice.js";
@@ -18,7 +18,14 @@ export const reprice = change(INPUT, async (context, input, report) => {
   const plan = await planReprice(context, { ...input, ...range }, report);
   const { sku, product, found, purchases, units, accounts, oldProrations, redated, voided, unreadable } = plan;
   const why = `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. To take those too:`;
-  const withOld = { action: "reprice", sku, id: input.purchase, ...range, oldProrations: true, why } as const;
+  const withOld = {
+    action: "reprice",
+    sku,
+    purchase: input.purchase,
+    ...spanText(range),
+    oldProrations: true,
+    why,
+  } as const;
   const next = [...plan.next, ...(oldProrations > 0 ? [withOld] : [])];
   const gives = [...product.credits.map(({ unit, amount }) => `${grouped(amount)} ${unit}`), ...product.entitlements];
   const notes = those(

@@ -49,9 +49,9 @@ function forEvent({ id, state, waitingFor }: EventItem): NextStep[] {
 }
 
 function forDead(events: readonly EventItem[]): NextStep[] {
-  const eventIds = events.flatMap(({ id, state }) => (state === "dead" ? id : []));
-  const why = `${counted(eventIds.length, "event is", "events are")} dead. Fix the cause, deploy, then:`;
-  return eventIds.length > 0 ? [{ action: "replay", eventIds, why }] : [];
+  const ids = events.flatMap(({ id, state }) => (state === "dead" ? id : []));
+  const why = `${counted(ids.length, "event is", "events are")} dead. Fix the cause, deploy, then:`;
+  return ids.length > 0 ? [{ action: "replay", ids, why }] : [];
 }
 
 function forPaidTwice({ purchaseId, paymentIds }: PurchaseSummary): NextStep {
@@ -64,7 +64,7 @@ function forUnmatched(purchase: PurchaseSummary, event: EventItem | undefined): 
   const why = `${id} is paid, and names nothing in the catalog.`;
   const byCatalog: NextStep | undefined =
     event && named?.length
-      ? { action: "replay", eventIds: [event.id], why: `${why} Add its price and deploy, then:` }
+      ? { action: "replay", ids: [event.id], why: `${why} Add its price and deploy, then:` }
       : undefined;
   if (kind !== "payment") return byCatalog ? [byCatalog] : [];
   const ask = named ? `${why} If an event was missed, ask Stripe:` : `${why} Its line items take an API key to read:`;
@@ -137,9 +137,9 @@ function forPurchase(purchase: Story, { events, purchases, subscriptions }: Trai
 function forRow({ id, state, kind, target }: OutboxRow): NextStep[] {
   switch (state) {
     case "failed":
-      return [{ action: "resendRow", id, why: `Sending to ${target} has stopped. Fix the receiver, then:` }];
+      return [{ action: "resend", ids: [id], why: `Sending to ${target} has stopped. Fix the receiver, then:` }];
     case "held":
-      return [{ action: "resendRow", id, why: `${target} may have acted. Look it up there. If it has not:` }];
+      return [{ action: "resend", ids: [id], why: `${target} may have acted. Look it up there. If it has not:` }];
     case "paused":
       return [enableStep({ kind, target })];
     case "retrying":
@@ -153,7 +153,7 @@ export function adviceOn(trail: Trail, means: Means = {}): NextStep[] {
   const { events, purchases, subscriptions, rows } = trail;
   const forUnpriced = ({ id, outcome, objectId }: EventItem): NextStep[] =>
     outcome === "unmatched" && subscriptions.some((each) => each.id === objectId && each.account === null)
-      ? [{ action: "replay", eventIds: [id], why: `${objectId} has no price of the catalog. Add it and deploy, then:` }]
+      ? [{ action: "replay", ids: [id], why: `${objectId} has no price of the catalog. Add it and deploy, then:` }]
       : [];
   const steps = [
     ...forDead(events),

@@ -141,7 +141,7 @@ export const reconcile = change(INPUT, async (context, input, report) => {
       ],
       notes: those(...(compared.notes ?? []), toSyncText(known), ...shown.notes, cutOff),
       data: { ...compared.data, accounts },
-      next: compared.next?.filter(({ action }) => action !== "fixDifferences"),
+      next: compared.next?.filter((step) => !("fix" in step)),
       basis: { ...Object.fromEntries(known.map((each) => [each.id, each])), ...shown.basis },
       again,
       label: `Sync ${known.length} from Stripe`,

@@ -10,7 +10,7 @@ import type { NextStep, OperatorContext, Report } from "../../context.js";
 import { EventFollower } from "../../follower.js";
 import { searchEvents } from "../../inspect/search.js";
 import { idsIn, kindOf } from "../../inspect/trail/related.js";
-import { counted, grouped } from "../../phrases.js";
+import { counted, grouped, spanText } from "../../phrases.js";
 import { applySync } from "../../recover/sync.js";
 import { Refusal } from "../../refusal.js";
 import { deployedRules } from "../../rules.js";
@@ -135,7 +135,7 @@ async function inFlight({ table }: OperatorContext, reader: StripeReader, starte
 export function withMoreReads({ sinceMs, untilMs, beforeInstallation }: ReconcilePlan, tooFew: number): NextStep {
   const maxReads = 2 * tooFew;
   const why = `Take a shorter period, or allow ${counted(maxReads, "read")} of Stripe:`;
-  return { action: "compare", sinceMs, untilMs, beforeInstallation, maxReads, why };
+  return { action: "reconcile", ...spanText({ sinceMs, untilMs }), beforeInstallation, maxReads, why };
 }
 
 /** Reads only. */
@@ -201,7 +201,13 @@ function stepsAfter(
   const knownThere = [...differences, ...(fixed ?? [])].some(({ problem }) => problem === "differs");
   const steps: (NextStep | false | undefined)[] = [
     other &&
-      !isFixed && { action: "fixDifferences", sinceMs, untilMs, beforeInstallation, why: "To apply what Stripe has:" },
+      !isFixed && {
+        action: "reconcile",
+        ...spanText({ sinceMs, untilMs }),
+        beforeInstallation,
+        fix: true,
+        why: "To apply what Stripe has:",
+      },
     other &&
       isFixed && { action: "show", id: other.id, why: "A sync did not settle this. Look, then assign or void it:" },
     first &&
