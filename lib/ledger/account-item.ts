@@ -121,9 +121,7 @@ export function listingMonth(time: number): number {
 /** Lists an account by the UTC month in which it was last written. So only a month's first write pays for the index. */
 export function listingAttributes(account: string, now: number): Record<string, unknown> {
   const shard = listingShard(shardOf(account, ACCOUNT_SHARDS));
-  // The local engine tells index rows of one key apart by a 24-bit hash, and would lose some of a large shop's.
-  const offsetMs = shardOf(account, 86_400_000);
-  return { id: account, shard, receivedAt: listingMonth(now + CLOCK_SLACK_MS) + offsetMs };
+  return { id: account, shard, receivedAt: listingMonth(now + CLOCK_SLACK_MS) };
 }
 
 /** For a write that reads nothing. An item of another format refuses it, and the catch-up that follows deals with that. */

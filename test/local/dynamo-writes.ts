@@ -13,6 +13,9 @@ export function countedEntry(id: string): Write[] {
   ];
 }
 
+/** Due in the same millisecond. dynalite's hash of their keys is the same. */
+export const ALIKE = ["user_1751", "user_3986"].map((id) => ({ pk: id, sk: "-", id, lane: "open#0", dueAt: 1 }));
+
 export async function all(items) {
   const list = [];
   for await (const item of items) list.push(item);

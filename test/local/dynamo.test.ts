@@ -6,10 +6,10 @@ import { dynamoClient } from "../../lib/aws/clients.js";
 import { cancellationReasons } from "../../lib/aws/contention.js";
 import { dueItems } from "../../lib/aws/due.js";
 import { updateOf } from "../../lib/aws/expression.js";
-import { getItem, getItems, putNew, type Table, updateItem } from "../../lib/aws/table.js";
+import { getItem, getItems, putNew, queryAll, type Table, updateItem } from "../../lib/aws/table.js";
 import { transact } from "../../lib/aws/transaction.js";
 import { type Engines, startEngines } from "../../lib/local/engines.js";
-import { all, books, COUNTER, countedEntry } from "./dynamo-writes.js";
+import { ALIKE, all, books, COUNTER, countedEntry } from "./dynamo-writes.js";
 
 let engines: Engines;
 let table: Table;
@@ -147,4 +147,17 @@ test("an item is refused past 400 KB, which is counted in bytes", async () => {
   const grown = { Update: updateOf(key("fits"), { set: { more: text(300) } }) };
   await expect(transact(table, [grown, put("beside")])).rejects.toThrow(/Item size/);
   expect(await getItems(table, [key("big"), key("beside")])).toEqual([]);
+});
+
+test("an index keeps apart, pages through and deletes rows whose keys dynalite hashes alike", async () => {
+  const query = { IndexName: "due", KeyConditionExpression: "lane = :lane", Limit: 1 };
+  const listed = async (ScanIndexForward) => {
+    const rows = queryAll(table, { ...query, ScanIndexForward, ExpressionAttributeValues: { ":lane": "open#0" } });
+    return (await all(rows)).map(({ id }) => id).sort();
+  };
+  for (const item of ALIKE) await putNew(table, item);
+  const ids = ALIKE.map(({ id }) => id).sort();
+  expect([await listed(true), await listed(false)]).toEqual([ids, ids]);
+  await send([{ Delete: onKey(ids[0], "attribute_exists(pk)") }]);
+  expect(await listed(true)).toEqual([ids[1]]);
 });

@@ -9,12 +9,18 @@ export type Callback<Result = unknown> = (error: Error | null, result?: Result) 
 
 export type LevelWrite = { readonly type: "put" | "del"; readonly key: string; readonly value?: unknown };
 
+export type Item = Readonly<Record<string, unknown>>;
+export type TableDescription = { readonly TableName: string; readonly GlobalSecondaryIndexes?: readonly object[] };
+export type IndexRow = { readonly index: string; readonly key: string; readonly item?: Item };
+
 /** The LevelDB that holds every table and index. */
 export interface Level {
   open(): Promise<void>;
   close(done: Callback): void;
   getSync(key: string): unknown;
   batch(writes: readonly LevelWrite[]): Promise<void>;
+  clear(range: object): Promise<void>;
+  iterator(range: object): AsyncIterable<[string, Item]>;
 }
 
 export interface Store {
@@ -26,8 +32,18 @@ export interface Store {
 /** A file in dynalite/actions. */
 export type ActionName = "createTable" | "describeTable" | "query" | "scan" | `${string}Item`;
 
-const database: { create(options: object): Store; itemSize(item: unknown): number } = require("dynalite/db");
-export const { itemSize } = database;
+export const database: {
+  create(options: object): Store;
+  itemSize(item: unknown): number;
+  createKey(item: Item, table: TableDescription): string;
+  createIndexKey(item: Item, table: TableDescription, schema: object): string;
+  getIndexActions(
+    indexes: object,
+    before: unknown,
+    after: unknown,
+    table: object,
+  ): Record<"puts" | "deletes", IndexRow[]>;
+} = require("dynalite/db");
 const validations: {
   checkTypes(input: Input, types: object): Input;
   checkValidations(input: Input, types: object, custom: unknown, store: Store): void;

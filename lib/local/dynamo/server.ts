@@ -2,6 +2,7 @@ import { type Operation, serveAwsJson } from "../aws-json.js";
 import type { Listener } from "../loopback.js";
 import { draftOn } from "./draft.js";
 import { type ActionName, closeStore, openStore, runAction, type Store } from "./dynalite.js";
+import { upgradeIndexes } from "./indexes.js";
 import { transactWriteItems } from "./transaction.js";
 
 /**
@@ -24,7 +25,7 @@ export function engineOn(store: Store) {
   const drafted = (name: ActionName): Operation =>
     inTurn(async (input) => {
       const draft = draftOn(store);
-      const output = await runAction(draft.store, name, input);
+      const output = await runAction(draft, name, input);
       if (draft.writes.length > 0) await store.db.batch(draft.writes);
       return output;
     });
@@ -49,6 +50,7 @@ export function engineOn(store: Store) {
 /** DynamoDB on loopback. */
 export async function startDynamo(path?: string): Promise<Listener> {
   const store = await openStore(path);
+  await upgradeIndexes(store.db);
   const { operations, lastWrite } = engineOn(store);
   const listener = await serveAwsJson(operations);
   return {

@@ -62,7 +62,8 @@ async function rehearse(store: Store, action: Record<string, Input>) {
   // Read first, since dynalite drops the fields that it does not know.
   const { TableName, Key, ReturnValuesOnConditionCheckFailure: returned } = input;
   const wantsItem = returned === "ALL_OLD" && Key !== undefined;
-  const { store: draft, writes, items } = draftOn(store);
+  const draft = draftOn(store);
+  const { writes, items } = draft;
   try {
     await runAction(draft, kind.action, input);
     return { item: items[0], writes: name === "ConditionCheck" ? [] : writes, reason: { Code: "None" } };
