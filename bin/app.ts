@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import { App, Validations } from "aws-cdk-lib";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { createStack } from "../lib/infra/stack.js";
@@ -6,27 +7,26 @@ import { createStack } from "../lib/infra/stack.js";
 const app = new App();
 Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
 
-/** cdk.json can hold a list, and `-c` only text. */
+/** A setting from cdk.json. With `-c`, the next deploy that forgot the flag would undo it, and nobody would be told. */
+function saved<Value>(name: string): Value | undefined {
+  const given = app.node.tryGetContext(name);
+  if (given === undefined) return undefined;
+  if (isDeepStrictEqual(given, JSON.parse(readFileSync("cdk.json", "utf8")).context?.[name])) return given;
+  throw new Error(`Put "${name}": ${JSON.stringify(given)} under "context" in cdk.json, so that every deploy has it.`);
+}
+
 const listIn = <Item>(value: Item[] | string | undefined): Item[] | undefined =>
   typeof value === "string" ? ((value.match(/\w+/g) ?? []) as Item[]) : value;
-
-/** With `-c`, the next deploy that forgot the flag would end the subscription, and nobody would be told. */
-function alarmEmail(): string | undefined {
-  const given = app.node.tryGetContext("alarmEmail");
-  if (given === undefined || given === JSON.parse(readFileSync("cdk.json", "utf8")).context?.alarmEmail) return given;
-  throw new Error(
-    `Put "alarmEmail": ${JSON.stringify(given)} under "context" in cdk.json, so that every deploy has it.`,
-  );
-}
 
 try {
   // `paidOnce` is the construct, on which to grant what your handlers and jobs need.
   const { stack, paidOnce } = createStack(app, {
-    configFile: app.node.tryGetContext("config"),
+    configFile: saved("config"),
+    // It chooses the stack, so a deploy that forgets it leaves this one alone.
     mode: app.node.tryGetContext("mode"),
-    alarmEmail: alarmEmail(),
-    runbookUrl: app.node.tryGetContext("runbookUrl"),
-    mutedAlarms: listIn(app.node.tryGetContext("mutedAlarms")),
+    alarmEmail: saved("alarmEmail"),
+    runbookUrl: saved("runbookUrl"),
+    mutedAlarms: listIn(saved("mutedAlarms")),
   });
   Validations.of(paidOnce).acknowledge({
     id: "AwsSolutions-IAM5[Resource::*]",

@@ -1,4 +1,4 @@
-import { Aws, Fn, RemovalPolicy, Stack } from "aws-cdk-lib";
+import { Aws, RemovalPolicy, Stack } from "aws-cdk-lib";
 import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
 import { HttpApi, HttpMethod, type HttpRoute, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
@@ -12,6 +12,7 @@ import type { Right } from "../api/route.js";
 import { ACCESS_LOG, type FunctionName, ROUTES, type Route } from "../deployment/functions.js";
 import { combined } from "./permissions.js";
 import type { Options } from "./props.js";
+import { stackCreation } from "./table.js";
 
 export interface GatewayProps extends Pick<Options, "apiAuthorization" | "throttle" | "logRetention" | "domainName"> {
   readonly name: string;
@@ -72,11 +73,9 @@ export function createGateway(parent: Construct, props: GatewayProps) {
 }
 
 function createAccessLog(scope: Construct, { logRetention }: GatewayProps): LogGroup {
-  // The last part of the stack's id is new at each creation, so a retained group never blocks the next deploy.
-  const creation = Fn.select(2, Fn.split("/", Aws.STACK_ID));
   return new LogGroup(scope, "AccessLog", {
     // Outside /aws/vendedlogs, each group takes room in one policy of the account, and a full one fails the deploy.
-    logGroupName: `/aws/vendedlogs/paidonce/${Aws.STACK_NAME}/${scope.node.addr.slice(-8)}-${creation}`,
+    logGroupName: `/aws/vendedlogs/paidonce/${Aws.STACK_NAME}/${scope.node.addr.slice(-8)}-${stackCreation()}`,
     retention: logRetention,
     removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
   });

@@ -43,7 +43,7 @@ import { MAX_NAME_LENGTH, type Options, optionsOf, type PaidOnceProps } from "./
 import { queuePair } from "./queues.js";
 import { emptySecret, generatedSecret, grantReadSecret } from "./secrets.js";
 import { checkSupplied, keyOfTable } from "./supplied.js";
-import { createTable } from "./table.js";
+import { tableFor } from "./table.js";
 import { userTables } from "./user-tables.js";
 
 /** Nothing caps the API's copies. This many are assumed to call Stripe at once. */
@@ -105,7 +105,7 @@ export class PaidOnce extends Construct {
     this.deploymentName = options.deploymentName ?? this.node.path.replace(/[^\w./-]/g, "-").slice(-MAX_NAME_LENGTH);
 
     // The ids below are part of the logical ids. A new id would replace its resource.
-    this.table = options.table ?? createTable(this, options);
+    this.table = tableFor(this, options);
     const events = queuePair(this, "Events", eventQueue(settings), key);
     this.eventQueue = events.queue;
     this.eventDeadLetterQueue = events.deadLetterQueue;

@@ -1,8 +1,9 @@
-import { Aws, RemovalPolicy, Stack } from "aws-cdk-lib";
+import { Aws, CfnDeletionPolicy, Fn, RemovalPolicy, Stack } from "aws-cdk-lib";
 import {
   type Attribute,
   AttributeType,
   BillingMode,
+  type ITable,
   ProjectionType,
   Table,
   TableEncryption,
@@ -12,28 +13,37 @@ import type { Construct } from "constructs";
 import { type KeyAttribute, TABLE } from "../aws/schema.js";
 import type { Options } from "./props.js";
 
+/** The last part of the stack's id. It is new at each creation, so what a destroy leaves never blocks the next deploy. */
+export const stackCreation = (): string => Fn.select(2, Fn.split("/", Aws.STACK_ID));
+
 const unnamedIn = new WeakMap<Stack, number>();
 
-/**
- * A construct with a new id or place gets a new, empty table. CloudFormation makes what is new before it deletes what
- * is old, so a name that does not depend on the id is then taken, and the deploy rolls back.
- */
-function renameGuard(scope: Construct, deploymentName: string | undefined): CfnParameter {
-  const stack = Stack.of(scope);
+/** Tells a stack's deployments apart, and does not depend on their ids. */
+function placeIn(stack: Stack, deploymentName: string | undefined): string {
   if (deploymentName === undefined) unnamedIn.set(stack, (unnamedIn.get(stack) ?? 0) + 1);
-  const which = deploymentName?.replaceAll("/", ".") ?? unnamedIn.get(stack);
-  return new CfnParameter(scope, "RenameGuard", {
+  return deploymentName?.replaceAll("/", ".") ?? `${unnamedIn.get(stack)}`;
+}
+
+/**
+ * A construct would get a second, empty table if it were renamed or moved, or no longer given the `table` that took the
+ * place of its own. This parameter's name is then taken, since it outlives its place in the stack, and the deploy rolls back.
+ */
+function secondTableGuard(scope: Construct, place: string): CfnParameter {
+  const guard = new CfnParameter(scope, "SecondTableGuard", {
     // CloudFormation's error quotes the name.
-    name: `/paidonce/${Aws.STACK_NAME}/${which}/to-rename-or-move-the-construct-pass-it-its-table`,
+    name: `/paidonce/${Aws.STACK_NAME}/${stackCreation()}/${place}/pass-the-construct-its-table-or-delete-this-to-start-empty`,
     type: "String",
     value: scope.node.path,
   });
+  guard.cfnOptions.deletionPolicy = CfnDeletionPolicy.RETAIN_EXCEPT_ON_CREATE;
+  guard.cfnOptions.updateReplacePolicy = CfnDeletionPolicy.DELETE;
+  return guard;
 }
 
-export function createTable(
-  scope: Construct,
-  { encryptionKey, deploymentName }: Pick<Options, "encryptionKey" | "deploymentName">,
-): Table {
+/** The table that was given, or else a new one. */
+export function tableFor(scope: Construct, { table: given, encryptionKey, deploymentName }: Options): ITable {
+  const place = placeIn(Stack.of(scope), deploymentName);
+  if (given) return given;
   // It has no fixed name, so a table that was left behind never blocks the next deploy.
   const table = new Table(scope, "Table", {
     partitionKey: attributeOf(TABLE.partitionKey),
@@ -46,7 +56,7 @@ export function createTable(
     removalPolicy: RemovalPolicy.RETAIN,
     ...(encryptionKey && { encryption: TableEncryption.CUSTOMER_MANAGED, encryptionKey }),
   });
-  table.node.addDependency(renameGuard(scope, deploymentName));
+  table.node.addDependency(secondTableGuard(scope, place));
   for (const index of TABLE.indexes) {
     table.addGlobalSecondaryIndex({
       indexName: index.name,

@@ -15,7 +15,7 @@ const TSX = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
 const { folder, write } = scratchFolder();
 
 /** Runs the app as the CDK CLI does, so CDK's validator and cdk-nag both have to pass. */
-function synth(flags, saved = {}) {
+function synth(saved, flags = {}) {
   const context = { ...JSON.parse(readFileSync(join(ROOT, "cdk.json"), "utf8")).context, ...saved };
   write("cdk.json", JSON.stringify({ context }));
   const env = { ...process.env, CDK_OUTDIR: folder, CDK_CONTEXT_JSON: JSON.stringify({ ...context, ...flags }) };
@@ -28,19 +28,17 @@ const one = (type, id = "") => all(type, id)[0];
 const lambda = (name) => one("AWS::Lambda::Function", name);
 
 beforeAll(async () => {
-  await synth(
-    {
-      config: write("live.ts", 'export default { mode: "live", catalog: {}, retryDelaysSeconds: [1, 2] };'),
-      mutedAlarms: "UnmatchedSubscriptions, MissedEvents",
-    },
-    { alarmEmail: " on-call@example.com\n" },
-  );
+  await synth({
+    config: write("live.ts", 'export default { mode: "live", catalog: {}, retryDelaysSeconds: [1, 2] };'),
+    mutedAlarms: "UnmatchedSubscriptions, MissedEvents",
+    alarmEmail: " on-call@example.com\n",
+  });
   template = Template.fromString(readFileSync(join(folder, "paidonce-live.template.json"), "utf8"));
 });
 
 describe("the app", () => {
   it("refuses a mode that does not exist, with no stack trace", async () => {
-    const { code, stderr } = await synth({ mode: "prod", config: join(ROOT, "paidonce.config.ts") }).catch(
+    const { code, stderr } = await synth({ config: join(ROOT, "paidonce.config.ts") }, { mode: "prod" }).catch(
       (error) => error,
     );
     expect(code).toBe(1);
@@ -93,9 +91,14 @@ describe("the app", () => {
     expect(all("AWS::SNS::Subscription")).toMatchObject([mail]);
   });
 
-  it("refuses an address that only this deploy would have", async () => {
-    const { code, stderr } = await synth({ alarmEmail: "a@example.com" }).catch((error) => error);
-    expect([code, stderr]).toEqual([1, expect.stringContaining('"alarmEmail": "a@example.com" under "context"')]);
+  it.each([
+    ["config", "saas/paidonce.config.ts"],
+    ["alarmEmail", "a@example.com"],
+    ["runbookUrl", "https://example.com/runbook"],
+    ["mutedAlarms", "MissedEvents"],
+  ])("refuses a %s that only this deploy would have", async (name, value) => {
+    const { code, stderr } = await synth({}, { [name]: value }).catch((error) => error);
+    expect([code, stderr]).toEqual([1, expect.stringContaining(`"${name}": "${value}" under "context"`)]);
   });
 
   it("mutes the alarms that it is told to", () => {

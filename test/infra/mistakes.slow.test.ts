@@ -139,3 +139,19 @@ it("gives a renamed construct a name that is taken, before it makes a new table"
   expect(after.name).toBe(before.name);
   expect(second.name).not.toBe(before.name);
 });
+
+it("leaves that name taken once a restored table is given, so that no deploy without it starts empty", () => {
+  const guardsOf = (isRestored) => {
+    const stack = newStack();
+    new PaidOnce(stack, "Billing", {
+      table: isRestored ? Table.fromTableName(stack, "Restored", "restored") : undefined,
+    });
+    new PaidOnce(stack, "Other");
+    return Object.values(Template.fromStack(stack).findResources("AWS::SSM::Parameter"));
+  };
+  const [guard, other] = guardsOf(false);
+  expect(guard.DeletionPolicy).toBe("RetainExceptOnCreate");
+  // A stack that is destroyed and made again has another id.
+  expect(JSON.stringify(guard.Properties.Name)).toContain("AWS::StackId");
+  expect(guardsOf(true)).toEqual([other]);
+});

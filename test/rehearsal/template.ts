@@ -1,6 +1,8 @@
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { CreateTableCommand } from "@aws-sdk/client-dynamodb";
 import { CreateQueueCommand, GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
@@ -8,15 +10,20 @@ import { CreateQueueCommand, GetQueueAttributesCommand } from "@aws-sdk/client-s
 // As much of CloudFormation as the rehearsal needs.
 
 const ROOT = join(import.meta.dirname, "../..");
+const TSX = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
 const PSEUDO = { "AWS::Partition": "aws", "AWS::Region": "us-east-1", "AWS::AccountId": "000000000000" };
 
 export const arnOf = (service, name) => `arn:aws:${service}:us-east-1:000000000000:${name}`;
 
 /** Runs the app as the CDK CLI does. */
 export async function synthesize(folder, config) {
-  const { context } = JSON.parse(readFileSync(join(ROOT, "cdk.json"), "utf8"));
-  const env = { ...process.env, CDK_OUTDIR: folder, CDK_CONTEXT_JSON: JSON.stringify({ ...context, config }) };
-  await promisify(execFile)(process.execPath, ["--import", "tsx", "bin/app.ts"], { cwd: ROOT, env });
+  const context = {
+    ...JSON.parse(readFileSync(join(ROOT, "cdk.json"), "utf8")).context,
+    config: resolve(ROOT, config),
+  };
+  writeFileSync(join(folder, "cdk.json"), JSON.stringify({ context }));
+  const env = { ...process.env, CDK_OUTDIR: folder, CDK_CONTEXT_JSON: JSON.stringify(context) };
+  await promisify(execFile)(process.execPath, ["--import", TSX, join(ROOT, "bin/app.ts")], { cwd: folder, env });
   return JSON.parse(readFileSync(join(folder, "paidonce-test.template.json"), "utf8"));
 }
 
