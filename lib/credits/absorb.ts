@@ -27,6 +27,7 @@ export function absorb(into: Wallet, from: Wallet): KeptGrant[] {
   into.holds = [...into.holds, ...from.holds];
   into.renewals = [...into.renewals, ...from.renewals];
   into.waits = [...into.waits, ...from.waits];
+  if (from.paidDebts) into.paidDebts = [...(into.paidDebts ?? []), ...from.paidDebts];
   into.closedThrough = Math.max(into.closedThrough, from.closedThrough);
   into.freeMonth = [into.freeMonth, from.freeMonth].filter(Boolean).sort().at(-1);
   Object.assign(from, { holds: [], gifts: [], passes: [], renewals: [], waits: [] });

@@ -1,5 +1,6 @@
 import { applyChange, putBack } from "./changes.js";
 import { begin, close, closingOf, end, endOf, setWait } from "./expiry.js";
+import { forgive } from "./forgiveness.js";
 import { extendGift } from "./gifts.js";
 import type { GrantChange } from "./grant.js";
 import { endHold } from "./holds.js";
@@ -66,10 +67,23 @@ function inBalance(change: Change): { readonly unit: string; readonly amount: nu
 }
 
 export function scheduleOf(wallet: Wallet): Schedule {
-  const { clock, serial, closedThrough, freeMonth, renewals, waits, holds, gifts, passes } = wallet;
+  const { clock, serial, closedThrough, freeMonth, renewals, waits, holds, gifts, passes, paidDebts } = wallet;
   const grants = [...wallet.grants.values()].filter(({ id, unit }) => id !== totalId("paid", unit));
   const steppedAt = (wallet.steppedAt ?? 0) > clock ? wallet.steppedAt : undefined;
-  return { clock, steppedAt, serial, closedThrough, freeMonth, grants, renewals, waits, holds, gifts, passes };
+  return {
+    clock,
+    steppedAt,
+    serial,
+    closedThrough,
+    freeMonth,
+    grants,
+    renewals,
+    waits,
+    holds,
+    gifts,
+    passes,
+    paidDebts,
+  };
 }
 
 /** One commit's changes. Nothing falls due between them, and what is taken comes first, so that what is given meets it. */
@@ -148,7 +162,7 @@ function firstDue(wallet: Wallet): Step | undefined {
 }
 
 function apply(wallet: Wallet, change: Change): void {
-  if ("grant" in change) applyChange(wallet, change.grant);
+  if ("grant" in change) (change.mayForgive ? forgive : applyChange)(wallet, change.grant);
   else if ("draw" in change) draw(wallet, change.draw.unit, change.draw.amount);
   else if ("back" in change) putBack(wallet, change.back);
   else if ("wait" in change) setWait(wallet, change.wait);

@@ -74,7 +74,7 @@ function termsOf({ source, usableAt, expiresAt, subscriptionId, renewsAt }: Gran
   return { source, usableAt, expiresAt, subscriptionId, renewsAt };
 }
 
-function traceOf({ traces, lookedUp }: Wallet, grant: Grant): Trace {
+export function traceOf({ traces, lookedUp }: Wallet, grant: Grant): Trace {
   lookedUp.set(grant.id, grant);
   return traces.get(grant.id) ?? {};
 }

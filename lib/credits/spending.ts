@@ -14,6 +14,8 @@ import {
 // Which credits a spend takes, and which pay a debt.
 
 export const NEVER = Number.MAX_SAFE_INTEGER;
+/** Two years of months. The oldest gives way, and is then paid for good. */
+const MAX_PAID_DEBTS = 24;
 
 /** The soonest expiry first, then free before paid. The sort is stable, so of the rest the oldest comes first. */
 export function inSpendingOrder(grants: Iterable<KeptGrant>): KeptGrant[] {
@@ -68,10 +70,21 @@ function pay(wallet: Wallet, from: KeptGrant, atMost: number, debtors: readonly 
   const held = heldParts(wallet);
   let left = atMost;
   for (const debtor of debtors) {
-    const paid = Math.min(left, owedBy(wallet, debtor, held));
+    const owed = owedBy(wallet, debtor, held);
+    const paid = Math.min(left, owed);
     if (paid <= 0 || debtor.id === from.id) continue;
     keep(wallet, shifted(wallet, debtor, paid));
     left -= paid;
+    // Between grants that expire together, it makes no difference which has the credits.
+    if (debtor.expiresAt === from.expiresAt) continue;
+    const { id, source, unit } = debtor;
+    const debt = {
+      at: wallet.clock,
+      debtor: { id, source, unit },
+      payer: { ...from, amount: paid },
+      unpaid: owed - paid,
+    };
+    wallet.paidDebts = [...(wallet.paidDebts ?? []), debt].slice(-MAX_PAID_DEBTS);
   }
   return shifted(wallet, from, left - atMost);
 }

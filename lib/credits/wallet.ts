@@ -56,8 +56,18 @@ export interface Wait {
   readonly until: number;
 }
 
+/** Credits that paid a debt in place of expiring. Remembered, since the debt may yet be forgiven. */
+export interface PaidDebt {
+  readonly at: number;
+  readonly debtor: Pick<Grant, "id" | "source" | "unit">;
+  /** Its amount is what it paid. */
+  readonly payer: KeptGrant;
+  /** What was still owed after that. */
+  readonly unpaid: number;
+}
+
 export type Change =
-  | { readonly grant: GrantChange & Pick<KeptGrant, "graceMs"> }
+  | { readonly grant: GrantChange & Pick<KeptGrant, "graceMs">; readonly mayForgive?: true }
   /** Taken as a spend is. */
   | { readonly draw: Pick<Grant, "unit" | "amount"> }
   /** What a hold or a return gives back to this grant. */
@@ -88,6 +98,8 @@ export interface Schedule {
   holds: OpenHold[];
   gifts: Gift[];
   passes: Pass[];
+  /** Oldest first. */
+  paidDebts?: PaidDebt[];
 }
 
 /** A change of the balance that time or the end of a hold has made. Each becomes a ledger entry. */
@@ -108,7 +120,7 @@ export interface Trace {
   /** As it was closed. It has another id if the grant was merged into that one. */
   readonly closed?: KeptGrant;
   /** Of a grant that is part of a total: the changes to its unit, oldest first, with those that are still pending. */
-  readonly history?: readonly GrantChange[];
+  readonly history?: readonly (GrantChange & { readonly at: number })[];
 }
 
 /** A draft that the functions of this folder change in place. */
@@ -145,7 +157,7 @@ export function totalId(source: Source, unit: string): string {
   return `${source}:${unit}`;
 }
 
-export function isTotal({ id, source, unit }: Grant): boolean {
+export function isTotal({ id, source, unit }: Omit<Grant, "amount">): boolean {
   return id === totalId(source, unit);
 }
 

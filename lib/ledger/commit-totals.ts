@@ -10,6 +10,7 @@ import { packed } from "../migrations/packing.js";
 import { BALANCE, dueAttributes, listingAttributes, NEW_OR_CURRENT, nothingDue, SOURCES } from "./account-item.js";
 import type { LedgerEntry } from "./entries.js";
 import { totalsKey } from "./keys.js";
+import { withKind } from "./kinds.js";
 
 // What a commit does to accounts. It reads none of them, so no number of spends can keep a grant out.
 //
@@ -40,19 +41,25 @@ export function postedNow(entry: LedgerEntry, now: number): LedgerEntry {
   return { ...entry, grants, amount: entry.amount - deferred, deferred: deferred || undefined };
 }
 
+function grantChangesOf(entry: LedgerEntry, graceMs: number | undefined): Change[] {
+  const isRevision = ["reversal", "correction"].includes(withKind(entry).kind);
+  return (entry.grants ?? []).map(({ price: _, ...grant }) => ({
+    grant: grant.subscriptionId ? { ...grant, graceMs } : grant,
+    mayForgive: (isRevision && grant.amount > 0) || undefined,
+  }));
+}
+
 /** Empty if the balance alone can take the account's entries, as it can those of paid credits that never expire. */
 export function pendingFor(account: string, entries: readonly LedgerEntry[], timing: Timing): Pending[] {
   const { now, graceMs, others = [], overdue } = timing;
   const posted = entries.filter((entry) => entry.account === account).map((entry) => postedNow(entry, now));
   const changes = [
-    ...posted.flatMap(({ grants = [] }) =>
-      grants.map(({ price: _, ...grant }) => ({ grant: grant.subscriptionId ? { ...grant, graceMs } : grant })),
-    ),
+    ...posted.flatMap((entry) => grantChangesOf(entry, graceMs)),
     ...posted.flatMap(({ grants, unit, amount }) => (grants ? [] : { draw: { unit, amount: -amount } })),
     ...others.flatMap((other) => (other.account === account ? other.change : [])),
   ];
   const isPlain = (change: Change): boolean =>
-    "grant" in change && placeOf(change.grant) === totalId("paid", change.grant.unit);
+    "grant" in change && !change.mayForgive && placeOf(change.grant) === totalId("paid", change.grant.unit);
   return changes.every(isPlain) && !overdue?.has(account) ? [] : pendingAt(now, changes);
 }
 

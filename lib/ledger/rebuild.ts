@@ -104,6 +104,7 @@ export async function rebuild(table: Table, id: string, standing: Standing, now:
     waits: [],
     passes: [],
     holds: [],
+    paidDebts: own.paidDebts,
   };
   const wallet = openWallet({ schedule, balances: own.balances, drawn: new Map(), pending: untold }, new Map());
   wallet.serial = Math.max(own.serial, left.schedule.serial);

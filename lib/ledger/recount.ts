@@ -43,6 +43,7 @@ export class Recount {
   /** Where a catch-up has moved a hold's credits to other grants than its entry names. */
   readonly heldParts = new Map<string, readonly Part[]>();
   readonly endedHolds = new Set<string>();
+  paidDebts: ShiftsRow["paidDebts"];
   entryCount = 0;
   serial = 0;
   /** The time of the last catch-up that a row tells of. */
@@ -108,10 +109,19 @@ export class Recount {
   }
 
   /** After all of the entries, and oldest first. */
-  addRow({ at, shifts, drawn = [], opening = [], holds = [], place }: ShiftsRow & { readonly place: string }): void {
+  addRow({
+    at,
+    shifts,
+    drawn = [],
+    opening = [],
+    holds = [],
+    paidDebts,
+    place,
+  }: ShiftsRow & { readonly place: string }): void {
     // The catch-up that migrates an account shares out the earlier format's spends.
     const isMigration = this.lacksOpening && at <= this.#firstBlindAt;
     this.lacksOpening = false;
+    this.paidDebts = paidDebts ?? this.paidDebts;
     this.clock = Math.max(this.clock, at);
     this.revision = Math.max(this.revision, Number(place.split("-")[1]) + 1);
     for (const { unit, amount } of isMigration ? [] : drawn) addTo(this.drawn, unit, -amount);

@@ -30,6 +30,8 @@ export interface ShiftsRow {
   readonly closed?: readonly { readonly id: string; readonly keptIn: string; readonly debt: number }[];
   /** The holds whose credits are no longer those that an entry names. */
   readonly holds?: readonly Pick<OpenHold, "id" | "parts">[];
+  /** All of the account's, if they changed. */
+  readonly paidDebts?: Schedule["paidDebts"];
 }
 
 /** Nothing if the entries tell it all. */
@@ -46,13 +48,14 @@ export function shiftsRowOf({ schedule, opening = [] }: StoredAccount, wallet: O
     // A former id's row takes the place of the account's own, whose debt has passed to the total already.
     if (row && row.grant !== grant) shifts.push({ id, amount: -row.grant.amount });
   }
-  if (shifts.length + drawn.length + carried.length === 0) return undefined;
+  const paidDebts = same(schedule.paidDebts, wallet.paidDebts) ? undefined : wallet.paidDebts;
+  if (shifts.length + drawn.length + carried.length === 0 && !paidDebts) return undefined;
   const rows = [...closed].map(([id, grant]) => ({ id, keptIn: grant.id, debt: Math.max(0, -grant.amount) }));
   const before = new Map(schedule.holds.map(({ id, parts }) => [id, parts]));
   const holds = wallet.holds.flatMap(({ id, parts }) =>
     opening.length > 0 || !same(before.get(id) ?? parts, parts) ? { id, parts } : [],
   );
-  return { since: schedule.clock, at, shifts, drawn, opening: carried, closed: rows, holds };
+  return { since: schedule.clock, at, shifts, drawn, opening: carried, closed: rows, holds, paidDebts };
 }
 
 /** When the account's last row counts in the books. A step through a backlog must not land in a month that has ended. */

@@ -1,7 +1,7 @@
 import type { Key } from "../aws/keys.js";
 import { getItem, otherItems, partition, queryAll, type Table } from "../aws/table.js";
 import { compareText } from "../billing/merge.js";
-import type { Grant, GrantChange } from "../credits/grant.js";
+import type { Grant } from "../credits/grant.js";
 import type { KeptGrant, Trace, Wallet } from "../credits/wallet.js";
 import { lotIdOf } from "../migrations/account.js";
 import { lastingChangesIn } from "../migrations/account-history.js";
@@ -55,11 +55,13 @@ export async function lookUp(table: Table, stored: StoredAccount, grant: Grant):
 }
 
 /** A grant that is older than the recent entries is not among them, and so stays in its total. */
-async function historyOf(table: Table, accounts: readonly string[], asked: Grant): Promise<GrantChange[]> {
+async function historyOf(table: Table, accounts: readonly string[], asked: Grant): Promise<Trace["history"]> {
   const others = otherItems(table);
   const histories = await Promise.all(accounts.map((account) => others.latest("entries", account)));
   const latest = (histories.flat() as unknown as StoredEntry[]).sort((a, b) => compareText(a.sk, b.sk));
   const entries = latest.filter(({ unit }) => unit === asked.unit);
   const old = await lastingChangesIn(accounts, entries, others, asked);
-  return entries.flatMap<GrantChange>((entry) => entry.grants ?? old.get(entry.key) ?? []);
+  return entries.flatMap(({ key, grants = [old.get(key) ?? []].flat(), createdAt: at }) =>
+    grants.map((change) => ({ ...change, at })),
+  );
 }

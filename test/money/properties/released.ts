@@ -8,10 +8,7 @@ export function draw(draw) {
   // Spends come first, since a hold would change which of them the account can afford.
   const opening = [sale(), draw.step("spend"), sale(), draw.step("hold", { amount: 100, days: 7 })];
   const kinds = [...draw.kinds(["holds"], ["packs", "changes", "refunds"]), "refund", "refund"];
-  // Money that has gone back stays back. A debt that is first paid by expiring credits, and then forgiven, returns as
-  // lasting ones, so the end would depend on which credits paid it and not on the hold.
-  const forGood = () => ({ fails: undefined, isWon: undefined });
-  return { shop, terms: draw.terms(shop), steps: [...opening, ...draw.steps(kinds, forGood)] };
+  return { shop, terms: draw.terms(shop), steps: [...opening, ...draw.steps(kinds)] };
 }
 
 export async function check(history) {
