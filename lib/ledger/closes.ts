@@ -6,6 +6,7 @@ import { getItem, getItems, queryPage, type Table, updateItem } from "../aws/tab
 import { packed, unpacked } from "../migrations/packing.js";
 import { placeAt } from "./entries.js";
 import { closesKey } from "./keys.js";
+import { MAX_RECORD_BYTES } from "./records.js";
 
 // A close is what the books had come to at a month's end: one for all accounts at each, and the latest for each account.
 // It is only a cache. Any can be missing, and each belongs to an edition, so that one write drops them all.
@@ -16,14 +17,11 @@ export interface Close<Content> {
   readonly content: Content;
 }
 
-interface Row {
+interface Row extends Key {
   readonly edition: string;
   readonly at: number;
   readonly data: Uint8Array;
 }
-
-/** Leaves room in DynamoDB's item of 400 KB. */
-const MAX_CLOSE_BYTES = 380_000;
 
 export async function readEdition(table: Table): Promise<string> {
   return (await getItem<Pick<Row, "edition">>(table, closesKey()))?.edition ?? "first";
@@ -38,23 +36,20 @@ function totalsAt(edition: string, at: number): Key {
   return { ...closesKey(), sk: `${edition}#${placeAt(at)}` };
 }
 
-const closeIn = <Content>({ at, data }: Row): Close<Content> => ({ at, content: unpacked(data) });
+function closeIn<Content>(row: Row | undefined): Close<Content> | undefined {
+  return row && { at: row.at, content: unpacked(row.data) };
+}
 
-/** By account, for those that have one at or before `by`. */
+/** Finds these accounts' closes, if they are at or before `by`. */
 export async function readOwnCloses<Content>(
   table: Table,
   edition: string,
   by: number,
   accounts: readonly string[],
-): Promise<Map<string, Close<Content>>> {
-  const keys = by > 0 ? accounts.map((account) => closesKey(account)) : [];
-  const rows = new Map((await getItems<Row & Key>(table, keys)).map((row) => [row.pk, row]));
-  const closes = new Map<string, Close<Content>>();
-  for (const account of accounts) {
-    const row = rows.get(closesKey(account).pk);
-    if (row?.edition === edition && row.at <= by) closes.set(account, closeIn(row));
-  }
-  return closes;
+): Promise<(account: string) => Close<Content> | undefined> {
+  const rows = await getItems<Row>(table, by > 0 ? accounts.map((account) => closesKey(account)) : []);
+  const usable = new Map(rows.filter((row) => row.edition === edition && row.at <= by).map((row) => [row.pk, row]));
+  return (account) => closeIn(usable.get(closesKey(account).pk));
 }
 
 /** The latest of all accounts, at or before `by`. */
@@ -71,7 +66,7 @@ export async function readClose<Content>(
     ConsistentRead: true,
     Limit: 1,
   });
-  return items[0] && closeIn(items[0]);
+  return closeIn(items[0]);
 }
 
 /** One that is too large is left out, and so is one that is older than the stored one. */
@@ -84,6 +79,6 @@ export async function storeClose(
   const key = account === undefined ? totalsAt(edition, at) : closesKey(account);
   const set = { v: FORMAT, edition, at, data: packed(content) };
   const when = "attribute_not_exists(#pk) OR #edition <> :edition OR #at < :at";
-  if (set.data.length > MAX_CLOSE_BYTES) return;
+  if (set.data.length > MAX_RECORD_BYTES) return;
   await updateItem(table, updateOf(key, { set, when, values: { ":edition": edition, ":at": at } }));
 }

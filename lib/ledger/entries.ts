@@ -1,6 +1,6 @@
 import { FORMAT } from "../aws/formats.js";
 import { digest } from "../aws/keys.js";
-import { queryAll, queryPage, type Table } from "../aws/table.js";
+import { type Query, queryAll, queryPage, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import type { GrantChange } from "../credits/grant.js";
 import type { Part } from "../credits/wallet.js";
@@ -67,6 +67,16 @@ export function claimKey(key: string, usedAt: number, details: object): Write {
 /** Sorts before every place of that millisecond. */
 export function placeAt(time: number): string {
   return `${Math.min(Math.max(0, time), 1e14 - 1)}`.padStart(14, "0");
+}
+
+/** A consistent query for the rows of a partition whose places are from `since`, and before `until`. */
+export function between(pk: string, since: number, until: number): Query {
+  const ExpressionAttributeValues = { ":pk": pk, ":from": placeAt(since), ":to": placeAt(Math.max(since, until)) };
+  return {
+    KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
+    ExpressionAttributeValues,
+    ConsistentRead: true,
+  };
 }
 
 /** The entry's uniqueness is its business key's, claimed beside it in the same transaction. */

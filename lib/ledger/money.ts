@@ -10,6 +10,7 @@ import { openingOf } from "../billing/cash/opening.js";
 import type { Rules } from "../billing/changes.js";
 import type { Decision } from "../billing/decide.js";
 import { nameOf, type RecordId, type Versioned } from "../billing/records.js";
+import { between, placeAt } from "./entries.js";
 import { MONEY_SHARDS, moneyKey } from "./keys.js";
 import { loadUntilComplete, recordCheck, recordWrite } from "./records.js";
 
@@ -24,16 +25,13 @@ export interface MoneyItem extends Key {
 /** Well under DynamoDB's 400 KB. An ordinary commit has one. */
 const ENTRIES_PER_ITEM = 500;
 
-const TIME_DIGITS = 15;
-
-function timeKey(ms: number): string {
-  return `${Math.floor(Math.min(10 ** TIME_DIGITS - 1, Math.max(0, ms)))}`.padStart(TIME_DIGITS, "0");
-}
+/** A reader holds a page of every shard at once. */
+const ITEMS_PER_PAGE = 200;
 
 function itemsOf(entries: readonly MoneyEntry[], createdAt: number, id: string, occasion: string): MoneyItem[] {
   return Array.from({ length: Math.ceil(entries.length / ENTRIES_PER_ITEM) }, (_, part) => ({
     pk: moneyKey(shardOf(id, MONEY_SHARDS)),
-    sk: joinKey(timeKey(createdAt), id, occasion, ...(part === 0 ? [] : [`${part}`])),
+    sk: joinKey(placeAt(createdAt), id, occasion, ...(part === 0 ? [] : [`${part}`])),
     createdAt,
     entries: entries.slice(part * ENTRIES_PER_ITEM, (part + 1) * ENTRIES_PER_ITEM),
   }));
@@ -51,23 +49,8 @@ export function moneyWrites({ written, replaced }: Decision, now: number): Write
   return first ? itemsOf(entries, now, first.id, `${first.version}`).map(put) : [];
 }
 
-/** From `sinceMs`, and before `untilMs`, in no set order. */
-export async function* moneyItems(table: Table, sinceMs: number, untilMs: number): AsyncGenerator<MoneyItem> {
-  if (untilMs <= sinceMs) return;
-  const shards = Array.from({ length: MONEY_SHARDS }, (_, shard) =>
-    queryAll<MoneyItem>(table, {
-      // Every key goes on after its time, so one of exactly `untilMs` is left out.
-      KeyConditionExpression: "pk = :pk AND sk BETWEEN :since AND :until",
-      ExpressionAttributeValues: { ":pk": moneyKey(shard), ":since": timeKey(sinceMs), ":until": timeKey(untilMs) },
-      ConsistentRead: true,
-    }),
-  );
-  // The first pages together, since they are all that most shops have.
-  const firsts = await Promise.all(shards.map((shard) => shard.next()));
-  for (const [position, shard] of shards.entries()) {
-    if (firsts[position]?.value) yield firsts[position].value;
-    yield* shard;
-  }
+export function moneyItems(table: Table, shard: number, since: number, until: number): AsyncGenerator<MoneyItem> {
+  return queryAll(table, { ...between(moneyKey(shard), since, until), Limit: ITEMS_PER_PAGE });
 }
 
 export function isUnbooked({ record }: Pick<Versioned, "record">): boolean {

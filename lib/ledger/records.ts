@@ -11,7 +11,7 @@ import { unbackedIndex } from "./unbacked.js";
 import { unpaidIndex } from "./unpaid.js";
 
 /** Under DynamoDB's 400 KB. */
-const MAX_RECORD_BYTES = 380_000;
+export const MAX_RECORD_BYTES = 380_000;
 /** A write is billed by the started KB, so compressing a shorter record would save nothing. */
 const MAX_TEXT_BYTES = 800;
 

@@ -43,3 +43,6 @@ export const KIND_NAMES: Readonly<Record<EntryKind, string>> = {
 };
 
 export const KINDS = Object.keys(KIND_NAMES) as EntryKind[];
+
+/** What changes the value of unused paid credits. */
+export const VALUE_LINES = ["sold", "returned", "used", "expired"] as const;

@@ -65,8 +65,7 @@ describe.each([
       if (commandName === "ScanCommand") scans.push(args);
       return next(args);
     });
-    const listed = [];
-    for await (const id of listAccounts(app.table)) listed.push(id);
+    const listed = [...(await listAccounts(app.table))];
     expect([listed.sort(), scans]).toEqual([ids.toSorted(), []]);
     expect(await books({ untilMs: upgradedAt })).toEqual(past);
     await expectAccounts();

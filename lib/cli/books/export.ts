@@ -22,7 +22,6 @@ async function* jsonOf({ columns, pages }: Sheet): AsyncGenerator<string> {
   let before = "\n";
   yield '{"data": [';
   for await (const rows of pages) {
-    if (rows.length === 0) continue;
     const objects = rows.map((row) => Object.fromEntries(columns.map((name, index) => [name, row[index] ?? null])));
     yield before + objects.map((object) => printable(JSON.stringify(object))).join(",\n");
     before = ",\n";

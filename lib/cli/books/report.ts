@@ -1,10 +1,9 @@
 import * as v from "valibot";
 import { dropCloses } from "../../ledger/closes.js";
 import type { UnitReport, ValueReport } from "../../operations/books/credits/figures.js";
-import { VALUE_LINES } from "../../operations/books/credits/value-lines.js";
 import type { CurrencyReport, MoneySums } from "../../operations/books/money.js";
 import { buildReport, type Report } from "../../operations/books/report.js";
-import { KINDS } from "../../operations/choices.js";
+import { KINDS, VALUE_LINES } from "../../operations/choices.js";
 import { monthOrPeriod } from "../../operations/inputs.js";
 import { moneyText } from "../../operations/money-text.js";
 import { grouped, timeText } from "../../operations/phrases.js";

@@ -1,23 +1,20 @@
 import { pMapIterable } from "p-map";
-import type { Table } from "../../aws/table.js";
 import { compareText } from "../../billing/merge.js";
 import { type FreeMonth, freeGrantId } from "../../credits/free-month.js";
 import { inSpendingOrder } from "../../credits/spending.js";
 import { heldParts, type KeptGrant, toComeOf, usableOf, type Wallet } from "../../credits/wallet.js";
-import type { StoredAccount } from "../../ledger/account-item.js";
 import { readEdition } from "../../ledger/closes.js";
 import { freeMonthOf } from "../../ledger/free-plan.js";
 import { tryOnAccount } from "../../ledger/preview.js";
 import type { OperatorContext } from "../context.js";
-import { decimalText } from "../money-text.js";
 import { timeText } from "../phrases.js";
 import { deployedRules } from "../rules.js";
 import { listAccounts } from "./accounts.js";
 import { costOf, type Holdings, lotId, priceOf } from "./credits/holdings.js";
 import { type Remainder, remaindersOf, sharedOut } from "./credits/remainders.js";
-import { type Reading, type Start, type Stop, startsOf, walk } from "./credits/walk.js";
-import { type Columns, Decimal, type Sheet, sheetOf } from "./csv.js";
-import { ACCOUNTS_AT_ONCE, readDueAccount } from "./entries.js";
+import { holdingsAt, type Reading, type Start, startsOf } from "./credits/walk.js";
+import { type Filter, moneyCell, type Sheet, sheetOf } from "./csv.js";
+import { ACCOUNTS_AT_ONCE } from "./entries.js";
 import { markOf, originText } from "./origin.js";
 
 // `export balances`: all that an import needs to give an account the same credits again.
@@ -111,19 +108,13 @@ function emptyRows(rows: readonly Row[], units: Iterable<string>, month: FreeMon
   return [...free, ...[...units].filter((unit) => !listed.has(unit)).map((unit) => ({ ...NONE, unit }))];
 }
 
-function hadMonth({ lots }: Holdings, month: FreeMonth): boolean {
-  return [...lots.values()].some(({ id, unit }) => id === freeGrantId(month.name, unit));
-}
+type Balance = Row & { readonly account: string; readonly origin?: string };
 
 /** Just before `untilMs`. */
-async function rowsAt(
-  { table, now }: Reading,
-  stored: StoredAccount,
-  holdings: Holdings,
-  untilMs: number,
-  month?: FreeMonth,
-): Promise<Row[]> {
+async function balancesAt(reading: Reading, start: Start, untilMs: number, month?: FreeMonth): Promise<Balance[]> {
+  const [{ table, now }, { stored }] = [reading, start];
   if (stored.mergedInto !== undefined && stored.schedule.clock < untilMs) return [];
+  const holdings = await holdingsAt(reading, start, untilMs);
   const wallet = await tryOnAccount(table, stored, now, (each) => each);
   const [remainders, isToday] = [remaindersOf(holdings), untilMs > now];
   const left = isToday
@@ -131,39 +122,26 @@ async function rowsAt(
     : remainders.map((each): Left => ({ ...each, ended: (each.expired > 0 && each.amount <= 0) || undefined }));
   const had = month && (isToday ? wallet.freeMonth === month.name : hadMonth(holdings, month)) ? month : undefined;
   const rows = rowsOf(left, wallet, untilMs - 1, had);
-  return [...rows, ...emptyRows(rows, holdings.units.keys(), had)].sort((a, b) => compareText(a.unit, b.unit));
+  const [account, firstEntry] = [stored.id, holdings.firstPlace];
+  const origin = firstEntry && originText({ at: untilMs - 1, mark: markOf(account), firstEntry });
+  const all = [...rows, ...emptyRows(rows, holdings.units.keys(), had)].sort((a, b) => compareText(a.unit, b.unit));
+  return all.map((row) => ({ ...row, account, origin }));
 }
 
-async function sortedAccounts(table: Table): Promise<string[]> {
-  const ids = [];
-  for await (const id of listAccounts(table)) ids.push(id);
-  return ids.sort(compareText);
+function hadMonth({ lots }: Holdings, month: FreeMonth): boolean {
+  return [...lots.values()].some(({ id, unit }) => id === freeGrantId(month.name, unit));
 }
 
-interface Filter {
-  readonly untilMs?: number;
-  readonly account?: string;
-  readonly unit?: string;
-}
-
-type Balance = Row & { readonly account: string; readonly origin?: string };
-
-async function* balancePages(context: OperatorContext, filter: Filter): AsyncGenerator<Balance[]> {
+async function* balances(context: OperatorContext, filter: Filter): AsyncGenerator<Balance> {
   const { table } = context;
   const [rules, now] = [await deployedRules(context), context.inbox.now()];
   const reading = { table, now, edition: await readEdition(table) };
   const untilMs = Math.min(filter.untilMs ?? Infinity, now + 1);
   const month = freeMonthOf(rules, untilMs - 1);
-  const balancesOf = async (start: Start): Promise<Balance[]> => {
-    const due = await readDueAccount(table, start.stored, now);
-    const { holdings }: Stop = (await walk(reading, { ...start, ...due }, [untilMs]).next()).value;
-    const [account, firstEntry] = [due.stored.id, holdings.firstPlace];
-    const rows = await rowsAt(reading, due.stored, holdings, untilMs, month);
-    const origin = firstEntry && originText({ at: untilMs - 1, mark: markOf(account), firstEntry });
-    return rows.filter(({ unit }) => unit === (filter.unit ?? unit)).map((row) => ({ ...row, account, origin }));
-  };
-  const accounts = filter.account === undefined ? await sortedAccounts(table) : [filter.account];
-  yield* pMapIterable(startsOf(reading, accounts, untilMs), balancesOf, { concurrency: ACCOUNTS_AT_ONCE });
+  const ids = filter.account === undefined ? [...(await listAccounts(table))].sort(compareText) : [filter.account];
+  const read = (start: Start): Promise<Balance[]> => balancesAt(reading, start, untilMs, month);
+  for await (const rows of pMapIterable(startsOf(reading, ids, untilMs), read, { concurrency: ACCOUNTS_AT_ONCE }))
+    yield* rows.filter(({ unit }) => unit === (filter.unit ?? unit));
 }
 
 /** As they stood at the period's end. */
@@ -173,14 +151,14 @@ export function balancesSheet(context: OperatorContext, filter: Filter): Sheet {
     const fraction = ms % 1000 === 0 ? "" : `.${`${ms % 1000}`.padStart(3, "0")}`;
     return timeText(ms, context.timeZone).replace(/(?<=T\d\d:\d\d:\d\d)/, fraction);
   };
-  const columns: Columns<Balance> = {
+  return sheetOf(balances(context, filter), {
     account: (row) => row.account,
     unit: (row) => row.unit,
     balance: (row) => (row.usableAt === undefined ? row.credits - row.held : 0),
     held: (row) => row.held,
     to_come: (row) => (row.usableAt === undefined ? 0 : row.credits - row.held),
     source: (row) => row.source,
-    price: (row) => (row.currency ? new Decimal(decimalText(priceOfRow(row), row.currency)) : null),
+    price: (row) => moneyCell(priceOfRow(row), row.currency),
     currency: (row) => row.currency,
     expires_at: (row) => time(row.expiresAt),
     usable_at: (row) => time(row.usableAt),
@@ -188,6 +166,5 @@ export function balancesSheet(context: OperatorContext, filter: Filter): Sheet {
     waits_until: (row) => time(row.waitsUntil),
     free_month: (row) => (row.isFreeMonth ? "yes" : null),
     exported_from: (row) => row.origin,
-  };
-  return sheetOf(columns, balancePages(context, filter));
+  });
 }

@@ -1,35 +1,35 @@
 import { stringify } from "csv-stringify/sync";
+import { decimalText } from "../money-text.js";
+import type { Period } from "./period.js";
+import { inBatches } from "./streams.js";
 
-/** A number that a JavaScript number cannot hold as it is, such as `10.00`. Only its digits are written. */
-export class Decimal {
-  readonly digits: string;
+const ROWS_PER_PAGE = 200;
 
-  constructor(digits: string) {
-    this.digits = digits;
-  }
+/** Money is its digits, since a JavaScript number cannot hold `10.00` and text would get a formula's guard. */
+export type Cell = string | number | { readonly digits: string; toJSON(): string } | null | undefined;
 
-  toJSON(): string {
-    return this.digits;
-  }
+export function moneyCell(amountMinor: number, currency: string | null | undefined): Cell {
+  const digits = currency && decimalText(amountMinor, currency);
+  return digits ? { digits, toJSON: () => digits } : null;
 }
 
-export type Cell = string | number | Decimal | null | undefined;
+export interface Filter extends Period {
+  readonly account?: string;
+  readonly unit?: string;
+}
 
 export interface Sheet {
   readonly columns: readonly string[];
-  /** A few rows at a time. Some pages are empty. */
   readonly pages: AsyncIterable<readonly (readonly Cell[])[]>;
 }
 
-export type Columns<Row> = Readonly<Record<string, (row: Row) => Cell>>;
-
 /** Users' scripts go by position too, so a new column goes last. */
-export function sheetOf<Row>(columns: Columns<Row>, pages: AsyncIterable<readonly Row[]>): Sheet {
+export function sheetOf<Row>(rows: AsyncIterable<Row>, columns: Readonly<Record<string, (row: Row) => Cell>>): Sheet {
   const cells = Object.values(columns);
-  async function* rows(): AsyncGenerator<Cell[][]> {
-    for await (const page of pages) yield page.map((row) => cells.map((cell) => cell(row)));
+  async function* pages(): AsyncGenerator<Cell[][]> {
+    for await (const page of inBatches(rows, ROWS_PER_PAGE)) yield page.map((row) => cells.map((cell) => cell(row)));
   }
-  return { columns: Object.keys(columns), pages: rows() };
+  return { columns: Object.keys(columns), pages: pages() };
 }
 
 /** What a spreadsheet would take for a formula, in either width, even after it has trimmed the cell. */
@@ -50,5 +50,5 @@ export async function* csvOf({ columns, pages }: Sheet): AsyncGenerator<string> 
       cast: { string: guarded, object: ({ digits }) => `${digits}` },
     });
   yield `\ufeff${lines([columns])}`;
-  for await (const rows of pages) if (rows.length > 0) yield lines(rows);
+  for await (const rows of pages) yield lines(rows);
 }

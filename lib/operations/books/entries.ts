@@ -3,12 +3,13 @@ import { getItems, queryAll, type Table } from "../../aws/table.js";
 import { advance } from "../../credits/advance.js";
 import { ACCOUNT_SHARDS, accountIn, readOwnAccount, type StoredAccount } from "../../ledger/account-item.js";
 import { onWallet, STALE, untilSettled } from "../../ledger/catch-up.js";
-import { type LedgerEntry, placeAt } from "../../ledger/entries.js";
+import { between, type LedgerEntry } from "../../ledger/entries.js";
 import { entriesKey, totalsKey } from "../../ledger/keys.js";
 import { type EntryKind, withKind } from "../../ledger/kinds.js";
 import { type ShiftsRow, shiftsRowOf } from "../../ledger/shifts.js";
 import { entryOfMovement } from "../../ledger/wallet-writes.js";
 import { listAccounts } from "./accounts.js";
+import { inBatches } from "./streams.js";
 
 // An expiry that has fallen due may not be posted yet. Such entries are worked out here, and bear the keys and the
 // times that they will be posted with. They are not posted from here, since an operator's clock may be wrong.
@@ -31,21 +32,6 @@ export interface DueAccount {
   readonly unposted?: { readonly entries: readonly DatedEntry[]; readonly row?: ShiftsRow };
 }
 
-/** This very id, even if it has been merged into another. */
-export function readDueAccount(table: Table, account: StoredAccount, now: number): Promise<DueAccount> {
-  let current: string | StoredAccount = account;
-  return untilSettled<DueAccount>(async () => {
-    const stored = typeof current === "string" ? await readOwnAccount(table, current) : current;
-    current = stored.id;
-    if (stored.dueAt > now) return { stored };
-    const ran = await onWallet(table, stored, (wallet) => advance(wallet, now));
-    if (ran === STALE) return STALE;
-    const [wallet] = ran;
-    const entries = wallet.movements.map((each) => ({ ...entryOfMovement(stored.id, each), createdAt: each.at }));
-    return { stored, unposted: { entries, row: shiftsRowOf(stored, wallet) } };
-  });
-}
-
 /** Those with an expiry, a new month or a timeout that the sweeper has yet to post. */
 export async function* dueAccounts(table: Table, by: number): AsyncGenerator<string> {
   for (let shard = 0; shard < ACCOUNT_SHARDS; shard++) {
@@ -56,27 +42,34 @@ export async function* dueAccounts(table: Table, by: number): AsyncGenerator<str
   }
 }
 
-/** Once each: every account that has an entry in the period, posted or not, and some that have none. */
-export async function* idsChanged(table: Table, since: number, until: number): AsyncGenerator<string> {
+/** Every account that has an entry in the period, posted or not, and some that have none. */
+export async function idsChanged(table: Table, since: number, until: number): Promise<Set<string>> {
   // The due ones first, since a catch-up takes an account off that list and puts it on the other.
-  const due = new Set<string>();
-  for await (const id of dueAccounts(table, until - 1)) due.add(id);
-  yield* due;
-  for await (const id of listAccounts(table, since)) if (!due.has(id)) yield id;
+  const due: string[] = [];
+  for await (const id of dueAccounts(table, until - 1)) due.push(id);
+  return new Set([...due, ...(await listAccounts(table, since))]);
 }
 
-export type Ids = Iterable<string> | AsyncIterable<string>;
+function withUnposted(table: Table, account: StoredAccount, now: number): Promise<DueAccount> {
+  let tries = 0;
+  return untilSettled<DueAccount>(async () => {
+    const stored = tries++ === 0 ? account : await readOwnAccount(table, account.id);
+    if (stored.dueAt > now) return { stored };
+    const ran = await onWallet(table, stored, (wallet) => advance(wallet, now));
+    if (ran === STALE) return STALE;
+    const [wallet] = ran;
+    const entries = wallet.movements.map((each) => ({ ...entryOfMovement(stored.id, each), createdAt: each.at }));
+    return { stored, unposted: { entries, row: shiftsRowOf(stored, wallet) } };
+  });
+}
 
-/** These very ids, in their order, with one call for each batch. */
-export async function* accountBatches(table: Table, all: Ids): AsyncGenerator<StoredAccount[]> {
-  const ids: string[] = [];
-  const read = async (): Promise<StoredAccount[]> => {
-    const items = await getItems<{ account: string }>(table, ids.map(totalsKey));
+/** These very ids, even if they have been merged into others. */
+export async function* readAccounts(table: Table, ids: Iterable<string>, now: number): AsyncGenerator<DueAccount> {
+  for await (const batch of inBatches(ids, ACCOUNTS_AT_ONCE)) {
+    const items = await getItems<{ account: string }>(table, batch.map(totalsKey));
     const byId = new Map(items.map((item) => [item.account, item]));
-    return ids.splice(0).map((id) => accountIn(id, byId.get(id)));
-  };
-  for await (const id of all) if (ids.push(id) === ACCOUNTS_AT_ONCE) yield await read();
-  yield await read();
+    yield* await Promise.all(batch.map((id) => withUnposted(table, accountIn(id, byId.get(id)), now)));
+  }
 }
 
 /** Oldest first, from `since` and before `until`. */
@@ -86,15 +79,10 @@ export async function* entriesBetween(
   since: number,
   until: number,
 ): AsyncGenerator<DatedEntry> {
-  if (since >= until) return;
   const due = unposted?.entries.filter(({ createdAt }) => since <= createdAt && createdAt < until) ?? [];
   // The sweeper may have posted them since the account was read.
   const keys = new Set(due.map(({ key }) => key));
-  for await (const entry of queryAll<DatedEntry>(table, {
-    KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
-    ExpressionAttributeValues: { ":pk": entriesKey(stored.id), ":from": placeAt(since), ":to": placeAt(until) },
-    ConsistentRead: true,
-  })) {
+  for await (const entry of queryAll<DatedEntry>(table, between(entriesKey(stored.id), since, until))) {
     while (due[0] && due[0].createdAt < entry.createdAt) yield due.shift() as DatedEntry;
     if (!keys.has(entry.key)) yield withKind(entry);
   }

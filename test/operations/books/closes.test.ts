@@ -97,8 +97,8 @@ describe("a month costs what happened in it", () => {
       shop.at(time);
       await shop.spend("ann", time, 1);
     }
-    expect(await all(listAccounts(shop.table, monthStart(1)))).toEqual(["ann"]);
-    expect(await all(listAccounts(shop.table, monthStart(2)))).toEqual([]);
+    expect([...(await listAccounts(shop.table, monthStart(1)))]).toEqual(["ann"]);
+    expect([...(await listAccounts(shop.table, monthStart(2)))]).toEqual([]);
   });
 });
 

@@ -8,7 +8,6 @@ it("lists two accounts of one shard whose keys the local engine's index hashes a
   const shop = await newShop("2025-06-01T00:00:00Z");
   const accounts = ["user_4091", "user_13489"].sort();
   for (const account of accounts) await shop.adjust(account, "welcome", 50, { reason: "welcome" });
-  const listed = [];
-  for await (const id of listAccounts(shop.table, Date.UTC(2025, 5))) listed.push(id);
+  const listed = [...(await listAccounts(shop.table, Date.UTC(2025, 5)))];
   expect(listed.sort()).toEqual(accounts);
 });

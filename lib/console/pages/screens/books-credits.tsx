@@ -1,8 +1,7 @@
 import type { UnitReport, ValueReport } from "../../../operations/books/credits/figures.js";
-import { VALUE_LINES } from "../../../operations/books/credits/value-lines.js";
 import type { Report } from "../../../operations/books/report.js";
 import type { Exact } from "../../../operations/bulk.js";
-import { KIND_NAMES, KINDS } from "../../../operations/choices.js";
+import { KIND_NAMES, KINDS, VALUE_LINES } from "../../../operations/choices.js";
 import { moneyText } from "../../../operations/money-text.js";
 import { capitalized, number } from "../../number-text.js";
 import { Card } from "../parts/basics.js";

@@ -59,8 +59,7 @@ export async function creditsIn(context: OperatorContext, period: Period, onAcco
   const starts = monthStartsUpTo(until - 1, MONTHS_PLOTTED, timeZone);
   const ends = [...starts.slice(1), until];
   const monthEnds = [since, until].flatMap((time) => monthStartsUpTo(time, 1, timeZone));
-  const totals = await totalsAt({ table, now }, [since, ...ends], [...starts, ...monthEnds], onAccount);
-  const at = (time: number): Sums => totals.get(time) as Sums;
+  const at = await totalsAt({ table, now }, [since, ...ends], [...starts, ...monthEnds], onAccount);
   const [before, after] = [at(since), at(until)];
 
   const valueIn = (currency: string): ValueReport => valueReport(currency, before, after);

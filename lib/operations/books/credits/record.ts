@@ -9,6 +9,7 @@ import { LONGEST_FLIGHT_MS, type ShiftsRow } from "../../../ledger/shifts.js";
 import type { DatedEntry } from "../entries.js";
 import { costOf, type Holdings, type Lot, levelsOf, lotId, lotOf, priceOf, totalLot } from "./holdings.js";
 import { heldByLot, isLasting, remaindersOf, sharedOut } from "./remainders.js";
+import type { Sums } from "./sums.js";
 
 // A grant's remainder is the sum of its entries and shifts, as in `recount`. But a catch-up records its shifts after
 // the spends and timeouts that caused them, and a month can end in between. Until then `early` stands in for them.
@@ -22,9 +23,6 @@ export interface Moment {
   readonly arrivals: readonly Holdings[];
 }
 
-/** Takes value that came or went with the money. */
-export type OnValue = (flow: "sold" | "returned", currency: string, amountMinor: bigint) => void;
-
 const BY_REVISION = new Intl.Collator("en", { numeric: true });
 
 const isMovement = ({ key }: DatedEntry): boolean => key.startsWith(PREFIXES.accounts);
@@ -37,7 +35,8 @@ const isBlind = (entry: DatedEntry): boolean => entry.kind === "spend" && isRequ
 const isOfPaidTotal = ({ grants, unit }: DatedEntry): boolean =>
   grants?.every((change) => placeOf(change) === totalId("paid", unit)) ?? false;
 
-export function record(holdings: Holdings, { at, entries, rows, arrivals }: Moment, onValue: OnValue): void {
+/** `flows` takes the entries' amounts, and the value that came or went with the money. */
+export function record(holdings: Holdings, { at, entries, rows, arrivals }: Moment, flows: Sums): void {
   // A request is posted only on an account whose earlier catch-ups are stored.
   const isCaughtUp = rows.length > 0 || entries.some(isRequest);
   if (!isCaughtUp && !entries.every(isOfPaidTotal)) shareEarly(holdings);
@@ -46,7 +45,7 @@ export function record(holdings: Holdings, { at, entries, rows, arrivals }: Mome
   for (const from of arrivals) absorb(holdings, from);
   const makesGrant = ({ grants = [] }: DatedEntry): number => Number(grants.some(({ isFirst }) => isFirst));
   const inTurn = entries.toSorted((a, b) => makesGrant(b) - makesGrant(a) || BY_REVISION.compare(turnOf(a), turnOf(b)));
-  for (const entry of inTurn) addEntry(holdings, entry, onValue);
+  for (const entry of inTurn) addEntry(holdings, entry, flows);
   for (const row of rows) addRow(holdings, row);
   for (const { kind, holdId = "", reason } of entries) {
     if (kind !== "release") continue;
@@ -82,13 +81,14 @@ export function shareEarly({ at, units, lots, early }: Holdings): void {
   }
 }
 
-function addEntry(holdings: Holdings, entry: DatedEntry, onValue: OnValue): void {
+function addEntry(holdings: Holdings, entry: DatedEntry, flows: Sums): void {
   const { kind, unit, amount, deferred = 0, grantId, holdId, parts } = entry;
   const levels = levelsOf(holdings, unit);
+  flows.add(kind, unit, amount);
   levels.balance += amount;
   levels.deferred += deferred;
   levels.held += kind === "hold" || kind === "release" ? -amount : (entry.held ?? 0);
-  for (const change of entry.grants ?? []) addChange(holdings, entry, change, onValue);
+  for (const change of entry.grants ?? []) addChange(holdings, entry, change, flows);
   if (holdId && parts) holdings.holds.set(holdId, parts);
   if (isBlind(entry)) {
     levels.unshared -= amount;
@@ -105,7 +105,7 @@ function addEntry(holdings: Holdings, entry: DatedEntry, onValue: OnValue): void
   if (isOld(entry) && isFreeFirst) levels.oldFree = Math.max(0, levels.oldFree + amount);
 }
 
-function addChange(holdings: Holdings, entry: DatedEntry, change: GrantChange, onValue: OnValue): void {
+function addChange(holdings: Holdings, entry: DatedEntry, change: GrantChange, flows: Sums): void {
   const { id, unit, source, amount, was } = change;
   const isInTotal = placeOf(change) !== id;
   if (isInTotal) totalLot(holdings, source, unit).left += amount;
@@ -116,7 +116,7 @@ function addChange(holdings: Holdings, entry: DatedEntry, change: GrantChange, o
     entry.kind === "reversal" || /^(un)?void$/.test(entry.reason) || change.purchaseId !== entry.purchaseId;
   const tell = (sign: bigint): void => {
     const price = priceOf(lot);
-    if (price) onValue(isReturn ? "returned" : "sold", price.currency, sign * costOf(price, lot.given));
+    if (price) flows.add(isReturn ? "returned" : "sold", price.currency, sign * costOf(price, lot.given));
   };
   tell(-1n);
   if (was && isLasting(change, holdings.at) && !isLasting(was, holdings.at)) {

@@ -20,8 +20,9 @@ export class Sums {
     this.#sums.set(`${figure} ${of}`, this.get(figure, of) + BigInt(amount));
   }
 
-  addAll(other: Sums, sign = 1n): void {
+  addAll(other: Sums, sign = 1n): this {
     for (const [key, amount] of other.#sums) this.#sums.set(key, (this.#sums.get(key) ?? 0n) + sign * amount);
+    return this;
   }
 
   get(figure: UnitFigure | ValueFigure, of: string): bigint {
@@ -30,10 +31,8 @@ export class Sums {
 
   /** The units or currencies that have any of these figures, sorted. */
   namesWith(figures: readonly (UnitFigure | ValueFigure)[]): string[] {
-    const names = figures.flatMap((figure) =>
-      [...this.#sums.keys()].flatMap((key) => (key.startsWith(`${figure} `) ? key.slice(figure.length + 1) : [])),
-    );
-    return [...new Set(names)].sort();
+    const keys = [...this.#sums.keys()].filter((key) => figures.some((figure) => key.startsWith(`${figure} `)));
+    return [...new Set(keys.map((key) => key.slice(key.indexOf(" ") + 1)))].sort();
   }
 
   toJSON(): [string, string][] {

@@ -1,10 +1,11 @@
 import type { Table } from "../../../aws/table.js";
 import { readOwnAccount, type StoredAccount } from "../../../ledger/account-item.js";
 import { type Close, readOwnCloses } from "../../../ledger/closes.js";
-import { placeAt } from "../../../ledger/entries.js";
+import { between } from "../../../ledger/entries.js";
 import { mergeKey, shiftsKey } from "../../../ledger/keys.js";
-import { lastRowAt, shiftsRows } from "../../../ledger/shifts.js";
-import { accountBatches, type DatedEntry, type DueAccount, entriesBetween, type Ids } from "../entries.js";
+import { lastRowAt, type ShiftsRow, shiftsRows } from "../../../ledger/shifts.js";
+import { ACCOUNTS_AT_ONCE, type DatedEntry, type DueAccount, entriesBetween, readAccounts } from "../entries.js";
+import { inBatches } from "../streams.js";
 import { type Holdings, openHoldings, type StoredHoldings } from "./holdings.js";
 import { type Moment, record, shareEarly } from "./record.js";
 import { Sums } from "./sums.js";
@@ -21,10 +22,9 @@ export interface Stop {
   readonly at: number;
   /** It changes again when the walk goes on. */
   readonly holdings: Holdings;
-  /** What the entries since the last stop add up to. */
+  /** Of the walk so far: what its entries add up to, and at how many moments anything happened. */
   readonly flows: Sums;
-  /** Whether anything has happened since the last stop, or for the first since the account's close. */
-  readonly hasChanged: boolean;
+  readonly moments: number;
 }
 
 export interface Start extends DueAccount {
@@ -33,37 +33,35 @@ export interface Start extends DueAccount {
 }
 
 /** These accounts in their order, each with its close if that is not after `by`. */
-export async function* startsOf({ table, edition }: Reading, ids: Ids, by: number): AsyncGenerator<Start> {
-  for await (const batch of accountBatches(table, ids)) {
-    const closes = await readOwnCloses<StoredHoldings>(
-      table,
-      edition,
-      by,
-      batch.map(({ id }) => id),
-    );
-    for (const stored of batch) yield { stored, close: closes.get(stored.id) };
+export async function* startsOf(reading: Reading, ids: Iterable<string>, by: number): AsyncGenerator<Start> {
+  const { table, now, edition } = reading;
+  for await (const batch of inBatches(ids, ACCOUNTS_AT_ONCE)) {
+    const closeOf = await readOwnCloses<StoredHoldings>(table, edition, by, batch);
+    for await (const account of readAccounts(table, batch, now))
+      yield { ...account, close: closeOf(account.stored.id) };
   }
 }
 
-type Happening = Pick<Moment, "at"> & Partial<Moment>;
+/** A part of a moment. Each stream of them is in order of time. */
+type Happening = Pick<Moment, "at"> & {
+  readonly entry?: DatedEntry;
+  readonly row?: ShiftsRow;
+  readonly arrival?: Holdings;
+};
 
 async function* entriesOf(table: Table, account: DueAccount, since: number, until: number): AsyncGenerator<Happening> {
-  for await (const entry of entriesBetween(table, account, since, until))
-    yield { at: entry.createdAt, entries: [entry] };
+  for await (const entry of entriesBetween(table, account, since, until)) yield { at: entry.createdAt, entry };
 }
 
 async function* rowsOf(table: Table, account: DueAccount, since: number, until: number): AsyncGenerator<Happening> {
   const { stored, unposted } = account;
-  const rows = shiftsRows(table, stored.id, {
-    KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
-    ExpressionAttributeValues: { ":pk": shiftsKey(stored.id), ":from": placeAt(since), ":to": placeAt(until) },
-  });
-  for await (const row of lastRowAt(stored.schedule) >= Math.max(1, since) ? rows : []) {
+  const hasRows = lastRowAt(stored.schedule) >= Math.max(1, since);
+  for await (const row of hasRows ? shiftsRows(table, stored.id, between(shiftsKey(stored.id), since, until)) : []) {
     const [at = 0, revision = 0] = row.place.split("-").map(Number);
     // A catch-up that has landed since the account was read is the one that was worked out.
-    if (!unposted || revision < stored.revision) yield { at, rows: [row] };
+    if (!unposted || revision < stored.revision) yield { at, row };
   }
-  if (unposted?.row && unposted.row.at < until) yield { at: unposted.row.at, rows: [unposted.row] };
+  if (unposted?.row && unposted.row.at < until) yield { at: unposted.row.at, row: unposted.row };
 }
 
 /** Nothing changes an account's grants after it has been merged away. */
@@ -72,22 +70,22 @@ const mergedAt = ({ mergedInto, schedule }: StoredAccount): number =>
 
 async function* mergesOf(
   reading: Reading,
-  into: StoredAccount,
+  { stored }: DueAccount,
   since: number,
   until: number,
 ): AsyncGenerator<Happening> {
-  const former = await Promise.all(into.formerIds.map((id) => readOwnAccount(reading.table, id)));
-  for (const stored of former.sort((a, b) => mergedAt(a) - mergedAt(b))) {
-    const at = mergedAt(stored);
-    if (stored.mergedInto !== into.id || at < since || at >= until) continue;
-    const close = (await readOwnCloses<StoredHoldings>(reading.table, reading.edition, at, [stored.id])).get(stored.id);
-    for await (const { holdings } of walk(reading, { stored, close }, [at + 1], true))
-      yield { at, arrivals: [holdings] };
+  const former = await Promise.all(stored.formerIds.map((id) => readOwnAccount(reading.table, id)));
+  const direct = former.filter(({ mergedInto }) => mergedInto === stored.id).sort((a, b) => mergedAt(a) - mergedAt(b));
+  for (const each of [...direct, stored]) {
+    const at = mergedAt(each);
+    if (at < since || at >= until) continue;
+    if (each === stored) yield { at };
+    else
+      for await (const from of startsOf(reading, [each.id], at))
+        yield { at, arrival: await holdingsAt(reading, from, at + 1, true) };
   }
-  if (since <= mergedAt(into) && mergedAt(into) < until) yield { at: mergedAt(into) };
 }
 
-/** Each stream is in order of time. */
 async function* momentsIn(streams: readonly AsyncGenerator<Happening>[]): AsyncGenerator<Moment> {
   const next = async (stream: AsyncGenerator<Happening>): Promise<Happening> =>
     (await stream.next()).value ?? { at: Infinity };
@@ -100,40 +98,37 @@ async function* momentsIn(streams: readonly AsyncGenerator<Happening>[]): AsyncG
       for (; heads[n]?.at === at; heads[n] = await next(stream)) all.push(heads[n] as Happening);
     yield {
       at,
-      entries: all.flatMap(({ entries = [] }) => entries),
-      rows: all.flatMap(({ rows = [] }) => rows),
-      arrivals: all.flatMap(({ arrivals = [] }) => arrivals),
+      entries: all.flatMap(({ entry }) => entry ?? []),
+      rows: all.flatMap(({ row }) => row ?? []),
+      arrivals: all.flatMap(({ arrival }) => arrival ?? []),
     };
   }
 }
 
 /** Stops just before each of these times, which ascend. With `staysWhole`, a merge takes nothing from the account. */
-export async function* walk(
-  reading: Reading,
-  account: Start,
-  times: readonly number[],
-  staysWhole = false,
-): AsyncGenerator<Stop> {
-  const [{ table }, { close }] = [reading, account];
-  const [id, leavesAt, until] = [account.stored.id, mergedAt(account.stored), times.at(-1) ?? 0];
-  const [holdings, since] = [openHoldings(close?.content), close?.at ?? 0];
-  const moments = momentsIn([
-    entriesOf(table, account, since, until),
-    rowsOf(table, account, since, until),
-    mergesOf(reading, account.stored, since, until),
+export async function* walk(reading: Reading, start: Start, times: number[], staysWhole = false): AsyncGenerator<Stop> {
+  const [{ table }, { stored, close }] = [reading, start];
+  const [since, until] = [close?.at ?? 0, times.at(-1) ?? 0];
+  const history = momentsIn([
+    entriesOf(table, start, since, until),
+    rowsOf(table, start, since, until),
+    mergesOf(reading, start, since, until),
   ]);
-  let { value: moment } = await moments.next();
+  const isKept = ({ key, unit }: DatedEntry): boolean => !staysWhole || key !== mergeKey(stored.id, stored.id, unit);
+  const [holdings, flows] = [openHoldings(close?.content), new Sums()];
+  let [{ value: moment }, moments] = [await history.next(), 0];
   for (const at of times) {
-    const [flows, hasChanged] = [new Sums(), moment !== undefined && moment.at < at];
-    for (; moment && moment.at < at; { value: moment } = await moments.next()) {
-      const { entries }: Moment = moment;
-      for (const { kind, unit, amount } of entries) flows.add(kind, unit, amount);
-      const isLeaving = ({ key, unit }: DatedEntry): boolean => key === mergeKey(id, id, unit);
-      const kept = staysWhole ? entries.filter((entry) => !isLeaving(entry)) : entries;
-      record(holdings, { ...moment, entries: kept }, (...flow) => flows.add(...flow));
-      if (!staysWhole && moment.at >= leavesAt) for (const part of [holdings.lots, holdings.holds]) part.clear();
+    for (; moment && moment.at < at; { value: moment } = await history.next()) {
+      record(holdings, { ...moment, entries: moment.entries.filter(isKept) }, flows);
+      if (!staysWhole && moment.at >= mergedAt(stored))
+        for (const part of [holdings.lots, holdings.holds]) part.clear();
+      moments++;
     }
     shareEarly(holdings);
-    yield { at, holdings, flows, hasChanged };
+    yield { at, holdings, flows, moments };
   }
+}
+
+export async function holdingsAt(reading: Reading, start: Start, time: number, staysWhole = false): Promise<Holdings> {
+  return (await walk(reading, start, [time], staysWhole).next()).value.holdings;
 }
