@@ -1,9 +1,8 @@
 import { Books, type Loaded } from "./books.js";
 import type { Changes, DraftDecision, Rules } from "./changes.js";
 import { causesIn } from "./grants/causes.js";
-import { type Input, record, requestsIn } from "./intake.js";
+import { type Input, record, requestsIn, sayTheSame } from "./intake.js";
 import { findPurchase } from "./lookup.js";
-import { sayTheSame } from "./merge.js";
 import { type Question, questionsRaised } from "./questions.js";
 import { nameOf, type RecordId, type SubscriptionRecord, type Versioned } from "./records.js";
 import { type Standing, settle } from "./settle.js";

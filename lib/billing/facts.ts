@@ -1,19 +1,54 @@
 import type { Interval, Period } from "./calendar.js";
-import type { Observed, PaidTime, Stamped } from "./observed.js";
+import {
+  agreed,
+  fields,
+  firstSeen,
+  heavier,
+  highest,
+  type Join,
+  later,
+  latestSeen,
+  lowest,
+  rows,
+  type Stamped,
+} from "./merge.js";
 import type { Answer } from "./topics.js";
 
-// What events and reads from Stripe say. Each set of facts is partial, and merge.ts joins two of them.
+// What events and reads from Stripe say. Each fact is listed with the way in which two accounts of it are joined.
 
-/** What one kind of witness says about a sale. The quantity is as typed, and belongs to its `sku`. */
-export interface Witness {
-  readonly product?: Stamped<{ readonly sku: string; readonly quantity?: string }>;
-  readonly account?: Stamped<string>;
-  readonly order?: Stamped<string>;
+/** What one kind of witness says about a sale. */
+const witness = fields({
+  /** The quantity is as typed. */
+  product: later<{ readonly sku: string; readonly quantity?: string }>,
+  account: later<string>,
+  order: later<string>,
   /** `client_reference_id`. */
-  readonly reference?: Stamped<string>;
+  reference: later<string>,
   /** The values of `forwardMetadata`. They may be personal, and an erasure leaves an empty word that outranks all. */
-  readonly metadata?: Stamped<Readonly<Record<string, string>>>;
-}
+  metadata: later<Readonly<Record<string, string>>>,
+});
+
+/** What only an operator or the app can say of a purchase or a subscription. */
+const rulings = {
+  operator: witness,
+  /** The account that claimed it while it had no owner. */
+  claimed: agreed<string>,
+  /** On a payment it covers the whole order, unless it `isAlone`. */
+  voided: heavier<Stamped<boolean> & { readonly isAlone?: true }>(({ stamp }) => stamp),
+};
+
+const common = { ...rulings, customer: later<string>, createdSeconds: lowest };
+
+const ofPurchase = {
+  ...common,
+  currency: agreed<string>,
+  /** An event that announces the payment shows a time it was paid `by`. Other sightings show a time it was paid `after`. */
+  paid: fields({ bySeconds: lowest, afterSeconds: highest }),
+  /** When each `sku`, which is the id, was last repriced. */
+  repriced: rows({ stamp: highest }),
+  /** When the app last ended the credits that it had given by then. */
+  expiredAt: highest,
+};
 
 export interface PriceLine {
   readonly price: string;
@@ -22,86 +57,69 @@ export interface PriceLine {
   readonly quantity: number;
 }
 
-/** What never changes about a price. */
-export interface PriceRow {
-  readonly id: string;
-  readonly product?: string;
-  readonly interval?: Interval;
-  /** Absent while it is not known. */
-  readonly metered?: boolean;
-  /** When a subscription had it on a trial offer. */
-  readonly trialOffer?: Period;
-  /** When it was last seen. */
-  readonly stamp: number;
-}
+/** What never changes about each price, and when it was last seen. */
+const prices = rows(
+  { stamp: highest },
+  {
+    product: agreed<string>,
+    interval: agreed<Interval>,
+    /** Absent while it is not known. */
+    metered: agreed<boolean>,
+    /** When a subscription had it on a trial offer. */
+    trialOffer: agreed<Period>,
+  },
+);
 
-/** What only an operator or the app can say of a purchase or a subscription. */
-export interface Rulings {
-  readonly operator?: Witness;
-  /** The account that claimed it while it had no owner. */
-  readonly claimed?: string;
-  /** On a payment it covers the whole order, unless it `isAlone`. */
-  readonly voided?: Stamped<boolean> & { readonly isAlone?: true };
-  /** When each `sku` was last repriced. */
-  readonly repriced?: readonly { readonly id: string; readonly stamp: number }[];
-}
-
-/** A refund or a dispute. `holds` is whether the money is with the buyer. */
-export interface Reversal {
-  readonly id: string;
-  readonly state: Observed<{ readonly status: string; readonly amountMinor: number; readonly holds: boolean }>;
-  readonly createdSeconds?: number;
-  /** When it was first seen to have failed, or been won. The state's own time moves on with each read from Stripe. */
-  readonly undoneSeconds?: number;
-}
-
-export interface InvoiceLink {
-  readonly id: string;
-  /** The part of the payment that went to this invoice, if known. */
-  readonly amountMinor?: number;
-}
+/** Refunds or disputes. `holds` is whether the money is with the buyer. */
+const reversals = rows(
+  { state: latestSeen<{ readonly status: string; readonly amountMinor: number; readonly holds: boolean }> },
+  {
+    createdSeconds: lowest,
+    /** When it was first seen to have failed, or been won. The state's own time moves on with each read from Stripe. */
+    undoneSeconds: lowest,
+  },
+);
 
 /** In rising order of weight: a Session that expires also cancels its PaymentIntent. */
 export const ENDINGS = ["canceled", "expired", "failed"] as const;
-export type Ending = (typeof ENDINGS)[number];
 
-export interface PaymentFacts extends Rulings {
-  readonly currency?: string;
-  readonly customer?: Stamped<string>;
-  readonly createdSeconds?: number;
-  readonly paid?: PaidTime;
-  readonly ended?: Ending;
+const payment = fields({
+  ...ofPurchase,
+  ended: heavier((ending: (typeof ENDINGS)[number]) => ENDINGS.indexOf(ending)),
   /** What the PaymentIntent or the Charge collected. */
-  readonly receivedMinor?: number;
+  receivedMinor: highest,
   /** What the Session asked for. It stands in until the amount received is known. */
-  readonly quotedMinor?: number;
+  quotedMinor: highest,
   /** The same without tax or shipping. */
-  readonly netMinor?: number;
+  netMinor: highest,
   /** Before discounts too. Only of a Session that `POST /v1/checkouts` made. */
-  readonly subtotalMinor?: number;
-  readonly isFromLink?: true;
+  subtotalMinor: highest,
+  isFromLink: agreed<true>,
   /** What was held, if less was captured. */
-  readonly heldMinor?: number;
+  heldMinor: highest,
   /** When a Charge first showed exactly the uncaptured part as refunded. */
-  readonly restRefundedSeconds?: number;
+  restRefundedSeconds: lowest,
   /** When a debit was last seen on its way, and when an attempt was last seen to have failed. */
-  readonly processingSeconds?: number;
-  readonly declinedSeconds?: number;
-  readonly sessionId?: string;
-  readonly chargeId?: string;
-  readonly session?: Witness;
-  readonly intent?: Witness;
-  /** Each with its amount after discounts and before tax. */
-  readonly lineItems?: readonly (PriceLine & { readonly netMinor?: number })[];
-  /** The highest running total that a Charge has shown. */
-  readonly refundedTotalMinor?: number;
-  /** When each running total, which is the id, was first announced. It dates a refund that has no row. */
-  readonly refundTotals?: readonly { readonly id: string; readonly seconds: number }[];
-  readonly refunds?: readonly Reversal[];
-  readonly disputed?: true;
-  readonly disputes?: readonly Reversal[];
-  readonly invoices?: readonly InvoiceLink[];
-}
+  processingSeconds: highest,
+  declinedSeconds: highest,
+  sessionId: agreed<string>,
+  chargeId: agreed<string>,
+  session: witness,
+  intent: witness,
+  /** Each with its amount after discounts and before tax, which earlier releases did not store. */
+  lineItems: heavier((items: readonly (PriceLine & { readonly netMinor?: number })[]) =>
+    Number(items.some(({ netMinor }) => netMinor !== undefined)),
+  ),
+  /** The running total that a Charge has shown. */
+  refundedTotalMinor: highest,
+  /** When each running total, which is the id, was announced. It dates a refund that has no row. */
+  refundTotals: rows({ seconds: lowest }),
+  refunds: reversals,
+  disputed: agreed<true>,
+  disputes: reversals,
+  /** With the part of the payment that went to each. */
+  invoices: rows({}, { amountMinor: highest }),
+});
 
 export interface InvoiceLine extends PriceLine {
   readonly proration: boolean;
@@ -123,70 +141,68 @@ export interface InvoiceLine extends PriceLine {
   readonly credited?: { readonly invoiceId: string; readonly lineIds: readonly string[] };
 }
 
-export interface CreditNote {
-  readonly id: string;
-  /** What it took off the invoice before payment, and what it gave back after. */
-  readonly beforeMinor: number;
-  readonly afterMinor: number;
-  /** The most of it that can be a refund, which its payment reports too. */
-  readonly refundMinor: number;
-  readonly refundIds?: readonly string[];
-  /** What went to the customer's balance, and what the seller paid back outside Stripe. */
-  readonly balanceMinor?: number;
-  readonly outOfBandMinor?: number;
-  readonly createdSeconds?: number;
-  /** After discounts and before tax, by the id of the invoice's line. The id "" is for all that names no line. */
-  readonly lines?: readonly { readonly id: string; readonly amountMinor: number }[];
-  /** An event showed only some of its lines. */
-  readonly isCutOff?: true;
-  readonly isVoid?: true;
+/** So that the list which says more of each line wins. */
+function detailOf(lines: readonly InvoiceLine[]): number {
+  return (["sign", "amountMinor"] as const).filter((field) => lines.every((line) => line[field] !== undefined)).length;
 }
+
+const creditNotes = rows(
+  {
+    /** What it took off the invoice before payment, and what it gave back after. */
+    beforeMinor: highest,
+    afterMinor: lowest,
+    /** The most of it that can be a refund, which its payment reports too. */
+    refundMinor: lowest,
+  },
+  {
+    refundIds: agreed<readonly string[]>,
+    /** What went to the customer's balance, and what the seller paid back outside Stripe. */
+    balanceMinor: highest,
+    outOfBandMinor: highest,
+    createdSeconds: lowest,
+    /** After discounts and before tax, by the id of the invoice's line. The id "" is for all that names no line. */
+    lines: agreed<readonly { readonly id: string; readonly amountMinor: number }[]>,
+    /** An event showed only some of its lines. */
+    isCutOff: agreed<true>,
+    isVoid: agreed<true>,
+  },
+);
 
 /** Of a paid invoice, or a void one that was a subscription's first or had used the balance. Credit notes may come first. */
-export interface InvoiceFacts extends Rulings {
-  readonly currency?: string;
-  readonly createdSeconds?: number;
-  readonly paid?: PaidTime;
-  readonly isVoid?: true;
-  readonly amountPaidMinor?: number;
+const invoice = fields({
+  ...ofPurchase,
+  isVoid: agreed<true>,
+  amountPaidMinor: highest,
   /** A pinned invoice learns this only with a credit note. */
-  readonly totalMinor?: number;
+  totalMinor: highest,
   /** The total without tax. Both are below zero if it hands back more than it bills. */
-  readonly netMinor?: number;
+  netMinor: highest,
   /** The digits that its number ends with. Stripe counts them up. */
-  readonly serial?: number;
+  serial: highest,
   /** When Stripe applied the customer's balance to it. */
-  readonly finalizedSeconds?: number;
+  finalizedSeconds: lowest,
   /** What the seller owed the customer before and after it. Absent if both are zero. */
-  readonly balance?: { readonly startMinor: number; readonly endMinor: number };
+  balance: agreed<{ readonly startMinor: number; readonly endMinor: number }>,
   /** When it was voided, if Stripe then put back some balance that it had used. */
-  readonly voidedSeconds?: number;
+  voidedSeconds: lowest,
   /** It was paid, and by no PaymentIntent or Charge. */
-  readonly paidOffStripe?: true;
-  /** The highest running totals of its credit notes that the invoice has shown. */
-  readonly creditedBeforeMinor?: number;
-  readonly creditedAfterMinor?: number;
-  readonly creditNotes?: readonly CreditNote[];
-  readonly subscriptionId?: string;
+  paidOffStripe: agreed<true>,
+  /** The running totals of its credit notes that the invoice has shown. */
+  creditedBeforeMinor: highest,
+  creditedAfterMinor: highest,
+  creditNotes,
+  subscriptionId: agreed<string>,
   /** It is of no subscription itself, and bills that one's prorations. */
-  readonly standsAlone?: true;
+  standsAlone: agreed<true>,
   /** Absent while only a cut-off list has been seen. */
-  readonly lines?: readonly InvoiceLine[];
+  lines: heavier(detailOf),
   /** Of its subscription lines, where the invoice or a read from Stripe shows them. */
-  readonly prices?: readonly PriceRow[];
+  prices,
   /** The subscription's metadata, as the invoice copied it. */
-  readonly copy?: Witness;
+  copy: witness,
   /** Its own metadata, if it is of no subscription and names a `sku`. */
-  readonly sale?: Witness;
-  readonly customer?: Stamped<string>;
-}
-
-export interface SubscriptionState {
-  readonly status: string;
-  /** Absent if the list of items was cut off. */
-  readonly prices?: readonly string[];
-  readonly account?: string;
-}
+  sale: witness,
+});
 
 /** Times are in seconds. */
 export interface Schedule {
@@ -205,61 +221,81 @@ export interface Trial {
   readonly prices: readonly string[];
 }
 
-export interface SubscriptionFacts extends Omit<Rulings, "repriced"> {
-  readonly customer?: Stamped<string>;
-  readonly createdSeconds?: number;
-  readonly state?: Observed<SubscriptionState>;
+const MAX_PRICES_KEPT = 200;
+
+/** A subscription that gets a new inline price each month must not grow for ever. */
+const latestPrices: typeof prices = (a, b) => {
+  const all = prices(a, b);
+  const latest = all.toSorted((left, right) => right.stamp - left.stamp).slice(0, MAX_PRICES_KEPT);
+  return all.filter((row) => latest.includes(row));
+};
+
+const subscription = fields({
+  ...common,
+  /** It has no `prices` if the list of items was cut off. */
+  state: latestSeen<{ readonly status: string; readonly prices?: readonly string[]; readonly account?: string }>,
   /** The latest list that was not cut off. */
-  readonly items?: Observed<readonly Omit<PriceLine, "product">[]>;
-  readonly schedule?: Observed<Schedule>;
+  items: latestSeen<readonly PriceLine[]>,
+  schedule: latestSeen<Schedule>,
   /** The change of items that a Subscription Schedule will make next. Empty if it will make none. */
-  readonly nextPhase?: Observed<{
-    readonly atSeconds?: number;
-    readonly items?: readonly Omit<PriceLine, "product">[];
-  }>;
-  /** As it was first seen in a trial. */
-  readonly trial?: Observed<Trial>;
+  nextPhase: latestSeen<{ readonly atSeconds?: number; readonly items?: readonly PriceLine[] }>,
+  trial: firstSeen<Trial>,
   /** Those that it has had, since an invoice's lines do not say how long a price's interval is. */
-  readonly prices?: readonly PriceRow[];
+  prices: latestPrices,
   /** Its cycles that are anchored past the 28th, each known by the second of the day at which its periods end. */
-  readonly cycles?: readonly { readonly id: string; readonly day: number }[];
-  readonly firstInvoiceVoid?: true;
+  cycles: rows({ day: highest }),
+  firstInvoiceVoid: agreed<true>,
   /** Its creation was seen, with a first invoice or on terms. So whatever was paid for it reaches us. */
-  readonly billedFromStart?: true;
+  billedFromStart: agreed<true>,
   /** When it was cancelled, and Stripe's word for why, such as `payment_failed`. */
-  readonly endedSeconds?: number;
-  readonly cancelReason?: string;
+  endedSeconds: lowest,
+  cancelReason: agreed<string>,
   /** The start of the latest period that it was seen in. */
-  readonly reachedSeconds?: number;
+  reachedSeconds: highest,
   /** When some of its access was last found to have run out. */
-  readonly clockSeconds?: number;
+  clockSeconds: highest,
   /** The end of the earliest trial that is known to be over. */
-  readonly trialOverSeconds?: number;
-  readonly session?: Witness;
+  trialOverSeconds: lowest,
+  session: witness,
   /** The last account that its metadata was seen to name, on itself or on an invoice. It outlives the metadata. */
-  readonly copy?: Witness;
-}
+  copy: witness,
+});
 
 /** In rising order of weight. */
 export const SIGNUP_STATUSES = ["pending", "expired", "failed", "paid"] as const;
 
 /** Leads from a Checkout Session to its payment or, in subscription mode, to what it signed up for. */
-export interface SessionFacts {
-  readonly paymentId?: string;
+const session = fields({
+  paymentId: agreed<string>,
   /** Its subtotal when `POST /v1/checkouts` made it. */
-  readonly openedMinor?: number;
-  readonly signup?: (typeof SIGNUP_STATUSES)[number];
-  readonly subscriptionId?: string;
-  readonly invoiceId?: string;
-  readonly order?: Stamped<string>;
-  readonly createdSeconds?: number;
-}
+  openedMinor: highest,
+  signup: heavier((status: (typeof SIGNUP_STATUSES)[number]) => SIGNUP_STATUSES.indexOf(status)),
+  subscriptionId: agreed<string>,
+  invoiceId: agreed<string>,
+  order: later<string>,
+  createdSeconds: lowest,
+});
 
-export interface FactsByKind {
-  payment: PaymentFacts;
-  invoice: InvoiceFacts;
-  subscription: SubscriptionFacts;
-  session: SessionFacts;
+export type Witness = ReturnType<typeof witness>;
+export type PriceRow = ReturnType<typeof prices>[number];
+export type Reversal = ReturnType<typeof reversals>[number];
+export type CreditNote = ReturnType<typeof creditNotes>[number];
+export type PaidTime = ReturnType<typeof ofPurchase.paid>;
+export type PaymentFacts = ReturnType<typeof payment>;
+export type InvoiceFacts = ReturnType<typeof invoice>;
+export type SubscriptionFacts = ReturnType<typeof subscription>;
+
+const JOINS = { payment, invoice, subscription, session };
+export type FactsByKind = { [Kind in keyof typeof JOINS]: ReturnType<(typeof JOINS)[Kind]> };
+
+export function merge<Kind extends keyof FactsByKind>(
+  kind: Kind,
+  stored: FactsByKind[Kind],
+  incoming: FactsByKind[Kind],
+  isAnswer = false,
+): FactsByKind[Kind] {
+  const joins: { [Each in keyof FactsByKind]: Join<FactsByKind[Each]> } = JOINS;
+  return joins[kind](stored, incoming, isAnswer);
 }
 
 export type FactOf<Kind extends keyof FactsByKind> = {

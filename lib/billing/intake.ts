@@ -1,7 +1,7 @@
 import type { Books } from "./books.js";
 import type { NewBonus, Requests, Rules } from "./changes.js";
-import type { Fact, FactOf, FactsByKind, InvoiceFacts } from "./facts.js";
-import { merge } from "./merge.js";
+import { type Fact, type FactOf, type FactsByKind, type InvoiceFacts, merge } from "./facts.js";
+import { same } from "./merge.js";
 import type { Records } from "./records.js";
 import type { Topic } from "./topics.js";
 
@@ -94,4 +94,25 @@ function withheldFrom(books: Books, id: string): (keyof InvoiceFacts)[] {
 
 function without<Facts extends object>(facts: object, fields: readonly string[]): Facts {
   return Object.fromEntries(Object.entries(facts).filter(([field]) => !fields.includes(field))) as Facts;
+}
+
+const BOOKKEEPING = new Set([
+  "stamp",
+  "atSeconds",
+  "rank",
+  "eventId",
+  "bySeconds",
+  "afterSeconds",
+  "processingSeconds",
+  "declinedSeconds",
+  "reachedSeconds",
+  "refundTotals",
+  "undoneSeconds",
+]);
+
+/** Whether two sets of facts say the same, leaving aside which event said it and when. */
+export function sayTheSame(a: object, b: object): boolean {
+  const gist = (facts: object): unknown =>
+    JSON.parse(JSON.stringify(facts, (field, value: unknown) => (BOOKKEEPING.has(field) ? undefined : value)));
+  return same(gist(a), gist(b));
 }

@@ -1,8 +1,7 @@
 import type { PurchaseStatus } from "../config/notices.js";
-import type { PaymentFacts, Rulings } from "./facts.js";
+import type { PaidTime, PaymentFacts } from "./facts.js";
 import { entitlementsOf, type Item } from "./grants/terms.js";
 import type { Loss } from "./money.js";
-import type { PaidTime } from "./observed.js";
 import type { Award, Credit, Listed, PaymentRecord, Terms, WaitingFor } from "./records.js";
 
 /** What was bought, and for whom, according to all the facts. It is worked out each time and never stored. */
@@ -88,7 +87,7 @@ export function restsOnTie(payments: readonly PaymentFacts[]): boolean {
 }
 
 /** The operator's latest word on any of its records counts. */
-export function isVoided(records: readonly Pick<Rulings, "voided">[]): boolean {
+export function isVoided(records: readonly Pick<PaymentFacts, "voided">[]): boolean {
   return records.flatMap(({ voided }) => voided ?? []).sort((a, b) => b.stamp - a.stamp)[0]?.value ?? false;
 }
 

@@ -2,9 +2,8 @@ import type { DraftDecision } from "./changes.js";
 import type { Fact, FactOf, Reversal } from "./facts.js";
 import { type Input, isReflected } from "./intake.js";
 import { invoicePurchase } from "./invoices/invoice.js";
-import { same } from "./merge.js";
+import { type Observed, same } from "./merge.js";
 import { restWentBackSeconds, sum, takingsOf, totalOf } from "./money.js";
-import type { Observed } from "./observed.js";
 import { lacksLineItems, namesSku } from "./sales/bought.js";
 import type { Topic } from "./topics.js";
 

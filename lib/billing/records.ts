@@ -6,7 +6,7 @@ import type { Wait } from "../credits/wallet.js";
 import type { BalanceRecord, Dated, Verdict } from "./balance/records.js";
 import type { Interval, Period } from "./calendar.js";
 import type { Bookable } from "./cash/booked.js";
-import type { InvoiceFacts, PaymentFacts, SessionFacts, SubscriptionFacts } from "./facts.js";
+import type { FactsByKind, InvoiceFacts, PaymentFacts, SubscriptionFacts } from "./facts.js";
 import type { Topic } from "./topics.js";
 
 // What is stored: the facts so far, and what has been given for them.
@@ -258,7 +258,7 @@ export interface Records {
   payment: PaymentRecord;
   invoice: InvoiceRecord;
   subscription: SubscriptionRecord;
-  session: Tracked<SessionFacts>;
+  session: Tracked<FactsByKind["session"]>;
   order: OrderRecord;
   /** A page of a subscription's history. It never changes. */
   invoices: InvoicePage;

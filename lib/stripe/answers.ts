@@ -5,11 +5,10 @@ import { TOPICS } from "../billing/topics.js";
 import type { MetadataKeys } from "../config/types.js";
 import type { CallStripe } from "./client.js";
 import { factsOf } from "./facts.js";
-import * as objects from "./objects.js";
 import { type Lister, listAll } from "./paging.js";
 import { readLineItems } from "./read-checkout.js";
 import { readInvoiceLines } from "./read-lines.js";
-import { priceRows } from "./read-prices.js";
+import { readPrices } from "./read-prices.js";
 import { ifPermitted, invoicePayments, retrieve } from "./reads.js";
 import type { Sighting } from "./sighting.js";
 
@@ -45,10 +44,8 @@ async function factsFor(call: CallStripe, question: Question, sighting: Sighting
     }
     case "intervals": {
       const reads = prices.map((price) => call(`read the price ${price}`, (stripe) => stripe.prices.retrieve(price)));
-      const found = (await ifPermitted(Promise.all(reads)))?.map((price) =>
-        objects.readAs("Price", objects.price, price),
-      );
-      return found && [{ kind: "invoice", id, facts: { prices: priceRows(found, 0) } }];
+      const found = await ifPermitted(Promise.all(reads));
+      return found && [{ kind: "invoice", id, facts: { prices: readPrices(found) } }];
     }
     case "payments": {
       const links = read(await invoicePayments(call, { invoice: objectId }));

@@ -122,19 +122,10 @@ export function withObject({ body }: Envelope, object: object): Envelope {
 
 /** Ids alone: enough to read the object again, and nothing personal. */
 export function withoutObject({ body, thin, objectId, objectKind }: Envelope): Envelope {
-  const kept = [
-    "id",
-    "object",
-    "type",
-    "livemode",
-    "created",
-    "account",
-    "context",
-    "snapshot_event",
-    "related_object",
-  ];
+  const { id, object, type, livemode, created, account, context, snapshot_event, related_object } = body;
+  const kept = { id, object, type, livemode, created, account, context, snapshot_event, related_object };
   const data = thin ? undefined : { object: { id: objectId, object: objectKind } };
-  return envelopeOf({ ...Object.fromEntries(kept.map((field) => [field, body[field]])), data, paidonce_object: null });
+  return envelopeOf({ ...kept, data, paidonce_object: null });
 }
 
 /**

@@ -2,8 +2,7 @@ import type { Fact } from "../billing/facts.js";
 import { readCheckoutSession } from "./read-checkout.js";
 import { readCreditNote, readInvoice, readInvoicePayment } from "./read-invoices.js";
 import { readCharge, readDispute, readPaymentIntent, readRefund } from "./read-payments.js";
-import { readSchedule } from "./read-schedules.js";
-import { readSubscription } from "./read-subscriptions.js";
+import { readSchedule, readSubscription } from "./read-subscriptions.js";
 import type { Sighting } from "./sighting.js";
 
 /** By the object's own kind, which an event's type does not always give: `charge.dispute.*` holds a Dispute. */
@@ -18,7 +17,7 @@ const READERS = {
   credit_note: readCreditNote,
   subscription: readSubscription,
   subscription_schedule: readSchedule,
-} as const satisfies Record<string, (object: object, sighting: Sighting) => Fact[]>;
+} as const satisfies Record<string, (object: Record<string, unknown>, sighting: Sighting) => Fact[]>;
 
 export type ObjectKind = keyof typeof READERS;
 
@@ -28,5 +27,5 @@ export function isReadable(kind: unknown): kind is ObjectKind {
 
 /** Empty for an object that says nothing about a sale. */
 export function factsOf(object: { readonly object?: unknown }, sighting: Sighting): Fact[] {
-  return isReadable(object.object) ? READERS[object.object](object as object, sighting) : [];
+  return isReadable(object.object) ? READERS[object.object](object, sighting) : [];
 }

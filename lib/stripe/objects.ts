@@ -5,18 +5,20 @@ import { stripeId, unixSeconds } from "./envelope.js";
 
 // The fields that paidonce reads, in every shape that they have had. Unknown fields and statuses are normal.
 
+type Schema<Output> = v.GenericSchema<unknown, Output>;
+
 export class UnreadableObjectError extends Error {
   override readonly name = "UnreadableObjectError";
 }
 
 /** The message names the field and never its value, since it is logged. */
-export function readAs<Output>(kind: string, schema: v.GenericSchema<unknown, Output>, object: unknown): Output {
+export function readAs<Output>(kind: string, schema: Schema<Output>, object: unknown): Output {
   const { success, output, issues } = v.safeParse(schema, object, { abortEarly: true });
   if (success) return output;
   throw new UnreadableObjectError(`The ${kind}'s \`${v.getDotPath(issues[0]) ?? "object"}\` is missing or malformed.`);
 }
 
-function maybe<Output>(schema: v.GenericSchema<unknown, Output>): v.GenericSchema<unknown, Output | undefined> {
+function maybe<Output>(schema: Schema<Output>): Schema<Output | undefined> {
   return v.pipe(
     v.optional(v.nullable(schema), null),
     v.transform((value) => value ?? undefined),
@@ -26,7 +28,7 @@ function maybe<Output>(schema: v.GenericSchema<unknown, Output>): v.GenericSchem
 /** An object whose listed fields are read, and may each be absent or null if wrapped in `maybe`. */
 function shape<const Entries extends Record<string, v.GenericSchema>>(
   entries: Entries,
-): v.GenericSchema<unknown, { [Field in keyof Entries]: v.InferOutput<Entries[Field]> }> {
+): Schema<{ [Field in keyof Entries]: v.InferOutput<Entries[Field]> }> {
   return v.object(entries) as never;
 }
 
@@ -43,30 +45,20 @@ const metadata = maybe(v.custom<Readonly<Record<string, unknown>>>((value) => ty
 
 /** An expandable field is an id in events, and may be the whole object in a read. */
 const ref = maybe(
-  v.union([
-    v.pipe(
-      v.literal(""),
-      v.transform(() => undefined),
-    ),
-    stripeId,
-    v.pipe(
-      v.object({ id: stripeId }),
-      v.transform(({ id }) => id),
-    ),
-  ]),
+  v.pipe(
+    v.union([v.literal(""), stripeId, v.object({ id: stripeId })]),
+    v.transform((value) => (typeof value === "string" ? value || undefined : value.id)),
+  ),
 );
 
-function list<Item>(
-  item: v.GenericSchema<unknown, Item>,
-): v.GenericSchema<unknown, { data: Item[]; has_more?: boolean } | undefined> {
+function list<Item>(item: Schema<Item>): Schema<{ data: Item[]; has_more?: boolean } | undefined> {
   return maybe(shape({ data: v.array(item), has_more: flag }));
 }
 
 const seconds = maybe(unixSeconds);
 
 /** For what can be learned elsewhere, and so is no reason to refuse an event. */
-const lenient = <Output>(schema: v.GenericSchema<unknown, Output | undefined>): typeof schema =>
-  v.fallback(schema, undefined);
+const lenient = <Output>(schema: Schema<Output | undefined>): typeof schema => v.fallback(schema, undefined);
 const cadence = {
   interval: lenient(word),
   usage_type: lenient(word),
@@ -78,21 +70,14 @@ export const price = shape({
   recurring: lenient(maybe(shape(cadence))),
   ...cadence,
 });
+const barePrice = v.transform((id: string | undefined) => (id === undefined ? undefined : v.parse(price, { id })));
 /** An id, or the whole price or plan. */
-const priceRef = maybe(
-  v.union([
-    price,
-    v.pipe(
-      ref,
-      v.transform((id) => (id === undefined ? undefined : v.parse(price, { id }))),
-    ),
-  ]),
-);
+const priceRef = maybe(v.union([price, v.pipe(ref, barePrice)]));
 
 /** With Accounts v2, the customer is an Account. */
 const customers = { customer: ref, customer_account: ref };
 
-const common = { id: stripeId, created: maybe(unixSeconds), currency: word, status: word };
+const common = { id: stripeId, created: seconds, currency: word, status: word };
 
 /** The metadata key that marks our own Sessions. It finds one again when the reply to its creation was lost. */
 export const ATTEMPT_MARKER = "paidonce_attempt";
@@ -168,7 +153,7 @@ const prorationDetails = lenient(
   maybe(shape({ credited_items: maybe(shape({ invoice: stripeId, invoice_line_items: v.array(stripeId) })) })),
 );
 const lineOrigin = { proration: flag, proration_details: prorationDetails, subscription: lenient(ref) };
-const lineParent = maybe(shape(lineOrigin));
+export const lineParent = maybe(shape(lineOrigin));
 
 const amounts = lenient(maybe(v.array(shape({ amount: integer, tax_behavior: word, inclusive: flag }))));
 /** `taxes` was `tax_amounts` before API version 2025-03-31. */
@@ -250,16 +235,11 @@ export const creditNote = shape({
 /** On each item since API version 2025-03-31, and on the subscription before it. */
 const currentPeriod = { current_period_start: seconds, current_period_end: seconds };
 const plan = { plan: priceRef, quantity: maybe(count), ...currentPeriod };
+const trialOffer = lenient(maybe(shape({ start_date: seconds, end_date: seconds })));
 
 /** All that `previous_attributes` can tell of a former plan. */
 export const subscribed = shape({
-  items: list(
-    shape({
-      price: priceRef,
-      current_trial: lenient(maybe(shape({ start_date: seconds, end_date: seconds }))),
-      ...plan,
-    }),
-  ),
+  items: list(shape({ price: priceRef, current_trial: trialOffer, ...plan })),
   ...plan,
   status: lenient(word),
   trial_end: lenient(seconds),

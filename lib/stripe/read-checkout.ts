@@ -19,17 +19,11 @@ export function readCheckoutSession(object: object, sighting: Sighting): Fact[] 
 
   if (mode === "subscription") {
     const signup = paid ? "paid" : (ended ?? "pending");
-    const facts = {
-      signup,
-      subscriptionId: subscription,
-      invoiceId: invoice,
-      order: witness?.order,
-      createdSeconds,
-    } as const;
+    const facts = { subscriptionId: subscription, invoiceId: invoice, order: witness?.order, createdSeconds };
     const owner = { customer, session: witness && { account: witness.account, reference: witness.reference } };
     const signedUp: Fact[] =
       subscription === undefined ? [] : [{ kind: "subscription", id: subscription, facts: owner }];
-    return [...signedUp, { kind: "session", id, facts }];
+    return [...signedUp, { kind: "session", id, facts: { signup, ...facts } }];
   }
 
   const paymentId = session.payment_intent ?? id;
@@ -55,15 +49,8 @@ export function readCheckoutSession(object: object, sighting: Sighting): Fact[] 
 }
 
 export function readLineItems(items: readonly object[]): NonNullable<PaymentFacts["lineItems"]> {
-  return items.flatMap((item) => {
-    const {
-      price,
-      quantity = 1,
-      amount_total: total,
-      amount_tax: tax = 0,
-    } = objects.readAs("line item", objects.lineItem, item);
-    return price === undefined
-      ? []
-      : [{ price: price.id, product: price.product, quantity, netMinor: total && total - tax }];
+  const lines = items.map((item) => objects.readAs("line item", objects.lineItem, item));
+  return lines.flatMap(({ price, quantity = 1, amount_total: total, amount_tax: tax = 0 }) => {
+    return price ? { price: price.id, product: price.product, quantity, netMinor: total && total - tax } : [];
   });
 }

@@ -15,10 +15,7 @@ function balanceOf(invoice: v.InferOutput<typeof objects.invoice>): InvoiceFacts
   return endMinor === 0 && usedMinor === 0 ? undefined : { startMinor: endMinor + usedMinor, endMinor };
 }
 
-export function readInvoice(
-  object: { readonly status?: unknown; readonly paid?: unknown; readonly billing_reason?: unknown },
-  sighting: Sighting,
-): Fact[] {
+export function readInvoice(object: Readonly<Record<string, unknown>>, sighting: Sighting): Fact[] {
   // The oldest invoices have no status, and an upcoming one has no id either.
   const isPaid = (object.status ?? (object.paid === true && "paid")) === "paid";
   // Sellers void a renewal as a favour, so only a first invoice tells of a failure.
@@ -83,12 +80,8 @@ export function readInvoice(
 }
 
 export function readInvoicePayment(object: object): Fact[] {
-  const {
-    status,
-    invoice,
-    amount_paid: amountMinor,
-    payment,
-  } = objects.readAs("InvoicePayment", objects.invoicePayment, object);
+  const link = objects.readAs("InvoicePayment", objects.invoicePayment, object);
+  const { status, invoice, amount_paid: amountMinor, payment } = link;
   if (status !== "paid" || invoice === undefined) return [];
   const id = payment.payment_intent ?? payment.charge;
   if (id === undefined) return [{ kind: "invoice", id: invoice, facts: { paidOffStripe: true } }];

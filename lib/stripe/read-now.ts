@@ -1,4 +1,4 @@
-import type { Fact } from "../billing/facts.js";
+import type { Fact, FactOf } from "../billing/facts.js";
 import type { MetadataKeys } from "../config/types.js";
 import type { CallStripe } from "./client.js";
 import { factsOf, type ObjectKind } from "./facts.js";
@@ -43,29 +43,21 @@ export async function readNow(
   const follow = async (kind: ObjectKind, ids: readonly (string | undefined)[]): Promise<void> => {
     for (const each of ids) if (each !== undefined && !seen.has(each)) await read(kind, each);
   };
-  const payments = (): Extract<Fact, { kind: "payment" }>[] => facts.filter((fact) => fact.kind === "payment");
-  const paidInvoices = (): Extract<Fact, { kind: "invoice" }>[] =>
-    facts.filter((fact) => fact.kind === "invoice").filter((fact) => fact.facts.paid);
+  const payments = (): FactOf<"payment">[] => facts.filter((fact) => fact.kind === "payment");
+  const linkedIds = (): string[] => payments().flatMap((fact) => fact.facts.invoices?.map((link) => link.id) ?? []);
 
   const object = await read(kind, id, vet);
   const [first] = facts;
-  // A shop with no subscriptions may have given its key no right to read invoices.
-  if (
-    kind !== "checkout.session" &&
-    first?.kind === "payment" &&
-    first.facts.paid &&
-    first.facts.chargeId !== first.id
-  ) {
-    learn((await ifPermitted(invoicePayments(call, { payment_intent: first.id }))) ?? []);
-  }
   if (kind !== "checkout.session") {
-    const linked = payments().flatMap((fact) => fact.facts.invoices?.map((link) => link.id) ?? []);
-    await follow("invoice", [...linked, first?.kind === "invoice" ? first.id : undefined]);
+    const isPaidIntent = first?.kind === "payment" && first.facts.paid && first.facts.chargeId !== first.id;
+    // A shop with no subscriptions may have given its key no right to read invoices.
+    if (isPaidIntent) learn((await ifPermitted(invoicePayments(call, { payment_intent: first.id }))) ?? []);
+    await follow("invoice", [...linkedIds(), first?.kind === "invoice" ? first.id : undefined]);
   }
-  for (const invoice of paidInvoices()) {
-    await follow("subscription", [invoice.facts.subscriptionId]);
-    const isLinked = payments().some((fact) => fact.facts.invoices?.some((link) => link.id === invoice.id));
-    if (!isLinked && invoice.facts.amountPaidMinor) learn(await invoicePayments(call, { invoice: invoice.id }));
+  for (const { id, facts: invoice } of facts.filter((fact) => fact.kind === "invoice")) {
+    if (!invoice.paid) continue;
+    await follow("subscription", [invoice.subscriptionId]);
+    if (invoice.amountPaidMinor && !linkedIds().includes(id)) learn(await invoicePayments(call, { invoice: id }));
   }
   for (const payment of payments().filter((fact) => fact.facts.invoices && !fact.facts.sessionId)) {
     await follow(payment.id.startsWith("pi_") ? "payment_intent" : "charge", [payment.id]);

@@ -37,6 +37,7 @@ export function readPaymentIntent(object: object, sighting: Sighting): Fact[] {
   const paid = intent.status === "succeeded";
   const ending = RAN_OUT.has(intent.cancellation_reason ?? "") ? "expired" : "canceled";
   const error = intent.status === "requires_payment_method" ? intent.last_payment_error : undefined;
+  const wasOnItsWay = intent.status === "processing" || FAILS_LATE.test(error?.payment_method?.type ?? "");
   return payment(intent.id, {
     invoices: linkTo(intent.invoice),
     ...(paid && {
@@ -44,10 +45,7 @@ export function readPaymentIntent(object: object, sighting: Sighting): Fact[] {
       paid: paidTime(sighting, intent.created),
       chargeId: intent.latest_charge,
     }),
-    processingSeconds:
-      intent.status === "processing" || (error && FAILS_LATE.test(error.payment_method?.type ?? ""))
-        ? sighting.atSeconds
-        : undefined,
+    processingSeconds: wasOnItsWay ? sighting.atSeconds : undefined,
     declinedSeconds: error && sighting.atSeconds,
     ended: intent.status === "canceled" ? ending : undefined,
     currency: paid ? intent.currency : undefined,
@@ -83,14 +81,8 @@ export function readCharge(object: object, sighting: Sighting): Fact[] {
 }
 
 export function readRefund(object: object, sighting: Sighting): Fact[] {
-  const {
-    id,
-    amount,
-    created,
-    status = "succeeded",
-    payment_intent,
-    charge,
-  } = objects.readAs("Refund", objects.refund, object);
+  const refund = objects.readAs("Refund", objects.refund, object);
+  const { id, amount, created, status = "succeeded", payment_intent, charge } = refund;
   const holds = !RETURNED_TO_US.has(status);
   const state = observed(sighting, { status, amountMinor: amount, holds }, holds ? undefined : "final");
   const row: Reversal = { id, state, createdSeconds: created, undoneSeconds: holds ? undefined : sighting.atSeconds };
@@ -103,11 +95,8 @@ export function readDispute(object: object, sighting: Sighting): Fact[] {
   // For `prevented`, and for a status that is newer than this code, the movement of funds decides.
   const withdrawn = sum(balance_transactions.map((movement) => movement.amount)) < 0;
   const holds = CHARGEBACK.has(status) || (!NO_CHARGEBACK.test(status) && withdrawn);
-  const state = observed(
-    sighting,
-    { status, amountMinor: amount, holds },
-    DISPUTE_CLOSED.has(status) ? "final" : undefined,
-  );
+  const stage = DISPUTE_CLOSED.has(status) ? "final" : undefined;
+  const state = observed(sighting, { status, amountMinor: amount, holds }, stage);
   const undoneSeconds = status === "won" ? sighting.atSeconds : undefined;
   const row: Reversal = { id: dispute.id ?? charge ?? "", state, createdSeconds: dispute.created, undoneSeconds };
   return payment(dispute.payment_intent ?? charge, { disputes: [row], chargeId: charge });

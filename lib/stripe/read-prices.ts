@@ -2,7 +2,7 @@ import type * as v from "valibot";
 import { type Interval, intervalShownBy, type Period, secondOfDay } from "../billing/calendar.js";
 import type { PriceRow, SubscriptionFacts } from "../billing/facts.js";
 import { compareText } from "../billing/merge.js";
-import type * as objects from "./objects.js";
+import * as objects from "./objects.js";
 
 export type Price = v.InferOutput<typeof objects.price> & Pick<PriceRow, "trialOffer">;
 
@@ -20,7 +20,7 @@ function intervalOf(price: Price): Interval | undefined {
 }
 
 /** Sorted, as a merge leaves them. */
-export function priceRows(prices: readonly Price[], stamp: number): PriceRow[] | undefined {
+export function priceRows(prices: readonly Price[], stamp = 0): PriceRow[] | undefined {
   const rows = new Map<string, PriceRow>();
   for (const price of prices) {
     const { id, product, trialOffer = rows.get(id)?.trialOffer } = price;
@@ -31,11 +31,14 @@ export function priceRows(prices: readonly Price[], stamp: number): PriceRow[] |
   return rows.size > 0 ? [...rows.values()].sort((a, b) => compareText(a.id, b.id)) : undefined;
 }
 
+export function readPrices(prices: readonly object[]): PriceRow[] | undefined {
+  return priceRows(prices.map((price) => objects.readAs("Price", objects.price, price)));
+}
+
 export function periodOf(start: number | undefined, end: number | undefined): Period | undefined {
   if (start === undefined || end === undefined) return undefined;
-  return 0 <= start && start < end && end < LAST_SECOND && end - start <= MAX_PERIOD_SECONDS
-    ? { start, end }
-    : undefined;
+  const isPlausible = 0 <= start && start < end && end < LAST_SECOND && end - start <= MAX_PERIOD_SECONDS;
+  return isPlausible ? { start, end } : undefined;
 }
 
 /** A period that ends on 28 February may have begun on any of four days, and a proration's line does not say which. */

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Fact, Schedule, SubscriptionFacts } from "../billing/facts.js";
-import { compareText } from "../billing/merge.js";
+import { compareText, same } from "../billing/merge.js";
 import { hasEnded } from "../billing/subscriptions/subscription.js";
 import * as objects from "./objects.js";
 import { cyclesIn, periodOf, priceRows } from "./read-prices.js";
@@ -24,10 +24,12 @@ export function readSubscription(object: object, sighting: Sighting): Fact[] {
   // The price that was just left is on the proration that follows, and in no later event.
   const former = v.safeParse(objects.subscribed, sighting.previous);
   const known = [...(former.success ? itemsIn(former.output) : []), ...items];
+  const knownPrices = known.map(({ price }) => price);
 
   const stage = hasEnded(status) ? "final" : status === "incomplete" ? "opening" : undefined;
   const isWhole = !subscribed.items?.has_more;
-  const prices = [...new Set(items.map(({ price }) => price.id))];
+  const quantities = items.map(({ price, quantity }) => ({ price: price.id, quantity }));
+  const prices = [...new Set(quantities.map(({ price }) => price))];
   const account = metadataValue(subscription.metadata, sighting.keys.account);
   const ends = items.flatMap(({ period }) => period?.end ?? []);
   const starts = items.flatMap(({ period }) => period?.start ?? []);
@@ -47,22 +49,13 @@ export function readSubscription(object: object, sighting: Sighting): Fact[] {
   const isBilled = subscription.latest_invoice !== undefined || subscription.collection_method === "send_invoice";
   const facts: SubscriptionFacts = {
     state: observed(sighting, { status, prices: isWhole ? prices : undefined, account }, stage),
-    items: isWhole
-      ? observed(
-          sighting,
-          items.map(({ price, quantity }) => ({ price: price.id, quantity })),
-          stage,
-        )
-      : undefined,
+    items: isWhole ? observed(sighting, quantities, stage) : undefined,
     schedule: observed(sighting, schedule, stage),
     trial:
       status === "trialing" && trialEnd !== undefined
         ? observed(sighting, { start: trialStart, end: trialEnd, prices })
         : undefined,
-    prices: priceRows(
-      known.map(({ price }) => price),
-      sighting.atSeconds,
-    ),
+    prices: priceRows(knownPrices, sighting.atSeconds),
     cycles: cyclesIn(known.map(({ period }) => period)),
     copy: account === undefined ? undefined : { account: stamped(sighting, account) },
     customer: customerOf(sighting, subscription),
@@ -76,4 +69,24 @@ export function readSubscription(object: object, sighting: Sighting): Fact[] {
     trialOverSeconds: trialsOver.length > 0 ? Math.min(...trialsOver) : undefined,
   };
   return [{ kind: "subscription", id, facts }];
+}
+
+/** The portal puts off a downgrade by a schedule, whose next phase with other items is the change. */
+export function readSchedule(object: object, sighting: Sighting): Fact[] {
+  const schedule = objects.readAs("Subscription Schedule", objects.subscriptionSchedule, object);
+  const { status, created = 0, current_phase: current } = schedule;
+  const id = schedule.subscription ?? schedule.released_subscription;
+  if (id === undefined) return [];
+  const [now, ...later] = (schedule.phases ?? [])
+    .filter(({ start_date: start }) => status === "active" && start >= (current?.start_date ?? Infinity))
+    .map(({ start_date: atSeconds, items = [] }) => ({
+      atSeconds,
+      items: items
+        .map(({ price = "", quantity = 1 }) => ({ price, quantity }))
+        .sort((a, b) => compareText(a.price, b.price)),
+    }));
+  const change = later.find(({ items }) => !same(items, now?.items)) ?? {};
+  const next = observed(sighting, change, status === "active" ? undefined : "final");
+  // One schedule can replace another within a second, and then the newer one stands.
+  return [{ kind: "subscription", id, facts: { nextPhase: { ...next, atSeconds: next.atSeconds + created / 1e10 } } }];
 }

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import type { Witness } from "../billing/facts.js";
-import { type Observed, type PaidTime, RANK, type Stamped } from "../billing/observed.js";
+import type { PaidTime, Witness } from "../billing/facts.js";
+import { type Observed, RANK, type Stamped } from "../billing/merge.js";
 import type { Settings } from "../config/types.js";
 import { label, UnreadableObjectError } from "./objects.js";
 

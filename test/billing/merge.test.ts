@@ -2,9 +2,8 @@ import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { ENDINGS, SIGNUP_STATUSES } from "../../lib/billing/facts.js";
-import { merge, same } from "../../lib/billing/merge.js";
-import { RANK } from "../../lib/billing/observed.js";
+import { ENDINGS, merge, SIGNUP_STATUSES } from "../../lib/billing/facts.js";
+import { RANK, same } from "../../lib/billing/merge.js";
 
 // Few values of each field, so that ties are common.
 const small = fc.integer({ min: 0, max: 2 });

@@ -1,8 +1,8 @@
 import type { Table } from "../../aws/table.js";
 import type { Books } from "../../billing/books.js";
 import type { Fact } from "../../billing/facts.js";
+import type { Stamped } from "../../billing/merge.js";
 import { same } from "../../billing/merge.js";
-import type { Stamped } from "../../billing/observed.js";
 import type { Versioned } from "../../billing/records.js";
 import type { Catalog } from "../../config/types.js";
 import { consult } from "../../ledger/records.js";

@@ -1,6 +1,5 @@
 import type Stripe from "stripe";
-import type { Fact, FactsByKind } from "../../../billing/facts.js";
-import { merge } from "../../../billing/merge.js";
+import { type Fact, type FactsByKind, merge } from "../../../billing/facts.js";
 import { takingsOf } from "../../../billing/money.js";
 import { paidSeconds } from "../../../billing/purchase.js";
 import { namesSku } from "../../../billing/sales/bought.js";
