@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap, { pMapStop } from "p-map";
+import type { Report } from "./context.js";
 import { grouped } from "./phrases.js";
 
 /** Await it before each step. Concurrent callers take turns, and a pause earns no burst. */
@@ -11,6 +12,16 @@ export function pacer(perSecond: number): () => Promise<void> {
     nextTurnMs = now + waitMs + 1000 / perSecond;
     if (waitMs > 0) await sleep(waitMs);
   };
+}
+
+/** One after another at that rate, saying how many are done. */
+export async function* paced<Each>(all: readonly Each[], rate: number, report?: Report): AsyncGenerator<Each> {
+  const turn = pacer(rate);
+  for (const [done, each] of all.entries()) {
+    await turn();
+    yield each;
+    report?.(`${grouped(done + 1)} of ${grouped(all.length)}`, done / all.length);
+  }
 }
 
 /** Counts by name. The names may be users' text. */
@@ -44,7 +55,7 @@ export class Tally {
   }
 }
 
-const AT_ONCE = 8;
+export const AT_ONCE = { concurrency: 8 };
 
 /** A few at a time. After a failure it starts no more, and throws once those under way have ended. */
 export async function inParallel<Each>(
@@ -54,7 +65,7 @@ export async function inParallel<Each>(
   const failures: unknown[] = [];
   const start = (each: Each): unknown =>
     failures.length > 0 ? pMapStop : work(each).catch((error) => failures.push(error));
-  await pMap(all, start, { concurrency: AT_ONCE });
+  await pMap(all, start, AT_ONCE);
   if (failures.length > 0) throw failures[0];
 }
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import type { NextStep, OperatorContext, Report } from "./context.js";
 import { checked } from "./inputs.js";
-import { withOutcomes } from "./journal.js";
+import { withOutcome } from "./journal.js";
 import { Refusal, type RefusalKind } from "./refusal.js";
 
 // A change is its input, its plan and its apply. The command line prints what they return, and the console shows it.
@@ -62,8 +62,18 @@ export function change<Entries extends v.ObjectEntries, Schema extends v.ObjectS
   entries: Entries,
   plan: (context: OperatorContext, input: v.InferOutput<Schema>, report: Report) => Promise<Plan>,
 ): Change<v.InferInput<Schema>> {
-  return async (context, input, report = () => undefined) =>
-    withOutcomes(context, report, (noting, tell) => plan(noting, checked(v.object(entries) as Schema, input), tell));
+  return async (given, input, report = () => undefined) => {
+    const journaling: OperatorContext["journaling"] = { open: [] };
+    const context = { ...given, journaling };
+    const journaled = ({ apply, again, ...shown }: Plan): Plan => ({
+      ...shown,
+      apply: apply && ((tell) => withOutcome(context, `Its plan: ${shown.headline}`, apply, tell)),
+      again: again && (async (tell, isConfirming) => journaled(await again(tell, isConfirming))),
+    });
+    const asked = checked(v.object(entries) as Schema, input);
+    // A change with no separate apply records itself while it plans.
+    return journaled(await withOutcome(context, "", (tell) => plan(context, asked, tell), report));
+  };
 }
 
 /** Applies a plan that a person has had time to look at, if all that it showed still holds. What came since is left. */

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { getItems, type Table } from "../aws/table.js";
 import { type EventItem, eventKey } from "../inbox/event-item.js";
 import { Tally } from "./bulk.js";
-import { type Outcome, tableOf } from "./change.js";
 import { reasonOf, resultOf } from "./phrases.js";
 
 const POLL_MS = 200;
@@ -10,15 +9,6 @@ const POLL_MS = 200;
 const PATIENCE_MS = 45_000;
 const MAX_PENDING = 500;
 const MAX_EXAMPLES = 10;
-const TROUBLES = ["dead", "retrying", "waiting", "unmatched", "queued"];
-const NOT_REACHED = "the consumer has not got to it yet";
-
-export interface EventResult {
-  readonly id: string;
-  /** An outcome, a state or, if the consumer has not got to it, `queued`. */
-  readonly result: string;
-  readonly reason?: string;
-}
 
 /** Differs after each attempt, even one that ends in the state that it began in. */
 function markOf({ state, dueAt, processedAt }: EventItem): string {
@@ -27,9 +17,10 @@ function markOf({ state, dueAt, processedAt }: EventItem): string {
 
 /** Follows queued events to the end of their next attempt, holding a bounded number at a time. */
 export class EventFollower {
+  /** By outcome, by state or, if the consumer has not got to them, as `queued`. */
   readonly counts = new Tally();
   /** The first few that did not end well. */
-  readonly troubled: EventResult[] = [];
+  readonly troubled: { id: string; result: string; reason: string }[] = [];
   /** Whose they turned out to be. */
   readonly accounts = new Set<string>();
   /** Of each that was followed: when an earlier run of it ended, if one did. */
@@ -43,8 +34,9 @@ export class EventFollower {
     this.#patienceMs = patienceMs;
   }
 
-  /** `before` is the event as it was, unless it is new. */
-  async follow(id: string, before?: EventItem): Promise<void> {
+  /** The id of a new event, or a stored one as it was before it was queued again. */
+  async follow(event: string | EventItem): Promise<void> {
+    const [id, before] = typeof event === "string" ? [event] : [event.id, event];
     this.#earlierRuns.set(id, before?.processedAt ?? 0);
     this.#pending.set(id, before && markOf(before));
     if (this.#pending.size >= MAX_PENDING) await this.finish();
@@ -56,14 +48,14 @@ export class EventFollower {
       for (const event of await getItems<EventItem>(this.#table, [...this.#pending.keys()].map(eventKey))) {
         const { id, state } = event;
         if (state === "received" || state === "processing" || markOf(event) === this.#pending.get(id)) continue;
-        this.#record({ id, result: resultOf(event), reason: reasonOf(event) });
+        this.#record(id, resultOf(event), reasonOf(event));
         if (event.account !== undefined) this.accounts.add(event.account);
         lastNews = Date.now();
       }
     }
     // A consumer that has stopped is not waited for a second time.
     if (this.#pending.size > 0) this.#patienceMs = 0;
-    for (const id of this.#pending.keys()) this.#record({ id, result: "queued", reason: NOT_REACHED });
+    for (const id of this.#pending.keys()) this.#record(id, "queued", "the consumer has not got to it yet");
   }
 
   /** Whether an entry of this event and time is from the attempt that was followed. */
@@ -73,22 +65,12 @@ export class EventFollower {
 
   /** How many failed, wait for a fact, match nothing, or were not reached. */
   get troubles(): number {
-    return this.counts.of(...TROUBLES);
+    return this.counts.of("dead", "retrying", "waiting", "unmatched", "queued");
   }
 
-  /** How they ended, as part of a change's result. */
-  get outcome(): Pick<Outcome, "tables" | "next" | "ending"> {
-    const rows = this.troubled.map(({ id, result, reason = "" }) => [{ id }, result, reason]);
-    return {
-      tables: tableOf(["Event", "Result", "Why"], rows),
-      next: this.troubled.slice(0, 1).map(({ id }) => ({ action: "show", id, why: "See what holds it up:" })),
-      ending: this.troubles > 0 && "problems",
-    };
-  }
-
-  #record(result: EventResult): void {
-    this.#pending.delete(result.id);
-    this.counts.add(result.result);
-    if (result.reason !== undefined && this.troubled.length < MAX_EXAMPLES) this.troubled.push(result);
+  #record(id: string, result: string, reason: string | undefined): void {
+    this.#pending.delete(id);
+    this.counts.add(result);
+    if (reason !== undefined && this.troubled.length < MAX_EXAMPLES) this.troubled.push({ id, result, reason });
   }
 }

@@ -62,53 +62,29 @@ export async function recordOutcome(table: Table, key: Key, text: string): Promi
   await updateItem(table, updateOf(key, { set, when: "attribute_exists(pk)" }));
 }
 
-/** Of a change's plan or outcome. */
-interface Told {
-  readonly headline: string;
-  readonly ending?: unknown;
-  readonly apply?: (report: Report) => Promise<Told>;
-  readonly again?: (report: Report, isConfirming?: boolean) => Promise<Told>;
-}
-
-/** Plans a change so that the rows which it records are completed with how it ended. */
-export async function withOutcomes<Plan extends Told>(
-  context: OperatorContext,
+/** Runs a change's apply, and completes the rows that it records with how it ended. */
+export async function withOutcome<Result extends { readonly headline: string; readonly ending?: unknown }>(
+  { table, journaling }: Required<Pick<OperatorContext, "table" | "journaling">>,
+  plan: string,
+  apply: (report: Report) => Promise<Result>,
   report: Report,
-  planWith: (context: OperatorContext, report: Report) => Promise<Plan>,
-): Promise<Plan> {
-  const journaling: NonNullable<OperatorContext["journaling"]> = { open: [] };
+): Promise<Result> {
+  journaling.plan = plan;
   // The change itself is made, so a failure to note that must not be reported as the change's.
   const end = (text: string): Promise<unknown> =>
-    Promise.allSettled(journaling.open.splice(0).map((key) => recordOutcome(context.table, key, text)));
-
-  async function run<Result extends Told>(work: (tell: Report) => Promise<Result>, tell: Report): Promise<Result> {
-    let reached = "";
-    try {
-      const result = await work((text, share) => {
-        reached = `, after "${text}"`;
-        tell(text, share);
-      });
-      await end(result.ending ? `${result.headline} Not all of it could be done.` : result.headline);
-      return result;
-    } catch (error) {
-      await end(`It stopped with an error${reached}. ${journaling.plan ?? ""}`.trim());
-      throw error;
-    }
+    Promise.allSettled(journaling.open.splice(0).map((key) => recordOutcome(table, key, text)));
+  let reached = "";
+  try {
+    const result = await apply((text, share) => {
+      reached = `, after "${text}"`;
+      report(text, share);
+    });
+    await end(result.ending ? `${result.headline} Not all of it could be done.` : result.headline);
+    return result;
+  } catch (error) {
+    await end(`It stopped with an error${reached}. ${plan}`.trim());
+    throw error;
   }
-
-  function followed<Each extends Told>(plan: Each): Each {
-    const { apply, again, headline } = plan;
-    const applying: Told["apply"] =
-      apply &&
-      ((tell) => {
-        journaling.plan = `Its plan: ${headline}`;
-        return run(apply, tell);
-      });
-    const anew: Told["again"] = again && (async (...given) => followed(await again(...given)));
-    return { ...plan, apply: applying, again: anew };
-  }
-
-  return followed(await run((tell) => planWith({ ...context, journaling }, tell), report));
 }
 
 /** What a bulk change was asked to work on, as a `detail`. */

@@ -1,12 +1,14 @@
 import pMap from "p-map";
 import { sum } from "../billing/money.js";
 import { sumOf, toComeOf } from "../credits/wallet.js";
+import type { EventItem } from "../inbox/event-item.js";
 import type { Account } from "../ledger/accounts.js";
 import { allEntries, type LedgerEntry } from "../ledger/entries.js";
 import { tryOnAccount } from "../ledger/preview.js";
 import { entryOfMovement } from "../ledger/wallet-writes.js";
 import { balanceText, changeText } from "./balance-text.js";
-import { type Cell, type Outcome, tableOf, those } from "./change.js";
+import { AT_ONCE, paced, type Tally } from "./bulk.js";
+import { type Cell, type Listing, type Outcome, tableOf, those } from "./change.js";
 import type { NextStep, OperatorContext, Report } from "./context.js";
 import type { AccountPreview } from "./correct/preview-accounts.js";
 import { EventFollower } from "./follower.js";
@@ -15,14 +17,14 @@ import { trailOf } from "./inspect/trail/trail.js";
 import { iso } from "./phrases.js";
 import { accountAt } from "./rules.js";
 
-// What an operator's events really did, read back from the ledger.
+// Runs an operator's events, and reads back from the ledger what they really did.
 
 /** Entries are dated by the consumer's clock, which may be behind this machine's. */
 const CLOCK_SKEW_MS = 5 * 60_000;
 /** What a commit makes expire bears its time, or that of an account whose clock is a little ahead. */
-const AT_ONCE_MS = 5000;
-const ACCOUNTS_AT_ONCE = 8;
+const SET_OFF_MS = 5000;
 
+type Posted = Pick<LedgerEntry, "account" | "unit" | "amount" | "reason">;
 type Dated = LedgerEntry & { readonly createdAt: number };
 
 /** The entries of these events, and those of the expiries and months that they set off, stored yet or not. */
@@ -40,7 +42,7 @@ async function postedTo({ table, inbox }: OperatorContext, follower: EventFollow
   const setOff = [...since.values()].filter(
     ({ grantId, createdAt }) =>
       grantId !== undefined &&
-      own.some((each) => createdAt >= each.createdAt && createdAt < each.createdAt + AT_ONCE_MS),
+      own.some((each) => createdAt >= each.createdAt && createdAt < each.createdAt + SET_OFF_MS),
   );
   const toCome = [...grants.values()].map((grant) => ({ unit: grant.unit, amount: toComeOf(grant) }));
   return { entries: [...own, ...setOff], toCome };
@@ -52,8 +54,7 @@ export async function movedBy(
   follower: EventFollower,
   planned: readonly AccountPreview[],
   startedAt: number,
-  others: readonly string[] = [],
-) {
+): Promise<{ entries: Posted[]; tables: Listing[] }> {
   const plans = new Map(planned.map((each) => [each.account, each]));
   const seen = new Set<string>();
   const ofAccount = async (named: string): Promise<{ entries: LedgerEntry[]; rows: Cell[][] }> => {
@@ -75,8 +76,8 @@ export async function movedBy(
     ];
     return { entries, rows: [...ofUnits, ...access].map((cells) => [{ id, isAccount: true }, ...cells]) };
   };
-  const names = new Set([...plans.keys(), ...follower.accounts, ...others]);
-  const all = await pMap(names, ofAccount, { concurrency: ACCOUNTS_AT_ONCE });
+  const names = new Set([...plans.keys(), ...follower.accounts]);
+  const all = await pMap(names, ofAccount, AT_ONCE);
   const rows = all.flatMap((each) => each.rows);
   const entries = all
     .flatMap((each) => each.entries)
@@ -94,52 +95,72 @@ export function accountView({ expiring, gifts, passes, ...account }: Account): o
   };
 }
 
-export interface Expected {
+/** The part of a change's outcome that tells how its events ended. */
+export interface Ran extends Required<Pick<Outcome, "tables" | "next" | "ending">> {
+  readonly data: { results: Tally; troubled: EventFollower["troubled"]; entries: Posted[] };
+}
+
+/** `queue` gives the events to wait for, as `follow` takes them. `accounts` are those that the plan showed. */
+export async function runEvents<Each>(
+  context: OperatorContext,
+  all: readonly Each[],
+  queue: (each: Each) => Promise<readonly (string | EventItem | undefined)[]>,
+  { rate = Infinity, accounts = [], report }: { rate?: number; accounts?: readonly AccountPreview[]; report?: Report },
+): Promise<Ran> {
+  const [follower, startedAt] = [new EventFollower(context.table), context.inbox.now()];
+  for await (const each of paced(all, rate, (text, share) => report?.(`Queued ${text}`, share))) {
+    for (const event of await queue(each)) if (event) await follower.follow(event);
+  }
+  report?.("Waiting for the results");
+  await follower.finish();
+  const { entries, tables } = await movedBy(context, follower, accounts, startedAt);
+  const { counts: results, troubled } = follower;
+  const rows = troubled.map(({ id, result, reason }) => [{ id }, result, reason]);
+  return {
+    tables: [...tables, ...tableOf(["Event", "Result", "Why"], rows)],
+    next: troubled.slice(0, 1).map(({ id }) => ({ action: "show", id, why: "See what holds it up:" })),
+    ending: follower.troubles > 0 && "problems",
+    data: { results, troubled, entries },
+  };
+}
+
+interface Expected {
   /** The headline, if all goes as planned. */
   readonly done: string;
-  /** Those that the plan showed. */
   readonly accounts: readonly AccountPreview[];
   /** The plan's word that no grant would change, and what would change it. */
   readonly unchanged?: readonly NextStep[];
-  /** Further events of the same change. */
-  readonly alongside?: readonly string[];
 }
 
-/** Waits for an operator's event that has just been made, and says what it did. */
+/** Waits for the events of a change to one purchase or subscription, and says what they did. */
 export async function followRequest(
   context: OperatorContext,
-  eventId: string,
-  { done, accounts, unchanged, alongside = [] }: Expected,
+  eventIds: readonly [string, ...string[]],
+  { done, accounts, unchanged }: Expected,
   report: Report,
 ): Promise<Outcome> {
-  const { table, inbox } = context;
-  const [follower, startedAt] = [new EventFollower(table), inbox.now()];
-  report(`Waiting for ${eventId}`);
-  for (const id of [eventId, ...alongside]) await follower.follow(id);
-  await follower.finish();
-  const trail = await trailOf(table, eventId, inbox.now());
+  const [eventId] = eventIds;
+  const { tables, ending, data } = await runEvents(context, eventIds, async (id) => [id], { accounts, report });
+  const { results, troubled, entries } = data;
+  const trail = await trailOf(context.table, eventId, context.inbox.now());
   const { purchases, subscriptions } = trail;
-  const others = trail.entries.map(({ account }) => account);
-  const { entries, tables } = await movedBy(context, follower, accounts, startedAt, others);
 
-  const [[first = "queued"] = []] = follower.counts.entries();
-  const ended = follower.troubled[0]?.result ?? (follower.counts.of("applied") > 0 ? "applied" : first);
+  const [[first = "queued"] = []] = results.entries();
+  const ended = troubled[0]?.result ?? (results.of("applied") > 0 ? "applied" : first);
   const isAsBefore = unchanged && ended === "applied" && entries.length === 0;
-  const [result, reason] = isAsBefore
-    ? ["unchanged", "it had been granted so already"]
-    : [ended, follower.troubled[0]?.reason];
+  const [result, reason] = isAsBefore ? ["unchanged", "it had been granted so already"] : [ended, troubled[0]?.reason];
   const otherwise = result === "unchanged" ? "Nothing changed" : `The request is ${result}`;
   // The events that waited for this one are on their way, and need no advice.
   const atRest = trail.events.filter(({ state }) => state !== "received" && state !== "processing");
   return {
-    headline: result === "applied" ? done : `${[otherwise, reason].filter(Boolean).join(": ")}.`,
+    headline: result === "applied" ? done : `${those(otherwise, reason).join(": ")}.`,
     tables,
     notes: those(result === "applied" && tables.length === 0 && "No credits moved."),
     next:
       result === "queued"
         ? [{ action: "show", id: eventId, why: "The request is stored, and need not be made again. Look later:" }]
         : [...adviceOn({ ...trail, events: atRest }), ...(isAsBefore ? unchanged : [])],
-    ending: (follower.troubles > 0 || purchases.some(({ waitingFor }) => waitingFor)) && "problems",
+    ending: ending || (purchases.some(({ waitingFor }) => waitingFor) && "problems"),
     data: { eventId, result, reason, entries, purchases, subscriptions, accounts: trail.accounts.map(accountView) },
   };
 }

@@ -120,7 +120,8 @@ describe("after an outage", () => {
     stripe.holds({ ...ann.object, latest_invoice: bill.id }, bill, guest.object);
 
     await shop.refuses(3, "paidonce sync pi_1", "show", "pi_1");
-    expect((await shop.run("sync", "pi_1", "--dry-run")).stdout).toMatch(
+    await shop.refuses(2, "If nothing has served this one, add --force.", "sync", "pi_1");
+    expect((await shop.run("sync", "pi_1", "--force", "--dry-run")).stdout).toMatch(
       /^Would sync the checkout.session cs_1\..*ann +\+100 points +0 +100/s,
     );
     await shop.refuses(3, "Stripe has no such object", "sync", "pi_typo");
@@ -130,7 +131,7 @@ describe("after an outage", () => {
     expect((await shop.json("sync", "--subscriptions", "--dry-run")).statuses).toEqual({ active: 2 });
     expect((await shop.json("events")).events).toEqual([]);
 
-    expect(await shop.run("sync", " pi_1\n")).toMatchObject({
+    expect(await shop.run("sync", " pi_1\n", "--force")).toMatchObject({
       code: 0,
       stdout: expect.stringMatching(/ann +\+100 points +100/),
     });

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { GRACE_MS } from "../../lib/inbox/event-item.js";
 import { dismiss, replay } from "../../lib/inbox/interventions.js";
-import { requestAssignment, requestSync } from "../../lib/operations/requests.js";
+import { assignmentFact } from "../../lib/operations/correct/assign.js";
+import { requestCorrection, requestSync } from "../../lib/operations/requests.js";
 import { sweep } from "../../lib/sweeper/stalled-events.js";
 import { charge, checkoutSession, paymentIntent, refund, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { failCalls } from "../faults.js";
@@ -54,13 +55,8 @@ test("an assignment grants under the purchase's own key, and ends its events' wa
   const world = await newWorld();
   const { event, intent } = sale({ client_reference_id: null, metadata: { sku: "typo" } });
   await world.play(event);
-  const id = await requestAssignment(world.app, {
-    kind: "payment",
-    id: intent.id,
-    account: "guest",
-    sku: "pack-100",
-    quantity: 2,
-  });
+  const assignment = { kind: "payment", id: intent.id, account: "guest", sku: "pack-100", quantity: 2 };
+  const id = await requestCorrection(world.app, "assign", assignmentFact(assignment, world.app.now()));
   await world.drain();
   expect([(await world.row({ id })).outcome, (await world.row(event)).state]).toEqual(["applied", "processed"]);
   expect(await world.entries("guest")).toMatchObject([

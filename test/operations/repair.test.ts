@@ -158,6 +158,36 @@ describe("reprice", () => {
     expect(await world.points("ann")).toBe(points);
   });
 
+  describe("with no start", () => {
+    /** One sale a day, each under a catalog that gave so many points. The catalog then gives 100. */
+    async function soldAt(...amounts) {
+      const world = await newWorld();
+      for (const [n, points] of amounts.entries()) {
+        await world.deploy(giving(points));
+        await world.play(sale({ n, time: n * DAY, metadata: { sku: "pack-100", account_id: `u${n}` } }).completed);
+      }
+      await world.deploy(giving(100));
+      return Object.assign(world, { balances: () => Promise.all(amounts.map((_, n) => world.points(`u${n}`))) });
+    }
+
+    it.each([[[50, 50, 10]], [[10, 100, 10]]])("refuses sales at %j, and offers each period", async (amounts) => {
+      const world = await soldAt(...amounts);
+      const { kind, remedy } = await world.make("reprice", { sku: "pack-100" }).catch((error) => error);
+      expect([kind, remedy.next.length, await world.balances()]).toEqual(["usage", 2, amounts]);
+      const { why, ...latest } = remedy.next[1];
+      expect(why).toBe("1 purchase that gave 10 points:");
+      await world.make("reprice", latest);
+      expect(await world.balances()).toEqual([...amounts.slice(0, 2), 100]);
+    });
+
+    it("goes ahead if one period would change, also after a run that stopped", async () => {
+      const world = await soldAt(100, 10, 10, 10, 100);
+      await world.make("reprice", { sku: "pack-100", purchase: "pi_2" });
+      await world.make("reprice", { sku: "pack-100" });
+      expect(await world.balances()).toEqual([100, 100, 100, 100, 100]);
+    });
+  });
+
   it("goes by the catalog that the sweeper stored, and refuses a sku that it lacks", async () => {
     const world = await newWorld();
     world.reconfigure(giving(7));

@@ -15,7 +15,7 @@ async function reprice(shop, sku, inOrder = asScanned) {
   const plan = await planReprice(shop.context, { sku });
   const purchases = inOrder(plan.purchases);
   const after = await shop.whileDraining(applyReprice(shop.context, { sku, purchases }, { rate: 1000 }));
-  return { ...plan, results: after.counts.toJSON() };
+  return { ...plan, results: after.data.results.toJSON() };
 }
 
 const [pro, basic] = ["price_pro", "price_basic"].map((id) => price(id, { interval: "day", intervalCount: 30 }));

@@ -14,7 +14,8 @@ const newWorld = useOperatedWorlds();
 
 async function newShop({ hasKey, config } = {}) {
   const stripe = hasKey ? await startStripeApi() : undefined;
-  const world = await newWorld({ config: { ...SHOP, ...config }, stripeBase: stripe?.url });
+  const installedAt = Date.now() - 3_600_000;
+  const world = await newWorld({ config: { ...SHOP, ...config }, stripeBase: stripe?.url, installedAt });
   return Object.assign(world, { stripe, show: (id) => lookUp(world.context, id) });
 }
 

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import type { Fact, Witness } from "../../billing/facts.js";
 import { change, those } from "../change.js";
 import type { NextStep, OperatorContext } from "../context.js";
 import { count, flag, type Input, id, name } from "../inputs.js";
@@ -7,15 +8,25 @@ import { recordChange, selectionText } from "../journal.js";
 import { followRequest } from "../moved.js";
 import { some } from "../phrases.js";
 import { Refusal } from "../refusal.js";
-import { assignmentFact, requestAssignment } from "../requests.js";
+import { requestCorrection } from "../requests.js";
 import { deployedRules } from "../rules.js";
 import { type Holder, holderOf } from "./holder.js";
-import { previewFacts } from "./preview.js";
+import { previewFact } from "./preview.js";
 import { shownAs } from "./preview-accounts.js";
 
 const INPUT = { id, account: v.optional(id), sku: v.optional(name), quantity: v.optional(count(1e9)), force: flag };
 
 type Wanted = Omit<Input<typeof INPUT>, "id" | "force">;
+
+/** A witness that outranks all others. The grant is made under the purchase's own key. */
+export function assignmentFact(assignment: Pick<Holder, "kind" | "id"> & Wanted, stamp: number): Fact {
+  const { kind, id, account, sku, quantity = 1 } = assignment;
+  const operator: Witness = {
+    account: account === undefined ? undefined : { value: account, stamp },
+    product: sku === undefined ? undefined : { value: { sku, quantity: `${quantity}` }, stamp },
+  };
+  return { kind, id, facts: { operator } };
+}
 
 /** So that correcting the sku of three packs does not turn them into one. */
 function statedQuantity({ purchase }: Holder): number | undefined {
@@ -77,7 +88,7 @@ export const assign = change(INPUT, async (context, { id: given, force, ...wante
   }
 
   const assignment = { kind, id, account, sku, quantity };
-  const accounts = await previewFacts(context, [assignmentFact(assignment, context.inbox.now())]);
+  const accounts = await previewFact(context, assignmentFact(assignment, context.inbox.now()));
   const isNewAccount = (account !== undefined && !(await isKnownAccount(context, account))) || undefined;
   const what = those(account && `the account ${account}`, sku && `${quantity} × ${sku}`).join(" and ");
   const why = "A purchase keeps what its sku gave when it was granted. To grant it as the catalog says now:";
@@ -95,13 +106,11 @@ export const assign = change(INPUT, async (context, { id: given, force, ...wante
     basis: { ...shown.basis, assignment, grantedTo: holder.grantedTo },
     label: "Assign",
     async apply(report) {
-      await recordChange(context, {
-        action: "assign",
-        objectId: id,
-        detail: selectionText({ account, sku, quantity }),
-      });
-      const expected = { done: `Gave the ${kind} ${id} ${what}.`, accounts, unchanged };
-      return followRequest(context, await requestAssignment(context.inbox, assignment), expected, report);
+      const detail = selectionText({ account, sku, quantity });
+      await recordChange(context, { action: "assign", objectId: id, detail });
+      const eventId = await requestCorrection(context.inbox, "assign", assignmentFact(assignment, context.inbox.now()));
+      const done = `Gave the ${kind} ${id} ${what}.`;
+      return followRequest(context, [eventId], { done, accounts, unchanged }, report);
     },
   };
 });

@@ -1,5 +1,4 @@
-import type { Table } from "../../aws/table.js";
-import type { Loaded } from "../../billing/books.js";
+import { Books, type Loaded } from "../../billing/books.js";
 import { decide, type Input } from "../../billing/decide.js";
 import type { Fact } from "../../billing/facts.js";
 import { nameOf } from "../../billing/records.js";
@@ -9,82 +8,78 @@ import { answer } from "../../stripe/answers.js";
 import type { CallStripe } from "../../stripe/client.js";
 import type { ObjectKind } from "../../stripe/facts.js";
 import { readNow } from "../../stripe/read-now.js";
-import type { DeployedRules } from "../../sweeper/deployed-rules.js";
+import type { Deployed } from "../../sweeper/deployed-rules.js";
 import { type OperatorContext, stripeIfAny } from "../context.js";
 import { deployedRules } from "../rules.js";
 import { type AccountPreview, type Commit, previewAccounts } from "./preview-accounts.js";
 
 // What facts would do, by the same pure decision as the consumer's. Nothing here writes, and no handler runs.
 
-type Effects = Awaited<ReturnType<typeof effectsOf>>;
+/** The ledger as it would be after some facts. Each step gives a new one, so several can go on from one start. */
+export interface Rehearsal {
+  readonly context: OperatorContext;
+  readonly rules: Deployed;
+  /** With it, a step asks what the consumer would ask. */
+  readonly stripe?: CallStripe;
+  /** They stand in for the stored ones. */
+  readonly records: Loaded;
+  readonly commits: readonly Commit[];
+}
 
-/** With `stripe`, it asks what the consumer would ask. `known` records stand in for the stored ones. */
-export async function effectsOf(
-  table: Table,
-  rules: DeployedRules,
+export interface StripeObject {
+  readonly kind: ObjectKind;
+  readonly id: string;
+}
+
+export async function startRehearsal(context: OperatorContext): Promise<Rehearsal> {
+  const [rules, stripe] = await Promise.all([deployedRules(context), stripeIfAny(context)]);
+  return { context, rules, stripe, records: new Map(), commits: [] };
+}
+
+export const booksOf = ({ records }: Rehearsal): Books => new Books(records);
+
+export async function withFacts(
+  before: Rehearsal,
   facts: readonly Fact[],
-  stripe?: CallStripe,
-  known?: Loaded,
   occasion?: Input["occasion"],
   knownSinceMs = Date.now(),
-) {
-  const commits: Commit[] = [];
+): Promise<Rehearsal> {
+  const { context, rules, stripe } = before;
+  const commits = [...before.commits];
   const input = { facts: [...facts], knownSinceMs, occasion };
-  for (let records = known; ; ) {
-    const [decision, loaded] = await loadUntilComplete(table, (each) => decide(rules, each, input), records);
-    const [question] = decision.questions;
-    if (stripe && question) {
-      input.facts.push(...(await answer(stripe, question, rules.metadataKeys, Date.now())));
+  for (let { records } = before; ; ) {
+    const [decision, loaded] = await loadUntilComplete(context.table, (each) => decide(rules, each, input), records);
+    const { questions, others, entitlements, written } = decision;
+    if (stripe && questions[0]) {
+      input.facts.push(...(await answer(stripe, questions[0], rules.metadataKeys, Date.now())));
       records = loaded;
       continue;
     }
-    const { others, entitlements } = decision;
     commits.push({ entries: entriesOf(decision, undefined), others, entitlements });
-    // As they would be afterwards.
-    records = new Map([...loaded, ...decision.written.map((each) => [nameOf(each), each] as const)]);
+    records = new Map([...loaded, ...written.map((each) => [nameOf(each), each] as const)]);
     // A subscription's invoices are settled one commit at a time.
-    if (!decision.unfinished) return { commits, records };
+    if (!decision.unfinished) return { ...before, records, commits };
   }
 }
 
-/** Adds up effects by account. */
-export class ChangeTotals {
-  readonly #commits: Commit[] = [];
-
-  add({ commits }: Effects): this {
-    this.#commits.push(...commits);
-    return this;
+/** Each object is read from Stripe as the consumer will read it. */
+export async function withSyncs(before: Rehearsal, objects: readonly StripeObject[]): Promise<Rehearsal> {
+  const stripe = before.stripe ?? (await before.context.stripe());
+  let after = before;
+  for (const { kind, id } of objects) {
+    const { facts } = await readNow(stripe, kind, id, before.rules.metadataKeys, Date.now());
+    after = await withFacts(after, facts, "sync");
   }
-
-  previews(context: OperatorContext): Promise<AccountPreview[]> {
-    return previewAccounts(context, this.#commits);
-  }
+  return after;
 }
 
-/** What an operator's event with these facts would do to each account. */
-export async function previewFacts(
-  context: OperatorContext,
-  facts: readonly Fact[],
-  occasion?: Input["occasion"],
-): Promise<AccountPreview[]> {
-  const [rules, stripe] = await Promise.all([deployedRules(context), stripeIfAny(context)]);
-  return new ChangeTotals()
-    .add(await effectsOf(context.table, rules, facts, stripe, undefined, occasion))
-    .previews(context);
+export async function previewFact(context: OperatorContext, fact: Fact): Promise<AccountPreview[]> {
+  return previewAccounts(context, (await withFacts(await startRehearsal(context), [fact])).commits);
 }
 
-/** What syncing these objects would do, one after another. Each is read from Stripe as the consumer will read it. */
 export async function previewSyncs(
   context: OperatorContext,
-  objects: readonly { readonly kind: ObjectKind; readonly id: string }[],
+  objects: readonly StripeObject[],
 ): Promise<AccountPreview[]> {
-  const [rules, stripe, totals] = [await deployedRules(context), await context.stripe(), new ChangeTotals()];
-  let records: Loaded | undefined;
-  for (const { kind, id } of objects) {
-    const { facts } = await readNow(stripe, kind, id, rules.metadataKeys, Date.now());
-    const effects = await effectsOf(context.table, rules, facts, stripe, records, "sync");
-    records = effects.records;
-    totals.add(effects);
-  }
-  return totals.previews(context);
+  return previewAccounts(context, (await withSyncs(await startRehearsal(context), objects)).commits);
 }

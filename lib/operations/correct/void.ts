@@ -17,7 +17,7 @@ import { counted } from "../phrases.js";
 import { requestCorrection } from "../requests.js";
 import { deployedRules } from "../rules.js";
 import { type Holder, holderOf } from "./holder.js";
-import { previewFacts } from "./preview.js";
+import { previewFact } from "./preview.js";
 import { shownAs } from "./preview-accounts.js";
 
 interface Ruling extends Pick<Holder, "kind" | "id"> {
@@ -29,7 +29,7 @@ interface Ruling extends Pick<Holder, "kind" | "id"> {
   readonly isAlone?: true;
 }
 
-export type VoidPlan = Awaited<ReturnType<typeof planVoid>>;
+type VoidPlan = Awaited<ReturnType<typeof planVoid>>;
 
 const factOf = ({ kind, id, voided, stamp, isAlone }: Ruling): Fact => ({
   kind,
@@ -91,7 +91,7 @@ export async function planVoid(
   const invoiceIds = invoices.filter((each) => follows(rulingOn(each))).map((each) => each.id);
   const restored = undo ? records.filter((each) => each.id === id || invoiceIds.includes(each.id)) : [];
   const outdated = soldOnOtherTerms((await deployedRules(context)).catalog, restored);
-  return { ...ruling, invoiceIds, outdated, isRepeat, accounts: await previewFacts(context, [factOf(ruling)]) };
+  return { ...ruling, invoiceIds, outdated, isRepeat, accounts: await previewFact(context, factOf(ruling)) };
 }
 
 /** Returns the id of the event, for `followRequest`. The reason is kept for good. */
@@ -141,7 +141,7 @@ export const voidPurchase = change({ id, reason, undo: flag }, async (context, {
     label: undo ? "Restore" : "Void",
     async apply(report) {
       const done = those(`${undo ? "Restored" : "Voided"} ${name}.`, stays).join(" ");
-      const result = await followRequest(context, await applyVoid(context, plan, reason), { done, accounts }, report);
+      const result = await followRequest(context, [await applyVoid(context, plan, reason)], { done, accounts }, report);
       return { ...result, next: [...(result.next ?? []), ...toReprice] };
     },
   };

@@ -1,24 +1,19 @@
-import pMap from "p-map";
-import { Books, type Loaded } from "../../billing/books.js";
 import type { Fact, InvoiceFacts } from "../../billing/facts.js";
 import { entryOf } from "../../billing/grants/terms.js";
 import { paidSeconds, precedesCutOver } from "../../billing/purchase.js";
 import type { CallStripe } from "../../stripe/client.js";
 import { factsOf } from "../../stripe/facts.js";
 import { listed } from "../../stripe/paging.js";
-import { readNow } from "../../stripe/read-now.js";
 import type { DeployedRules } from "../../sweeper/deployed-rules.js";
-import { pacer, Tally } from "../bulk.js";
+import { inParallel, Tally } from "../bulk.js";
 import { type Plan, those } from "../change.js";
 import type { NextStep, OperatorContext, Report } from "../context.js";
-import { ChangeTotals, effectsOf } from "../correct/preview.js";
-import { shownAs, totalOf } from "../correct/preview-accounts.js";
-import { EventFollower } from "../follower.js";
+import { booksOf, type StripeObject, startRehearsal, withFacts, withSyncs } from "../correct/preview.js";
+import { type Commit, previewAccounts, shownAs, totalOf } from "../correct/preview-accounts.js";
 import { recordChange } from "../journal.js";
-import { movedBy } from "../moved.js";
+import { runEvents } from "../moved.js";
 import { counted } from "../phrases.js";
 import { requestSync } from "../requests.js";
-import { deployedRules } from "../rules.js";
 
 // Takes over a previous system's subscribers: their access, and the months that they have paid for beyond the cut-over.
 
@@ -26,13 +21,12 @@ const DAY_SECONDS = 86_400;
 /** Stripe bills at most three years at a time. */
 const LONGEST_PERIOD_SECONDS = 3 * 366 * DAY_SECONDS;
 const SHORTEST_MONTH_SECONDS = 28 * DAY_SECONDS;
-const PREVIEWS_AT_ONCE = 4;
 
 interface Subscriber {
   /** Absent if it has been cancelled, and only its paid time still runs. */
   readonly facts?: readonly Fact[];
   /** Oldest first. */
-  readonly invoices: { readonly id: string; readonly mayGrant: boolean }[];
+  readonly invoices: (StripeObject & { readonly mayGrant: boolean })[];
 }
 
 /** Whether it pays for a catalog price beyond that time. A list that is cut off may. */
@@ -58,13 +52,14 @@ async function* runningInvoices(
     if (!subscriptionId || !precedesCutOver(paidSeconds(paid), rules) || !runsPast(rules, own.facts, since)) continue;
     const isBilledAhead = lines?.some(({ period }) => period && period.start >= cutOver) ?? false;
     const mayGrant = isBilledAhead || runsPast(rules, own.facts, cutOver + SHORTEST_MONTH_SECONDS - 1);
-    yield { id: own.id, subscriptionId, mayGrant };
+    yield { kind: "invoice", id: own.id, subscriptionId, mayGrant };
   }
 }
 
-export async function planAdoption(context: OperatorContext, perSecond: number, report: Report): Promise<Plan> {
-  const [stripe, rules, now] = [await context.stripe(), await deployedRules(context), context.inbox.now()];
-  const [keys, atSeconds] = [rules.metadataKeys, Math.floor(now / 1000)];
+export async function planAdoption(context: OperatorContext, rate: number, report: Report): Promise<Plan> {
+  const [stripe, start] = [await context.stripe(), await startRehearsal(context)];
+  const { rules } = start;
+  const [keys, atSeconds] = [rules.metadataKeys, Math.floor(context.inbox.now() / 1000)];
   const [statuses, subscribers] = [new Tally(), new Map<string, Subscriber>()];
   // With no status given, Stripe lists all that are not canceled.
   for await (const found of listed(stripe, "subscriptions", (client, page) => client.subscriptions.list(page))) {
@@ -80,30 +75,20 @@ export async function planAdoption(context: OperatorContext, perSecond: number, 
     report(`Listed ${counted(++invoices, "invoice")}`);
   }
 
-  const totals = new ChangeTotals();
-  async function preview({ facts, invoices: own }: Subscriber): Promise<void> {
-    let known: Loaded | undefined;
-    const learn = async (news: readonly Fact[]): Promise<void> => {
-      const effects = await effectsOf(context.table, rules, news, stripe, known, "sync");
-      totals.add(effects);
-      known = effects.records;
-    };
-    if (facts) await learn(facts);
+  const commits: Commit[] = [];
+  await inParallel(subscribers.values(), async ({ facts, invoices: own }) => {
     // Its refunds take several reads to find, so an invoice with no month to come is left out.
     const granting = own.filter(({ mayGrant }) => mayGrant);
-    for (const { id } of granting) await learn((await readNow(stripe, "invoice", id, keys, now)).facts);
-    const books = new Books(known ?? new Map());
-    waiting += granting.filter(({ id }) => books.get("invoice", id)?.waitingFor).length;
+    const after = await withSyncs(facts ? await withFacts(start, facts, "sync") : start, granting);
+    commits.push(...after.commits);
+    waiting += granting.filter(({ id }) => booksOf(after).get("invoice", id)?.waitingFor).length;
     report(`Previewed ${++previewed}`, previewed / subscribers.size);
-  }
-  await pMap(subscribers.values(), preview, { concurrency: PREVIEWS_AT_ONCE });
-
-  const accounts = await totals.previews(context);
+  });
+  const accounts = await previewAccounts(context, commits);
   const [shown, { units, text }] = [shownAs(accounts, context), totalOf(accounts)];
-  const requests = [...subscribers].flatMap(([id, { facts, invoices }]) => [
-    ...(facts ? [["subscription", id] as const] : []),
-    ...invoices.map((invoice) => ["invoice", invoice.id] as const),
-  ]);
+  const objects = [...subscribers].flatMap(([id, { facts, invoices }]): StripeObject[] =>
+    facts ? [{ kind: "subscription", id }, ...invoices] : invoices,
+  );
   const what = `${counted(statuses.total, "subscription")} (${statuses}) and ${counted(invoices, "paid invoice")}`;
   const data = { found: statuses.total, statuses, invoices, units, accounts, results: {}, troubled: [] };
   return {
@@ -121,32 +106,13 @@ export async function planAdoption(context: OperatorContext, perSecond: number, 
     label: `Sync ${statuses.total}`,
     async apply(tell) {
       await recordChange(context, { action: "sync --subscriptions" });
-      const [after, pace] = [new EventFollower(context.table), pacer(perSecond)];
-      const startedAt = context.inbox.now();
-      for (const [done, [kind, id]] of requests.entries()) {
-        await pace();
-        await after.follow(await requestSync(context.inbox, kind, id));
-        tell(`Queued ${done + 1}`, done / requests.length);
-      }
-      await after.finish();
-      const next = (["waiting", "unmatched", "retrying", "dead"] as const)
-        .filter((state) => after.counts.of(state) > 0)
-        .map(
-          (state): NextStep => ({
-            action: "listEvents",
-            type: "paidonce.sync",
-            state,
-            why: `Those that are ${state}:`,
-          }),
-        );
-      const { entries, tables } = await movedBy(context, after, accounts, startedAt);
-      return {
-        ...after.outcome,
-        headline: `Synced ${what}: ${after.counts}.`,
-        tables: [...tables, ...(after.outcome.tables ?? [])],
-        next,
-        data: { ...data, results: after.counts, troubled: after.troubled, entries },
-      };
+      const queue = async ({ kind, id }: StripeObject) => [await requestSync(context.inbox, kind, id)];
+      const ran = await runEvents(context, objects, queue, { rate, accounts, report: tell });
+      const { results } = ran.data;
+      const next = ["waiting", "unmatched", "retrying", "dead"].flatMap((state): NextStep[] =>
+        results.of(state) ? [{ action: "listEvents", type: "paidonce.sync", state, why: `To list the ${state}:` }] : [],
+      );
+      return { ...ran, headline: `Synced ${what}: ${results}.`, next, data: { ...data, ...ran.data } };
     },
   };
 }

@@ -2,23 +2,25 @@ import * as v from "valibot";
 import { getItems, type Table } from "../../aws/table.js";
 import { type EventItem, eventKey, unpacked } from "../../inbox/event-item.js";
 import { dismiss as dismissEvent, isDismissible, replay as replayEvent } from "../../inbox/interventions.js";
-import { firstOf, pacer, Tally } from "../bulk.js";
+import { firstOf, Tally } from "../bulk.js";
 import { change, type Plan, those } from "../change.js";
 import { RATES } from "../choices.js";
 import type { OperatorContext, Report } from "../context.js";
-import { EventFollower } from "../follower.js";
+import { shownAs } from "../correct/preview-accounts.js";
 import { eventFilter, ids, rate } from "../inputs.js";
 import { type EventFilter, lookalikesOf, searchEvents } from "../inspect/search.js";
 import { recordChange, selectionText } from "../journal.js";
-import { movedBy } from "../moved.js";
+import { runEvents } from "../moved.js";
 import { counted, resultOf, timeText } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { filterIn } from "../times.js";
-import { MAX_PREVIEWED, previewReplay } from "./preview-replay.js";
+import { previewReplay } from "./preview-replay.js";
 import { CLEARS_LETTERS, clearDeadLetters } from "./queues.js";
 
 /** A busy subscription has many rightful updates. */
 const MAX_LOOKALIKES = 10;
+/** Each is decided on what the one before has left, so they cannot be done side by side. */
+const MAX_PREVIEWED = 500;
 
 export interface FoundEvent {
   /** Without its payload. */
@@ -69,67 +71,62 @@ const restingStateOf = (event: EventItem): unknown =>
     ? [event.state, event.processedAt, event.replayedAt]
     : undefined;
 
-interface Replaying {
-  readonly detail: string;
-  readonly rate: number;
-  readonly wait: boolean;
-}
-
-async function planReplay(
-  context: OperatorContext,
-  events: Iterable<EventItem> | AsyncIterable<EventItem>,
-  options: Replaying,
-  report: Report,
-): Promise<Plan> {
-  const { table, inbox } = context;
-  const [before, chosen, first] = [new Tally(), new Map<string, unknown>(), [] as EventItem[]];
-  for await (const event of events) {
-    if (chosen.has(event.id)) continue;
-    before.add(resultOf(event));
-    if (first.length < MAX_PREVIEWED) first.push(event);
-    report(`Found ${chosen.set(event.id, restingStateOf(event)).size}`);
-  }
-  const found = { found: chosen.size, before, after: {}, troubled: [] };
-  if (chosen.size === 0) return { headline: "No stored event matches.", data: found };
-  const { accounts, shown } = await previewReplay(context, first, chosen.size, report);
-  const clearsLetters = options.wait && before.of("dead") > 0;
-  const [what, data] = [`${counted(chosen.size, "event")} (${before})`, { ...found, accounts }];
-  return {
-    ...shown,
-    headline: `Would replay ${what}.`,
-    notes: those(
-      ...shown.notes,
-      "A replay uses the deployed configuration. No effect repeats: only what is missing is posted.",
-      clearsLetters && CLEARS_LETTERS,
-    ),
-    data,
-    basis: { ...Object.fromEntries([...chosen].filter(([, state]) => state)), ...shown.basis },
-    again: (tell) => planReplay(context, eventsInTurn(table, [...chosen.keys()]), options, tell),
-    label: `Replay ${counted(chosen.size, "event")}`,
-    async apply(tell) {
-      await recordChange(context, { action: "replay", detail: options.detail });
-      const [after, pace, startedAt] = [new EventFollower(table), pacer(options.rate), inbox.now()];
-      for (const [done, id] of [...chosen.keys()].entries()) {
-        await pace();
-        const event = await replayEvent(inbox, id);
-        if (event && options.wait) await after.follow(id, event);
-        tell(`Queued ${done + 1}`, done / chosen.size);
+export const replay = change(
+  { ids, ...eventFilter, rate: rate(RATES.usual), wait: v.optional(v.boolean(), true) },
+  async (context, { ids, rate, wait, ...input }, report) => {
+    const { table, inbox } = context;
+    const filter = filterIn(context, input);
+    if (ids.length > 0 === Object.values(filter).some((part) => part !== undefined)) {
+      throw new Refusal("usage", "Give either the events' ids or a filter, such as the state dead.");
+    }
+    async function planOf(events: Iterable<EventItem> | AsyncIterable<EventItem>, report: Report): Promise<Plan> {
+      const [before, chosen, first] = [new Tally(), new Map<string, unknown>(), [] as EventItem[]];
+      for await (const event of events) {
+        if (chosen.has(event.id)) continue;
+        before.add(resultOf(event));
+        if (first.length < MAX_PREVIEWED) first.push(event);
+        report(`Found ${chosen.set(event.id, restingStateOf(event)).size}`);
       }
-      tell("Waiting for the results");
-      await after.finish();
-      const { entries, tables } = await movedBy(context, after, options.wait ? accounts : [], startedAt);
-      // A second message for an event that still fails would use up its attempts twice as fast.
-      const haveEnded = clearsLetters && after.counts.of("retrying", "queued") === 0;
+      const found = { found: chosen.size, before, after: {}, troubled: [] };
+      if (chosen.size === 0) return { headline: "No stored event matches.", data: found };
+      const { accounts, known } = await previewReplay(context, first, report);
+      const [shown, unknown] = [shownAs(accounts, context), chosen.size - known];
+      const why = chosen.size > MAX_PREVIEWED ? `a preview takes ${MAX_PREVIEWED}` : "what would happen cannot be told";
+      const clearsLetters = wait && before.of("dead") > 0;
+      const what = `${counted(chosen.size, "event")} (${before})`;
       return {
-        ...after.outcome,
-        ...(haveEnded && (await clearDeadLetters(context, tell))),
-        headline: options.wait ? `Replayed ${what}. Now: ${after.counts}.` : `Queued ${what}.`,
-        tables: [...tables, ...(after.outcome.tables ?? [])],
-        data: { ...data, after: after.counts, troubled: after.troubled, entries },
+        ...shown,
+        headline: `Would replay ${what}.`,
+        notes: those(
+          ...(unknown > 0 && accounts.length === 0 ? [] : shown.notes),
+          unknown > 0 && `The balances leave out ${counted(unknown, "event")}: ${why}.`,
+          "A replay uses the deployed configuration. No effect repeats: only what is missing is posted.",
+          clearsLetters && CLEARS_LETTERS,
+        ),
+        data: { ...found, accounts },
+        basis: { ...Object.fromEntries([...chosen].filter(([, state]) => state)), ...shown.basis },
+        again: (tell) => planOf(eventsInTurn(table, [...chosen.keys()]), tell),
+        label: `Replay ${counted(chosen.size, "event")}`,
+        async apply(tell) {
+          await recordChange(context, { action: "replay", detail: selectionText(ids.length > 0 ? ids : filter) });
+          const queue = async (id: string) => [await replayEvent(inbox, id)].filter(() => wait);
+          const options = { rate, accounts: wait ? accounts : [], report: tell };
+          const ran = await runEvents(context, [...chosen.keys()], queue, options);
+          const { results: after, ...rest } = ran.data;
+          // A second message for an event that still fails would use up its attempts twice as fast.
+          const haveEnded = clearsLetters && after.of("retrying", "queued") === 0;
+          return {
+            ...ran,
+            ...(haveEnded && (await clearDeadLetters(context, tell))),
+            headline: wait ? `Replayed ${what}. Now: ${after}.` : `Queued ${what}.`,
+            data: { ...found, accounts, after, ...rest },
+          };
+        },
       };
-    },
-  };
-}
+    }
+    return planOf(ids.length > 0 ? await eventsWith(table, ids) : searchEvents(table, filter), report);
+  },
+);
 
 /** In the order given, and never all their payloads at once. */
 async function* eventsInTurn(table: Table, ids: readonly string[]): AsyncGenerator<EventItem> {
@@ -139,18 +136,6 @@ async function* eventsInTurn(table: Table, ids: readonly string[]): AsyncGenerat
     yield* batch.flatMap((id) => events.get(id) ?? []);
   }
 }
-
-export const replay = change(
-  { ids, ...eventFilter, rate: rate(RATES.usual), wait: v.optional(v.boolean(), true) },
-  async (context, { ids, rate, wait, ...input }, report) => {
-    const filter = filterIn(context, input);
-    if (ids.length > 0 === Object.values(filter).some((part) => part !== undefined)) {
-      throw new Refusal("usage", "Give either the events' ids or a filter, such as the state dead.");
-    }
-    const events = ids.length > 0 ? await eventsWith(context.table, ids) : searchEvents(context.table, filter);
-    return planReplay(context, events, { detail: selectionText(ids.length > 0 ? ids : filter), rate, wait }, report);
-  },
-);
 
 /** By id alone: each may be somebody's payment, so each deserves a look first. */
 export const dismiss = change({ ids }, async (context, { ids }) => {

@@ -1,23 +1,36 @@
 import * as v from "valibot";
+import { readDeployment } from "../../aws/deployment.js";
+import { paidSeconds, stands } from "../../billing/purchase.js";
+import type { Records } from "../../billing/records.js";
+import { billedHereSince } from "../../billing/subscriptions/unpaid.js";
+import { consult } from "../../ledger/records.js";
 import { type CallStripe, StripeKeyError, StripeNotFoundError } from "../../stripe/client.js";
-import type { ObjectKind } from "../../stripe/facts.js";
 import { readNow } from "../../stripe/read-now.js";
-import { change, type Plan } from "../change.js";
+import { ifPermitted } from "../../stripe/reads.js";
+import { change, type Plan, those } from "../change.js";
 import { RATES } from "../choices.js";
 import type { OperatorContext } from "../context.js";
-import { previewFacts, previewSyncs } from "../correct/preview.js";
-import { shownAs } from "../correct/preview-accounts.js";
+import {
+  booksOf,
+  type Rehearsal,
+  type StripeObject,
+  startRehearsal,
+  withFacts,
+  withSyncs,
+} from "../correct/preview.js";
+import { previewAccounts, shownAs } from "../correct/preview-accounts.js";
 import { flag, id, rate } from "../inputs.js";
 import { KNOWN_PREFIXES, kindOf } from "../inspect/trail/related.js";
 import { recordChange } from "../journal.js";
 import { followRequest } from "../moved.js";
+import { some, timeFor } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { requestSync } from "../requests.js";
-import { deployedRules } from "../rules.js";
 import { planAdoption } from "./adopt.js";
-import { missedInvoices } from "./missed-invoices.js";
 
 // Catching up with Stripe from its objects, and not from its events.
+
+const MAX_INVOICES_LISTED = 24;
 
 /** A Checkout payment's product and account are on its Session, and reading that brings the payment too. */
 export async function sessionOf(stripe: CallStripe, payment_intent: string): Promise<{ id: string } | undefined> {
@@ -36,62 +49,108 @@ export async function sessionOf(stripe: CallStripe, payment_intent: string): Pro
 /** Returns the id of the event, for `followRequest`. `action` is the command that the journal names. */
 export async function applySync(
   context: OperatorContext,
-  { kind, id }: { readonly kind: ObjectKind; readonly id: string },
+  { kind, id }: StripeObject,
   action = "sync",
 ): Promise<string> {
   await recordChange(context, { action, objectId: id });
   return requestSync(context.inbox, kind, id);
 }
 
-/** It is read here as the consumer will read it. A request for no object would fail until it was dead. */
-async function planOne(context: OperatorContext, given: string): Promise<Plan> {
-  const givenKind = kindOf(given);
-  if (!givenKind) {
-    throw new Refusal("usage", `Cannot tell what ${given} is. The id must start with ${KNOWN_PREFIXES}.`);
+/** Since when, in seconds, sales or this subscription's invoices are this deployment's to grant. */
+async function inChargeSince({ context: { table }, rules }: Rehearsal, subscriptionId?: string): Promise<number> {
+  const record = subscriptionId
+    ? await consult(table, (books) => books.get("subscription", subscriptionId))
+    : undefined;
+  return billedHereSince(record, rules, (await readDeployment(table))?.installedAt ?? Date.now());
+}
+
+/** A subscription's latest paid invoices that are not recorded as paid, oldest first. `notes` say what is left out. */
+async function missedInvoices(
+  start: Rehearsal,
+  stripe: CallStripe,
+  subscription: string,
+): Promise<{ ids: string[]; notes: string[] }> {
+  const page = await ifPermitted(
+    stripe(`list the invoices of ${subscription}`, (client) =>
+      client.invoices.list({ subscription, status: "paid", limit: MAX_INVOICES_LISTED }),
+    ),
+  );
+  const missed = await consult(start.context.table, (books) =>
+    (page?.data ?? []).filter(({ id }) => !books.get("invoice", id)?.facts.paid),
+  );
+  const since = await inChargeSince(start, subscription);
+  const older = missed.filter(({ status_transitions, created }) => (status_transitions?.paid_at ?? created) < since);
+  const ids = missed.flatMap((each) => (older.includes(each) ? [] : each.id)).reverse();
+  const notes = those(
+    !page && "The API key may not read invoices, so none is looked for.",
+    ids.length > 0 && `These paid invoices had not arrived: ${some(ids)}.`,
+    older.length > 0 &&
+      `A previous system may have granted ${some(older.map(({ id }) => id))}. Sync each by its own id if it has not.`,
+    page?.has_more && `Only its latest ${MAX_INVOICES_LISTED} paid invoices are looked at.`,
+  );
+  return { ids, notes };
+}
+
+/** With no `grantsFrom`, nothing else keeps a previous system's sale from being granted a second time. */
+async function refuseEarlierSales(after: Rehearsal): Promise<void> {
+  const { context, rules, records } = after;
+  if (rules.grantsFromSeconds !== undefined) return;
+  // One that waits grants as soon as it learns what it lacks.
+  const isOwed = (record?: Records["payment" | "invoice"]): boolean => stands(record?.grant) || !!record?.waitingFor;
+  for (const { kind, id } of records.values()) {
+    if (kind !== "payment" && kind !== "invoice") continue;
+    const record = booksOf(after).get(kind, id);
+    if (!record?.facts.paid || !isOwed(record)) continue;
+    const paidAt = paidSeconds(record.facts.paid);
+    const since = await inChargeSince(after, booksOf(after).get("invoice", id)?.facts.subscriptionId);
+    if (paidAt >= Math.floor(since) || isOwed(await consult(context.table, (books) => books.get(kind, id)))) continue;
+    const message = `${id} was paid at ${timeFor(context, paidAt * 1000)}, before this deployment's first use.`;
+    const advice = "Set grantsFrom to record a previous system's sales and grant nothing for them.";
+    throw new Refusal("usage", `${message} ${advice}`, { override: "nothing has served this one" });
   }
-  const stripe = await context.stripe();
-  const { metadataKeys } = await deployedRules(context);
-  const read = async () => {
-    const session = givenKind === "payment_intent" ? await sessionOf(stripe, given) : undefined;
-    const [kind, id] = session ? (["checkout.session", session.id] as const) : [givenKind, given];
-    return { kind, id, ...(await readNow(stripe, kind, id, metadataKeys, Date.now())) };
-  };
-  const { kind, id, object, facts } = await read().catch((error) => {
+}
+
+/** It is read here as the consumer will read it. A request for no object would fail until it was dead. */
+async function planOne(context: OperatorContext, given: string, force: boolean): Promise<Plan> {
+  const givenKind = kindOf(given);
+  if (!givenKind) throw new Refusal("usage", `Cannot tell what ${given} is. The id must start with ${KNOWN_PREFIXES}.`);
+  const [stripe, start] = [await context.stripe(), await startRehearsal(context)];
+  const notFound = (error: unknown): never => {
     throw error instanceof StripeNotFoundError ? new Refusal("not_found", error.message) : error;
-  });
+  };
+  const session = givenKind === "payment_intent" ? await sessionOf(stripe, given).catch(notFound) : undefined;
+  const [kind, id] = session ? (["checkout.session", session.id] as const) : [givenKind, given];
+  const { object, facts } = await readNow(stripe, kind, id, start.rules.metadataKeys, Date.now()).catch(notFound);
   if (kind === "checkout.session" && (object as { status?: unknown }).status === "open") {
     throw new Refusal("problems", `The buyer has not completed ${id}, so there is nothing to apply.`);
   }
-  const missed = kind === "subscription" ? await missedInvoices(context, id) : { ids: [], notes: [] };
+  const missed = kind === "subscription" ? await missedInvoices(start, stripe, id) : { ids: [], notes: [] };
   const invoices = missed.ids.map((each) => ({ kind: "invoice", id: each }) as const);
-  const accounts = await (invoices.length > 0
-    ? previewSyncs(context, [{ kind, id }, ...invoices])
-    : previewFacts(context, facts, "sync"));
+  const after = await withSyncs(await withFacts(start, facts, "sync"), invoices);
+  if (!force) await refuseEarlierSales(after);
+  const accounts = await previewAccounts(context, after.commits);
   const shown = shownAs(accounts, context);
+  const once = "Only a difference from what is recorded here is posted, so nothing is granted twice.";
   return {
     ...shown,
     headline: `Would sync the ${kind} ${id}.`,
-    notes: [
-      ...missed.notes,
-      ...shown.notes,
-      "Only a difference from what is recorded here is posted, so nothing is granted twice.",
-    ],
+    notes: [...missed.notes, ...shown.notes, once],
     data: { kind, id, invoiceIds: missed.ids, accounts },
     basis: { ...shown.basis, invoiceIds: missed.ids },
     label: "Sync",
     async apply(report) {
       const eventId = await applySync(context, { kind, id });
-      const alongside = await Promise.all(missed.ids.map((each) => requestSync(context.inbox, "invoice", each)));
-      return followRequest(context, eventId, { done: `Synced the ${kind} ${id}.`, accounts, alongside }, report);
+      const others = await Promise.all(missed.ids.map((each) => requestSync(context.inbox, "invoice", each)));
+      return followRequest(context, [eventId, ...others], { done: `Synced the ${kind} ${id}.`, accounts }, report);
     },
   };
 }
 
 export const sync = change(
-  { id: v.optional(id), subscriptions: flag, rate: rate(RATES.sync) },
-  async (context, { id, subscriptions, rate }, report) => {
+  { id: v.optional(id), subscriptions: flag, force: flag, rate: rate(RATES.sync) },
+  async (context, { id, subscriptions, force, rate }, report) => {
     if ((id === undefined) !== subscriptions)
       throw new Refusal("usage", "Give either an object's id or --subscriptions.");
-    return id === undefined ? planAdoption(context, rate, report) : planOne(context, id);
+    return id === undefined ? planAdoption(context, rate, report) : planOne(context, id, force);
   },
 );

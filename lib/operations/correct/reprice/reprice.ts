@@ -1,38 +1,33 @@
-import pMap from "p-map";
-import { Books, type Loaded } from "../../../billing/books.js";
 import type { Fact } from "../../../billing/facts.js";
 import { same } from "../../../billing/merge.js";
 import { paidSeconds, stands } from "../../../billing/purchase.js";
 import type { CatalogEntry } from "../../../config/types.js";
-import { type EventItem, unpacked } from "../../../inbox/event-item.js";
+import { unpacked } from "../../../inbox/event-item.js";
 import { replay } from "../../../inbox/interventions.js";
 import { PREFIXES } from "../../../ledger/keys.js";
 import { consult } from "../../../ledger/records.js";
 import { StripeNotFoundError } from "../../../stripe/client.js";
 import { factsOf } from "../../../stripe/facts.js";
-import type { DeployedRules } from "../../../sweeper/deployed-rules.js";
-import { groupedBy, pacer } from "../../bulk.js";
-import { type NextStep, type OperatorContext, type Report, stripeIfAny } from "../../context.js";
-import { EventFollower } from "../../follower.js";
-import { type EventFilter, searchEvents } from "../../inspect/search.js";
+import { groupedBy, inParallel } from "../../bulk.js";
+import type { OperatorContext, Report } from "../../context.js";
+import { searchEvents } from "../../inspect/search.js";
 import { recordChange } from "../../journal.js";
-import { counted, some } from "../../phrases.js";
+import { type Ran, runEvents } from "../../moved.js";
+import { type Span, some } from "../../phrases.js";
 import { Refusal } from "../../refusal.js";
 import { requestCorrection } from "../../requests.js";
-import { deployedRules } from "../../rules.js";
 import { type HolderRecord, holderIn, scanByPrefix } from "../../scan.js";
 import { holderOf } from "../holder.js";
-import { ChangeTotals, effectsOf } from "../preview.js";
-import { totalOf } from "../preview-accounts.js";
+import { booksOf, type Rehearsal, startRehearsal, withFacts } from "../preview.js";
+import { type AccountPreview, type Commit, previewAccounts, totalOf } from "../preview-accounts.js";
+import type { Sale } from "./eras.js";
 
 // Only purchases whose grant would change are asked to. So a run that was stopped, or that is made twice, does the rest.
-
-const PREVIEWS_AT_ONCE = 8;
 
 type Candidate = Exclude<HolderRecord, { kind: "subscription" }>;
 
 /** The times are those at which the purchases were paid. */
-export interface RepriceQuery extends Pick<EventFilter, "sinceMs" | "untilMs"> {
+interface RepriceQuery extends Span {
   readonly sku: string;
   /** Only this purchase, by any of its ids. */
   readonly purchase?: string;
@@ -40,11 +35,33 @@ export interface RepriceQuery extends Pick<EventFilter, "sinceMs" | "untilMs"> {
   readonly oldProrations?: boolean;
 }
 
-export interface Repricing extends Pick<Candidate, "kind" | "id"> {
+interface Repricing extends Pick<Candidate, "kind" | "id"> {
   /** Of its last repricing, which a new one must pass even from a machine whose clock is behind. */
   readonly lastStamp: number;
   /** With no API key, the stored event that brings an old invoice's lines. */
   readonly replayId?: string;
+}
+
+interface RepricePlan {
+  readonly sku: string;
+  /** As deployed. */
+  readonly product: CatalogEntry;
+  readonly found: number;
+  /** Those that were found, but for any that an earlier run has brought up to date. */
+  readonly sales: Sale[];
+  readonly purchases: Repricing[];
+  readonly accounts: AccountPreview[];
+  /** The sum of the changes, by unit. */
+  readonly units: Readonly<Record<string, number>>;
+  /** Old invoices with prorations that were not asked for. */
+  readonly oldProrations: number;
+  /** Purchases whose credits get another expiry, or lose theirs. */
+  readonly redated: number;
+  /** Those of the purchases that are void, and get only the terms. */
+  readonly voided: number;
+  /** Those whose lines can be had neither from Stripe nor, with no key, from a stored event. */
+  readonly unreadable: string[];
+  readonly hasKey: boolean;
 }
 
 function isOf({ kind, record }: Candidate, { sku, prices, products }: CatalogEntry): boolean {
@@ -53,20 +70,26 @@ function isOf({ kind, record }: Candidate, { sku, prices, products }: CatalogEnt
   return lines.some(({ price, product }) => prices.includes(price) || products.includes(product ?? ""));
 }
 
-const hasProrations = ({ kind, record }: Candidate): boolean =>
-  kind === "invoice" && (record.facts.lines ?? []).some(({ proration }) => proration);
+const paidMsOf = ({ record: { facts } }: Candidate): number => (facts.paid ? paidSeconds(facts.paid) * 1000 : -1);
 
-async function* candidates(
+async function candidates(
   { table }: OperatorContext,
-  only?: Pick<Candidate, "kind" | "id">,
-): AsyncGenerator<Candidate[]> {
-  if (only) {
-    const record = await consult(table, (books) => books.get(only.kind, only.id));
-    yield [{ kind: only.kind, id: only.id, record } as Candidate];
-    return;
+  query: RepriceQuery,
+  product: CatalogEntry,
+): Promise<Candidate[]> {
+  const { purchase, sinceMs = 0, untilMs = Infinity } = query;
+  const matches = (each: Candidate): boolean =>
+    paidMsOf(each) >= sinceMs && paidMsOf(each) < untilMs && isOf(each, product);
+  if (purchase !== undefined) {
+    const { kind, id } = await holderOf(table, purchase);
+    if (kind === "subscription") throw new Refusal("not_found", `${id} is a subscription. Give one of its invoices.`);
+    return [{ kind, id, record: await consult(table, (books) => books.get(kind, id)) } as Candidate].filter(matches);
   }
-  for await (const page of scanByPrefix(table, PREFIXES.purchases))
-    yield page.flatMap((item) => holderIn(item) ?? []) as Candidate[];
+  const found: Candidate[] = [];
+  for await (const page of scanByPrefix(table, PREFIXES.purchases)) {
+    found.push(...(page.flatMap((item) => holderIn(item) ?? []) as Candidate[]).filter(matches));
+  }
+  return found;
 }
 
 function factFor({ inbox }: OperatorContext, { kind, id, lastStamp }: Repricing, sku: string): Fact {
@@ -75,132 +98,95 @@ function factFor({ inbox }: OperatorContext, { kind, id, lastStamp }: Repricing,
 
 /** An old invoice's record lacks its lines' signs and periods. With no API key, only its stored event has them. */
 async function storedLines(
-  { table }: OperatorContext,
-  { metadataKeys: keys }: DeployedRules,
+  { context, rules: { metadataKeys: keys } }: Rehearsal,
   id: string,
 ): Promise<{ facts: Fact[]; replayId?: string } | undefined> {
-  for await (const event of searchEvents(table, { objectId: id, type: "invoice.paid" })) {
+  for await (const event of searchEvents(context.table, { objectId: id, type: "invoice.paid" })) {
     const { object, createdSeconds: atSeconds, isReadLater } = unpacked(event);
     if (object) return { facts: factsOf(object, { keys, atSeconds, event, isReadLater }), replayId: event.id };
   }
   return undefined;
 }
 
-export type RepricePlan = Awaited<ReturnType<typeof planReprice>>;
-
 /** Scans the table, and works out each purchase's new grant. It changes nothing. */
-export async function planReprice(context: OperatorContext, query: RepriceQuery, report?: Report) {
-  const { sku, sinceMs = 0, untilMs = Infinity } = query;
-  const rules = await deployedRules(context);
-  const product = rules.catalog.bySku.get(sku);
+export async function planReprice(
+  context: OperatorContext,
+  query: RepriceQuery,
+  report?: Report,
+): Promise<RepricePlan> {
+  const { sku } = query;
+  const start = await startRehearsal(context);
+  const product = start.rules.catalog.bySku.get(sku);
   if (!product) {
-    const message = `The deployed catalog has no sku ${sku}. It has ${some(rules.catalog.bySku.keys())}.`;
+    const message = `The deployed catalog has no sku ${sku}. It has ${some(start.rules.catalog.bySku.keys())}.`;
     throw new Refusal("not_found", message, { field: "sku" });
   }
-  const only = query.purchase === undefined ? undefined : await holderOf(context.table, query.purchase);
-  if (only && !only.purchase) throw new Refusal("not_found", `${only.id} is a subscription. Give one of its invoices.`);
-  const stripe = await stripeIfAny(context);
+  const [sales, purchases, unreadable, commits] = [[] as Sale[], [] as Repricing[], [] as string[], [] as Commit[]];
+  const counts = { found: 0, oldProrations: 0, redated: 0, voided: 0 };
 
-  const [totals, purchases, unreadable] = [new ChangeTotals(), [] as Repricing[], [] as string[]];
-  let [found, oldProrations, redated, voided] = [0, 0, 0, 0];
-  const preview = async (candidate: Candidate, soFar: { records?: Loaded }): Promise<unknown> => {
+  /** Nothing unless the purchase would change. */
+  const tryOn = async (before: Rehearsal, candidate: Candidate): Promise<Rehearsal | undefined> => {
     const { kind, id, record } = candidate;
     const isOld = kind === "invoice" && record.pinned;
-    if (isOld && hasProrations(candidate) && !query.oldProrations) return oldProrations++;
-    const needsLines = isOld && !stripe && (hasProrations(candidate) || product.every || product.expires);
-    const lines = needsLines ? await storedLines(context, rules, id) : { facts: [] };
-    if (!lines) return unreadable.push(id);
-    const repricing = { kind, id, lastStamp: record.facts.repriced?.find((each) => each.id === sku)?.stamp ?? 0 };
-    const effects = await effectsOf(
-      context.table,
-      rules,
-      [factFor(context, repricing, sku), ...lines.facts],
-      stripe,
-      soFar.records,
-    ).catch((error) => {
-      if (error instanceof StripeNotFoundError) return undefined;
-      throw error;
-    });
-    if (!effects) return unreadable.push(id);
-    const [before, after] = [soFar.records, effects.records].map(
-      (records) => (new Books(records ?? new Map()).get(kind, id) ?? record).grant,
-    );
-    if (same(before, after)) return undefined;
-    soFar.records = effects.records;
-    totals.add(effects);
-    if (!stands(after)) voided++;
-    const grants = effects.commits.flatMap(({ entries }) => entries.flatMap((entry) => entry.grants ?? []));
-    if (grants.some(({ was, expiresAt }) => was && was.expiresAt !== expiresAt)) redated++;
-    return purchases.push({ ...repricing, replayId: lines.replayId });
-  };
-  const chosen: Candidate[] = [];
-  for await (const page of candidates(context, only as Pick<Candidate, "kind" | "id"> | undefined)) {
-    for (const each of page) {
-      const { paid } = each.record.facts;
-      const paidMs = paid ? paidSeconds(paid) * 1000 : Number.NaN;
-      if (paidMs >= sinceMs && paidMs < untilMs && isOf(each, product)) chosen.push(each);
+    const hasOldProrations = isOld && record.facts.lines?.some(({ proration }) => proration);
+    if (hasOldProrations && !query.oldProrations) {
+      counts.oldProrations++;
+      return undefined;
     }
-  }
+    const needsLines = isOld && !start.stripe && (hasOldProrations || product.every || product.expires);
+    const lines = needsLines ? await storedLines(start, id) : { facts: [] };
+    const repricing = { kind, id, lastStamp: record.facts.repriced?.find((each) => each.id === sku)?.stamp ?? 0 };
+    const after =
+      lines &&
+      (await withFacts({ ...before, commits: [] }, [factFor(context, repricing, sku), ...lines.facts]).catch((error) =>
+        error instanceof StripeNotFoundError ? undefined : Promise.reject(error),
+      ));
+    if (!after) {
+      unreadable.push(id);
+      return undefined;
+    }
+    const [was, is] = [before, after].map((each) => (booksOf(each).get(kind, id) ?? record).grant);
+    const sold = record.grant?.terms.find((each) => each.sku === sku);
+    const [terms, wouldChange] = [sold && { ...sold, price: undefined, interval: undefined }, !same(was, is)];
+    if (wouldChange || !repricing.lastStamp) sales.push({ paidMs: paidMsOf(candidate), terms, wouldChange });
+    if (!wouldChange) return undefined;
+    const grants = after.commits.flatMap(({ entries }) => entries.flatMap((entry) => entry.grants ?? []));
+    if (grants.some((each) => each.was && each.was.expiresAt !== each.expiresAt)) counts.redated++;
+    if (!stands(is)) counts.voided++;
+    purchases.push({ ...repricing, replayId: lines.replayId });
+    commits.push(...after.commits);
+    return after;
+  };
   // A subscription's invoices take from each other's grants, so each is worked out on what the one before has left.
   const together = groupedBy(
-    chosen,
+    await candidates(context, query, product),
     ({ kind, id, record }) => (kind === "invoice" && record.facts.subscriptionId) || id,
   );
-  const previewAll = async (group: readonly Candidate[]): Promise<void> => {
-    const soFar = {};
+  await inParallel(together.values(), async (group) => {
+    let soFar = start;
     for (const candidate of group) {
-      await preview(candidate, soFar);
-      found++;
-      report?.(`Found ${found}`);
+      soFar = (await tryOn(soFar, candidate)) ?? soFar;
+      counts.found++;
+      report?.(`Found ${counts.found}`);
     }
-  };
-  await pMap(together.values(), previewAll, { concurrency: PREVIEWS_AT_ONCE });
-  const left = `Left ${counted(unreadable.length, "purchase")} alone`;
-  const stepFor = (id: string): NextStep =>
-    stripe
-      ? { action: "show", id, why: `${left} that Stripe does not know. The first:` }
-      : { action: "storeKey", why: `${left} whose stored event is gone. To read from Stripe:` };
-  const next = unreadable.slice(0, 1).map(stepFor);
-  const accounts = await totals.previews(context);
-  return {
-    sku,
-    /** As deployed. */
-    product,
-    found,
-    purchases,
-    /** The sum of the changes, by unit. */
-    units: totalOf(accounts).units,
-    accounts,
-    /** Old invoices with prorations that were not asked for. */
-    oldProrations,
-    /** Purchases whose credits get another expiry, or lose theirs. */
-    redated,
-    /** Those of the purchases that are void, and get only the terms. */
-    voided,
-    /** Those whose lines can be had neither from Stripe nor from a stored event. */
-    unreadable,
-    next,
-  };
+  });
+  const accounts = await previewAccounts(context, commits);
+  const { units } = totalOf(accounts);
+  return { sku, product, ...counts, sales, purchases, accounts, units, unreadable, hasKey: Boolean(start.stripe) };
 }
 
 /** Asks for each purchase of the plan to be granted again, and waits for the results. */
-export async function applyReprice(
+export function applyReprice(
   context: OperatorContext,
-  { sku, purchases }: Pick<RepricePlan, "sku" | "purchases">,
+  { sku, purchases, accounts }: RepricePlan,
   { rate, reason }: { readonly rate: number; readonly reason?: string },
   report?: Report,
-): Promise<EventFollower> {
-  const { table, inbox } = context;
-  const [after, pace] = [new EventFollower(table), pacer(rate)];
-  for (const [done, purchase] of purchases.entries()) {
-    const { id, replayId } = purchase;
-    await pace();
-    await recordChange(context, { action: "reprice", objectId: id, detail: `sku ${sku}`, reason });
-    await after.follow(await requestCorrection(inbox, "reprice", factFor(context, purchase, sku)));
-    const replayed: EventItem | undefined = replayId ? await replay(inbox, replayId) : undefined;
-    if (replayed) await after.follow(replayed.id, replayed);
-    report?.(`Queued ${done + 1} of ${purchases.length}`, done / purchases.length);
-  }
-  await after.finish();
-  return after;
+): Promise<Ran> {
+  const { inbox } = context;
+  const queue = async (purchase: Repricing) => {
+    await recordChange(context, { action: "reprice", objectId: purchase.id, detail: `sku ${sku}`, reason });
+    const eventId = await requestCorrection(inbox, "reprice", factFor(context, purchase, sku));
+    return [eventId, purchase.replayId && (await replay(inbox, purchase.replayId))];
+  };
+  return runEvents(context, purchases, queue, { rate, accounts, report });
 }
