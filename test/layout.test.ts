@@ -4,7 +4,6 @@ import { describe, expect, it } from "vitest";
 
 const ROOT = join(import.meta.dirname, "..");
 const ORDER = [
-  "client",
   "config",
   "credits",
   "billing",
@@ -20,6 +19,7 @@ const ORDER = [
   "selling",
   "operations",
   "api",
+  "client",
   "deployment",
   "infra",
   "local",
@@ -87,8 +87,7 @@ describe("the layout", () => {
   it("lets a folder import only the folders before it", () => {
     const allowed = ({ file, target }) => ORDER.slice(0, ORDER.indexOf(folderOf(file)) + 1).includes(folderOf(target));
     const upwards = edges(sources("lib")).filter((edge) => isOurs(edge.target) && !allowed(edge));
-    // The client takes the types of answers and of notifications. Its own test shows that no code comes with them.
-    expect(upwards.map(({ file }) => file)).toEqual(["lib/client/views.ts", "lib/client/views.ts"]);
+    expect(upwards).toEqual([]);
   });
 
   it("has no circle of imports, of values or of types", () => {

@@ -32,18 +32,11 @@ function checkPrice({ amount, source, priceMinor, currency }: Asked): void {
 }
 
 async function accountView({ table, now, settings }: Api, id: string): Promise<AccountView> {
-  const account = await readAccount(table, id, now(), settings);
-  const { balances, sources, held, expiring, entitlements, limits, passes, subscriptions } = account;
+  const { formerIds, isKnown, gifts, entryCount, ...shown } = await readAccount(table, id, now(), settings);
   return {
-    id: account.id,
-    balances,
-    sources,
-    held,
-    expiring: expiring.map((lot) => ({ ...lot, expiresAt: iso(lot.expiresAt) })),
-    entitlements,
-    limits,
-    passes: passes.map(({ sku, until }) => ({ sku, until: iso(until) })),
-    subscriptions,
+    ...shown,
+    expiring: shown.expiring.map((lot) => ({ ...lot, expiresAt: iso(lot.expiresAt) })),
+    passes: shown.passes.map(({ sku, until }) => ({ sku, until: iso(until) })),
   };
 }
 
@@ -60,7 +53,6 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
   route("GET", "/v1/accounts/-", {
     name: "getAccount",
     summary: "Read balances, entitlements and subscriptions. An unknown account is empty",
-    params: { id: userId },
     answer: "AccountView",
     handle: (api, { params }) => accountView(api, params.id),
   }),
@@ -69,7 +61,6 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
     name: "listEntries",
     summary: "Read a page of the account's ledger",
     params: {
-      id: userId,
       limit: v.optional(v.pipe(v.string(), v.transform(Number), wholeNumber(1, MAX_PAGE_SIZE))),
       cursor: v.optional(v.pipe(v.string(), v.regex(PLACE, "the `next` of the page before"))),
       unit: v.optional(name),
@@ -90,7 +81,6 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
   route("POST", "/v1/accounts/-/adjust", {
     name: "adjust",
     summary: "Add or remove credits",
-    params: { id: userId },
     body: fields({
       unit: name,
       amount: v.pipe(wholeNumber(-MAX_AMOUNT, MAX_AMOUNT), v.notValue(0, "an amount other than zero")),
@@ -106,14 +96,13 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
     async handle(api, call) {
       const asked = { ...call.body, kind: "adjust" } as const;
       checkPrice(asked);
-      return entryView(await post(api, call, asked));
+      return post(api, call, asked);
     },
   }),
 
   route("POST", "/v1/accounts/-/merge", {
     name: "mergeAccount",
     summary: "Move all that the account has to another, which its id then stands for. This cannot be undone",
-    params: { id: userId },
     body: fields({ into: userId, by: operator }),
     answer: "AccountView",
     errors: ["merged_elsewhere"],
@@ -121,10 +110,8 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
       const result = await mergeAccounts(api.table, account, into, api.now(), { by });
       if (result.outcome === "invalid") throw invalid(result.problem);
       if (result.outcome === "merged_elsewhere") {
-        throw new RequestError(
-          "merged_elsewhere",
-          "The account has been merged into another, and that cannot be undone.",
-        );
+        const message = "The account has been merged into another, and that cannot be undone.";
+        throw new RequestError("merged_elsewhere", message);
       }
       if (result.outcome === "repeat") markRepeat();
       return accountView(api, result.into);
@@ -134,7 +121,7 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
   route("PUT", "/v1/accounts/-/customers/{customer}", {
     name: "linkCustomer",
     summary: "Link a Stripe customer to the account",
-    params: { id: userId, customer: customerId },
+    params: { customer: customerId },
     answer: "LinkView",
     errors: ["links_unused"],
     handle: (api, { params }) => setLink(api, params.id, params.customer, true),
@@ -143,7 +130,7 @@ export const ACCOUNT_ROUTES: readonly Route[] = [
   route("DELETE", "/v1/accounts/-/customers/{customer}", {
     name: "unlinkCustomer",
     summary: "Unlink a Stripe customer from the account",
-    params: { id: userId, customer: customerId },
+    params: { customer: customerId },
     answer: "LinkView",
     errors: ["links_unused"],
     handle: (api, { params }) => setLink(api, params.id, params.customer, false),

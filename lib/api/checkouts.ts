@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { fields, optional, text, userId } from "../config/checks.js";
+import { fields, optional, text } from "../config/checks.js";
 import { RequestError } from "../config/request-error.js";
 import { anObject, checkoutBody } from "../selling/checkout-body.js";
 import { openPortal } from "../selling/customers.js";
@@ -86,7 +86,6 @@ export const CHECKOUT_ROUTES: readonly Route[] = [
   route("POST", "/v1/accounts/-/portal", {
     name: "openPortal",
     summary: "Open Stripe's customer portal for the account",
-    params: { id: userId },
     body: fields({ returnUrl: optional(text(2000)), session: v.nullish(anObject, {}) }),
     answer: "PortalView",
     errors: ["no_customer", "stripe_refused", ...OF_STRIPE],

@@ -1,9 +1,7 @@
 import type { WaitingFor } from "../billing/records.js";
-import { userId } from "../config/checks.js";
-import { RequestError } from "../config/request-error.js";
 import { type EventItem, readEvent } from "../inbox/event-item.js";
 import type { EventView } from "./answers.js";
-import { iso, type Route, route } from "./route.js";
+import { found, iso, isoOrNull, type Route, route } from "./route.js";
 
 const ADVICE: Readonly<Record<WaitingFor, string>> = {
   // Not "edit its metadata": Stripe sends no event when a payment's or a Session's is changed.
@@ -38,7 +36,7 @@ export function eventView(event: EventItem): EventView {
       ? { class: failure.errorClass, message: failure.errorMessage, detail: failure.errorDetail, at: iso(failure.at) }
       : null,
     receivedAt: iso(event.receivedAt),
-    processedAt: processedAt === undefined ? null : iso(processedAt),
+    processedAt: isoOrNull(processedAt),
   };
 }
 
@@ -46,13 +44,11 @@ export const EVENT_ROUTES: readonly Route[] = [
   route("GET", "/v1/events/{id}", {
     name: "getEvent",
     summary: "Read what became of a Stripe event",
-    params: { id: userId },
     answer: "EventView",
     errors: ["not_found"],
     async handle({ table }, { params }) {
       const event = await readEvent(table, params.id);
-      if (event) return eventView(event);
-      throw new RequestError("not_found", "No event with this id is stored. It has not arrived, or it has expired.");
+      return eventView(found(event, "No event with this id is stored. It has not arrived, or it has expired."));
     },
   }),
 ];

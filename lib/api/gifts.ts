@@ -1,38 +1,32 @@
 import * as v from "valibot";
-import { fields, instantMs, name, userId } from "../config/checks.js";
+import { fields, instantMs, name, optional } from "../config/checks.js";
 import { invalid } from "../config/request-error.js";
-import { type GiftResult, giveEntitlement, takeEntitlementBack } from "../ledger/gifts.js";
-import type { GiftView } from "./answers.js";
+import { giveEntitlement, takeEntitlementBack } from "../ledger/gifts.js";
 import { operator } from "./posting.js";
-import { iso, type Route, route } from "./route.js";
-
-function viewOf(result: GiftResult, view: GiftView): GiftView {
-  if (result.outcome === "invalid") throw invalid(result.problem);
-  return view;
-}
+import { isoOrNull, type Route, route } from "./route.js";
 
 export const GIFT_ROUTES: readonly Route[] = [
   route("PUT", "/v1/accounts/-/entitlements/{name}", {
     name: "giveEntitlement",
     summary: "Give an entitlement by hand",
-    params: { id: userId, name },
-    body: v.optional(fields({ until: v.nullish(instantMs), by: operator }), {}),
+    params: { name },
+    body: v.optional(fields({ until: optional(instantMs), by: operator }), {}),
     answer: "GiftView",
-    async handle(api, { params: { id: account, name }, body: { until = null, by } }) {
-      const result = await giveEntitlement(api.table, account, { name, until: until ?? undefined, by }, api.now());
-      const view = { account, entitlement: name, given: true, until: until === null ? null : iso(until) };
-      return viewOf(result, view);
+    async handle(api, { params: { id: account, name }, body: { until, by } }) {
+      const result = await giveEntitlement(api.table, account, { name, until, by }, api.now());
+      if (result.outcome === "invalid") throw invalid(result.problem);
+      return { account, entitlement: name, given: true, until: isoOrNull(until) };
     },
   }),
 
   route("DELETE", "/v1/accounts/-/entitlements/{name}", {
     name: "takeEntitlementBack",
     summary: "Take back an entitlement that was given by hand",
-    params: { id: userId, name },
+    params: { name },
     answer: "GiftView",
     async handle(api, { params: { id: account, name } }) {
-      const result = await takeEntitlementBack(api.table, account, name, api.now());
-      return viewOf(result, { account, entitlement: name, given: false, until: null });
+      await takeEntitlementBack(api.table, account, name, api.now());
+      return { account, entitlement: name, given: false, until: null };
     },
   }),
 ];

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { fields, flag, name, text, userId, wholeNumber } from "../config/checks.js";
+import { fields, flag, name, text, wholeNumber } from "../config/checks.js";
 import { MAX_AMOUNT, MAX_HOLD_SECONDS } from "../config/limits.js";
 import { invalid, RequestError } from "../config/request-error.js";
 import type { HoldEnding } from "../credits/wallet.js";
@@ -7,30 +7,33 @@ import { type Hold, NO_REASON, readHold, requestEnding } from "../ledger/holds.j
 import { topUpIfShort } from "../selling/top-up-start.js";
 import type { HoldView } from "./answers.js";
 import { post } from "./posting.js";
-import { type Api, type Call, iso, type Route, route } from "./route.js";
+import { type Api, type Call, found, iso, isoOrNull, type Route, route } from "./route.js";
+
+const NO_SUCH_HOLD = "There is no hold with this id.";
 
 function holdView({ id, account, unit, amount, reason, state, captured, ...times }: Hold): HoldView {
   const [createdAt, timesOutAt] = [iso(times.createdAt), iso(times.timesOutAt)];
-  const endedAt = times.endedAt === undefined ? null : iso(times.endedAt);
-  return { id, account, unit, amount, reason, state, captured, createdAt, timesOutAt, endedAt };
+  return {
+    id,
+    account,
+    unit,
+    amount,
+    reason,
+    state,
+    captured,
+    createdAt,
+    timesOutAt,
+    endedAt: isoOrNull(times.endedAt),
+  };
 }
 
-function noSuchHold(): RequestError {
-  return new RequestError("not_found", "There is no hold with this id.");
+async function findHold({ table, now }: Api, id: string): Promise<HoldView> {
+  return holdView(found(await readHold(table, id, now()), NO_SUCH_HOLD));
 }
 
-async function findHold({ table, now }: Api, id = ""): Promise<HoldView> {
-  const hold = await readHold(table, id, now());
-  if (!hold) throw noSuchHold();
-  return holdView(hold);
-}
-
-async function end(api: Api, call: Call<{ id: string }>, ending: HoldEnding, overdraw?: boolean): Promise<HoldView> {
-  const { table, now } = api;
-  const { id } = call.params;
-  const result = await requestEnding(table, id, ending, now(), overdraw, topUpIfShort(api));
-  if (result.outcome === "not_found") throw noSuchHold();
-  const { outcome, hold } = result;
+async function end(api: Api, call: Call, ending: HoldEnding, overdraw?: boolean): Promise<HoldView> {
+  const result = await requestEnding(api.table, call.params.id, ending, api.now(), overdraw, topUpIfShort(api));
+  const { outcome, hold } = found(result, NO_SUCH_HOLD);
   if (outcome === "too_much")
     throw invalid(
       `amount: received ${ending.captured}, expected at most the ${hold.amount} held, or \`overdraw: true\``,
@@ -48,7 +51,6 @@ export const HOLD_ROUTES: readonly Route[] = [
     name: "createHold",
     summary: "Set credits aside for work whose cost is not known yet",
     right: "spend",
-    params: { id: userId },
     body: fields({
       unit: name,
       amount: wholeNumber(1, MAX_AMOUNT),
@@ -61,14 +63,13 @@ export const HOLD_ROUTES: readonly Route[] = [
     async handle(api, call) {
       const { holdId } = await post(api, call, { ...call.body, kind: "hold", amount: -call.body.amount });
       // A repeat shows the hold as it is now, so that an app does not start a job on one that has ended.
-      return findHold(api, holdId);
+      return findHold(api, holdId as string);
     },
   }),
 
   route("GET", "/v1/holds/{id}", {
     name: "getHold",
     summary: "Read a hold",
-    params: { id: userId },
     answer: "HoldView",
     errors: ["not_found"],
     handle: (api, { params }) => findHold(api, params.id),
@@ -78,7 +79,6 @@ export const HOLD_ROUTES: readonly Route[] = [
     name: "captureHold",
     summary: "Keep this much of a hold, and give back the rest. With `overdraw` it can be more, even into a debt",
     right: "spend",
-    params: { id: userId },
     body: fields({ amount: wholeNumber(0, MAX_AMOUNT), overdraw: flag(false) }),
     answer: "HoldView",
     errors: ["not_found", "hold_ended"],
@@ -89,7 +89,6 @@ export const HOLD_ROUTES: readonly Route[] = [
     name: "releaseHold",
     summary: "Give back all of a hold",
     right: "spend",
-    params: { id: userId },
     // An amount here would be a capture that has reached the wrong route.
     body: v.optional(v.strictObject({}, "an empty body; to keep part of a hold, capture it"), {}),
     answer: "HoldView",

@@ -11,7 +11,7 @@ import { idsOf, readStoredAccount } from "../ledger/account-item.js";
 import { listPurchases, PURCHASE_PLACE } from "../ledger/purchases.js";
 import { consult } from "../ledger/records.js";
 import type { PurchaseView } from "./answers.js";
-import { type Api, iso, type Route, route } from "./route.js";
+import { type Api, found, isoOrNull, type Route, route } from "./route.js";
 
 const DEFAULT_PAGE_SIZE = 20;
 const MAX_PAGE_SIZE = 100;
@@ -19,7 +19,7 @@ const MAX_PAGE_SIZE = 100;
 function purchaseView(purchase: Purchase): PurchaseView {
   const { grant, paidAtSeconds, contradictions, unconfirmed, voided } = purchase;
   const { version: _, ...data } = purchaseData(purchase, grant, 0);
-  const paidAt = paidAtSeconds === undefined ? null : iso(paidAtSeconds * 1000);
+  const paidAt = isoOrNull(paidAtSeconds && paidAtSeconds * 1000);
   return { ...data, paidAt, waitingFor: waitingFor(purchase) ?? null, contradictions, unconfirmed, voided };
 }
 
@@ -55,20 +55,15 @@ export const PURCHASE_ROUTES: readonly Route[] = [
   route("GET", "/v1/purchases/-", {
     name: "getPurchase",
     summary: "Read a purchase by its order, Session, PaymentIntent or invoice id",
-    params: { id: userId },
     answer: "PurchaseView",
     errors: ["not_found"],
-    async handle(api, { params }) {
-      const purchase = await readPurchase(api, params.id);
-      if (purchase) return purchase;
-      throw new RequestError("not_found", "No order, Session, payment or invoice with this id is known yet.");
-    },
+    handle: async (api, { params }) =>
+      found(await readPurchase(api, params.id), "No order, Session, payment or invoice with this id is known yet."),
   }),
 
   route("POST", "/v1/purchases/-/claim", {
     name: "claimPurchase",
     summary: "Give a purchase that has no owner to an account",
-    params: { id: userId },
     body: fields({ account: userId }),
     answer: "PurchaseView",
     errors: ["not_found", "already_owned"],
@@ -79,7 +74,6 @@ export const PURCHASE_ROUTES: readonly Route[] = [
     name: "listPurchases",
     summary: "Read a page of the account's purchases, pending ones too",
     params: {
-      id: userId,
       limit: v.optional(v.pipe(v.string(), v.transform(Number), wholeNumber(1, MAX_PAGE_SIZE))),
       cursor: v.optional(v.pipe(v.string(), v.regex(PURCHASE_PLACE, "the `next` of the page before"))),
     },
@@ -87,10 +81,10 @@ export const PURCHASE_ROUTES: readonly Route[] = [
     async handle({ table, settings }, { params: { id, limit = DEFAULT_PAGE_SIZE, cursor } }) {
       const stored = await readStoredAccount(table, id);
       const { ids, next = null } = await listPurchases(table, idsOf(stored), limit, cursor);
-      const found = await consult(table, (books) =>
+      const purchases = await consult(table, (books) =>
         ids.flatMap((each) => findPurchase({ rules: settings, books }, each) ?? []),
       );
-      return { data: found.map((each) => ({ ...purchaseView(each), account: stored.id })), next };
+      return { data: purchases.map((each) => ({ ...purchaseView(each), account: stored.id })), next };
     },
   }),
 ];

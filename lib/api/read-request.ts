@@ -18,7 +18,7 @@ export function readRequest(route: Route, request: HttpRequest, parts: Fields): 
   const given = withParts(queryOf(request.rawQueryString, Object.keys(params)), parts);
   const key = request.headers["idempotency-key"]?.trim();
   return {
-    params: checked(v.object(params), given, "the query"),
+    params: checked(v.object(params), given, "the query") as Call["params"],
     body: body && checked(body, jsonOf(request), "the body"),
     idempotencyKey: keyed ? checked(idempotencyKey, key, "the Idempotency-Key header") : "",
   };

@@ -1,6 +1,8 @@
 import type * as v from "valibot";
 import type { Worker } from "../apply/context.js";
 import type { Secret } from "../aws/secrets.js";
+import { userId } from "../config/checks.js";
+import { RequestError } from "../config/request-error.js";
 import type { View } from "./answer-fields.js";
 import type * as answers from "./answers.js";
 
@@ -16,8 +18,8 @@ export interface Api extends Worker {
 }
 
 /** A request that has passed its route's checks. */
-export interface Call<Params = Record<string, unknown>, Body = unknown> {
-  readonly params: Params;
+export interface Call<Params = unknown, Body = unknown> {
+  readonly params: Params & { readonly id: string };
   readonly body: Body;
   /** Empty unless the route is `keyed`. */
   readonly idempotencyKey: string;
@@ -33,7 +35,7 @@ interface Description<Params extends v.ObjectEntries, Body, Answer extends keyof
   readonly summary: string;
   /** By default `read` for a GET, and otherwise `full`. */
   readonly right?: Right;
-  /** The path's parts and the query's fields. Any other field is refused. */
+  /** The path's parts and the query's fields, beside the `id` that the path may have. Any other field is refused. */
   readonly params?: Params;
   readonly body?: v.GenericSchema<unknown, Body>;
   /** It needs an Idempotency-Key. */
@@ -58,9 +60,19 @@ export function route<Params extends v.ObjectEntries, Body, Answer extends keyof
   path: string,
   description: Description<Params, Body, Answer>,
 ): Route {
-  return { method, path, right: method === "GET" ? "read" : "full", ...description };
+  const params = { ...(/\/(-|\{id\})/.test(path) && { id: userId }), ...description.params };
+  return { method, path, right: method === "GET" ? "read" : "full", ...description, params };
+}
+
+export function found<Value>(value: Value | undefined, otherwise: string): Value {
+  if (value === undefined) throw new RequestError("not_found", otherwise);
+  return value;
 }
 
 export function iso(time: number): string {
   return new Date(time).toISOString();
+}
+
+export function isoOrNull(time: number | undefined): string | null {
+  return time === undefined ? null : iso(time);
 }

@@ -1,4 +1,4 @@
-import { currency, fields, name, optional, userId, wholeNumber } from "../config/checks.js";
+import { currency, fields, name, optional, wholeNumber } from "../config/checks.js";
 import { MAX_AMOUNT } from "../config/limits.js";
 import { readStoredAccount, type StoredAccount } from "../ledger/account-item.js";
 import { usedIn } from "../ledger/top-ups.js";
@@ -23,7 +23,6 @@ export const TOP_UP_ROUTES: readonly Route[] = [
   route("PUT", "/v1/accounts/-/top-up", {
     name: "setTopUp",
     summary: "Turn automatic top-ups on, change them, or renew them after a decline",
-    params: { id: userId },
     body: fields({
       sku: name,
       below: wholeNumber(0, MAX_AMOUNT),
@@ -40,7 +39,6 @@ export const TOP_UP_ROUTES: readonly Route[] = [
   route("GET", "/v1/accounts/-/top-up", {
     name: "getTopUp",
     summary: "Read the account's automatic top-ups",
-    params: { id: userId },
     answer: "TopUpView",
     handle: async (api, { params }) => topUpView(api, await readStoredAccount(api.table, params.id)),
   }),
@@ -48,7 +46,6 @@ export const TOP_UP_ROUTES: readonly Route[] = [
   route("DELETE", "/v1/accounts/-/top-up", {
     name: "stopTopUp",
     summary: "Turn automatic top-ups off",
-    params: { id: userId },
     answer: "TopUpView",
     handle: async (api, { params }) => topUpView(api, await stopTopUps(api, params.id)),
   }),

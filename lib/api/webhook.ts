@@ -77,10 +77,8 @@ async function verified(ingest: Ingest, request: HttpRequest): Promise<Envelope>
   // A placeholder or a stray word would be a secret that anyone could guess.
   const secrets = (await ingest.signingSecrets()).filter((secret) => /^whsec_./.test(secret));
   if (secrets.length === 0) {
-    throw new RequestError(
-      "no_secret",
-      "No signing secret is set yet. Store the endpoint's, which starts with whsec_.",
-    );
+    const message = "No signing secret is set yet. Store the endpoint's, which starts with whsec_.";
+    throw new RequestError("no_secret", message);
   }
   const problem = signatureProblem(body, request.headers["stripe-signature"], secrets, realTime(ingest));
   if (problem) throw new RequestError("bad_signature", problem);

@@ -186,17 +186,17 @@ export function createClient(options: ClientOptions): Client {
     returnSpend: async (id, giveBack) => send("POST", at("accounts", id, "/returns"), keyed(giveBack)),
     merge: async (id, into) => send("POST", at("accounts", id, "/merge"), { body: { into } }),
     release: async (id) => send("POST", at("holds", id, "/release")),
-    holdById: async (id) => unless("not_found", send("GET", at("holds", id))),
+    holdById: async (id) => send<HoldView>("GET", at("holds", id)).catch(notFound),
     giveEntitlement: async (id, name, body = {}) => send("PUT", giftAt(id, name), { body }),
     takeEntitlementBack: async (id, name) => send("DELETE", giftAt(id, name)),
     link: link("PUT"),
     unlink: link("DELETE"),
-    purchase: async (id) => unless("not_found", send("GET", at("purchases", id))),
+    purchase: async (id) => send<PurchaseView>("GET", at("purchases", id)).catch(notFound),
     purchases: async (id, page) => send("GET", paged(at("accounts", id, "/purchases"), page)),
     claim: async (id, account) => send("POST", at("purchases", id, "/claim"), { body: { account } }),
     erase: async (id) => send("POST", at("accounts", id, "/erasure")),
-    erasure: async (id) => unless("not_found", send("GET", at("accounts", id, "/erasure"))),
-    event: async (id) => unless("not_found", send("GET", at("events", id))),
+    erasure: async (id) => send<ErasureView>("GET", at("accounts", id, "/erasure")).catch(notFound),
+    event: async (id) => send<EventView>("GET", at("events", id)).catch(notFound),
     checkout: (body) => send("POST", "/v1/checkouts", { body }),
     syncCheckout: async (id) => send("POST", at("checkouts", id, "/sync")),
     portal: async (id, body = {}) => send("POST", at("accounts", id, "/portal"), { body }),
@@ -213,23 +213,13 @@ function at(collection: string, id: string, rest = ""): string {
 }
 
 function paged(path: string, { limit, cursor, unit, kind, since, until }: PageOptions = {}): string {
-  const page = new URLSearchParams({
-    ...(unit && { unit }),
-    ...(kind && { kind }),
-    ...(since && { since: timeText(since) }),
-    ...(until && { until: timeText(until) }),
-    ...(limit !== undefined && { limit: `${limit}` }),
-    ...(cursor && { cursor }),
-  });
-  return [path, `${page}`].filter(Boolean).join("&");
+  const given = Object.entries({ unit, kind, since, until, limit, cursor }).filter(([, value]) => value || value === 0);
+  const texts = given.map(([name, value]) => [name, typeof value === "object" ? value.toISOString() : `${value}`]);
+  return [path, `${new URLSearchParams(Object.fromEntries(texts))}`].filter(Boolean).join("&");
 }
 
 function giftAt(account: string, name: string): string {
   return `${at("accounts", account, "/entitlements/-")}&name=${encoded(name, "name")}`;
-}
-
-function timeText(time: Date | string): string {
-  return typeof time === "string" ? time : time.toISOString();
 }
 
 function notEnough(error: unknown): NotEnough {
@@ -252,11 +242,7 @@ function keyOf({ idempotencyKey }: KeyedSpend): string {
   throw new PaidOnceError("invalid_request", "idempotencyKey must be printable ASCII. Percent-encode other text.");
 }
 
-async function unless<Result>(code: PaidOnceError["code"], reply: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await reply;
-  } catch (error) {
-    if (error instanceof PaidOnceError && error.code === code) return undefined;
-    throw error;
-  }
+function notFound(error: unknown): undefined {
+  if (error instanceof PaidOnceError && error.code === "not_found") return undefined;
+  throw error;
 }

@@ -33,6 +33,8 @@ export interface ClientOptions {
 /** `no_reply`: a timeout or a broken connection. `bad_reply`: an answer that is not paidonce's, such as a gateway's. */
 export type ClientErrorCode = ErrorCode | "no_reply" | "bad_reply";
 
+type ErrorDetails = Partial<Pick<PaidOnceError, "status" | "objectId" | "balance">> & { readonly cause?: unknown };
+
 export class PaidOnceError extends Error {
   override readonly name = "PaidOnceError";
   readonly code: ClientErrorCode;
@@ -45,16 +47,7 @@ export class PaidOnceError extends Error {
   /** The request may or may not have taken effect, and it is safe to send it again. */
   readonly retryable: boolean;
 
-  constructor(
-    code: ClientErrorCode,
-    message: string,
-    more: {
-      readonly status?: number;
-      readonly objectId?: string;
-      readonly balance?: number;
-      readonly cause?: unknown;
-    } = {},
-  ) {
+  constructor(code: ClientErrorCode, message: string, more: ErrorDetails = {}) {
     super(message, more);
     this.code = code;
     this.status = more.status;

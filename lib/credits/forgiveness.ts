@@ -5,12 +5,17 @@ import { isTotal, keep, type PaidDebt, shifted, totalOf, type Wallet } from "./w
 // A pack is spent and charged back, and January's credits pay that debt as they expire. If the dispute is then won, the
 // pack's credits go back to January. Left in the pack, they would be January's made to last for ever.
 
-/** Applies a change that may give back what was taken, and undoes the paying of the debts that the taking caused. */
-export function forgive(wallet: Wallet, change: GrantChange): void {
-  const debts = (wallet.paidDebts ?? []).filter(({ payer }) => payer.unit === change.unit);
-  const since = debts.length > 0 ? takenAt(wallet, change) : Infinity;
-  const caused = debts.filter(({ at }) => at >= since).map((debt) => [debt, standingOf(wallet, debt)] as const);
-  applyChange(wallet, change);
+/** A change that may give back what was taken of its grant. */
+export function giveBack(wallet: Wallet, change: GrantChange): void {
+  const since = wallet.paidDebts?.length ? takenAt(wallet, change) : Infinity;
+  forgive(wallet, change.unit, since, () => applyChange(wallet, change));
+}
+
+/** Brings back credits that have been missing since then, and undoes the paying of the debts that their lack caused. */
+export function forgive(wallet: Wallet, unit: string, since: number, bringBack: () => void): void {
+  const debts = wallet.paidDebts?.filter(({ at, payer }) => at >= since && payer.unit === unit) ?? [];
+  const caused = debts.map((debt) => [debt, standingOf(wallet, debt)] as const);
+  bringBack();
   for (const [debt, before] of caused) undo(wallet, debt, Math.max(0, standingOf(wallet, debt) - before));
 }
 

@@ -71,7 +71,7 @@ export type Change =
   /** Taken as a spend is. */
   | { readonly draw: Pick<Grant, "unit" | "amount"> }
   /** What a hold or a return gives back to this grant. */
-  | { readonly back: KeptGrant }
+  | { readonly back: KeptGrant; readonly spentAt?: number }
   | { readonly wait: Wait }
   | { readonly pass: Pass }
   | { readonly gift: Gift };

@@ -49,22 +49,13 @@ interface Attributes extends Partial<Omit<StoredAccount, keyof Saved>> {
   readonly pending?: readonly Uint8Array[];
 }
 
-export function accountIn(id: string, item?: Record<string, unknown>): StoredAccount {
-  const {
-    entryCount = 0,
-    revision = 0,
-    dueAt = Infinity,
-    schedule,
-    pending = [],
-    opening,
-  } = (item ?? {}) as Attributes;
-  const { mergedInto, formerIds = [], freeCheckedUntil = 0, topUp } = (item ?? {}) as Attributes;
-  const under = (prefix: string): Map<string, number> =>
-    new Map(
-      Object.entries(item ?? {}).flatMap(([name, value]) =>
-        name.startsWith(prefix) ? [[name.slice(prefix.length), Number(value)]] : [],
-      ),
-    );
+export function accountIn(id: string, item?: Attributes & object): StoredAccount {
+  const { schedule, pending = [], entryCount = 0, revision = 0, dueAt = Infinity, ...rest } = item ?? {};
+  const { mergedInto, formerIds = [], freeCheckedUntil = 0, topUp, opening } = rest;
+  const under = (prefix: string): Map<string, number> => {
+    const own = Object.entries(rest).filter(([name]) => name.startsWith(prefix));
+    return new Map(own.map(([name, value]) => [name.slice(prefix.length), Number(value)]));
+  };
   return {
     id,
     exists: item !== undefined,

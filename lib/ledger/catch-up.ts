@@ -5,7 +5,7 @@ import { advance, openWallet } from "../credits/advance.js";
 import type { Wallet } from "../credits/wallet.js";
 import { readOwnAccount, readStoredAccount, type StoredAccount } from "./account-item.js";
 import { type Found, lookUp, type OpenedWallet } from "./traces.js";
-import { walletWrites } from "./wallet-writes.js";
+import { type Beside, walletWrites } from "./wallet-writes.js";
 
 /** Leaves room in a transaction for a request's own writes, and for a notification to each destination. */
 export const MAX_STEP_WRITES = 40;
@@ -28,7 +28,7 @@ export async function untilSettled<Result>(attempt: () => Promise<Result | typeo
 export async function onWallet<Result>(
   table: Table,
   stored: StoredAccount,
-  run: (wallet: Wallet) => Result,
+  run: (wallet: OpenedWallet) => Result,
 ): Promise<[OpenedWallet, Result] | typeof STALE> {
   const traces = new Map<string, Found>();
   for (;;) {
@@ -50,12 +50,16 @@ export async function onCurrentWallet<Result>(
   table: Table,
   first: StoredAccount,
   now: number,
-  run: (wallet: Wallet) => Result,
+  run: (wallet: Wallet, stored: StoredAccount) => Result,
   maxWrites = MAX_STEP_WRITES,
 ): Promise<{ stored: StoredAccount; wallet: OpenedWallet; result: Result } | typeof STALE> {
   for (let stored = first; ; stored = await readOwnAccount(table, first.id)) {
     if (stored.mergedInto !== undefined) return STALE;
-    const ran = await onWallet(table, stored, (wallet) => advance(wallet, now, maxWrites) && { result: run(wallet) });
+    const ran = await onWallet(
+      table,
+      stored,
+      (wallet) => advance(wallet, now, maxWrites) && { result: run(wallet, stored) },
+    );
     if (ran === STALE) return STALE;
     const [wallet, current] = ran;
     if (current) return { stored, wallet, result: current.result };
@@ -64,13 +68,43 @@ export async function onCurrentWallet<Result>(
   }
 }
 
+/** A result, and what is stored beside the wallet. With no `beside`, the wallet is not stored either. */
+export interface Changed<Result> {
+  readonly result: Result;
+  readonly beside?: Beside;
+}
+
+/** Runs a pure function on the account as it stands at `now`, and stores the wallet that it leaves. */
+export async function tryChange<Result>(
+  table: Table,
+  found: StoredAccount,
+  now: number,
+  change: (wallet: Wallet, stored: StoredAccount) => Changed<Result>,
+): Promise<Result | typeof STALE> {
+  const current = await onCurrentWallet(table, found, now, change);
+  if (current === STALE) return STALE;
+  const { stored, wallet } = current;
+  const { result, beside } = current.result;
+  if (!beside) return result;
+  const despiteSpends = stored.dueAt > now ? [] : undefined;
+  if ((await transact(table, walletWrites(stored, wallet, { despiteSpends, ...beside }))).length > 0) return STALE;
+  await beside.committed?.();
+  return result;
+}
+
+export function changeAccount<Result>(
+  table: Table,
+  account: string,
+  now: number,
+  change: (wallet: Wallet, stored: StoredAccount) => Changed<Result>,
+): Promise<Result> {
+  return untilSettled(async () => tryChange(table, await readStoredAccount(table, account), now, change));
+}
+
 /** Posts all that is pending or has fallen due. Returns whether there was any. */
 export function catchUp(table: Table, account: string, now: number): Promise<boolean> {
   return untilSettled(async () => {
     const found = await readStoredAccount(table, account);
-    if (found.dueAt > now) return false;
-    const current = await onCurrentWallet(table, found, now, () => undefined);
-    if (current === STALE) return STALE;
-    return (await transact(table, walletWrites(current.stored, current.wallet))).length === 0 || STALE;
+    return found.dueAt <= now && tryChange(table, found, now, () => ({ result: true, beside: {} }));
   });
 }

@@ -19,11 +19,18 @@ export type Slot = string | Cart;
  * A slot's latest try at making a Checkout Session. It holds no parameter that could be personal, no URL and no
  * client secret: a caller whose contents have the same digest has brought the same parameters again.
  */
-export interface CheckoutAttempt extends Key {
+export interface CheckoutAttempt extends Key, Contents {
   readonly version: number;
   readonly generation: number;
   /** Stripe's Idempotency-Key, and the marker in the Session's metadata. */
   readonly key: string;
+  readonly startedAt: number;
+  /** `unknown`: Stripe may or may not have made a Session. `void`: none of its Sessions will ever be handed out. */
+  readonly state: "unknown" | "recorded" | "void";
+  readonly sessionId?: string;
+}
+
+interface Contents {
   readonly contentsDigest: string;
   /** Kept apart from the contents, because an app works it out afresh at each click. */
   readonly sessionExpiresAtSeconds?: number;
@@ -33,16 +40,7 @@ export interface CheckoutAttempt extends Key {
   readonly trialDays?: number;
   /** Of a cart: an earlier Session whose payment was still under way. */
   readonly pendingId?: string;
-  readonly startedAt: number;
-  /** `unknown`: Stripe may or may not have made a Session. `void`: none of its Sessions will ever be handed out. */
-  readonly state: "unknown" | "recorded" | "void";
-  readonly sessionId?: string;
 }
-
-type Contents = Pick<
-  CheckoutAttempt,
-  "contentsDigest" | "sessionExpiresAtSeconds" | "linkedCustomer" | "trialDays" | "pendingId"
->;
 
 const keyOf = (slot: Slot): Key => (typeof slot === "string" ? checkoutKey(slot) : cartKey(slot.account, slot.sku));
 

@@ -1,15 +1,14 @@
 import { FORMAT } from "../aws/formats.js";
 import { getItem, type Table } from "../aws/table.js";
-import { transact, type Write } from "../aws/transaction.js";
+import type { Write } from "../aws/transaction.js";
 import { advance } from "../credits/advance.js";
 import { endHold } from "../credits/holds.js";
 import type { HoldEnding, OpenHold } from "../credits/wallet.js";
 import { readStoredAccount } from "./account-item.js";
-import { catchUp, MAX_STEP_WRITES, onCurrentWallet, STALE, untilSettled } from "./catch-up.js";
+import { catchUp, MAX_STEP_WRITES, STALE, tryChange, untilSettled } from "./catch-up.js";
 import type { LedgerEntry } from "./entries.js";
 import { holdKey } from "./keys.js";
 import type { AfterSpending } from "./request-keys.js";
-import { walletWrites } from "./wallet-writes.js";
 
 // An open hold is on its account's item. Its row says whose it is and, for good, how it ended.
 
@@ -27,16 +26,14 @@ export interface Hold extends Omit<OpenHold, "parts"> {
   readonly taken?: Uint8Array;
 }
 
-export type EndResult =
+export interface EndResult {
   /** `other_ending`: it had ended in another way. `too_much`: the capture is above the hold. */
-  | { readonly outcome: "ended" | "repeat" | "other_ending" | "too_much"; readonly hold: Hold }
-  | { readonly outcome: "not_found" };
+  readonly outcome: "ended" | "repeat" | "other_ending" | "too_much";
+  readonly hold: Hold;
+}
 
-export function newHoldWrite(
-  open: Omit<OpenHold, "parts">,
-  { account, reason }: LedgerEntry,
-  createdAt: number,
-): Write {
+export function newHoldWrite({ parts: _, ...open }: OpenHold, entry: LedgerEntry, createdAt: number): Write {
+  const { account, reason } = entry;
   const hold: Hold = { ...open, account, reason, state: "open", captured: 0, createdAt };
   return { Put: { Item: { ...hold, ...holdKey(hold.id), v: FORMAT } } };
 }
@@ -57,30 +54,25 @@ export function requestEnding(
   now: number,
   overdraw = false,
   afterCapture?: AfterSpending,
-): Promise<EndResult> {
-  return untilSettled<EndResult>(async () => {
+): Promise<EndResult | undefined> {
+  return untilSettled<EndResult | undefined>(async () => {
     const hold = await readHold(table, id, now);
-    if (!hold) return { outcome: "not_found" };
+    if (!hold) return undefined;
     if (ending.captured > hold.amount && !overdraw) return { outcome: "too_much", hold };
     if (hold.state !== "open") {
       const isRepeat = hold.state === ending.state && hold.captured === ending.captured;
       return { outcome: isRepeat ? "repeat" : "other_ending", hold };
     }
 
-    const current = await onCurrentWallet(table, await readStoredAccount(table, hold.account), now, (wallet) => {
+    const found = await readStoredAccount(table, hold.account);
+    return tryChange<EndResult | typeof STALE>(table, found, now, (wallet, stored) => {
       const open = wallet.holds.find((each) => each.id === id);
-      if (open) endHold(wallet, open, ending, hold.reason === NO_REASON ? undefined : hold.reason);
+      // Once this catch-up is stored, the row says how it ended.
+      if (!open) return { result: STALE, beside: {} };
+      endHold(wallet, open, ending, hold.reason === NO_REASON ? undefined : hold.reason);
       advance(wallet, now, MAX_STEP_WRITES);
-      return open;
+      const topUp = ending.captured > 0 ? afterCapture?.(stored, wallet, [{ unit: hold.unit }]) : undefined;
+      return { result: { outcome: "ended", hold: { ...hold, ...ending, endedAt: wallet.clock } }, beside: topUp ?? {} };
     });
-    if (current === STALE) return STALE;
-    const { stored, wallet, result: wasOpen } = current;
-    const topUp = wasOpen && ending.captured > 0 ? afterCapture?.(stored, wallet, [{ unit: hold.unit }]) : undefined;
-    const beside = { despiteSpends: stored.dueAt > now ? [] : undefined, set: topUp?.set };
-    const refused = await transact(table, [...walletWrites(stored, wallet, beside), ...(topUp?.writes ?? [])]);
-    // If it was not open, the row says why by now.
-    if (refused.length > 0 || !wasOpen) return STALE;
-    await topUp?.committed();
-    return { outcome: "ended", hold: { ...hold, ...ending, endedAt: wallet.clock } };
   });
 }

@@ -1,10 +1,10 @@
 import { FORMAT } from "../aws/formats.js";
-import { queryAll, type Table } from "../aws/table.js";
+import { partition, queryAll, type Table } from "../aws/table.js";
 import { transact, type Write } from "../aws/transaction.js";
 import type { Records } from "../billing/records.js";
 import { idsOf, readStoredAccount } from "./account-item.js";
 import { linkKey, linksKey } from "./keys.js";
-import { loadRecords, recordCheck } from "./records.js";
+import { consult, loadRecords, recordCheck } from "./records.js";
 
 // A link is the customer's record. A row under the account leads back to it, and only suggests: the record decides.
 
@@ -23,16 +23,9 @@ export async function* linkedCustomers(table: Table, account: string, pageSize =
 
 /** Of this one id, in order. */
 export async function* linkedTo(table: Table, account: string, pageSize = 100): AsyncGenerator<string> {
-  const rows = queryAll<{ customer: string }>(table, {
-    KeyConditionExpression: "pk = :pk",
-    ExpressionAttributeValues: { ":pk": linksKey(account) },
-    ConsistentRead: true,
-    Limit: pageSize,
-  });
-  for await (const { customer } of rows) {
-    const [found] = (await loadRecords(table, [{ kind: "customer", id: customer }])).values();
-    if ((found?.record as Records["customer"] | undefined)?.account === account) yield customer;
-  }
+  const rows = queryAll<{ customer: string }>(table, { ...partition(linksKey(account)), Limit: pageSize });
+  for await (const { customer } of rows)
+    if ((await consult(table, (books) => books.get("customer", customer)))?.account === account) yield customer;
 }
 
 /** Nothing if the account has none, or several. */

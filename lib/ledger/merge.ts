@@ -1,5 +1,5 @@
 import type { Table } from "../aws/table.js";
-import { transact, type Write } from "../aws/transaction.js";
+import { transact } from "../aws/transaction.js";
 import {
   MAX_BALANCE,
   MAX_FORMER_IDS,
@@ -9,14 +9,15 @@ import {
   MAX_UNITS_PER_ACCOUNT,
 } from "../config/limits.js";
 import { absorb } from "../credits/absorb.js";
-import { advance } from "../credits/advance.js";
 import { type KeptGrant, sumOf, toComeOf, usableOf, type Wallet } from "../credits/wallet.js";
-import { idsOf, readOwnAccount, readStoredAccount, type StoredAccount } from "./account-item.js";
-import { catchUp, onWallet, STALE, untilSettled } from "./catch-up.js";
+import { idsOf, readOwnAccount, readStoredAccount } from "./account-item.js";
+import { catchUp, STALE, untilSettled } from "./catch-up.js";
 import { claimKey, entryWrite, type LedgerEntry } from "./entries.js";
 import { mergeKey } from "./keys.js";
+import { tryOnAccount } from "./preview.js";
 import { mergedTopUp, topUpAttributes } from "./top-ups.js";
-import { walletWrites } from "./wallet-writes.js";
+import type { OpenedWallet } from "./traces.js";
+import { type Beside, walletWrites } from "./wallet-writes.js";
 
 // One transaction moves an account's credits, holds and gifts, and leaves its item pointing to the new id. Every write
 // that still comes for the old id is refused by that item, and follows the pointer. Entries, keys, closed grants,
@@ -46,12 +47,11 @@ export function mergeAccounts(
       return id === into.id ? STALE : { outcome: "merged_elsewhere", into: id };
     }
     const at = Math.max(now, from.schedule.clock, into.schedule.clock);
-    const [emptied, filled] = await Promise.all(
-      [from, into].map((each) => onWallet(table, each, (wallet) => advance(wallet, at))),
-    );
-    if (!emptied || !filled || emptied === STALE || filled === STALE) return STALE;
-
-    const [[source], [target]] = [emptied, filled];
+    const itself = (wallet: OpenedWallet): OpenedWallet => wallet;
+    const [source, target] = await Promise.all([
+      tryOnAccount(table, from, at, itself),
+      tryOnAccount(table, into, at, itself),
+    ]);
     const leaving = entriesOf(from.id, fromId, source, [...source.grants.values()], -1);
     const holds = source.holds;
     const arrived = absorb(target, source);
@@ -62,26 +62,18 @@ export function mergeAccounts(
     const result = { outcome: "merged", into: into.id, balances: target.balances } as const;
     if (dryRun) return result;
 
-    const writesOf = (
-      stored: StoredAccount,
-      wallet: typeof source,
-      own: LedgerEntry[],
-      set: Record<string, unknown>,
-    ): Write[] => [
-      ...own.map((entry, position) => entryWrite({ ...entry, by }, at, position)),
-      ...walletWrites(stored, wallet, { entries: own, set }),
-    ];
+    const posting = (entries: LedgerEntry[]): Beside => ({
+      entries,
+      writes: entries.map((entry, position) => entryWrite({ ...entry, by }, at, position)),
+    });
     const opening = [...(into.opening ?? []), ...arrived];
+    const topUp = from.topUp && topUpAttributes(mergedTopUp(from.topUp, into.topUp));
+    const set = { formerIds, merges: formerIds.length, freeCheckedUntil: undefined, ...topUp };
     const refused = await transact(table, [
       // A merge that moves no credits has no entry, and must still outlive the two items.
       claimKey(mergeKey(fromId, fromId, ""), at, { account: fromId, mergedInto: into.id }),
-      ...writesOf(from, source, leaving, { mergedInto: into.id }),
-      ...writesOf({ ...into, opening }, target, arriving, {
-        formerIds,
-        merges: formerIds.length,
-        freeCheckedUntil: undefined,
-        ...(from.topUp && topUpAttributes(mergedTopUp(from.topUp, into.topUp))),
-      }),
+      ...walletWrites(from, source, { ...posting(leaving), set: { mergedInto: into.id } }),
+      ...walletWrites({ ...into, opening }, target, { ...posting(arriving), set }),
     ]);
     return refused.length === 0 ? result : STALE;
   });

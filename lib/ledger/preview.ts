@@ -5,8 +5,9 @@ import { readStoredAccount, type StoredAccount } from "./account-item.js";
 import { onWallet, STALE, untilSettled } from "./catch-up.js";
 import { pendingFor, postedNow, type Timing } from "./commit-totals.js";
 import type { LedgerEntry } from "./entries.js";
-import { type EntryRequest, entryOfRequest } from "./request-keys.js";
-import { judge, type RequestTerms } from "./request-rules.js";
+import type { EntryRequest, RequestOptions } from "./request-keys.js";
+import { judge } from "./request-rules.js";
+import type { OpenedWallet } from "./traces.js";
 
 // The ledger's own rules, run on a copy of an account. Nothing here writes, so a policy that only reads is enough.
 
@@ -15,7 +16,7 @@ export function tryOnAccount<Result>(
   table: Table,
   account: string | StoredAccount,
   now: number,
-  run: (wallet: Wallet, stored: StoredAccount) => Result,
+  run: (wallet: OpenedWallet, stored: StoredAccount) => Result,
   alter = (stored: StoredAccount): StoredAccount => stored,
 ): Promise<Result> {
   let current = account;
@@ -36,14 +37,11 @@ export function previewAdjustments(
   account: string | StoredAccount,
   requests: readonly EntryRequest[],
   now: number,
-  terms: RequestTerms,
+  terms: RequestOptions,
 ): Promise<{ problems: (string | undefined)[]; balances: ReadonlyMap<string, number> }> {
   return tryOnAccount(table, account, now, (wallet) => {
     const problems = requests.map((request) => {
-      const verdict = judge(wallet, entryOfRequest(request.idempotencyKey, request), {
-        ...terms,
-        carried: request.carried,
-      });
+      const verdict = judge(wallet, request, terms);
       return verdict.outcome === "invalid" ? verdict.problem : undefined;
     });
     return { problems, balances: wallet.balances };

@@ -10,7 +10,8 @@ import { packed } from "../migrations/packing.js";
 import type { StoredAccount } from "./account-item.js";
 import { claimKey, type LedgerEntry } from "./entries.js";
 import { grantIdOf, holdIdOf, requestKey, usedKeyAt } from "./keys.js";
-import type { RequestTerms } from "./request-rules.js";
+import type { UnitRules } from "./units.js";
+import type { Beside } from "./wallet-writes.js";
 
 // What the app or an operator can ask of an account, and what a key remembers of that.
 
@@ -35,18 +36,17 @@ export interface EntryRequest extends Pick<LedgerEntry, "account" | "unit" | "am
 /** Credits that were used for good, or an amount that was refused. */
 export type Demand = { readonly unit: string; readonly refused?: number };
 
-/** What joins the transaction that leaves this wallet: attributes of the account, and other writes. */
-export type AfterSpending = (
-  stored: StoredAccount,
-  wallet: Wallet,
-  demands: readonly Demand[],
-) => { set: Record<string, unknown>; writes: Write[]; committed(): Promise<void> } | undefined;
+export type AfterSpending = (stored: StoredAccount, wallet: Wallet, demands: readonly Demand[]) => Beside | undefined;
 
-export interface RequestOptions extends Pick<RequestTerms, "rules" | "graceMs"> {
-  /** Writes for the transaction of a spend or a hold that takes a balance below its unit's threshold. */
+export interface RequestOptions {
+  /** Without them, a new unit is compared only with the account's own. */
+  readonly rules?: UnitRules;
+  /** How long an adjustment that names a subscription waits for its renewal. */
+  readonly graceMs?: number;
+  /** Tells of a spend or a hold that takes a balance below its unit's threshold, in the same transaction. */
   readonly low?: {
     readonly thresholds: ReadonlyMap<string, number>;
-    writes(entry: LedgerEntry, balance: number): Write[];
+    notice(entry: LedgerEntry, balance: number): Beside;
   };
   /** Given first, to an account that is on the free plan and has not had it. */
   readonly free?: FreeMonth;
@@ -61,21 +61,15 @@ export type RequestResult =
       readonly repeat: boolean;
       /** What there was, if it was not enough. An old refusal may not say. */
       readonly balance?: number;
-      /** This very call stored the writes for a low balance. */
-      readonly wentLow?: boolean;
     }
   | { readonly outcome: "key_reused" }
   /** Nothing was written, and the key is still free. */
   | { readonly outcome: "invalid"; readonly problem: string };
 
-/** What a repeat must match. It has no reason if 0.2.0 posted it again from the logs. */
-export type KeptRequest = Omit<EntryRequest, "account" | "idempotencyKey" | "by" | "reason"> & {
-  readonly reason?: string;
-};
-
 export interface FirstAnswer {
   readonly usedAt: number;
-  readonly request?: KeptRequest;
+  /** What a repeat must match. It has no reason if 0.2.0 posted it again from the logs. */
+  readonly request?: Omit<EntryRequest, "account" | "idempotencyKey" | "by" | "reason"> & { readonly reason?: string };
   readonly outcome: "posted" | "not_enough";
   readonly balance?: number;
   readonly by?: string;
@@ -113,21 +107,29 @@ export function answerWrite(
   return claimKey(requestKey(account, idempotencyKey), now, kept);
 }
 
-/** By key: its first use by the first of these accounts that has used it. */
+/** Each key's first use, by the first of these accounts that has used it. */
 export async function firstUses(
   table: Table,
   keys: readonly string[],
   accounts: readonly string[],
-): Promise<Map<string, FirstAnswer & { readonly account: string }>> {
+): Promise<((FirstAnswer & { readonly account: string }) | undefined)[]> {
   const placeOf = (account: string, key: string): Key => usedKeyAt(requestKey(account, key));
   const places = [...new Set(keys)].flatMap((key) => accounts.map((account) => placeOf(account, key)));
   const items = new Map((await getItems<Key & FirstAnswer>(table, places)).map((item) => [item.pk, item]));
-  return new Map(
-    keys.flatMap((key) => {
-      const account = accounts.find((each) => items.has(placeOf(each, key).pk));
-      return account === undefined ? [] : [[key, { ...(items.get(placeOf(account, key).pk) as FirstAnswer), account }]];
-    }),
-  );
+  return keys.map((key) => {
+    for (const account of accounts) {
+      const use = items.get(placeOf(account, key).pk);
+      if (use) return { ...use, account };
+    }
+    return undefined;
+  });
+}
+
+export function answerToRepeat(asked: EntryRequest, first: FirstAnswer & { readonly account: string }): RequestResult {
+  const { account: _, by: __, idempotencyKey: ___, ...request } = asked;
+  const { outcome, balance, by, account, usedAt: createdAt } = first;
+  if (!same({ reason: request.reason, ...first.request }, request)) return { outcome: "key_reused" };
+  return { outcome, balance, entry: entryOf({ ...asked, account, by }), createdAt, repeat: true };
 }
 
 /** What the repeats among these requests get. */
@@ -136,20 +138,7 @@ export async function answersGiven(
   requests: readonly EntryRequest[],
   accounts: readonly string[],
 ): Promise<Map<EntryRequest, RequestResult>> {
-  const uses = await firstUses(
-    table,
-    requests.map(({ idempotencyKey }) => idempotencyKey),
-    accounts,
-  );
-  const answers = new Map<EntryRequest, RequestResult>();
-  for (const asked of requests) {
-    const { account: _, by: __, idempotencyKey, ...request } = asked;
-    const first = uses.get(idempotencyKey);
-    if (!first) continue;
-    const { outcome, balance, by, account, usedAt: createdAt } = first;
-    const isSame = same({ reason: request.reason, ...first.request }, request);
-    const entry = entryOf({ ...asked, account, by });
-    answers.set(asked, isSame ? { outcome, balance, entry, createdAt, repeat: true } : { outcome: "key_reused" });
-  }
-  return answers;
+  const keys = requests.map(({ idempotencyKey }) => idempotencyKey);
+  const uses = await firstUses(table, keys, accounts);
+  return new Map(requests.flatMap((asked, n) => (uses[n] ? [[asked, answerToRepeat(asked, uses[n])]] : [])));
 }

@@ -5,70 +5,46 @@ import type { GrantChange } from "../credits/grant.js";
 import { openHold } from "../credits/holds.js";
 import { merge, pairToMerge } from "../credits/room.js";
 import { draw } from "../credits/spending.js";
-import { addTo, type KeptGrant, type OpenHold, type Part, sumOf, type Wallet } from "../credits/wallet.js";
+import { addTo, type KeptGrant, type OpenHold, sumOf, type Wallet } from "../credits/wallet.js";
 import type { LedgerEntry } from "./entries.js";
-import { roomProblem, type UnitRules, unitProblem } from "./units.js";
+import { type EntryRequest, entryOf, type RequestOptions } from "./request-keys.js";
+import { roomProblem, unitProblem } from "./units.js";
 
 export type Verdict =
-  /** `balance` is what is left. */
   | {
       readonly outcome: "posted" | "not_enough";
+      readonly entry: LedgerEntry;
+      /** What is left. */
       readonly balance: number;
-      readonly hold?: Omit<OpenHold, "parts">;
+      readonly hold?: OpenHold;
       /** The grants that a spend took from. */
       readonly taken?: readonly KeptGrant[];
-      /** Of a spend or a hold, for its entry. */
-      readonly parts?: readonly Part[];
     }
   | { readonly outcome: "invalid"; readonly problem: string };
 
-export interface RequestTerms {
-  /** Of a hold. */
-  readonly timeoutSeconds?: number;
-  readonly carried?: Carried;
-  /** How long an adjustment that names a subscription waits for its renewal. */
-  readonly graceMs?: number;
-  /** Without them, a new unit is compared only with the account's own. */
-  readonly rules?: UnitRules;
-}
-
-/** Judges a request's entry against a wallet that is up to date and, if it is posted, applies it there. */
-export function judge(
-  wallet: Wallet,
-  entry: LedgerEntry,
-  { timeoutSeconds = 0, carried, graceMs, rules }: RequestTerms,
-): Verdict {
-  const { kind, unit, amount, holdId } = entry;
+/** Judges a request against a wallet that is up to date and, if it is posted, applies it there. */
+export function judge(wallet: Wallet, request: EntryRequest, { graceMs, rules }: RequestOptions): Verdict {
+  const { timeoutSeconds = 0, carried } = request;
+  const entry = entryOf(request);
+  const { kind, unit, amount, holdId, grants } = entry;
   const before = wallet.balances.get(unit) ?? 0;
   const problem = unitProblem(unit, [...wallet.balances.keys()], rules) ?? limitProblem(wallet, entry, carried);
   if (problem !== undefined) return { outcome: "invalid", problem };
   const balance = before + amount;
-  if (kind !== "adjustment" && balance < 0) return { outcome: "not_enough", balance: before };
+  if (kind !== "adjustment" && balance < 0) return { outcome: "not_enough", entry, balance: before };
 
-  const hold =
-    holdId === undefined
-      ? undefined
-      : { id: holdId, unit, amount: -amount, timesOutAt: wallet.clock + timeoutSeconds * 1000 };
-  if (hold) openHold(wallet, hold);
-  const taken = hold ? [] : applyEntry(wallet, entry, graceMs, carried);
-  const pair = pairToMerge(wallet);
-  if (pair) merge(wallet, pair);
-  if (kind !== "spend") return { outcome: "posted", balance, hold, parts: hold && wallet.holds.at(-1)?.parts };
-  return { outcome: "posted", balance, taken, parts: taken.map(({ id, amount }) => ({ id, amount })) };
-}
-
-export function applyEntry(
-  wallet: Wallet,
-  { unit, amount, grants }: LedgerEntry,
-  graceMs?: number,
-  carried?: Carried,
-): KeptGrant[] {
-  addTo(wallet.balances, unit, amount);
+  const timesOutAt = wallet.clock + timeoutSeconds * 1000;
+  if (holdId) openHold(wallet, { id: holdId, unit, amount: -amount, timesOutAt });
+  else addTo(wallet.balances, unit, amount);
   for (const grant of grants ?? []) {
     if (carried) carry(wallet, grant, carried, graceMs);
     else applyChange(wallet, grant.subscriptionId ? { ...grant, graceMs } : grant);
   }
-  return grants ? [] : draw(wallet, unit, -amount);
+  const taken = holdId || grants ? [] : draw(wallet, unit, -amount);
+  const pair = pairToMerge(wallet);
+  if (pair) merge(wallet, pair);
+  const hold = holdId ? wallet.holds.at(-1) : undefined;
+  return { outcome: "posted", entry, balance, hold, taken: kind === "spend" ? taken : undefined };
 }
 
 function limitProblem(wallet: Wallet, entry: LedgerEntry, carried?: Carried): string | undefined {

@@ -1,6 +1,7 @@
 import type { Table } from "../aws/table.js";
 import { MAX_WRITES, transact, type Write } from "../aws/transaction.js";
 import { giveFreeMonth } from "../credits/free-month.js";
+import type { Wallet } from "../credits/wallet.js";
 import { accountIn, idsOf, readOwnAccount, type StoredAccount } from "./account-item.js";
 import { blindSpends, enoughFor } from "./blind-spends.js";
 import { MAX_STEP_WRITES, onCurrentWallet, STALE, untilSettled } from "./catch-up.js";
@@ -16,9 +17,9 @@ import {
   type RequestOptions,
   type RequestResult,
 } from "./request-keys.js";
-import { judge } from "./request-rules.js";
+import { judge, type Verdict } from "./request-rules.js";
 import { unitProblem } from "./units.js";
-import { rowChecks, walletWrites } from "./wallet-writes.js";
+import { type Beside, rowChecks, walletWrites } from "./wallet-writes.js";
 
 // Spends, holds and adjustments. A key keeps its first answer, a refusal included, and is written with the entry.
 
@@ -34,7 +35,7 @@ interface Batch {
 interface Draft {
   readonly writes: readonly Write[];
   readonly results: readonly RequestResult[];
-  readonly committed?: () => Promise<void>;
+  readonly sequels?: readonly Beside[];
 }
 
 export async function postRequest(
@@ -76,11 +77,9 @@ export async function postRequests(
       if (!isBlind) found ??= await readOwnAccount(table, account);
       if (found && (found.mergedInto !== undefined || found.formerIds.length !== formerIds.length)) {
         await answerRepeats(open, idsOf(found));
-        [account, formerIds, found] = [
-          found.mergedInto ?? account,
-          found.mergedInto === undefined ? found.formerIds : [],
-          undefined,
-        ];
+        formerIds = found.mergedInto === undefined ? found.formerIds : [];
+        account = found.mergedInto ?? account;
+        found = undefined;
         continue;
       }
       // The catch-up may time a repeat's hold out, and one transaction cannot write that row twice.
@@ -99,24 +98,18 @@ export async function postRequests(
       const refused = await transact(table, draft.writes, open.length);
       const [guard] = refused;
       if (!guard) {
-        await draft.committed?.();
-        for (const [position, request] of open.entries())
-          results.set(request, draft.results[position] as RequestResult);
+        await Promise.all(draft.sequels?.map((each) => each.committed?.()) ?? []);
+        for (const [n, request] of open.entries()) results.set(request, draft.results[n] as RequestResult);
         // A request that was right the first time keeps its answer, whatever has changed since.
-        await answerRepeats(
-          open.filter((request) => results.get(request)?.outcome === "invalid"),
-          [account],
-        );
+        const invalid = open.filter((request) => results.get(request)?.outcome === "invalid");
+        await answerRepeats(invalid, [account]);
         found = undefined;
       } else if (refused.some(({ kind }) => kind === "key")) {
         await answerRepeats(open, [account]);
         if (unanswered().length === left.length) return STALE;
       } else if (found) return STALE;
-      else
-        found =
-          guard.kind === "account" && guard.found
-            ? accountIn(account, guard.found)
-            : await readOwnAccount(table, account);
+      else if (guard.kind === "account" && guard.found) found = accountIn(account, guard.found);
+      else found = await readOwnAccount(table, account);
     }
     return asked.map((request) => results.get(request) as RequestResult);
   });
@@ -138,59 +131,45 @@ function blind({ open, now, options }: Batch, formerIds: number): Draft {
 async function afterReading({ table, open, now, options }: Batch, found: StoredAccount): Promise<Draft | typeof STALE> {
   const { low } = options;
   const free = await freeMonthDue(table, found, now, options.free);
-  const current = await onCurrentWallet(
-    table,
-    found,
-    now,
-    (wallet) => {
-      if (free?.month) giveFreeMonth(wallet, free.month);
-      return open.map((request) => {
-        const entry = entryOf(request);
-        return {
-          request,
-          entry,
-          ...judge(wallet, entry, { ...options, timeoutSeconds: request.timeoutSeconds, carried: request.carried }),
-        };
-      });
-    },
-    MAX_STEP_WRITES - open.length,
-  );
+  const judgeAll = (wallet: Wallet): Verdict[] => {
+    if (free?.month) giveFreeMonth(wallet, free.month);
+    return open.map((request) => judge(wallet, request, options));
+  };
+  const current = await onCurrentWallet(table, found, now, judgeAll, MAX_STEP_WRITES - open.length);
   if (current === STALE) return STALE;
   const { stored, wallet, result: verdicts } = current;
 
-  const [writes, posted]: [Write[], LedgerEntry[]] = [[], []];
-  let needsExactBalance = stored.dueAt <= now || !stored.exists || free?.month !== undefined;
-  const results = verdicts.map(({ request, entry, ...verdict }): RequestResult => {
+  const [writes, posted, demands, notices]: [Write[], LedgerEntry[], Demand[], Beside[]] = [[], [], [], []];
+  const results = verdicts.map((verdict, n): RequestResult => {
     if (verdict.outcome === "invalid") return verdict;
-    const { outcome, balance, hold, taken, parts } = verdict;
+    const request = open[n] as EntryRequest;
+    const { outcome, entry, balance, hold, taken } = verdict;
+    const { kind, unit, amount } = entry;
     const result = { outcome, entry, createdAt: now, repeat: false };
     if (outcome === "not_enough") {
       writes.push(answerWrite(request, now, { outcome, balance }));
+      demands.push({ unit, refused: -amount });
       return { ...result, balance };
     }
-    writes.push(
-      answerWrite(request, now, { outcome }, taken),
-      entryWrite({ ...entry, parts }, now, posted.push(entry) - 1),
-    );
+    const parts = hold?.parts ?? taken?.map(({ id, amount }) => ({ id, amount }));
+    writes.push(answerWrite(request, now, { outcome }, taken), entryWrite({ ...entry, parts }, now, posted.length));
+    posted.push(entry);
     if (hold) writes.push(newHoldWrite(hold, entry, now));
-    const threshold = (request.kind === "adjust" ? undefined : low?.thresholds.get(entry.unit)) ?? -Infinity;
-    if (!low || balance >= threshold || balance - entry.amount < threshold) return result;
-    needsExactBalance = true;
-    writes.push(...low.writes(entry, balance));
-    return { ...result, wentLow: true };
-  });
-  const demands = verdicts.flatMap(({ request: { kind }, entry: { unit, amount }, outcome }): Demand[] => {
-    if (kind === "adjust") return [];
-    if (outcome === "not_enough") return [{ unit, refused: -amount }];
-    return outcome === "posted" && kind === "spend" ? [{ unit }] : [];
+    if (kind === "spend") demands.push({ unit });
+    const threshold = (kind === "adjustment" ? undefined : low?.thresholds.get(unit)) ?? -Infinity;
+    if (low && balance < threshold && balance - amount >= threshold) notices.push(low.notice(entry, balance));
+    return result;
   });
   const topUp = options.topUp?.(stored, wallet, demands);
   // A refusal posts a free month that goes to a debt. Otherwise a debt above one month would never be paid.
   const paysDebt = free?.month?.credits.some(({ unit, amount }) => (wallet.balances.get(unit) ?? 0) < amount);
   if (posted.length === 0 && !topUp && !paysDebt)
     return { writes: writes.length > 0 ? [...writes, ...rowChecks(stored.id, wallet)] : [], results };
+
+  const needsExactBalance = stored.dueAt <= now || !stored.exists || free?.month || notices.length > 0;
   const despiteSpends = needsExactBalance ? undefined : enoughFor(posted, low);
   const set = { ...(free && { freeCheckedUntil: free.checkedUntil }), ...topUp?.set };
-  writes.push(...walletWrites(stored, wallet, { entries: posted, despiteSpends, set }), ...(topUp?.writes ?? []));
-  return { writes, results, committed: topUp?.committed };
+  const sequels = topUp ? [...notices, topUp] : notices;
+  writes.push(...walletWrites(stored, wallet, { entries: posted, despiteSpends, set }));
+  return { writes: [...writes, ...sequels.flatMap((each) => each.writes ?? [])], results, sequels };
 }

@@ -2,26 +2,26 @@ import { updateOf } from "../aws/expression.js";
 import { FORMAT } from "../aws/formats.js";
 import type { Key } from "../aws/keys.js";
 import { getItem, type Table } from "../aws/table.js";
-import { transact, type Write } from "../aws/transaction.js";
+import type { Write } from "../aws/transaction.js";
 import { advance } from "../credits/advance.js";
 import { lastOf } from "../credits/spending.js";
 import { addTo, type KeptGrant, sumOf } from "../credits/wallet.js";
 import { unpacked } from "../migrations/packing.js";
 import { idsOf, readStoredAccount } from "./account-item.js";
-import { MAX_STEP_WRITES, onCurrentWallet, STALE, untilSettled } from "./catch-up.js";
+import { changeAccount, MAX_STEP_WRITES, STALE, tryChange, untilSettled } from "./catch-up.js";
 import { entryWrite } from "./entries.js";
 import { readHold } from "./holds.js";
 import { holdIdOf, requestKey, returnedKey } from "./keys.js";
 import {
-  answersGiven,
+  answerToRepeat,
   answerWrite,
   type EntryRequest,
   entryOf,
+  type FirstAnswer,
   firstUses,
   type RequestResult,
 } from "./request-keys.js";
 import { stretchesAround } from "./shifts.js";
-import { walletWrites } from "./wallet-writes.js";
 
 // A return undoes a spend or a capture: the credits go back to the grants that they came from.
 
@@ -30,8 +30,6 @@ export interface ReturnRequest extends Pick<EntryRequest, "account" | "idempoten
   /** By default, all that is left of the spend. */
   readonly amount?: number;
 }
-
-export type ReturnResult = RequestResult | { readonly outcome: "not_found" };
 
 /** How much has been returned of something, and the write that adds to that if nobody else has. */
 async function counterAt(table: Table, key: Key): Promise<[number, (more: number) => Write]> {
@@ -47,22 +45,29 @@ async function counterAt(table: Table, key: Key): Promise<[number, (more: number
   return [returned, add];
 }
 
-/** Its `key` is the business key. */
-type Spent = NonNullable<Awaited<ReturnType<typeof spentUnder>>>;
+interface Spent extends Pick<EntryRequest, "account" | "unit" | "amount">, Pick<FirstAnswer, "taken"> {
+  /** The business key. */
+  readonly key: string;
+  readonly at: number;
+  readonly isCapture?: true;
+}
 
-async function spentUnder(table: Table, spend: string, accounts: readonly string[], now: number) {
-  const first = (await firstUses(table, [spend], accounts)).get(spend);
+async function spentUnder(table: Table, spend: string, accounts: string[], now: number): Promise<Spent | undefined> {
+  const [first] = await firstUses(table, [spend], accounts);
   if (first?.outcome !== "posted" || !first.request) return undefined;
   const { account, request, usedAt: at, taken } = first;
   const spent = { key: requestKey(account, spend), account, unit: request.unit, amount: -request.amount, at, taken };
   if (request.kind !== "hold") return request.kind === "spend" ? spent : undefined;
   const hold = await readHold(table, holdIdOf(spent.key), now);
-  // With no grants on record, a capture's credits cannot be told from those of spends.
-  return hold?.state === "captured" ? { ...spent, amount: hold.captured, taken: hold.taken, at: -1 } : undefined;
+  if (hold?.state !== "captured") return undefined;
+  return { ...spent, amount: hold.captured, taken: hold.taken, at: hold.endedAt ?? at, isCapture: true };
 }
 
 /** A spend that read nothing shares its grants with the others between two catch-ups. Undoing the last leaves what it would. */
-async function drawnWith(table: Table, { account, unit, at }: Spent, amount: number): Promise<[KeptGrant[], Write[]]> {
+async function drawnWith(table: Table, spent: Spent, amount: number): Promise<[KeptGrant[], Write[]]> {
+  const { account, unit, at, isCapture } = spent;
+  // With no grants on record, a capture's credits cannot be told from those of spends.
+  if (isCapture) return [[], []];
   const [parts, writes]: [KeptGrant[], Write[]] = [[], []];
   for await (const { place, drawn = [] } of stretchesAround(table, account, at)) {
     const own = drawn.filter((part) => part.unit === unit);
@@ -76,39 +81,31 @@ async function drawnWith(table: Table, { account, unit, at }: Spent, amount: num
   return [parts, writes];
 }
 
-export function postReturn(table: Table, asked: ReturnRequest, now: number): Promise<ReturnResult> {
-  return untilSettled<ReturnResult>(async () => {
+/** Nothing if the account has no such spend. */
+export function postReturn(table: Table, asked: ReturnRequest, now: number): Promise<RequestResult | undefined> {
+  return untilSettled<RequestResult | undefined>(async () => {
     const found = await readStoredAccount(table, asked.account);
     const accounts = [...new Set([asked.account, ...idsOf(found)])];
     const spent = await spentUnder(table, asked.spend, accounts, now);
     const [returned, add] = await counterAt(table, returnedKey(spent?.key ?? ""));
     // After the count, so that a repeat which finds its own return counted finds its key too.
-    const first = (await firstUses(table, [asked.idempotencyKey], accounts)).get(asked.idempotencyKey)?.request;
-    if (first) {
-      const again = { ...asked, kind: "return", unit: first.unit, amount: asked.amount ?? first.amount } as const;
-      return (await answersGiven(table, [again], accounts)).get(again) ?? STALE;
+    const [first] = await firstUses(table, [asked.idempotencyKey], accounts);
+    if (first?.request) {
+      const { unit, amount } = first.request;
+      return answerToRepeat({ ...asked, kind: "return", unit, amount: asked.amount ?? amount }, first);
     }
-    if (!spent) return { outcome: "not_found" };
+    if (!spent) return undefined;
     const { unit } = spent;
     const left = spent.amount - returned;
     const amount = asked.amount ?? left;
     if (amount > left || left === 0) {
-      return {
-        outcome: "invalid",
-        problem: `That spend took ${spent.amount}, and ${left} of it can still be returned.`,
-      };
+      const problem = `That spend took ${spent.amount}, and ${left} of it can still be returned.`;
+      return { outcome: "invalid", problem };
     }
 
-    // Read again, since the spend may have landed after the first read.
-    const current = await onCurrentWallet(table, await readStoredAccount(table, found.id), now, () => undefined);
-    if (current === STALE) return STALE;
-    if (!spent.taken && current.wallet.drawn.length > 0) {
-      // Its stretch may still be open. This records it, and spends that land meanwhile count as the next.
-      const writes = walletWrites(current.stored, current.wallet, {
-        despiteSpends: current.stored.dueAt > now ? [] : undefined,
-      });
-      if ((await transact(table, writes)).length > 0) return STALE;
-    }
+    // Its stretch may still be open. This records it, and spends that land meanwhile count as the next.
+    if (!spent.taken)
+      await changeAccount(table, found.id, now, ({ drawn }) => ({ result: null, beside: drawn[0] && {} }));
     const [parts, counted] = spent.taken
       ? [lastOf(unpacked(spent.taken), returned, amount), []]
       : await drawnWith(table, spent, amount);
@@ -119,22 +116,15 @@ export function postReturn(table: Table, asked: ReturnRequest, now: number): Pro
       return { outcome: "invalid", problem };
     }
 
-    const latest = await onCurrentWallet(table, await readStoredAccount(table, found.id), now, (wallet) => {
+    return tryChange<RequestResult>(table, await readStoredAccount(table, found.id), now, (wallet, { id: account }) => {
       addTo(wallet.balances, unit, amount);
-      wallet.pending.push(...parts.map((back) => ({ back })));
+      wallet.pending.push(...parts.map((back) => ({ back, spentAt: spent.at })));
       advance(wallet, now, MAX_STEP_WRITES);
+      const request = { ...asked, kind: "return", account, unit, amount } as const;
+      const entry = entryOf(request);
+      const writes = [answerWrite(request, now, { outcome: "posted" }), entryWrite(entry, now, 0), add(amount)];
+      const beside = { entries: [entry], writes: [...writes, ...counted] };
+      return { result: { outcome: "posted", entry, createdAt: now, repeat: false }, beside };
     });
-    if (latest === STALE) return STALE;
-    const { stored, wallet } = latest;
-    const request = { ...asked, kind: "return", account: stored.id, unit, amount } as const;
-    const entry = entryOf(request);
-    const refused = await transact(table, [
-      answerWrite(request, now, { outcome: "posted" }),
-      entryWrite(entry, now, 0),
-      add(amount),
-      ...counted,
-      ...walletWrites(stored, wallet, { entries: [entry], despiteSpends: stored.dueAt > now ? [] : undefined }),
-    ]);
-    return refused.length > 0 ? STALE : { outcome: "posted", entry, createdAt: now, repeat: false };
   });
 }

@@ -44,53 +44,46 @@ export function entitlementsAt(
   const given = rows.flatMap(({ plans }) => {
     for (const name of new Set(plans.flatMap((plan) => plan.entitlements)))
       others.set(name, (others.get(name) ?? 0) - 1);
-    return plans
-      .filter(({ untilSeconds = Infinity }) => untilSeconds * 1000 > now)
-      .flatMap((plan) => ((catalog && entryOf(catalog, plan)) ?? plan).entitlements);
+    return runningAt(plans, now).flatMap((plan) => ((catalog && entryOf(catalog, plan)) ?? plan).entitlements);
   });
   return [...given, ...[...others].flatMap(([name, count]) => (count > 0 ? name : []))];
 }
 
 /** As `entitlementsAt`, each plan's limits. */
-export function limitsAt(
-  rows: readonly Pick<Row, "plans" | "items">[],
-  now: number,
-  catalog?: Catalog,
-): Limits<number> {
+export function limitsAt(rows: readonly Row[], now: number, catalog?: Catalog): Limits<number> {
   return rows.flatMap(({ plans, items }) =>
-    plans.flatMap((plan) => {
-      const { quantity = items.find(({ price }) => price === plan.price)?.quantity ?? 1, untilSeconds = Infinity } =
-        plan;
-      return untilSeconds * 1000 > now ? limitsFor(((catalog && entryOf(catalog, plan)) ?? plan).limits, quantity) : [];
+    runningAt(plans, now).flatMap((plan) => {
+      const quantity = plan.quantity ?? items.find(({ price }) => price === plan.price)?.quantity ?? 1;
+      return limitsFor(((catalog && entryOf(catalog, plan)) ?? plan).limits, quantity);
     }),
   );
 }
 
+const endOf = ({ untilSeconds = Infinity }: Plan): number => untilSeconds * 1000;
+const runningAt = (plans: readonly Plan[], now: number): Plan[] => plans.filter((plan) => endOf(plan) > now);
+
 type Row = Key & AccountSubscription & { readonly plans: readonly Plan[] } & Record<string, unknown>;
 
-/** Each id's own item, with its subscriptions' rows. */
-export function readPartitions(
-  table: Table,
-  ids: readonly string[],
-): Promise<{ stored: StoredAccount; rows: Row[] }[]> {
-  return Promise.all(
-    ids.map(async (id) => {
-      const { pk, sk } = totalsKey(id);
-      const { items } = await queryPage<Row>(table, { ...partition(pk), Limit: 1 + MAX_SUBSCRIPTIONS_LISTED });
-      return {
-        stored: accountIn(
-          id,
-          items.find((item) => item.sk === sk),
-        ),
-        rows: items.filter((item) => item.sk !== sk),
-      };
-    }),
-  );
+/** An id's own item, with its subscriptions' rows. */
+export interface Partition {
+  readonly stored: StoredAccount;
+  readonly rows: Row[];
+}
+
+async function readPartition(table: Table, id: string): Promise<Partition> {
+  const { pk, sk } = totalsKey(id);
+  const { items } = await queryPage<Row>(table, { ...partition(pk), Limit: 1 + MAX_SUBSCRIPTIONS_LISTED });
+  const own = items.find((item) => item.sk === sk);
+  return { stored: accountIn(id, own), rows: items.filter((item) => item !== own) };
+}
+
+export function readPartitions(table: Table, ids: readonly string[]): Promise<Partition[]> {
+  return Promise.all(ids.map((id) => readPartition(table, id)));
 }
 
 /** Until when these subscriptions give access, if no event comes. Zero if they give none. */
 export function subscribedUntil(rows: readonly Pick<Row, "plans">[]): number {
-  return Math.max(0, ...rows.flatMap(({ plans }) => plans.map(({ untilSeconds = Infinity }) => untilSeconds * 1000)));
+  return Math.max(0, ...rows.flatMap(({ plans }) => plans.map(endOf)));
 }
 
 function subscriptionKey(id: string, { account, status, createdSeconds }: Access): Key {
@@ -101,7 +94,7 @@ function subscriptionKey(id: string, { account, status, createdSeconds }: Access
 export function subscriptionWrites({ subscriptionId: id, before, after }: AccessChange): Write[] {
   const [from, to] = [before && subscriptionKey(id, before), subscriptionKey(id, after)];
   const { status, details = NO_DETAILS, plans } = after;
-  const dueAt = Math.min(...plans.map(({ untilSeconds = Infinity }) => untilSeconds * 1000));
+  const dueAt = Math.min(...plans.map(endOf));
   const due = dueAt < Infinity && { lane: laneKey("access", shardOf(id, ACCESS_SHARDS)), dueAt };
   const put = { Put: { Item: { ...to, v: FORMAT, id, status, ...details, plans, ...due } } };
   return from && (from.pk !== to.pk || from.sk !== to.sk) ? [{ Delete: { Key: from } }, put] : [put];

@@ -1,8 +1,9 @@
 import { allOf, type Condition, updateOf } from "../aws/expression.js";
 import { FORMAT, KNOWN_FORMAT } from "../aws/formats.js";
+import type { Update } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
 import { dueAtOf, scheduleOf } from "../credits/advance.js";
-import { addTo, type Movement } from "../credits/wallet.js";
+import { addTo, type Movement, type Wallet } from "../credits/wallet.js";
 import { packed } from "../migrations/packing.js";
 import { BALANCE, DRAWN, dueAttributes, listingAttributes, type StoredAccount } from "./account-item.js";
 import { entryWrite, type LedgerEntry } from "./entries.js";
@@ -30,12 +31,16 @@ export function entryOfMovement(account: string, movement: Movement): LedgerEntr
   return { ...rest, key: movementKey(account, serial), account, reason, kind: KINDS[cause], deferred };
 }
 
+/** What joins the transaction that stores a wallet. */
 export interface Beside {
-  /** Those of the requests that changed the wallet. The caller writes them. */
+  /** Those of the requests that changed the wallet. They are counted here, and are among the `writes`. */
   readonly entries?: readonly LedgerEntry[];
   /** Spends that landed since the read do not refuse it, as long as this holds. They count as coming after it. */
   readonly despiteSpends?: readonly Condition[];
+  /** More attributes of the account. */
   readonly set?: Readonly<Record<string, unknown>>;
+  readonly writes?: readonly Write[];
+  committed?(): Promise<void>;
 }
 
 function stillAt(attribute: "revision" | "entryCount", read: number): Condition {
@@ -45,7 +50,7 @@ function stillAt(attribute: "revision" | "entryCount", read: number): Condition 
 
 /** Stores a wallet. Only one writer can succeed for each revision, so its movements need no keys of their own. */
 export function walletWrites(stored: StoredAccount, wallet: OpenedWallet, beside: Beside = {}): Write[] {
-  const { entries = [], despiteSpends } = beside;
+  const { entries = [], writes = [], despiteSpends } = beside;
   const { id: account } = stored;
   const [revision, merges] = [stored.revision + 1, stored.formerIds.length || undefined];
   const pending = wallet.pending.length > 0 ? packed(wallet.pending) : undefined;
@@ -87,34 +92,28 @@ export function walletWrites(stored: StoredAccount, wallet: OpenedWallet, beside
       const Item = { ...closedGrantKey(account, id), v: FORMAT, account, revision, merges, grant };
       return { guard: { kind: "account", account }, Put: { Item, ...stillAsRead(wallet.traces.get(id)) } };
     }),
-    ...rowChecks(account, wallet, (id) => !wallet.closed.has(id)),
+    ...rowChecks(account, wallet, wallet.closed),
     ...[...wallet.endedHolds].map(([id, { state, captured, at, taken }]) => ({
       Update: updateOf(holdKey(id), {
         set: { state, captured, endedAt: at, taken: captured ? packed(taken) : undefined },
       }),
     })),
+    ...writes,
   ];
 }
 
 /** Two reads are no snapshot: the account may show a catch-up whose rows do not show it yet. */
-function stillAsRead(found: Found | undefined): {
-  ConditionExpression?: string;
-  ExpressionAttributeValues?: Record<string, number>;
-} {
+function stillAsRead(found: Found | undefined): Pick<Update, "ConditionExpression" | "ExpressionAttributeValues"> {
   if (!found || "history" in found) return {};
   if (!found.row) return { ConditionExpression: "attribute_not_exists(pk)" };
   return { ConditionExpression: "revision = :read", ExpressionAttributeValues: { ":read": found.row.revision } };
 }
 
-/** That the rows which a wallet rests on are as they were read. */
-export function rowChecks(
-  account: string,
-  { traces, lookedUp }: OpenedWallet,
-  which = (_: string): boolean => true,
-): Write[] {
-  return [...lookedUp.keys()].flatMap((id) => {
-    const { ConditionExpression, ...values } = stillAsRead(traces.get(id));
-    if (!ConditionExpression || !which(id)) return [];
+/** That the rows which a wallet rests on are as they were read. A row that is `written` has that in its own write. */
+export function rowChecks(account: string, wallet: OpenedWallet, written?: Wallet["closed"]): Write[] {
+  return [...wallet.lookedUp.keys()].flatMap((id) => {
+    const { ConditionExpression, ...values } = stillAsRead(wallet.traces.get(id));
+    if (!ConditionExpression || written?.has(id)) return [];
     const ConditionCheck = { Key: closedGrantKey(account, id), ConditionExpression, ...values };
     return { guard: { kind: "account", account }, ConditionCheck };
   });

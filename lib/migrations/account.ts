@@ -14,7 +14,7 @@ import {
   totalId,
 } from "../credits/wallet.js";
 import { freeCreditsIn, type History, historyOf } from "./account-history.js";
-import type { Migration, OtherItems, StoredItem } from "./migration.js";
+import type { OtherItems, StoredItem } from "./migration.js";
 import { packed } from "./packing.js";
 
 // Format 2 kept lots: all the credits of one unit, subscription and expiry together. Each is split among the purchases
@@ -109,7 +109,8 @@ async function withoutRedatings(item: StoredItem, old: OldSchedule, others: Othe
   });
 }
 
-async function accountWithGrants(item: StoredItem, others: OtherItems): Promise<StoredItem> {
+/** It is made due, so that whatever writes to it next stores all this first. */
+export async function accountWithGrants(item: StoredItem, others: OtherItems): Promise<StoredItem> {
   const stored = item.schedule === undefined ? undefined : JSON.parse(item.schedule as string);
   const old: OldSchedule = stored ?? { ...EMPTY_SCHEDULE, lots: [], months: [], holds: [] };
   const oldPending = await withoutRedatings(item, old, others);
@@ -168,18 +169,8 @@ async function accountWithGrants(item: StoredItem, others: OtherItems): Promise<
     ...old.renewals,
     ...told.filter(({ renewsAt }) => !shares.some((each) => each.renewsAt === renewsAt)),
   ];
-  const { clock, serial, closedThrough, gifts } = old;
-  const schedule: Schedule = {
-    clock,
-    serial,
-    closedThrough,
-    grants: [...grants.values()],
-    renewals,
-    waits: [],
-    passes: [],
-    holds,
-    gifts,
-  };
+  const { lots: _, months: __, ...kept } = old;
+  const schedule: Schedule = { ...EMPTY_SCHEDULE, ...kept, grants: [...grants.values()], renewals, holds };
   const coming = pending.flatMap((change) => ("grant" in change ? { ...change.grant, id: placeOf(change.grant) } : []));
   return {
     ...item,
@@ -190,15 +181,6 @@ async function accountWithGrants(item: StoredItem, others: OtherItems): Promise<
   };
 }
 
-/** It is made due, so that whatever writes to it next stores all this first. */
-export const accountGrants: Migration = {
-  to: 3,
-  kinds: ["account"],
-  migrate: (item, others) => (item.sk === "-" ? accountWithGrants(item, others) : item),
-};
-
-export const closedLots: Migration = {
-  to: 3,
-  kinds: ["lots"],
-  migrate: ({ lot, ...item }) => ({ ...item, grant: { ...wholeLot(lot as Share), ended: true }, isOpening: true }),
-};
+export function closedLot({ lot, ...row }: StoredItem): StoredItem {
+  return { ...row, grant: { ...wholeLot(lot as Share), ended: true }, isOpening: true };
+}

@@ -1,19 +1,12 @@
-import type { PaymentFacts } from "../billing/facts.js";
 import { isSettled } from "../billing/purchase.js";
 import type { InvoiceRecord, PaymentRecord, SubscriptionRecord } from "../billing/records.js";
-import { type Migration, ofRecord } from "./migration.js";
 
 /** Format 1 stored `authorizedMinor` only where the uncaptured part is reported as refunded along with the capture. */
-export const partialCaptures: Migration = {
-  to: 3,
-  kinds: ["payment"],
-  migrate: ofRecord((record: PaymentRecord & { facts: { authorizedMinor?: number } }) => {
-    const { authorizedMinor, ...rest } = record.facts;
-    if (authorizedMinor === undefined) return record;
-    const facts: PaymentFacts = { ...rest, heldMinor: rest.heldMinor ?? authorizedMinor, restRefundedSeconds: 0 };
-    return { ...record, facts };
-  }),
-};
+export function withPartialCapture(record: PaymentRecord & { facts: { authorizedMinor?: number } }): PaymentRecord {
+  const { authorizedMinor, ...rest } = record.facts;
+  if (authorizedMinor === undefined) return record;
+  return { ...record, facts: { ...rest, heldMinor: rest.heldMinor ?? authorizedMinor, restRefundedSeconds: 0 } };
+}
 
 /**
  * Format 1 ignored prorations, credit notes and an invoice's own `sku`. It kept no total, and neither the sign nor the
@@ -27,15 +20,14 @@ export function pinnedIfBare(record: InvoiceRecord): InvoiceRecord {
     : record;
 }
 
-export const bareInvoices: Migration = { to: 3, kinds: ["invoice"], migrate: ofRecord(pinnedIfBare) };
-
 /** Format 2 kept only the latest schedule, which a second trial overwrites. */
-export const endedTrials: Migration = {
-  to: 3,
-  kinds: ["subscription"],
-  migrate: ofRecord((record: SubscriptionRecord) => {
-    const { state, schedule } = record.facts;
-    if (state?.value.status === "trialing") return record;
-    return { ...record, facts: { trialOverSeconds: schedule?.value.trialEnd, ...record.facts } };
-  }),
-};
+export function withEndedTrial(record: SubscriptionRecord): SubscriptionRecord {
+  const { state, schedule } = record.facts;
+  if (state?.value.status === "trialing") return record;
+  return { ...record, facts: { trialOverSeconds: schedule?.value.trialEnd, ...record.facts } };
+}
+
+/** Formats 1 and 2 had no entries of money. The sweeper writes them, or else the next commit that meets this mark. */
+export function markedUnbooked(record: PaymentRecord | InvoiceRecord): PaymentRecord | InvoiceRecord {
+  return record.facts.paid ? { ...record, isUnbooked: true } : record;
+}

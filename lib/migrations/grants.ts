@@ -1,6 +1,6 @@
 import { grantId } from "../billing/grants/given.js";
 import type { Bonus, Credit } from "../billing/records.js";
-import { type Migration, ofRecord } from "./migration.js";
+import type { OtherItems } from "./migration.js";
 
 // Formats 1 and 2 kept a purchase's credits by unit, and shared them among lots by date. Each share becomes a grant,
 // under the id that its line has today. Lines that shared a lot stay one grant, and no price is known.
@@ -94,20 +94,15 @@ function grantsOf(id: string, record: OldRecord, credit: OldCredit | Credit): Cr
   });
 }
 
-export const grants: Migration = {
-  to: 3,
-  kinds: ["payment", "invoice", "subscription"],
-  migrate: ofRecord((record: OldRecord, _, { pk }) => {
-    const id = `${pk}`.replace(/^\w+#/, "").replace(/\\([\\#])/g, "$1");
-    const { grant, trialGrant } = record;
-    const credits = (grant ?? trialGrant)?.credits.flatMap((credit) => grantsOf(id, record, credit));
-    const bonuses = grant?.bonuses?.map(({ expiresAtSeconds, ...bonus }, position) => {
-      return { id: grantId(id, `b${position}`, bonus.unit), expiresAt: inMs(expiresAtSeconds), ...bonus };
-    });
-    return {
-      ...record,
-      grant: grant && { ...grant, credits, bonuses },
-      trialGrant: trialGrant && { ...trialGrant, credits },
-    };
-  }),
-};
+export function withGrants(record: OldRecord, _: OtherItems, id: string): object {
+  const { grant, trialGrant } = record;
+  const credits = (grant ?? trialGrant)?.credits.flatMap((credit) => grantsOf(id, record, credit));
+  const bonuses = grant?.bonuses?.map(({ expiresAtSeconds, ...bonus }, position) => {
+    return { id: grantId(id, `b${position}`, bonus.unit), expiresAt: inMs(expiresAtSeconds), ...bonus };
+  });
+  return {
+    ...record,
+    grant: grant && { ...grant, credits, bonuses },
+    trialGrant: trialGrant && { ...trialGrant, credits },
+  };
+}

@@ -1,6 +1,6 @@
 import { withInvoice } from "../billing/invoices/history.js";
 import type { History, InvoiceRecord, Sign, SubscriptionRecord } from "../billing/records.js";
-import { type Migration, ofRecord } from "./migration.js";
+import type { OtherItems } from "./migration.js";
 import { parsedData } from "./packing.js";
 
 // Formats 1 and 2 valued each invoice alone, and a subscription only chained its invoices in the order of their arrival.
@@ -21,30 +21,22 @@ function withTime(record: InvoiceRecord): InvoiceRecord {
 }
 
 /** It must follow the migration of grants. */
-export const invoiceTime: Migration = {
-  to: 3,
-  kinds: ["invoice"],
-  migrate: ofRecord((old: InvoiceRecord) => {
-    const record = withTime(old);
-    const { grant, time, waitingFor, isOurs } = record;
-    if (!time || waitingFor || isOurs || (grant && grant.account === undefined)) return record;
-    const worth = grant?.credits.map((credit) => ({ ...credit, takenBack: 0 })) ?? [];
-    return { kept: { worth, signs: time.signs, lostMinor: grant?.lostMinor ?? 0 }, ...record };
-  }),
-};
+export function withKeptWorth(old: InvoiceRecord): InvoiceRecord {
+  const record = withTime(old);
+  const { grant, time, waitingFor, isOurs } = record;
+  if (!time || waitingFor || isOurs || (grant && grant.account === undefined)) return record;
+  const worth = grant?.credits.map((credit) => ({ ...credit, takenBack: 0 })) ?? [];
+  return { kept: { worth, signs: time.signs, lostMinor: grant?.lostMinor ?? 0 }, ...record };
+}
 
-export const subscriptionHistory: Migration = {
-  to: 3,
-  kinds: ["subscription"],
-  migrate: ofRecord(async (record: SubscriptionRecord, others) => {
-    let history: History | undefined;
-    let id = record.history ? undefined : record.lastInvoiceId;
-    for (let count = 0; id !== undefined && count < MAX_INVOICES_LISTED; count++) {
-      const item = await others.one("invoice", id);
-      const invoice: InvoiceRecord = withTime(item ? parsedData(item.data) : { facts: {} });
-      if (invoice.time) history = withInvoice(history ?? { rows: [] }, invoice.facts.subscriptionId ?? "", id, invoice);
-      id = invoice.previousId ?? undefined;
-    }
-    return { history, ...record };
-  }),
-};
+export async function withHistory(record: SubscriptionRecord, others: OtherItems): Promise<SubscriptionRecord> {
+  let history: History | undefined;
+  let id = record.history ? undefined : record.lastInvoiceId;
+  for (let count = 0; id !== undefined && count < MAX_INVOICES_LISTED; count++) {
+    const item = await others.one("invoice", id);
+    const invoice: InvoiceRecord = withTime(item ? parsedData(item.data) : { facts: {} });
+    if (invoice.time) history = withInvoice(history ?? { rows: [] }, invoice.facts.subscriptionId ?? "", id, invoice);
+    id = invoice.previousId ?? undefined;
+  }
+  return { history, ...record };
+}

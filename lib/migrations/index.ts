@@ -1,27 +1,22 @@
-import { accountGrants, closedLots } from "./account.js";
-import { entryKinds } from "./entry-kinds.js";
-import { bareInvoices, endedTrials, partialCaptures } from "./facts.js";
-import { grants } from "./grants.js";
-import { invoiceTime, subscriptionHistory } from "./history.js";
-import type { Migration, OtherItems, StoredItem } from "./migration.js";
-import { unbookedMoney } from "./money.js";
-import { subscriptionPlans, subscriptionRows } from "./subscription-rows.js";
+import { accountWithGrants, closedLot } from "./account.js";
+import { entryWithKind } from "./entry-kinds.js";
+import { markedUnbooked, pinnedIfBare, withEndedTrial, withPartialCapture } from "./facts.js";
+import { withGrants } from "./grants.js";
+import { withHistory, withKeptWorth } from "./history.js";
+import { type Migration, type OtherItems, ofRecord, type StoredItem } from "./migration.js";
+import { rowWithPlans, withPlans } from "./subscription-rows.js";
 
-/** In the order in which they run. */
-const MIGRATIONS: readonly Migration[] = [
-  partialCaptures,
-  bareInvoices,
-  endedTrials,
-  grants,
-  invoiceTime,
-  unbookedMoney,
-  subscriptionHistory,
-  subscriptionRows,
-  subscriptionPlans,
-  entryKinds,
-  accountGrants,
-  closedLots,
-];
+/** By the format that they lead to, and then by kind, which is the first part of an item's partition key. */
+const MIGRATIONS: Record<number, Record<string, Migration>> = {
+  3: {
+    payment: ofRecord(withPartialCapture, withGrants, markedUnbooked),
+    invoice: ofRecord(pinnedIfBare, withGrants, withKeptWorth, markedUnbooked),
+    subscription: ofRecord(withEndedTrial, withGrants, withHistory, withPlans),
+    account: (item, others) => (item.sk === "-" ? accountWithGrants(item, others) : rowWithPlans(item)),
+    entries: entryWithKind,
+    lots: closedLot,
+  },
+};
 
 /** The item in today's shape. It keeps its `v`, which says what the table still holds. */
 export async function migrated(item: StoredItem, others: OtherItems, migrations = MIGRATIONS): Promise<StoredItem> {
@@ -30,8 +25,7 @@ export async function migrated(item: StoredItem, others: OtherItems, migrations 
   if (typeof v !== "number") return item;
   const [kind = ""] = `${pk}`.split("#", 1);
   let result = item;
-  for (const { to, kinds, migrate } of migrations) {
-    if (v < to && kinds.includes(kind)) result = await migrate(result, others);
-  }
+  for (const [to, byKind] of Object.entries(migrations))
+    if (v < Number(to) && byKind[kind]) result = await byKind[kind](result, others);
   return result;
 }

@@ -12,24 +12,19 @@ export interface OtherItems {
 }
 
 /**
- * Gives an older item the shape of format `to`, each time that it is read.
+ * Gives an older item the shape of a later format, each time that it is read.
  *
  * An update of some attributes leaves `v` alone, and the release of format 2 wrote `v: 1` wherever the one before could
  * read the item. So an older item may have newer attributes already, and a migration must keep those.
  */
-export interface Migration {
-  readonly to: number;
-  /** An item's kind is the first part of its partition key. */
-  readonly kinds: readonly string[];
-  readonly migrate: (item: StoredItem, others: OtherItems) => StoredItem | Promise<StoredItem>;
-}
+export type Migration = (item: StoredItem, others: OtherItems) => StoredItem | Promise<StoredItem>;
 
-/** For the kinds whose record is JSON text in `data`. */
-export function ofRecord<Old>(
-  migrate: (record: Old, others: OtherItems, item: StoredItem) => object | Promise<object>,
-): Migration["migrate"] {
-  return async (item, others) => ({
-    ...item,
-    data: JSON.stringify(await migrate(JSON.parse(item.data as string), others, item)),
-  });
+/** For the kinds whose record is JSON text in `data`. Each step takes what the one before has made. */
+export function ofRecord(...steps: ((record: never, others: OtherItems, id: string) => object)[]): Migration {
+  return async (item, others) => {
+    const id = `${item.pk}`.replace(/^\w+#/, "").replace(/\\([\\#])/g, "$1");
+    let record = JSON.parse(item.data as string);
+    for (const step of steps) record = await step(record as never, others, id);
+    return { ...item, data: JSON.stringify(record) };
+  };
 }

@@ -1,6 +1,6 @@
 import type { Plan } from "../billing/records.js";
 import { NO_DETAILS } from "../billing/subscriptions/subscription.js";
-import { type Migration, ofRecord } from "./migration.js";
+import type { StoredItem } from "./migration.js";
 
 /**
  * Formats 1 and 2 kept no plans. A running subscription gets one that only keeps its account off the free plan. Its
@@ -11,18 +11,10 @@ function plansWhile(status: unknown): Plan[] {
 }
 
 /** Format 1 kept only a subscription's id and status beside its account. */
-export const subscriptionRows: Migration = {
-  to: 3,
-  kinds: ["account"],
-  migrate: (item) =>
-    `${item.sk}`.startsWith("subscription#") ? { ...NO_DETAILS, plans: plansWhile(item.status), ...item } : item,
-};
+export function rowWithPlans(row: StoredItem): StoredItem {
+  return { ...NO_DETAILS, plans: plansWhile(row.status), ...row };
+}
 
-export const subscriptionPlans: Migration = {
-  to: 3,
-  kinds: ["subscription"],
-  migrate: ofRecord(({ access, ...record }: { readonly access?: { readonly status: string } }) => ({
-    ...record,
-    access: access && { plans: plansWhile(access.status), ...access },
-  })),
-};
+export function withPlans({ access, ...record }: { readonly access?: { readonly status: string } }): object {
+  return { ...record, access: access && { plans: plansWhile(access.status), ...access } };
+}

@@ -1,12 +1,10 @@
 import * as v from "valibot";
-import { currency, fields, flag, name, oneOf, optional, userId, wholeNumber } from "../config/checks.js";
+import { currency, fields, flag, isPlain, name, oneOf, optional, userId, wholeNumber } from "../config/checks.js";
 import type { SessionParams } from "../stripe/checkout-sessions.js";
 
 const MAX_QUANTITY = 999_999;
 
-export const isObject = (value: unknown): boolean =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-export const anObject = v.custom<SessionParams>(isObject, "an object");
+export const anObject = v.custom<SessionParams>(isPlain, "an object");
 const switchedOff = (why: string): v.GenericSchema =>
   v.optional(v.object({ enabled: v.optional(v.literal(false, `false: ${why}`)) }, "an object"));
 

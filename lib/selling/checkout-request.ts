@@ -1,20 +1,12 @@
 import * as v from "valibot";
 import { digest } from "../aws/keys.js";
 import { compareText } from "../billing/merge.js";
-import { checked, userId } from "../config/checks.js";
+import { checked, isPlain, userId } from "../config/checks.js";
 import { MAX_AMOUNT } from "../config/limits.js";
 import { invalid, RequestError } from "../config/request-error.js";
 import type { CatalogEntry, Settings } from "../config/types.js";
 import { ATTEMPT_MARKER, customerParams, type SessionParams } from "../stripe/checkout-sessions.js";
-import {
-  type CheckoutBody,
-  isObject,
-  type Known,
-  knownParams,
-  type Line,
-  type Mode,
-  type Order,
-} from "./checkout-body.js";
+import { type CheckoutBody, type Known, knownParams, type Line, type Mode, type Order } from "./checkout-body.js";
 import { candidatePrices, checkLines, defaultLine, entryOf } from "./checkout-lines.js";
 
 /** Form encoding repeats a value's whole path, so these two bound the size of the request to Stripe. */
@@ -58,11 +50,8 @@ interface Asked {
 
 export function checkoutRequest(settings: Settings, { session: given, ...order }: CheckoutBody): CheckoutRequest {
   const { expires_at, ...session } = canonical(given);
-  const known = checked(
-    v.object({ session: knownParams }),
-    { session: { ...session, expires_at } },
-    "the body",
-  ).session;
+  const labelled = { session: { ...session, expires_at } };
+  const { session: known } = checked(v.object({ session: knownParams }), labelled, "the body");
   const product = productOf(settings, order);
   const account =
     order.account ?? (settings.accounts === "customer" ? (known.customer ?? known.customer_account) : undefined);
@@ -143,8 +132,8 @@ function canonical(params: SessionParams): SessionParams {
     if (++values > MAX_SESSION_VALUES) throw invalid(`session: has over ${MAX_SESSION_VALUES} values.`);
     if (typeof value === "string" && /\p{Surrogate}/u.test(value)) throw invalid("session: has half a character.");
     if (Array.isArray(value)) return value.map(copy);
-    if (!isObject(value)) return value;
-    const entries = Object.entries(value as object).filter(([, each]) => each !== null && each !== undefined);
+    if (!isPlain(value)) return value;
+    const entries = Object.entries(value).filter(([, each]) => each !== null && each !== undefined);
     if (!entries.every(([key]) => PARAMETER_NAME.test(key))) {
       throw invalid("session: a field's name has 1 to 64 characters and no brackets. Write nested fields as objects.");
     }

@@ -6,39 +6,31 @@ import { RequestError } from "../config/request-error.js";
 import { type Account, readAccount } from "../ledger/accounts.js";
 import { linkedTo } from "../ledger/links.js";
 import { consult } from "../ledger/records.js";
-import type { SessionParams } from "../stripe/checkout-sessions.js";
 import type { CallStripe } from "../stripe/client.js";
 import { createCustomer, portalUrl } from "../stripe/customers.js";
 
 /** Each can cost a call to Stripe. */
 const MAX_CUSTOMERS = 5;
 
-export function readBuyer(
-  { table, now, settings }: Pick<Worker, "table" | "now" | "settings">,
-  id: string,
-): Promise<Account> {
+type Reader = Pick<Worker, "table" | "now" | "settings">;
+
+export function readBuyer({ table, now, settings }: Reader, id: string): Promise<Account> {
   return readAccount(table, id, now(), settings);
 }
 
 /** One customer can pay for another account's subscription. That account gets neither its cards nor its portal. */
-function withoutOthers(
-  { table, settings }: Pick<Worker, "table" | "settings">,
-  { id, formerIds }: Account,
-  customers: readonly string[],
-): Promise<string[]> {
+function withoutOthers({ table, settings }: Reader, account: Account, customers: string[]): Promise<string[]> {
   return consult(table, (books) =>
     customers.filter((customer) => {
       const owner = settings.accounts === "customer" ? customer : books.get("customer", customer)?.account;
-      return [id, ...formerIds].includes(owner ?? id);
+      return owner === undefined || [account.id, ...account.formerIds].includes(owner);
     }),
   );
 }
 
 /** The account's Stripe customers: those of its running subscriptions, the linked ones, then those of ended ones. */
-export async function customersOf(
-  { table, settings }: Pick<Worker, "table" | "settings">,
-  account: Account,
-): Promise<string[]> {
+export async function customersOf(reader: Reader, account: Account): Promise<string[]> {
+  const { table, settings } = reader;
   const ids = [account.id, ...account.formerIds];
   const paying = (ended: boolean): string[] =>
     account.subscriptions.flatMap(({ status, customer }) => (hasEnded(status) === ended && customer) || []);
@@ -46,7 +38,7 @@ export async function customersOf(
   for (const id of settings.accounts === "customer" ? [] : ids)
     for await (const customer of linkedTo(table, id)) if (found.add(customer).size >= MAX_CUSTOMERS) break;
   const candidates = [...new Set([...found, ...paying(true)])].slice(0, MAX_CUSTOMERS);
-  return withoutOthers({ table, settings }, account, candidates);
+  return withoutOthers(reader, account, candidates);
 }
 
 /** The customer that is to keep the account's card. It is made and linked first, so that no event has to bring it. */
@@ -65,13 +57,8 @@ export async function cardHolder(worker: Worker, stripe: CallStripe, id: string,
   return made;
 }
 
-export async function openPortal(
-  worker: Worker,
-  stripe: CallStripe,
-  id: string,
-  params: SessionParams,
-): Promise<string> {
+export async function openPortal(worker: Worker, stripe: CallStripe, id: string, params: object): Promise<string> {
   const [customer] = await customersOf(worker, await readBuyer(worker, id));
-  if (customer !== undefined) return portalUrl(stripe, customer, params);
+  if (customer !== undefined) return portalUrl(stripe, customer, { ...params });
   throw new RequestError("no_customer", "The account has no Stripe customer of its own, by a subscription or a link.");
 }

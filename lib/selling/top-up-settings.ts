@@ -1,16 +1,14 @@
-import { transact } from "../aws/transaction.js";
 import { invalid, RequestError } from "../config/request-error.js";
 import type { Wallet } from "../credits/wallet.js";
-import { readStoredAccount, type StoredAccount } from "../ledger/account-item.js";
-import { onCurrentWallet, STALE, untilSettled } from "../ledger/catch-up.js";
+import type { StoredAccount } from "../ledger/account-item.js";
+import { changeAccount } from "../ledger/catch-up.js";
 import { type TopUp, type TopUpTerms, topUpAttributes } from "../ledger/top-ups.js";
-import { walletWrites } from "../ledger/wallet-writes.js";
-import { type OutboxRow, rowWrite } from "../outbox/rows.js";
+import type { OutboxRow } from "../outbox/rows.js";
 import type { CallStripe } from "../stripe/client.js";
 import { type CardCharge, savedCard } from "../stripe/saved-cards.js";
 import { customersOf, readBuyer } from "./customers.js";
 import { firstPrice } from "./prices.js";
-import { jobRow, queueRows, type Shop } from "./top-up-start.js";
+import { jobRow, type Shop, sending } from "./top-up-start.js";
 
 type Change = { readonly topUp: TopUp; readonly rows?: readonly OutboxRow[] } | undefined;
 
@@ -20,19 +18,10 @@ export function changeTopUp(
   account: string,
   change: (stored: StoredAccount, wallet: Wallet) => Change,
 ): Promise<Pick<StoredAccount, "id" | "topUp">> {
-  const { table } = shop;
-  return untilSettled(async () => {
-    const now = shop.now();
-    const current = await onCurrentWallet(table, await readStoredAccount(table, account), now, () => undefined);
-    if (current === STALE) return STALE;
-    const { stored, wallet } = current;
+  return changeAccount(shop.table, account, shop.now(), (wallet, stored) => {
     const { topUp, rows = [] } = change(stored, wallet) ?? {};
-    if (!topUp) return stored;
-    const beside = { set: topUpAttributes(topUp), despiteSpends: stored.dueAt > now ? [] : undefined };
-    if ((await transact(table, [...walletWrites(stored, wallet, beside), ...rows.map(rowWrite)])).length > 0)
-      return STALE;
-    await queueRows(shop, rows);
-    return { id: stored.id, topUp };
+    const beside = topUp && { set: topUpAttributes(topUp), ...sending(shop, rows) };
+    return { result: { id: stored.id, topUp: topUp ?? stored.topUp }, beside };
   });
 }
 
@@ -81,9 +70,6 @@ export async function startTopUps(
 }
 
 export function stopTopUps(shop: Shop, account: string): ReturnType<typeof changeTopUp> {
-  return changeTopUp(
-    shop,
-    account,
-    ({ topUp }) => topUp && { topUp: { ...topUp, state: "off", pausedFor: undefined } },
-  );
+  const off = { state: "off", pausedFor: undefined } as const;
+  return changeTopUp(shop, account, ({ topUp }) => topUp && { topUp: { ...topUp, ...off } });
 }

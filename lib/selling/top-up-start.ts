@@ -8,6 +8,7 @@ import type { StoredAccount } from "../ledger/account-item.js";
 import { topUpKey } from "../ledger/keys.js";
 import type { AfterSpending } from "../ledger/request-keys.js";
 import { isWatched, type TopUp, topUpAttributes, usedIn } from "../ledger/top-ups.js";
+import type { Beside } from "../ledger/wallet-writes.js";
 import type { Dispatcher } from "../outbox/context.js";
 import { newRow, type OutboxRow, rowWrite } from "../outbox/rows.js";
 import { TOP_UP } from "../outbox/targets.js";
@@ -41,10 +42,14 @@ export function jobRow(shop: Shop, { id: account, revision }: StoredAccount, id:
   return newRow(shop.settings, { ...TOP_UP, key: topUpKey(id, revision), type: "top_up", body }, shop.now());
 }
 
-export async function queueRows({ outboxQueue, telemetry }: Shop, rows: readonly OutboxRow[]): Promise<void> {
-  await Promise.all(rows.map((row) => enqueue(outboxQueue, row))).catch((error: unknown) =>
-    telemetry.log("warn", "left to the sweeper", { ...errorFields(error) }),
-  );
+/** Stores these rows with an account's change, and then queues them. */
+export function sending({ outboxQueue, telemetry }: Shop, rows: readonly OutboxRow[]): Beside {
+  const committed = async (): Promise<void> => {
+    await Promise.all(rows.map((row) => enqueue(outboxQueue, row))).catch((error: unknown) =>
+      telemetry.log("warn", "left to the sweeper", { ...errorFields(error) }),
+    );
+  };
+  return { writes: rows.map(rowWrite), committed };
 }
 
 /** Begins a top-up in the transaction of the spend, capture or refusal that calls for one. */
@@ -55,8 +60,7 @@ export function topUpIfShort(shop: Shop): AfterSpending {
     const demand = demands.find(({ unit, refused }) => unit === topUp.unit && isShort(wallet, topUp, refused));
     if (!demand) return undefined;
     const id = `topup_${digest(joinKey(stored.id, `${stored.revision}`, `${shop.now()}`))}`;
-    const row = jobRow(shop, stored, id);
     const set = topUpAttributes({ ...topUp, flights: [{ id, refused: demand.refused }] });
-    return { set, writes: [rowWrite(row)], committed: () => queueRows(shop, [row]) };
+    return { set, ...sending(shop, [jobRow(shop, stored, id)]) };
   };
 }

@@ -70,6 +70,17 @@ describe.each([
   });
 });
 
+it("a spend that is returned after the month has paid for it gives nothing", async () => {
+  const shop = await newShop({ catalog });
+  const takeBack = await buy(shop);
+  await shop.spend(100, {}, "job");
+  await takeBack();
+  await shop.adjust(500, { expiresAt: shop.iso(30 * DAY) });
+  shop.at(31 * DAY);
+  expect((await shop.giveBack("job")).status).toBe(200);
+  await shop.expectPoints(0);
+});
+
 it("a won dispute gives its whole pack back, though a month paid another debt before it was opened", async () => {
   const { shop } = await inDebt("pack", "refund");
   shop.at(31 * DAY);

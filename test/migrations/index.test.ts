@@ -2,12 +2,8 @@ import { expect, it } from "vitest";
 import { migrated } from "../../lib/migrations/index.js";
 import { ofRecord } from "../../lib/migrations/migration.js";
 
-const step = (to, kind) => ({
-  to,
-  kinds: [kind],
-  migrate: ofRecord(async (steps, others) => [...steps, (await others.one("name", `${to}`)).name]),
-});
-const STEPS = [step(2, "invoice"), step(3, "payment"), step(3, "invoice")];
+const step = (to) => ofRecord(async (steps, others) => [...steps, (await others.one("name", `${to}`)).name]);
+const STEPS = { 2: { invoice: step(2) }, 3: { payment: step(3), invoice: step(3) } };
 const others = { one: async (_, id) => ({ name: `to ${id}` }) };
 
 it.each([

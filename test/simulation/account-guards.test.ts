@@ -53,10 +53,15 @@ function accountWithout(...guards) {
 /** A commit's entry, which changes one paid grant. */
 const changeOf = (amount, terms) => {
   const grant = { id: "pi_1", unit: "points", amount, source: "paid", ...terms };
-  return { ...ANN, amount, grants: [grant] };
+  return { ...ANN, key: "purchase#pi_1", reason: amount > 0 ? "purchase" : "refund", amount, grants: [grant] };
 };
 
-const LOW = { thresholds: new Map([["points", 50]]), writes: () => [] };
+const LOW = { thresholds: new Map([["points", 50]]), notice: () => ({}) };
+async function wentLow(request) {
+  let isTold;
+  await request({ ...LOW, notice: () => ({ committed: () => (isTold = true) }) });
+  return isTold;
+}
 const WRITE = "TransactWriteItems";
 const operatorAt = (table) => ({ table, operator: "kim", inbox: { now: () => NOW } });
 const GOODWILL = { ...ANN, amount: 25, key: "ticket-1", reason: "goodwill" };
@@ -138,7 +143,7 @@ const RACES = [
     results: [true, undefined],
     async play({ give, post }) {
       await give(100);
-      return (await post("spend", -60, { low: LOW })).wentLow;
+      return wentLow((low) => post("spend", -60, { low }));
     },
   },
   {
@@ -148,7 +153,7 @@ const RACES = [
     async play({ give, post, before }) {
       await give(100);
       before(WRITE, () => post("spend", -30, { low: LOW }));
-      return (await post("hold", -30, { low: LOW, timeoutSeconds: 60 })).wentLow;
+      return wentLow((low) => post("hold", -30, { low, timeoutSeconds: 60 }));
     },
   },
   {
