@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { describe, expect, it } from "vitest";
-import { parseAmount } from "../../../lib/operations/books/import/amount.js";
+import { parseAmount } from "../../../lib/operations/books/import/cells.js";
 import { renamedIn } from "../../../lib/operations/books/import/header.js";
 import { importFile } from "../../../lib/operations/books/import/import.js";
 import { wantedBy } from "../../../lib/operations/books/import/rows.js";

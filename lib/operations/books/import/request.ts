@@ -3,10 +3,10 @@ import type { Conventions } from "../../../config/conventions.js";
 import type { DateOrder } from "../../../config/instant.js";
 import { MAX_AMOUNT, MAX_BALANCE } from "../../../config/limits.js";
 import type { EntryRequest } from "../../../ledger/request-keys.js";
+import { those } from "../../change.js";
 import { paidTermsIn } from "../../correct/paid-terms.js";
 import { iso } from "../../phrases.js";
-import { parseAmount, plainPrice, type ThousandsMark } from "./amount.js";
-import { parseExpiry } from "./expiry.js";
+import { type Problem, parseAmount, parseExpiry, plainPrice, type ThousandsMark } from "./cells.js";
 import type { Column } from "./header.js";
 import type { SheetRow } from "./sheet.js";
 
@@ -29,42 +29,37 @@ function unitIn({ cells: { unit }, isIntact }: SheetRow, { namedUnits }: RowRule
   return namedUnits.find((each) => each.normalize() === unit.normalize()) ?? unit.normalize();
 }
 
-/** The numbers and times of a row, and what is wrong with them. */
-function figuresIn({ cells, origin }: SheetRow, { thousands, timeZone, dateOrder }: RowRules) {
-  const problems: string[] = [];
-  const read = (
+/** Or what is wrong with the row. */
+export function requestIn(row: SheetRow, rules: RowRules): EntryRequest | string[] {
+  const [{ cells, origin }, { thousands, timeZone, dateOrder }] = [row, rules];
+  const unit = unitIn(row, rules);
+  const problems = those(
+    !unit && "It has no unit.",
+    !cells.amount && "It has no amount.",
+    cells.free_month !== "" &&
+      !(/^yes$/i.test(cells.free_month) && cells.expires_at) &&
+      "Its free_month must be empty, or yes with the month's end in expires_at.",
+  );
+  function read<Value extends number | string>(
     column: Column,
-    parse: (cell: string) => number | undefined | { problem: string },
-  ): number | undefined => {
+    parse: (cell: string) => Value | undefined | Problem,
+  ): Value | undefined {
     const value = cells[column] === "" ? undefined : parse(cells[column]);
     if (typeof value !== "object") return value;
     problems.push(`Cannot read the ${column} ${show(cells[column])}: ${value.problem}.`);
     return undefined;
-  };
+  }
   const [usable = 0, held = 0, toCome = 0] = (["amount", "held", "to_come"] as const).map((column) =>
-    read(column, (cell) => parseAmount(cell, thousands, origin ? MAX_BALANCE : MAX_AMOUNT)),
+    read<number>(column, (cell) => parseAmount(cell, thousands, origin ? MAX_BALANCE : MAX_AMOUNT)),
   );
   const [expiresAt, usableAt, waitsUntil] = (["expires_at", "usable_at", "waits_until"] as const).map((column) =>
-    read(column, (cell) => parseExpiry(cell, timeZone, dateOrder)),
+    read<number>(column, (cell) => parseExpiry(cell, timeZone, dateOrder)),
   );
-  if (cells.amount === "") problems.push("It has no amount.");
-  if (toCome !== 0 && cells.usable_at === "") problems.push("Credits that are to come need usable_at.");
-  if (cells.free_month && (!/^yes$/i.test(cells.free_month) || !cells.expires_at)) {
-    problems.push("Its free_month must be empty, or yes with the month's end in expires_at.");
-  }
-  // No hold comes along for anyone to end, so what was on hold is released.
-  return { amount: usable + held + toCome, expiresAt, usableAt, waitsUntil, problems };
-}
-
-/** Or what is wrong with the row. */
-export function requestIn(row: SheetRow, rules: RowRules): EntryRequest | string[] {
-  const { cells, origin } = row;
-  const unit = unitIn(row, rules);
-  const { amount, expiresAt, usableAt, waitsUntil, problems } = figuresIn(row, rules);
-  if (!unit) problems.unshift("It has no unit.");
+  const price = read<string>("price", (cell) => plainPrice(cell, cells.currency, thousands));
+  if (toCome !== 0 && !cells.usable_at) problems.push("Credits that are to come need usable_at.");
   if (problems.length > 0) return problems;
-  const price = plainPrice(cells.price, cells.currency, rules.thousands);
-  if (typeof price === "object") return [`Cannot read the price ${show(cells.price)}: ${price.problem}.`];
+  // No hold comes along for anyone to end, so what was on hold is released.
+  const amount = usable + held + toCome;
   const paid = paidTermsIn({ ...cells, price }, Math.abs(amount));
   if ("problem" in paid) return [paid.problem];
   if (amount < 0 && paid.priceMinor !== undefined) return ["A debt has no price."];
@@ -77,10 +72,7 @@ export function requestIn(row: SheetRow, rules: RowRules): EntryRequest | string
   // Credits that never expire wait for no renewal.
   const subscriptionId = (expiresAt !== undefined && cells.subscription) || undefined;
   // From what the row says and not from its place, so that a file can be sorted or added to between two runs.
-  const dates = [
-    expiresAt !== undefined && `until ${iso(expiresAt)}`,
-    usableAt !== undefined && `from ${iso(usableAt)}`,
-  ];
+  const dates = [expiresAt && `until ${iso(expiresAt)}`, usableAt && `from ${iso(usableAt)}`];
   const parts = [unit, ...dates, paid.source, paid.currency, subscriptionId, freeMonth];
   const idempotencyKey = cells.key || OPENING + parts.filter(Boolean).join(" ");
   const [reason, terms] = [cells.reason || "opening balance", { ...paid, expiresAt, subscriptionId, carried }];

@@ -4,35 +4,39 @@ import { MAX_UNITS_PER_ACCOUNT } from "../../../config/limits.js";
 import { requestKey } from "../../../ledger/keys.js";
 import type { EntryRequest } from "../../../ledger/request-keys.js";
 import { unitProblem } from "../../../ledger/units.js";
-import type { Origin } from "../origin.js";
+import { Tally } from "../../bulk.js";
+import { those } from "../../change.js";
 import type { Column } from "./header.js";
 import { type RowRules, requestIn } from "./request.js";
 import type { ImportProblem, SheetRow } from "./sheet.js";
 
 // What a file asks for, and all that is wrong with it by itself. What is wrong beside the table is in plan.ts.
 
-export interface Opening {
-  readonly row: number;
+/** Why a row needs no posting. */
+export const SKIPS = {
+  alreadyPosted: "posted before",
+  alreadyLinked: "linked before",
+  zeros: "with a balance of zero",
+  halves: "with only an account or only a customer",
+  freeMonths: "of a free month that was given here already",
+  monthsToSync: "of months after grantsFrom, which come when you adopt the subscriptions",
+  exportedHere: "exported from these very accounts, edited or not. To change a balance, adjust it",
+};
+
+export interface Opening extends Pick<SheetRow, "row" | "origin"> {
   readonly request: EntryRequest;
-  readonly hasOwnKey: boolean;
-  readonly origin?: Origin;
-  /** The row names an id that has been merged into its account. */
-  readonly isMoved?: true;
+  /** `moved`: the row names an id that has been merged into its account. */
+  readonly keyed: "byFile" | "byContent" | "moved";
 }
 
-export interface Link {
-  readonly row: number;
-  readonly customer: string;
-  readonly account: string;
-}
+export type Link = Pick<SheetRow, "row"> & Pick<SheetRow["cells"], "customer" | "account">;
 
-export interface Wanted {
+/** What a file asks for, or what is left of that, or what was done. */
+export interface Work {
   readonly openings: Opening[];
   readonly links: Link[];
-  /** Rows whose amount is zero, which post nothing. */
-  zeros: number;
-  /** Rows that name only an account or only a customer, as lists of either do for those who lack the other. */
-  halves: number;
+  /** By the names of `SKIPS`. */
+  readonly skipped: Tally;
   readonly problems: ImportProblem[];
 }
 
@@ -81,49 +85,43 @@ function slipIn(unit: string, { namedUnits }: RowRules): string | undefined {
   );
 }
 
-export function wantedBy(rows: readonly SheetRow[], rules: RowRules): Wanted {
-  const wanted: Wanted = { openings: [], links: [], zeros: 0, halves: 0, problems: [] };
-  const [rowOfKey, links, units] = [new Map<string, number>(), new Map<string, Link>(), new Set<string>()];
+export function wantedBy(rows: readonly SheetRow[], rules: RowRules): Work {
+  const [openings, links] = [new Map<string, Opening>(), new Map<string, Link>()];
+  const [units, skipped] = [new Set<string>(), new Tally()];
 
-  const addOpening = ({ row, cells, origin, isIntact }: SheetRow, request: EntryRequest): string | undefined => {
+  function addOpening({ row, cells, origin, isIntact }: SheetRow, request: EntryRequest): string | undefined {
     const problem =
       unitProblem(request.unit, [...units], rules) ?? (isIntact ? undefined : slipIn(request.unit, rules));
     if (problem) return problem;
     if (units.size < MAX_UNITS_PER_ACCOUNT) units.add(request.unit);
     const key = requestKey(request.account, request.idempotencyKey);
-    const earlier = rowOfKey.get(key);
+    const earlier = openings.get(key)?.row;
     // A free month that is used up must not come again.
-    if (request.amount === 0 && !request.carried?.freeMonth) wanted.zeros++;
-    else if (earlier === undefined) {
-      rowOfKey.set(key, row);
-      wanted.openings.push({ row, request, hasOwnKey: cells.key !== "", origin });
-    } else if (cells.key) return `It has the account and the key of row ${earlier}.`;
-    else
-      return `It has the account, unit, source and expiry of row ${earlier}. If both count, add them up or give each a key.`;
+    if (request.amount === 0 && !request.carried?.freeMonth) skipped.add("zeros");
+    else if (!earlier) openings.set(key, { row, request, keyed: cells.key ? "byFile" : "byContent", origin });
+    else if (cells.key) return `It has the account and the key of row ${earlier}.`;
+    else return `It has the account, unit, source and expiry of row ${earlier}. Add them up, or give each a key.`;
     return undefined;
-  };
-  const addLink = ({ row, cells: { customer, account } }: SheetRow): string | undefined => {
+  }
+
+  function addLink({ row, cells: { customer, account } }: SheetRow): string | undefined {
     const first = links.get(customer) ?? { row, customer, account };
     links.set(customer, first);
     return first.account === account ? undefined : `Row ${first.row} links ${customer} to another account.`;
-  };
-
-  for (const each of rows) {
-    if (!hasCredits(each) && !(each.cells.account && each.cells.customer)) {
-      wanted.halves++;
-      continue;
-    }
-    const request = hasCredits(each) ? requestIn(each, rules) : undefined;
-    const messages: (string | undefined)[] = [
-      ...textProblems(each),
-      ...originProblems(each),
-      ...(Array.isArray(request) ? request : []),
-    ];
-    if (messages.length === 0) {
-      if (request && !Array.isArray(request)) messages.push(addOpening(each, request));
-      if (each.cells.customer) messages.push(addLink(each));
-    }
-    for (const message of messages) if (message) wanted.problems.push({ row: each.row, message });
   }
-  return { ...wanted, links: [...links.values()] };
+
+  function add(each: SheetRow): string[] {
+    const request = hasCredits(each) ? requestIn(each, rules) : undefined;
+    const wrong = [...textProblems(each), ...originProblems(each)];
+    if (Array.isArray(request)) return [...wrong, ...request];
+    return wrong.length > 0
+      ? wrong
+      : those(request && addOpening(each, request), each.cells.customer !== "" && addLink(each));
+  }
+
+  // A list of accounts or of customers also has those who lack the other.
+  const whole = rows.filter((each) => hasCredits(each) || (each.cells.account && each.cells.customer));
+  skipped.add("halves", rows.length - whole.length);
+  const problems = whole.flatMap((each) => add(each).map((message) => ({ row: each.row, message })));
+  return { openings: [...openings.values()], links: [...links.values()], skipped, problems };
 }

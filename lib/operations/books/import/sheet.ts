@@ -33,13 +33,13 @@ export interface SheetRow {
   readonly isIntact?: boolean;
 }
 
-export interface ReadSheet {
+interface ReadSheet {
   readonly rows: SheetRow[];
   readonly ignoredColumns: string[];
   readonly problems: ImportProblem[];
 }
 
-export interface Reading {
+interface Reading {
   readonly encoding?: string;
   readonly column?: Renamed;
   /** In bytes, if that is known beforehand. */
@@ -66,9 +66,10 @@ class Unreadable extends Error {
   }
 }
 
+/** Each piece but the last is long enough to be searched for the separator. */
 async function* textOf(bytes: Bytes, { encoding, size = 0 }: Reading): AsyncGenerator<string> {
   const decoder = new TextDecoder(encoding, { fatal: true });
-  let read = 0;
+  let [read, text] = [0, ""];
   try {
     for await (const chunk of Readable.from(bytes) as AsyncIterable<Buffer>) {
       if (read === 0 && chunk.toString("latin1", 0, 3) === "PK\x03") {
@@ -78,9 +79,12 @@ async function* textOf(bytes: Bytes, { encoding, size = 0 }: Reading): AsyncGene
       if (Math.max(read, size) > MAX_IMPORT_BYTES) {
         throw new Unreadable(`The file is over ${MAX_IMPORT_BYTES / 1e6} MB. Split it.`);
       }
-      yield decoder.decode(chunk, { stream: true });
+      text += decoder.decode(chunk, { stream: true });
+      if (text.length < SEARCHED_FOR_SEPARATOR) continue;
+      yield text;
+      text = "";
     }
-    yield decoder.decode();
+    yield text + decoder.decode();
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ERR_ENCODING_INVALID_ENCODED_DATA") throw error;
     const others = "such as shift_jis, windows-1252 or utf-16le";
@@ -101,11 +105,7 @@ async function eachRow(
   renamed: Renamed,
   visit: (cells: string[], row: number) => void,
 ): Promise<void> {
-  let top = "";
-  for (let done = false; !done && top.length < SEARCHED_FOR_SEPARATOR; ) {
-    const next = await text.next();
-    [top, done] = [top + (next.value ?? ""), next.done === true];
-  }
+  const { value: top } = await text.next();
   const parser = new Parser({
     ...READING,
     delimiter: separatorOf(top, renamed),
@@ -114,11 +114,8 @@ async function eachRow(
       return null;
     },
   });
-  async function* whole(): AsyncGenerator<string> {
-    yield top;
-    yield* text;
-  }
-  await pipeline(whole(), parser.resume()).catch((error) => {
+  parser.write(top);
+  await pipeline(text, parser.resume()).catch((error) => {
     if (!(error instanceof CsvError)) throw error;
     const row = parser.info.records + parser.info.empty_lines + 1;
     throw new Unreadable("A cell's quotes do not pair up. Inside quotes, write a quote twice.", row);
@@ -178,11 +175,9 @@ async function sheetIn(text: AsyncGenerator<string>, renamed: Renamed): Promise<
   };
 }
 
-export async function readSheet(bytes: Bytes, reading: Reading = {}): Promise<ReadSheet> {
-  try {
-    return await sheetIn(textOf(bytes, reading), reading.column ?? new Map());
-  } catch (error) {
+export function readSheet(bytes: Bytes, reading: Reading = {}): Promise<ReadSheet> {
+  return sheetIn(textOf(bytes, reading), reading.column ?? new Map()).catch((error) => {
     if (!(error instanceof Unreadable)) throw error;
     return { rows: [], ignoredColumns: [], problems: error.problems };
-  }
+  });
 }
