@@ -5,7 +5,7 @@ import { addTo, expiredOf, type KeptGrant, totalId } from "../../../credits/wall
 import { readOwnAccount } from "../../../ledger/account-item.js";
 import { closedLotsId, expiriesOf, recount, type Tally } from "../../../ledger/recount.js";
 import { closedRowsOf } from "../../../ledger/traces.js";
-import type { CheckResult, Problem } from "./terms.js";
+import type { CheckResult, Problem } from "./problems.js";
 
 // Balances can add up while credits sit in the wrong grant, or expire on the wrong day. So each grant is compared too.
 

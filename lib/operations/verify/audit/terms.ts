@@ -1,6 +1,6 @@
 import { FORMAT } from "../../../aws/formats.js";
 import { givenIn } from "../../../billing/grants/given.js";
-import type { Access, Award, TrialGrant, Versioned } from "../../../billing/records.js";
+import type { PaymentRecord, SubscriptionRecord, Versioned } from "../../../billing/records.js";
 import { toComeOf } from "../../../credits/wallet.js";
 import { accountIn } from "../../../ledger/account-item.js";
 import type { LedgerEntry } from "../../../ledger/entries.js";
@@ -8,6 +8,7 @@ import { giverAt, PREFIXES, usedKeyAt } from "../../../ledger/keys.js";
 import { isDamage } from "../../../ledger/rebuild.js";
 import { parsedRecord, type RecordData } from "../../../ledger/records.js";
 import type { FirstAnswer } from "../../../ledger/request-keys.js";
+import type { Problem } from "./problems.js";
 
 // Each rule of the audit is a sum that must come to zero. This file reads the table's items as terms of those sums.
 
@@ -24,42 +25,24 @@ export interface Subject {
   readonly purchaseId?: string;
 }
 
-/** Besides the balance: what is on hold, and in months still to come. Entries record both, and so does the item. */
-export type Part = "held" | "deferred";
-
 export interface Summand extends Subject {
-  /** Under `balance`, in place of the balance itself. */
-  readonly part?: Part;
+  /** Under `balance`, in place of the balance itself: what is on hold, or in months still to come. */
+  readonly part?: "held" | "deferred";
   /** The unit or the entitlement. Empty for the number of entries. */
   readonly name: string;
   readonly amount: number;
 }
 
-export interface Problem {
-  /** `problemText` says what each means. */
-  readonly rule:
-    | Exclude<Subject["rule"], "key">
-    | Part
-    | ("no_key" | "no_entry" | "facts" | "pass" | "wait" | "merge" | "unreadable" | "restore")
-    | ("grant" | "grant_expired" | "grant_date");
-  readonly grant?: string;
-  readonly account?: string;
-  /** The purchase, the subscription or the key. */
-  readonly id?: string;
-  /** The unit or the entitlement. Absent if the amounts are numbers of entries. */
-  readonly name?: string;
-  readonly found?: number;
-  readonly expected?: number;
-}
-
-/** `busy`: it changed each time that it was read. */
-export type CheckResult = readonly Problem[] | "busy";
+/** With what any kind of record may have given. */
+export type Giver = Versioned & {
+  readonly record?: Partial<Omit<SubscriptionRecord, "facts"> & Pick<PaymentRecord, "grant">>;
+};
 
 /** The record in an item, if it is of a kind that gives something. It has no `record` if its text is damaged. */
-export function recordIn({ pk, version, data }: Item): Versioned | undefined {
+export function recordIn({ pk, version, data }: Item): Giver | undefined {
   const giver = giverAt(pk);
   if (!giver) return undefined;
-  const found = { ...giver, version } as Versioned;
+  const found = { ...giver, version } as Giver;
   try {
     const record = parsedRecord(data as RecordData);
     holdingsOf({ ...found, record });
@@ -70,24 +53,23 @@ export function recordIn({ pk, version, data }: Item): Versioned | undefined {
 }
 
 /** What a record says that it has given. */
-export function holdingsOf({ id: purchaseId, record }: Versioned): Summand[] {
-  const { grant, access, trialGrant } = (record ?? {}) as { grant?: Award; access?: Access; trialGrant?: TrialGrant };
-  const credit = (account: string, name: string, amount: number): Summand => {
-    return { rule: "entries", purchaseId, account, name, amount };
-  };
+export function holdingsOf({ id: purchaseId, record }: Giver): Summand[] {
+  const { grant, access, trialGrant } = record ?? {};
   // A bonus is given under its handler's key, and taken back under the purchase's.
-  const takenBack = (grant?.bonuses ?? []).map(({ account, unit, takenBack }) => credit(account, unit, -takenBack));
+  const takenBack = (grant?.bonuses ?? []).map((bonus) => ({ ...bonus, amount: -bonus.takenBack }));
+  const credits = [...takenBack, ...givenIn(purchaseId, grant ?? trialGrant)];
   const { account, entitlements = [] } = grant ?? access ?? {};
   return [
-    ...takenBack,
-    ...givenIn(purchaseId, grant ?? trialGrant).map(({ account, unit, amount }) => credit(account, unit, amount)),
-    ...(account === undefined
-      ? []
-      : entitlements.map((name): Summand => ({ rule: "entitlement", account, name, amount: 1 }))),
+    ...credits.map(
+      ({ account, unit, amount }): Summand => ({ rule: "entries", purchaseId, account, name: unit, amount }),
+    ),
+    ...entitlements.flatMap((name) =>
+      account === undefined ? [] : ({ rule: "entitlement", account, name, amount: 1 } as const),
+    ),
   ];
 }
 
-/** What an account's item says that it has. */
+/** What an account's item says that it has. If its schedule is damaged, that shows against the entries. */
 export function totalsIn(item: Readonly<Record<string, unknown>> = {}): Summand[] {
   const account = String(item.account);
   const totals = Object.entries(item).flatMap(([attribute, amount]): Summand[] => {
@@ -95,26 +77,17 @@ export function totalsIn(item: Readonly<Record<string, unknown>> = {}): Summand[
     if (!rule && attribute !== "entryCount") return [];
     return [{ rule: rule === "entitlement" ? rule : "balance", account, name, amount: Number(amount) }];
   });
-  return [...totals, ...partsIn(account, item)];
-}
-
-/** None if the item's schedule is damaged, which then shows against the entries. */
-function partsIn(account: string, item: Readonly<Record<string, unknown>>): Summand[] {
   try {
     const { schedule, pending } = accountIn(account, item);
     const grants = [...schedule.grants, ...pending.flatMap((change) => ("grant" in change ? change.grant : []))];
-    return [
-      ...schedule.holds.map(({ unit, amount }) => partOf(account, "held", unit, amount)),
-      ...grants.map((grant) => partOf(account, "deferred", grant.unit, toComeOf(grant))),
-    ];
+    return totals.concat(
+      schedule.holds.map(({ unit, amount }) => ({ rule: "balance", part: "held", account, name: unit, amount })),
+      grants.map((each) => ({ rule: "balance", part: "deferred", account, name: each.unit, amount: toComeOf(each) })),
+    );
   } catch (error) {
-    if (isDamage(error)) return [];
+    if (isDamage(error)) return totals;
     throw error;
   }
-}
-
-function partOf(account: string, part: Part, name: string, amount: number): Summand {
-  return { rule: "balance", part, account, name, amount };
 }
 
 /** What an entry adds to its account and, if the billing rules posted it, to its purchase. */
@@ -123,8 +96,8 @@ export function postingsOf(entry: LedgerEntry): Summand[] {
   return [
     { rule: "balance", account, name, amount },
     { rule: "balance", account, name: "", amount: 1 },
-    partOf(account, "held", name, kind === "hold" || kind === "release" ? -amount : held),
-    partOf(account, "deferred", name, deferred),
+    { rule: "balance", part: "held", account, name, amount: kind === "hold" || kind === "release" ? -amount : held },
+    { rule: "balance", part: "deferred", account, name, amount: deferred },
     ...(key?.startsWith("purchase#")
       ? [{ rule: "entries", purchaseId, account: via, name, amount: amount + deferred } as const]
       : []),
@@ -165,26 +138,18 @@ export function termKey(term: Omit<Summand, "amount">): string {
   return subjectKey(term) + JSON.stringify([term.part, term.name]);
 }
 
-export function isOf(subject: Subject): (term: Summand) => boolean {
-  return (term) => subjectKey(term) === subjectKey(subject);
-}
-
-/** Sums by subject and name. Whole amounts add up exactly, however large. */
+/** Of one subject, or of all. Whole amounts add up exactly, however large. */
 export class Sums {
   readonly #sums = new Map<string, { readonly term: Summand; whole: bigint; rest: number }>();
 
-  constructor(terms: readonly Summand[] = []) {
-    this.add(terms);
-  }
-
-  add(terms: readonly Summand[]): void {
-    for (const term of terms) {
-      const key = termKey(term);
-      const sum = this.#sums.get(key) ?? { term, whole: 0n, rest: 0 };
+  add(terms: readonly Summand[], only?: Subject): this {
+    for (const term of only ? terms.filter((each) => subjectKey(each) === subjectKey(only)) : terms) {
+      const sum = this.#sums.get(termKey(term)) ?? { term, whole: 0n, rest: 0 };
       if (Number.isInteger(term.amount)) sum.whole += BigInt(term.amount);
       else sum.rest += term.amount;
-      this.#sums.set(key, sum);
+      this.#sums.set(termKey(term), sum);
     }
+    return this;
   }
 
   of(term: Omit<Summand, "amount">): number {
@@ -193,19 +158,12 @@ export class Sums {
   }
 
   /** Where these sums, as found, differ from the expected ones. */
-  against(expected: Sums): Problem[] {
-    return [...new Map([...this.#sums, ...expected.#sums]).values()]
-      .filter(({ term }) => this.of(term) !== expected.of(term))
-      .map(({ term }) => {
-        const { rule, part, account, purchaseId: id, name } = term;
-        return {
-          rule: rule === "key" ? (this.of(term) > expected.of(term) ? "no_entry" : "no_key") : (part ?? rule),
-          account,
-          id,
-          name: name || undefined,
-          found: this.of(term),
-          expected: expected.of(term),
-        };
-      });
+  against(other = new Sums()): Problem[] {
+    return [...new Map([...this.#sums, ...other.#sums]).values()].flatMap(({ term }) => {
+      const [found, expected] = [this.of(term), other.of(term)];
+      const rule = term.rule === "key" ? (found > expected ? "no_entry" : "no_key") : (term.part ?? term.rule);
+      const { account, purchaseId: id, name } = term;
+      return found === expected ? [] : { rule, account, id, name: name || undefined, found, expected };
+    });
   }
 }

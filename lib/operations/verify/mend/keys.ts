@@ -1,11 +1,11 @@
 import { getItem, type Table } from "../../../aws/table.js";
 import type { Write } from "../../../aws/transaction.js";
-import { allEntries, claimKey, entryWrite, type StoredEntry } from "../../../ledger/entries.js";
+import { allEntries, claimKey, entryWrite, type LedgerEntry, type StoredEntry } from "../../../ledger/entries.js";
 import type { Hold } from "../../../ledger/holds.js";
 import { holdKey, usedKeyAt } from "../../../ledger/keys.js";
 import { entryOfRequest, type FirstAnswer } from "../../../ledger/request-keys.js";
 import { unpacked } from "../../../migrations/packing.js";
-import type { Problem } from "../audit/terms.js";
+import type { Problem } from "../audit/problems.js";
 
 // A request's key and its entry are written together, and each tells nearly all of the other.
 
@@ -22,12 +22,12 @@ export async function missingHalves(
   table: Table,
   account: string,
   problems: readonly Problem[],
-): Promise<{ keys: Write[]; entries: Write[] }> {
+): Promise<{ writes: Write[]; entries: LedgerEntry[] }> {
   const named = (rule: Problem["rule"]): string[] => problems.flatMap((each) => (each.rule === rule && each.id) || []);
   const [unclaimed, unposted] = [new Set(named("no_key")), new Set(named("no_entry"))];
-  const [keys, entries]: [Write[], Write[]] = [[], []];
+  const [writes, entries]: [Write[], LedgerEntry[]] = [[], []];
   for await (const entry of unclaimed.size + unposted.size > 0 ? allEntries(table, account) : []) {
-    if (unclaimed.delete(entry.key)) keys.push(await keyOf(table, entry));
+    if (unclaimed.delete(entry.key)) writes.push(await keyOf(table, entry));
     unposted.delete(entry.key);
   }
   for (const key of unposted) {
@@ -35,7 +35,8 @@ export async function missingHalves(
     if (!request) continue;
     const entry = entryOfRequest(key, { reason: "restored", ...request, account, by });
     const parts = taken && unpacked<NonNullable<StoredEntry["parts"]>>(taken).map(({ id, amount }) => ({ id, amount }));
-    entries.push(entryWrite({ ...entry, parts }, usedAt, 0));
+    entries.push(entry);
+    writes.push(entryWrite({ ...entry, parts }, usedAt, 0));
   }
-  return { keys, entries };
+  return { writes, entries };
 }

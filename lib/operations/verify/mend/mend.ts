@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { otherItems, type Table } from "../../../aws/table.js";
 import { transact } from "../../../aws/transaction.js";
+import { addTo } from "../../../credits/wallet.js";
 import { BALANCE, SOURCES } from "../../../ledger/account-item.js";
 import { STALE, untilSettled } from "../../../ledger/catch-up.js";
 import { dropCloses } from "../../../ledger/closes.js";
-import type { LedgerEntry } from "../../../ledger/entries.js";
 import { type Rebuilt, readable, rebuild, type Standing } from "../../../ledger/rebuild.js";
 import type { StoredItem } from "../../../migrations/migration.js";
 import { groupedBy, inParallel } from "../../bulk.js";
@@ -16,7 +16,7 @@ import { counted, grouped } from "../../phrases.js";
 import { Refusal } from "../../refusal.js";
 import { deployedRules } from "../../rules.js";
 import { type AuditReport, auditReport, readText } from "../audit/audit.js";
-import type { Problem } from "../audit/terms.js";
+import type { Problem } from "../audit/problems.js";
 import { missingHalves } from "./keys.js";
 import { standingsOf } from "./standings.js";
 
@@ -39,12 +39,10 @@ export interface Mended {
   readonly notes: readonly string[];
 }
 
-const under = (prefix: string, item: StoredItem = {}): Record<string, unknown> =>
-  Object.fromEntries(
-    Object.entries(item).flatMap(([name, value]) =>
-      name.startsWith(prefix) ? [[name.slice(prefix.length), value]] : [],
-    ),
-  );
+function under(prefix: string, item: StoredItem = {}): Record<string, unknown> {
+  const names = Object.keys(item).filter((name) => name.startsWith(prefix));
+  return Object.fromEntries(names.map((name) => [name.slice(prefix.length), item[name]]));
+}
 
 function notesOn({ isBlank, lacksDates, balances }: Rebuilt, { mergedInto }: Standing): string[] {
   const isStranded = mergedInto !== undefined && [...balances.values()].some(Boolean);
@@ -64,18 +62,14 @@ async function standingOn(table: Table, account: string, item?: StoredItem): Pro
   return [under(SOURCES, item), item?.mergedInto, item?.formerIds, timed];
 }
 
-export interface Mending {
-  /** Also those in which the audit has found nothing. */
-  readonly also?: Iterable<string>;
-  /** Whether its entries count though some seem to be missing. */
-  isForced(account: string): boolean;
-}
-
-/** Returns the function that mends them all or, in a dry run, says how it would. */
+/**
+ * Returns the function that mends them all or, in a dry run, says how it would. `also` are accounts in which the audit
+ * has found nothing. The entries of one that `isForced` count though some seem to be missing.
+ */
 export async function planMending(
   context: OperatorContext,
   problems: readonly Problem[],
-  { also = [], isForced }: Mending,
+  { also = [], isForced }: { also?: Iterable<string>; isForced(account: string): boolean },
 ): Promise<(dryRun: boolean, report: Report) => Promise<Mended[]>> {
   const { table, inbox } = context;
   const byAccount = groupedBy(problems, ({ account = "" }) => account);
@@ -91,13 +85,11 @@ export async function planMending(
 
   async function mend(account: string, dryRun: boolean): Promise<Mended | typeof STALE> {
     const [own, standing] = [byAccount.get(account) ?? [], standingOf(account)];
-    const { keys, entries } = await missingHalves(table, account, own);
+    const { writes, entries } = await missingHalves(table, account, own);
     const found = await rebuild(table, account, standing, inbox.now());
-    const after = Object.fromEntries(found.balances);
-    for (const write of entries) {
-      const { unit, amount } = ("Put" in write ? write.Put.Item : {}) as LedgerEntry;
-      after[unit] = (Object.hasOwn(after, unit) ? Number(after[unit]) : 0) + amount;
-    }
+    const balances = new Map(found.balances);
+    for (const { unit, amount } of entries) addTo(balances, unit, amount);
+    const after = Object.fromEntries(balances);
     const mended = { account, before: under(BALANCE, found.item), after, notes: notesOn(found, standing) };
     const lacksEntries =
       Number(found.item?.entryCount) > found.storedEntries + entries.length ||
@@ -107,7 +99,7 @@ export async function planMending(
       !isDeepStrictEqual(await standingOn(table, account, item), givenBefore.get(account));
     if (await hasChanged(found)) return { ...mended, refusal: "Its entitlements or ids have just changed. Try again." };
     if (dryRun) return mended;
-    for (const write of [...keys, ...entries]) await transact(table, [write]);
+    for (const write of writes) await transact(table, [write]);
     const last = entries.length > 0 ? await rebuild(table, account, standing, inbox.now()) : found;
     return !(await hasChanged(last)) && (await transact(table, last.writes)).length === 0 ? mended : STALE;
   }
@@ -124,11 +116,11 @@ export async function planMending(
 }
 
 export function mendedTables(all: readonly Mended[]): Listing[] {
+  const figure = (amount: unknown): string =>
+    Number.isInteger(amount) ? grouped(Number(amount)) : JSON.stringify(amount);
   const text = (balances: Mended["before"]): string =>
-    Object.entries(balances)
-      .map(
-        ([unit, amount]) => `${Number.isInteger(amount) ? grouped(amount as number) : JSON.stringify(amount)} ${unit}`,
-      )
+    Object.keys(balances)
+      .map((unit) => `${figure(balances[unit])} ${unit}`)
       .join(", ") || "nothing";
   const rows = all.map(({ account, before, after, refusal, notes }) => [
     { id: account, isAccount: true },

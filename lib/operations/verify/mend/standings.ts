@@ -1,5 +1,4 @@
 import type { Table } from "../../../aws/table.js";
-import type { PaymentRecord, SubscriptionRecord } from "../../../billing/records.js";
 import type { Pass } from "../../../credits/passes.js";
 import { addTo, type Wait } from "../../../credits/wallet.js";
 import type { Standing } from "../../../ledger/rebuild.js";
@@ -9,34 +8,24 @@ import { holdingsOf, type Item, recordIn } from "../audit/terms.js";
 
 // What the rest of the table says of some accounts. No index leads from an account to its records, so this scans.
 
-interface Merge {
-  readonly from: string;
-  readonly into: string;
-  readonly at: number;
-}
-
-/** The merge's key tells of it, and so does the item that points to the new id. */
-function mergeIn({ account, mergedInto, usedAt = Infinity }: Item): Merge | [] {
-  const isMerge = typeof account === "string" && typeof mergedInto === "string";
-  return isMerge ? { from: account, into: mergedInto, at: Number(usedAt) } : [];
-}
-
 export async function standingsOf(
   table: Table,
   accounts: ReadonlySet<string>,
   graceMs: number,
 ): Promise<(account: string) => Standing> {
-  const merges: Merge[] = [];
+  const merges: { readonly from: string; readonly into: string; readonly at: number }[] = [];
   const sources = new Map([...accounts].map((account) => [account, new Map<string, number>()]));
   const timed: { readonly account: string; readonly pass?: Pass; readonly wait?: Wait }[] = [];
   for await (const page of scanTable<Item>(table, { Limit: ITEMS_PER_PAGE })) {
-    merges.push(...page.flatMap(mergeIn));
+    // A merge's key tells of it, and so does the item that points to the new id.
+    for (const { account: from, mergedInto: into, usedAt = Infinity } of page)
+      if (typeof from === "string" && typeof into === "string") merges.push({ from, into, at: Number(usedAt) });
     for (const found of page.flatMap((item) => recordIn(item) ?? [])) {
       for (const { rule, account, name } of holdingsOf(found)) {
         const own = sources.get(account);
         if (own && rule === "entitlement") addTo(own, name, 1);
       }
-      const { grant, wait } = (found.record ?? {}) as Pick<PaymentRecord, "grant"> & Pick<SubscriptionRecord, "wait">;
+      const { grant, wait } = found.record ?? {};
       for (const pass of grant?.passes ?? []) if (grant?.account) timed.push({ account: grant.account, pass });
       if (wait)
         timed.push({ account: wait.account, wait: { subscriptionId: found.id, from: wait.from, until: wait.until } });
