@@ -19,14 +19,12 @@ it("reconciles a plain order that was missed, announces it, and has it in the bo
   const sinceMs = (START - DAY) * 1000;
   const world = await newWorld({ config, stripeBase: stripe.url, installedAt: sinceMs });
   stripe.holds([intent, charge]);
-  const planned = await planReconcile(world.context, { sinceMs });
-  const found = await reconcile(world.context, planned);
+  const plan = () => planReconcile(world.context, { sinceMs, untilMs: Date.now() });
+  const planned = await plan();
+  const found = await reconcile(planned);
   expect(found.differences).toMatchObject([{ id: "pi_1", problem: "missing" }]);
-  await world.whileDraining(fixDifferences(world.context, planned, found, { rate: 1000 }));
-  expect([await told(world), (await reconcile(world.context, planned)).differences]).toEqual([
-    ["purchase.paid paid"],
-    [],
-  ]);
+  await world.whileDraining(fixDifferences(planned, found.differences, { rate: 1000 }));
+  expect([await told(world), (await reconcile(await plan())).differences]).toEqual([["purchase.paid paid"], []]);
   const { money } = await buildReport(world.context, { sinceMs: Date.parse("2025-07-01") });
   expect(money).toMatchObject({ usd: { takenMinor: 1000, datedOutside: { "2025-06": 1000 } } });
 });

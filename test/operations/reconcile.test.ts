@@ -14,9 +14,9 @@ const whole = ({ session, intent, charge }, more) => [session, intent, { ...char
 async function shop({ config, installedAt = ms(-DAY) } = {}) {
   const stripe = await startStripeApi();
   const world = await newWorld({ config, stripeBase: stripe.url, installedAt });
-  const run = async (query, options) => {
-    const planned = await planReconcile(world.context, { sinceMs: ms(-10 * DAY), ...query });
-    return { planned, ...(await reconcile(world.context, planned, options)) };
+  const run = async (query, maxReads) => {
+    const planned = await planReconcile(world.context, { sinceMs: ms(-10 * DAY), untilMs: Date.now(), ...query });
+    return { planned, ...(await reconcile(planned, maxReads)) };
   };
   return Object.assign(world, {
     stripe,
@@ -25,7 +25,7 @@ async function shop({ config, installedAt = ms(-DAY) } = {}) {
       Object.fromEntries((await run(query)).differences.map(({ id, problem }) => [id, problem])),
     async fix(query) {
       const found = await run(query);
-      return world.whileDraining(fixDifferences(world.context, found.planned, found, { rate: 1000 }));
+      return world.whileDraining(fixDifferences(found.planned, found.differences, { rate: 1000 }));
     },
   });
 }
@@ -191,9 +191,9 @@ describe("reconcile", () => {
   it("keeps to its limit of reads, says that it stopped, and waits out a 429", async () => {
     const { stripe, play, run } = await shop();
     stripe.holds([1, 2, 3].flatMap((n) => whole(pack(n, "ann"))));
-    await expect(run({}, { maxReads: 3 })).rejects.toThrow("and the limit is 3.");
+    await expect(run({}, 3)).rejects.toThrow("and the limit is 3.");
     expect(stripe.calls).toEqual([]);
-    expect(await run({}, { maxReads: 10 })).toMatchObject({ complete: false, reads: 10, differences: [{}] });
+    expect(await run({}, 10)).toMatchObject({ complete: false, reads: 10, differences: [{}] });
     expect(stripe.calls).toHaveLength(10);
 
     await play(pack(4, "eve").completed);

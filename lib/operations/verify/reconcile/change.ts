@@ -9,8 +9,7 @@ import { previewSyncs } from "../../correct/preview.js";
 import { type AccountPreview, shownAs } from "../../correct/preview-accounts.js";
 import { count, flag, name, rate, time } from "../../inputs.js";
 import { moneyText } from "../../money-text.js";
-import { movedBy } from "../../moved.js";
-import { counted, grouped, iso, timeFor } from "../../phrases.js";
+import { counted, grouped, spanText, timeFor } from "../../phrases.js";
 import { rangeAtStripe } from "../../times.js";
 import type { Difference, Mismatch } from "./compare.js";
 import {
@@ -18,10 +17,10 @@ import {
   reconcile as compareAll,
   type Findings,
   fixDifferences,
+  isAtStripe,
   objectOf,
   planReconcile,
   type Reconciliation,
-  withMoreReads,
 } from "./reconcile.js";
 
 /** Each takes a few more reads of Stripe. */
@@ -52,9 +51,7 @@ function listing(heading: "Fixed" | "Differs", differences: readonly Difference[
     return [{ id }, account === null ? "" : { id: account, isAccount: true }, amount, differenceText(each)];
   });
   const remedies = differences.map((each) =>
-    each.problem === "unknown"
-      ? ({ action: "void", id: each.id } as const)
-      : ({ action: "sync", id: objectOf(each).id } as const),
+    isAtStripe(each) ? { action: "sync" as const, id: objectOf(each).id } : { action: "void" as const, id: each.id },
   );
   return tableOf([heading, "Account", "Amount", "Difference"], rows, heading === "Differs" ? remedies : undefined);
 }
@@ -69,6 +66,31 @@ function toSyncText(known: readonly Difference[]): string {
   return `Would sync ${known.length}, for ${counted(accounts.size, "account")}${worth}.`;
 }
 
+function outcomeOf(run: Reconciliation, { next, ...found }: Findings): Required<Omit<Outcome, "tone">> {
+  const { counts, differences, fixed, reads, complete } = found;
+  const unknown = differences.filter((each) => !isAtStripe(each)).length;
+  const [since, until] = [run.sinceMs, run.untilMs].map((ms) =>
+    timeFor(run.context, ms).replace(/T00:00:00.*|, 00:00$/, ""),
+  );
+  const mended = run.synced.size > 0 ? `${grouped(fixed.length)} fixed, ` : "";
+  const left = Object.entries(LEFT_OUT).flatMap(([why, text]) =>
+    counts.of(why) ? `${grouped(counts.of(why))} ${text}` : [],
+  );
+  return {
+    headline: `From ${since} to ${until}: ${grouped(counts.of("agreed"))} agree, ${mended}${grouped(differences.length)} differ.`,
+    tables: [...listing("Fixed", fixed), ...listing("Differs", differences)],
+    warnings: those(unknown > 0 && `Stripe does not know ${unknown} of them, so the signing secret may have leaked.`),
+    notes: those(
+      left.length > 0 && `Left out: ${left.join(", ")}.`,
+      `It took ${counted(reads, "read")} of Stripe.`,
+      !complete && "It stopped at its limit of reads, so there may be more.",
+    ),
+    next,
+    data: { ...spanText(run), estimatedReads: run.estimatedReads, ...found },
+    ending: (differences.length > 0 || !complete) && "problems",
+  };
+}
+
 const INPUT = {
   ...{ since: name, until: time, fix: flag, dryRun: flag, estimate: flag, beforeInstallation: flag },
   ...{ maxReads: v.optional(count(1e7)), rate: rate(RATES.reconcile) },
@@ -80,51 +102,19 @@ export const reconcile = change(INPUT, async (context, input, report) => {
   if (!input.estimate) await context.stripe();
   const { sinceMs = 0, untilMs } = rangeAtStripe(context, input);
   report("Scanning the table");
-  const plan = await planReconcile(context, { ...input, sinceMs, untilMs });
-  const { estimatedReads } = plan;
-  const period = { since: iso(sinceMs), until: iso(untilMs), estimatedReads };
+  const run = await planReconcile(context, { sinceMs, untilMs, beforeInstallation: input.beforeInstallation });
+  const { estimatedReads } = run;
   const cost = `This takes about ${counted(estimatedReads, "read")} of Stripe, and 3 more for each difference.`;
-  if (input.estimate) return { headline: cost, data: period };
+  if (input.estimate) return { headline: cost, data: { ...spanText(run), estimatedReads } };
   context.remark?.(cost);
 
-  const outcomeOf = ({ counts, differences, fixed, reads, complete, next }: Findings): Outcome => {
-    const unknown = differences.filter(({ problem }) => problem === "unknown").length;
-    const verdict = those(
-      `${grouped(counts.of("agreed"))} agree`,
-      fixed && `${grouped(fixed.length)} fixed`,
-      `${grouped(differences.length)} differ`,
-    );
-    const left = those(
-      ...Object.entries(LEFT_OUT).map(([why, text]) => counts.of(why) > 0 && `${grouped(counts.of(why))} ${text}`),
-    );
-    const [since, until] = [sinceMs, untilMs].map((ms) => timeFor(context, ms).replace(/T00:00:00.*|, 00:00$/, ""));
-    return {
-      headline: `From ${since} to ${until}: ${verdict.join(", ")}.`,
-      tables: [...listing("Fixed", fixed ?? []), ...listing("Differs", differences)],
-      warnings: those(unknown > 0 && `Stripe does not know ${unknown} of them, so the signing secret may have leaked.`),
-      notes: those(
-        left.length > 0 && `Left out: ${left.join(", ")}.`,
-        `It took ${counted(reads, "read")} of Stripe.`,
-        !complete && "It stopped at its limit of reads, so there may be more.",
-      ),
-      next: [...next, ...(complete ? [] : [withMoreReads(plan, reads)])],
-      data: { ...period, counts, differences, fixed: fixed ?? [], reads, complete },
-      ending: (differences.length > 0 || !complete) && "problems",
-    };
-  };
-  const onProgress = ({ reads, differences }: Reconciliation): void =>
-    report(`${counted(reads, "read")}; ${counted(differences.length, "difference")}`, reads / estimatedReads);
-  const found = await compareAll(context, plan, { ...input, onProgress });
   let previewed: { readonly of: readonly Difference[]; readonly accounts: AccountPreview[] } | undefined;
-  const again = async (_: Report, isConfirming?: boolean): Promise<Plan> => {
+  async function again(_: Report, isConfirming?: boolean): Promise<Plan> {
     if (isConfirming) previewed = undefined;
-    return planOf(await compareAgain(context, plan, found));
-  };
+    return planOf(await compareAgain(run));
+  }
   async function planOf(findings: Findings): Promise<Plan> {
-    const [compared, known] = [
-      outcomeOf(findings),
-      findings.differences.filter(({ problem }) => problem !== "unknown"),
-    ];
+    const [compared, known] = [outcomeOf(run, findings), findings.differences.filter(isAtStripe)];
     if (!input.fix || known.length === 0) return { ...compared, again };
     // A run that nobody looks at first is spared these reads.
     const objects = input.dryRun ? known.slice(0, MAX_PREVIEWED).map(objectOf) : [];
@@ -132,27 +122,25 @@ export const reconcile = change(INPUT, async (context, input, report) => {
       previewed = { of: known, accounts: await previewSyncs(context, objects) };
     const { accounts } = previewed;
     const shown = shownAs(accounts, context);
+    const changes = shown.tables.map((each) => ({ ...each, caption: "A sync would make these changes" }));
     const cutOff = known.length > MAX_PREVIEWED && `The balances count only the first ${MAX_PREVIEWED} of them.`;
     return {
       ...compared,
-      tables: [
-        ...(compared.tables ?? []),
-        ...shown.tables.map((each) => ({ ...each, caption: "A sync would make these changes" })),
-      ],
-      notes: those(...(compared.notes ?? []), toSyncText(known), ...shown.notes, cutOff),
+      tables: [...compared.tables, ...changes],
+      notes: those(...compared.notes, toSyncText(known), ...shown.notes, cutOff),
       data: { ...compared.data, accounts },
-      next: compared.next?.filter((step) => !("fix" in step)),
+      next: findings.next.filter((step) => !("fix" in step)),
       basis: { ...Object.fromEntries(known.map((each) => [each.id, each])), ...shown.basis },
       again,
       label: `Sync ${known.length} from Stripe`,
       async apply(tell) {
-        const startedAt = context.inbox.now();
-        const fixing = await fixDifferences(context, plan, found, { rate: input.rate, report: tell, only: known });
-        const { entries, tables } = await movedBy(context, fixing.after, accounts, startedAt);
-        const done = outcomeOf(fixing);
-        return { ...done, tables: [...(done.tables ?? []), ...tables], data: { ...done.data, entries } };
+        const { ran, ...after } = await fixDifferences(run, known, { rate: input.rate, accounts, report: tell });
+        const done = outcomeOf(run, after);
+        return { ...done, tables: [...done.tables, ...ran.tables], data: { ...done.data, ...ran.data } };
       },
     };
   }
-  return planOf(found);
+  const onRead = (): void =>
+    report(`${counted(run.reads, "read")}; ${counted(run.looks.size, "difference")}`, run.reads / estimatedReads);
+  return planOf(await compareAll(run, input.maxReads, onRead));
 });

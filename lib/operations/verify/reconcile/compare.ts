@@ -9,7 +9,8 @@ import { nameOf } from "../../../billing/records.js";
 import { namesSku } from "../../../billing/sales/bought.js";
 import { hasEnded } from "../../../billing/subscriptions/subscription.js";
 import { claimsOn, namedAccount } from "../../../billing/witnesses.js";
-import type { StripeFacts } from "./stripe-side.js";
+import { addTo } from "../../../credits/wallet.js";
+import { hasLoss, type StripeFacts } from "./stripe-side.js";
 import type { Subject } from "./survey.js";
 
 // One record against what Stripe has. Pure.
@@ -17,7 +18,7 @@ import type { Subject } from "./survey.js";
 type Value = string | number | null;
 
 /** A `field` that ends in `Minor` is money. */
-export type Mismatch = ReturnType<typeof mismatchesOf>[number];
+export type Mismatch = { readonly field: string; readonly here: Value; readonly stripe: Value };
 
 export interface Difference extends Subject {
   /** `missing`: Stripe has it, and it has given nothing here. `unknown`: it counts here, and Stripe does not have it. */
@@ -45,7 +46,7 @@ export interface Comparison extends Reader {
 type Fields = Readonly<Record<string, Value | undefined>>;
 
 /** A field that is `undefined` on either side is not known there, and is not compared. */
-function mismatchesOf(here: Fields, stripe: Fields) {
+function mismatchesOf(here: Fields, stripe: Fields): Mismatch[] {
   return Object.entries(here).flatMap(([field, value]) => {
     const other = stripe[field];
     return value === undefined || other === undefined || value === other ? [] : { field, here: value, stripe: other };
@@ -86,9 +87,7 @@ function paymentFields({ rules }: Reader, facts: PaymentFacts, stored: PaymentFa
 function invoiceFields(facts: InvoiceFacts): Fields {
   const { paid, amountPaidMinor, totalMinor, currency, subscriptionId, lines, copy, sale } = facts;
   const quantities = new Map<string, number>();
-  for (const { price, quantity, proration } of lines ?? []) {
-    if (!proration) quantities.set(price, (quantities.get(price) ?? 0) + quantity);
-  }
+  for (const { price, quantity, proration } of lines ?? []) if (!proration) addTo(quantities, price, quantity);
   const billed = [...quantities].map(([price, quantity]) => `${quantity} × ${price}`);
   return {
     paid: paid ? "yes" : "no",
@@ -115,14 +114,8 @@ function subscriptionFields({ state, customer, operator }: SubscriptionFacts, st
 
 function differenceOf(subject: Subject, problem: Difference["problem"], purchase?: Purchase): Difference {
   const { grant, account, priceMinor = null, currency = null } = purchase ?? {};
-  return {
-    ...subject,
-    problem,
-    account: grant?.account ?? account ?? null,
-    amountMinor: priceMinor,
-    currency,
-    mismatches: [],
-  };
+  const owner = grant?.account ?? account ?? null;
+  return { ...subject, problem, account: owner, amountMinor: priceMinor, currency, mismatches: [] };
 }
 
 type Sold = Subject & { readonly kind: "payment" | "invoice" };
@@ -130,24 +123,12 @@ type Sold = Subject & { readonly kind: "payment" | "invoice" };
 const LOSS = /^(refunded|disputed|credited)/;
 
 /** For one that has been granted here, or waits to be. */
-function compareRecorded(
-  comparison: Comparison,
-  stripe: StripeFacts,
-  subject: Sold,
-  here: Purchase,
-): Difference | undefined {
-  const { kind, id } = subject;
-  const [payment = {}, invoice = {}] = [stripe.get("payment", id), stripe.get("invoice", id)];
-  const ofPayment = (stored: PaymentFacts = {}): Mismatch[] =>
-    mismatchesOf(paymentFields(comparison, stored, stored), paymentFields(comparison, payment, stored));
-  const all =
-    kind === "payment"
-      ? ofPayment(comparison.books.get(kind, id)?.facts)
-      : mismatchesOf(invoiceFields(comparison.books.get(kind, id)?.facts ?? {}), invoiceFields(invoice));
-  // A link and its refunds can be all that is stored of a subscription's payment.
-  const mismatches = all.filter(({ field }) => here.holder.kind === kind || LOSS.test(field));
-  if (mismatches.length === 0) return undefined;
-  return { ...differenceOf(subject, "differs", here), mismatches, sessionId: payment.sessionId };
+function mismatchesIn(comparison: Comparison, stripe: StripeFacts, { kind, id }: Sold): Mismatch[] {
+  const { books } = comparison;
+  if (kind === "invoice")
+    return mismatchesOf(invoiceFields(books.get(kind, id)?.facts ?? {}), invoiceFields(stripe.get(kind, id) ?? {}));
+  const [stored = {}, listed = {}] = [books.get(kind, id)?.facts, stripe.get(kind, id)];
+  return mismatchesOf(paymentFields(comparison, stored, stored), paymentFields(comparison, listed, stored));
 }
 
 /** For one that has given nothing here. */
@@ -158,12 +139,11 @@ function compareUnrecorded(comparison: Comparison, stripe: StripeFacts, subject:
   const payment = listed && { ...listed, lineItems: listed.lineItems ?? books.get("payment", id)?.facts.lineItems };
   const facts = payment ?? stripe.get("invoice", id);
   const sessionId = payment?.sessionId;
-  const hasLoss = payment !== undefined && lostOf(payment) > 0;
-  const unlinked =
-    hasLoss && !namesSku(payment) && sessionId === undefined && compareUnlinked(comparison, subject, payment);
+  const isReversed = payment !== undefined && hasLoss(payment);
+  const unlinked = isReversed && !namesSku(payment) && !sessionId && compareUnlinked(comparison, subject, payment);
   if (unlinked) return unlinked;
   // A refund of a sale that is older than the lists comes without the sale.
-  if (!facts?.paid) return hasLoss ? "unsure" : "other";
+  if (!facts?.paid) return isReversed ? "unsure" : "other";
   if (paidSeconds(facts.paid) * 1000 < inChargeSinceMs) return "earlier";
   if (payment && sessionId !== undefined && !namesSku(payment) && !payment.lineItems) return "unsure";
   const { purchase } = alone(rules, { kind, id, facts } as Fact);
@@ -179,13 +159,12 @@ function comparePurchase(comparison: Comparison, subject: Sold): Verdict {
   // One that is all taken back, as the smoke test's is, leaves nothing to withdraw.
   if (!stripe) return isRecorded && !isAllLost(here) ? differenceOf(subject, "unknown", here) : "other";
   if (!isRecorded) return compareUnrecorded(comparison, stripe, subject);
-  const agreement = here.holder.kind !== subject.kind ? "part" : isWaiting ? "waiting" : "agreed";
-  return compareRecorded(comparison, stripe, subject, here) ?? agreement;
-}
-
-function lostOf(facts: PaymentFacts): number {
-  const { refundedMinor, disputedMinor } = takingsOf(facts);
-  return refundedMinor + disputedMinor;
+  const isHolder = here.holder.kind === subject.kind;
+  // A link and its refunds can be all that is stored of a subscription's payment.
+  const mismatches = mismatchesIn(comparison, stripe, subject).filter(({ field }) => isHolder || LOSS.test(field));
+  if (mismatches.length === 0) return !isHolder ? "part" : isWaiting ? "waiting" : "agreed";
+  const { sessionId } = stripe.get("payment", subject.id) ?? {};
+  return { ...differenceOf(subject, "differs", here), mismatches, sessionId };
 }
 
 /** Money has gone back on a payment that names no product. It may have paid one of our invoices. */
@@ -212,17 +191,16 @@ function compareSubscription({ rules, books, stripe, inChargeSinceMs }: Comparis
   if (!stripe) return counts && !hasEnded(stored.facts.state?.value.status ?? "") ? as("unknown") : "other";
   const facts = stripe.get("subscription", id);
   if (!facts?.state) return stored ? "unsure" : "other";
-  if (counts) {
-    const mismatches = mismatchesOf(subscriptionFields(stored.facts), subscriptionFields(facts, stored.facts.operator));
-    if (mismatches.length > 0) return { ...as("differs"), mismatches };
-    return stored.waitingFor ? "waiting" : "agreed";
-  }
-  if (hasEnded(facts.state.value.status) || !alone(rules, { kind: "subscription", id, facts }).isMatched)
-    return "other";
+  const mismatches = mismatchesOf(
+    subscriptionFields(stored?.facts ?? {}),
+    subscriptionFields(facts, stored?.facts.operator),
+  );
+  if (counts && mismatches.length > 0) return { ...as("differs"), mismatches };
+  if (counts) return stored.waitingFor ? "waiting" : "agreed";
+  const { status } = facts.state.value;
+  if (hasEnded(status) || !alone(rules, { kind: "subscription", id, facts }).isMatched) return "other";
   // With no owner and no access to give, it has been recorded and is owed nothing.
-  if (stored?.facts.state && mismatchesOf(subscriptionFields(stored.facts), subscriptionFields(facts)).length === 0) {
-    if (!["trialing", "active", "past_due"].includes(facts.state.value.status)) return "agreed";
-  }
+  if (mismatches.length === 0 && !["trialing", "active", "past_due"].includes(status)) return "agreed";
   return !stored && (facts.createdSeconds ?? 0) * 1000 < inChargeSinceMs ? "earlier" : as("missing");
 }
 

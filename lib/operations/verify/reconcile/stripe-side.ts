@@ -10,10 +10,11 @@ import { type CallStripe, StripeNotFoundError } from "../../../stripe/client.js"
 import { envelopeOf } from "../../../stripe/envelope.js";
 import { EVENT_TYPES, listEvents } from "../../../stripe/event-list.js";
 import { factsOf } from "../../../stripe/facts.js";
-import { listed } from "../../../stripe/paging.js";
+import { type Lister, listed } from "../../../stripe/paging.js";
 import { isDelayed } from "../../../stripe/read-payments.js";
 import { ifPermitted, retrieve } from "../../../stripe/reads.js";
 import { subjectOf } from "../../../stripe/subject.js";
+import { isWithin } from "../../books/period.js";
 import { kindOf } from "../../inspect/trail/related.js";
 import { sessionOf } from "../../recover/sync.js";
 import { LOOK_BACK_MS, type Period, type Subject } from "./survey.js";
@@ -59,24 +60,20 @@ export class StripeFacts {
   }
 }
 
-/** What Stripe lists for a period, and which of it was paid, refunded or disputed within the period. */
+/** What Stripe lists for a period, and by id which of it was paid, refunded or disputed within the period. */
 export async function listPeriod(
   { stripe, keys }: StripeReader,
-  { sinceMs, untilMs }: Period,
-): Promise<{ facts: StripeFacts; subjects: Subject[] }> {
-  const facts = new StripeFacts(keys);
-  const subjects: Subject[] = [];
-  const isWithin = (seconds: number): boolean => seconds * 1000 >= sinceMs && seconds * 1000 < untilMs;
+  period: Period,
+): Promise<{ facts: StripeFacts; subjects: Map<string, Subject> }> {
+  const [facts, subjects] = [new StripeFacts(keys), new Map<string, Subject>()];
   const note = (fact: Fact | undefined): void => {
-    if (fact && fact.kind !== "session") subjects.push({ kind: fact.kind, id: fact.id });
+    if (fact && fact.kind !== "session") subjects.set(fact.id, { kind: fact.kind, id: fact.id });
   };
-  const gte = Math.max(0, Math.floor((sinceMs - LOOK_BACK_MS) / 1000));
-  const created = { gte, lt: Math.ceil(untilMs / 1000) };
+  const gte = Math.max(0, Math.floor((period.sinceMs - LOOK_BACK_MS) / 1000));
+  const [created, expand] = [{ gte, lt: Math.ceil(period.untilMs / 1000) }, ["data.latest_charge"]];
 
-  const expand = ["data.latest_charge"];
-  for await (const intent of listed(stripe, "payments", (s, page) =>
-    s.paymentIntents.list({ created, expand, ...page }),
-  )) {
+  const intents = listed(stripe, "payments", (s, page) => s.paymentIntents.list({ created, expand, ...page }));
+  for await (const intent of intents) {
     if (intent.status !== "succeeded") continue;
     const fact = facts.read(intent);
     facts.read(intent.latest_charge);
@@ -84,40 +81,34 @@ export async function listPeriod(
     if (isDelayed((intent.latest_charge as Stripe.Charge | null)?.payment_method_details?.type)) note(fact);
   }
   const complete = { created, status: "complete" } as const;
-  for await (const session of listed(stripe, "Sessions", (s, page) =>
-    s.checkout.sessions.list({ ...complete, ...page }),
-  )) {
-    if (session.mode === "payment") facts.read(session);
-  }
-  for await (const invoice of listed(stripe, "invoices", (s, page) =>
-    s.invoices.list({ created, status: "paid", ...page }),
-  )) {
-    facts.read(invoice);
-  }
-  // Up to now, whatever the period's end, since the ledger's records are as of now.
-  const reversals = [
-    listed(stripe, "refunds", (s, page) => s.refunds.list({ created: { gte }, ...page })),
-    listed(stripe, "disputes", (s, page) => s.disputes.list({ created: { gte }, ...page })),
-  ];
-  const readAll = async (list: AsyncIterable<{ readonly created: number }>): Promise<void> => {
-    for await (const reversal of list) {
-      const fact = facts.read(reversal);
-      if (isWithin(reversal.created)) note(fact);
-    }
-  };
-  for (const list of reversals) await readAll(list);
-  // Without this list, an invoice's own totals still show its credit notes.
-  await ifPermitted(
-    readAll(listed(stripe, "credit notes", (s, page) => s.creditNotes.list({ created: { gte }, ...page }))),
-  );
-  // With no status given, Stripe lists all that are not canceled.
-  for await (const each of listed(stripe, "subscriptions", (s, page) => s.subscriptions.list(page)))
-    note(facts.read(each));
+  const sessions = listed(stripe, "Sessions", (s, page) => s.checkout.sessions.list({ ...complete, ...page }));
+  for await (const session of sessions) if (session.mode === "payment") facts.read(session);
+  const invoices = listed(stripe, "invoices", (s, page) => s.invoices.list({ created, status: "paid", ...page }));
+  for await (const invoice of invoices) facts.read(invoice);
 
-  for (const fact of facts.all()) {
-    if ("paid" in fact.facts && fact.facts.paid && isWithin(paidSeconds(fact.facts.paid))) note(fact);
+  // Up to now, whatever the period's end, since the ledger's records are as of now.
+  async function readReversals(what: string, list: Lister<{ id: string; created: number }>): Promise<void> {
+    for await (const reversal of listed(stripe, what, list)) {
+      const fact = facts.read(reversal);
+      if (isWithin(period, reversal.created * 1000)) note(fact);
+    }
   }
+  await readReversals("refunds", (s, page) => s.refunds.list({ created: { gte }, ...page }));
+  await readReversals("disputes", (s, page) => s.disputes.list({ created: { gte }, ...page }));
+  // Without this list, an invoice's own totals still show its credit notes.
+  await ifPermitted(readReversals("credit notes", (s, page) => s.creditNotes.list({ created: { gte }, ...page })));
+  // With no status given, Stripe lists all that are not canceled.
+  const subscriptions = listed(stripe, "subscriptions", (s, page) => s.subscriptions.list(page));
+  for await (const subscription of subscriptions) note(facts.read(subscription));
+
+  for (const fact of facts.all())
+    if ("paid" in fact.facts && fact.facts.paid && isWithin(period, paidSeconds(fact.facts.paid) * 1000)) note(fact);
   return { facts, subjects };
+}
+
+export function hasLoss(facts: FactsByKind["payment"]): boolean {
+  const { refundedMinor, disputedMinor } = takingsOf(facts);
+  return refundedMinor + disputedMinor > 0;
 }
 
 async function readPayment(reader: StripeReader, id: string, facts: StripeFacts): Promise<void> {
@@ -138,9 +129,8 @@ async function readPayment(reader: StripeReader, id: string, facts: StripeFacts)
   if (kind === "checkout.session") return;
   if (refundedTotalMinor !== 0) await ask("refunds");
   if (disputed || refundedTotalMinor === undefined) await ask("disputes");
-  const { refundedMinor, disputedMinor } = takingsOf(known());
   const mayPayInvoice = kind !== "charge" && sessionId === undefined && !namesSku(known());
-  if (mayPayInvoice && refundedMinor + disputedMinor > 0) await ask("invoices");
+  if (mayPayInvoice && hasLoss(known())) await ask("invoices");
 }
 
 /** All that Stripe has on one subject now, in one to four reads. No facts at all if Stripe does not know it. */
