@@ -16,7 +16,7 @@ import {
   move,
   type OpenHold,
   shifted,
-  toComeOf,
+  sumOf,
   totalId,
   totalOf,
   type Wait,
@@ -35,7 +35,7 @@ import {
 } from "./account-item.js";
 import type { Hold } from "./holds.js";
 import { holdKey, totalsKey } from "./keys.js";
-import { expiriesOf, type Recount, recount, type Tally } from "./recount.js";
+import { expiriesOf, expiryOf, type Recount, recount, type Tally } from "./recount.js";
 import { type ClosedRow, closedRowsOf, type OpenedWallet } from "./traces.js";
 import { walletWrites } from "./wallet-writes.js";
 
@@ -96,16 +96,8 @@ export async function rebuild(table: Table, id: string, standing: Standing, now:
     (change) => opening || "gift" in change || (isCurrent && ("draw" in change || "back" in change)),
   );
   const clock = Math.max(own.clock, left.schedule.clock);
-  const schedule = {
-    ...left.schedule,
-    clock,
-    closedThrough: clock || now,
-    grants: [],
-    waits: [],
-    passes: [],
-    holds: [],
-    paidDebts: own.paidDebts,
-  };
+  const emptied = { grants: [], waits: [], passes: [], holds: [], paidDebts: own.paidDebts };
+  const schedule = { ...left.schedule, ...emptied, clock, closedThrough: clock || now };
   const wallet = openWallet({ schedule, balances: own.balances, drawn: new Map(), pending: untold }, new Map());
   wallet.serial = Math.max(own.serial, left.schedule.serial);
   if (standing.mergedInto === undefined) {
@@ -114,7 +106,7 @@ export async function rebuild(table: Table, id: string, standing: Standing, now:
     else addGrants(wallet, own, rows, left, standing.graceMs);
     for (const pass of standing.passes) changePass(wallet, pass);
     for (const wait of standing.waits) if (wait.until >= clock) setWait(wallet, wait);
-    const grants = all.flatMap(({ tallies }) => [...tallies.values()].flatMap(({ terms }) => [...terms.values()]));
+    const grants = all.flatMap(({ tallies }) => [...tallies.values()].flatMap(({ changes }) => changes));
     const months = grants.filter(isOfFreeMonth).map((grant) => grant.id.split(":")[1]);
     wallet.freeMonth = [wallet.freeMonth, ...months].filter(Boolean).sort().at(-1);
   }
@@ -144,14 +136,9 @@ async function openHolds(table: Table, all: readonly Recount[], left: StoredAcco
       const { timesOutAt = createdAt } = (await getItem<Hold>(table, holdKey(id))) ?? {};
       const kept = all.find(({ heldParts }) => heldParts.has(id))?.heldParts.get(id);
       // An earlier format's entry names no grants.
-      const parts = kept ?? first ?? left.schedule.holds.find((hold) => hold.id === id)?.parts;
-      return {
-        id,
-        unit,
-        amount: -amount,
-        timesOutAt,
-        parts: parts ?? [{ id: totalId("paid", unit), amount: -amount }],
-      };
+      const unnamed = left.schedule.holds.find((hold) => hold.id === id)?.parts;
+      const parts = kept ?? first ?? unnamed ?? [{ id: totalId("paid", unit), amount: -amount }];
+      return { id, unit, amount: -amount, timesOutAt, parts };
     }),
   );
 }
@@ -159,7 +146,7 @@ async function openHolds(table: Table, all: readonly Recount[], left: StoredAcco
 /** Nothing for a sum that no change has given terms to. */
 function grantOf(id: string, tally: Tally, clock: number): KeptGrant | undefined {
   const dates = expiriesOf(tally);
-  const [, last] = [...tally.terms].findLast(([date]) => dates.includes(date)) ?? [];
+  const last = tally.changes.findLast((change) => dates.includes(expiryOf(change)));
   if (!last) return undefined;
   const { was: _, isFirst: __, price: ___, usableAt, ...terms } = last;
   const isToCome = usableAt !== undefined && (usableAt > clock || tally.toCome === tally.amount);
@@ -176,7 +163,6 @@ function addGrants(
   graceMs: number,
 ): void {
   const held = heldParts(wallet);
-  const totals = new Set([...balances.keys()].flatMap((unit) => [totalId("paid", unit), totalId("free", unit)]));
   for (const unit of balances.keys()) {
     const total = totalOf(wallet, "free", unit);
     wallet.grants.set(total.id, { ...total, amount: tallies.get(total.id)?.amount ?? 0 });
@@ -184,13 +170,15 @@ function addGrants(
   const hosts = [...rows].flatMap(([sk, { grant }]) => (sk === digest(grant.id) ? [] : grant));
   const known = new Map([...hosts, ...left.schedule.grants].map((grant) => [grant.id, grant]));
   for (const [id, tally] of tallies) {
-    const told = totals.has(id) ? undefined : grantOf(id, tally, wallet.clock);
+    const told = grantOf(id, tally, wallet.clock);
     if (!told) continue;
     const { shared, brought, ...hint } = known.get(id) ?? told;
     const waits = told.subscriptionId !== undefined && { graceMs: hint.graceMs ?? graceMs };
     const grant = { ...told, ...waits, ...(shared && betterDates(told, hint)), shared, brought };
     const { unit, purchaseId, amount } = grant;
-    if (tally.hasBegun) renew(wallet, grant);
+    // Once it has had credits to use, it has renewed its subscription.
+    const wasUsable = tally.changes.some((each) => each.usableAt === undefined && (each.amount > 0 || each.was));
+    if (wasUsable || tally.hasMonthBegun) renew(wallet, grant);
     const closed = rows.get(digest(id))?.grant;
     const isSettled = amount === (closed?.amount ?? 0) && tally.expired === expiredOf(closed);
     if (isSettled && (amount !== 0 || !held.has(id))) continue;
@@ -203,11 +191,8 @@ function addGrants(
     move(wallet, { cause: undone < 0 ? "expiry" : "expiry_undone", grantId: id, purchaseId, unit, amount: undone });
   }
   for (const [unit, amount] of deferred) {
-    const toCome = [...wallet.grants.values()].reduce(
-      (sum, each) => sum + (each.unit === unit ? toComeOf(each) : 0),
-      0,
-    );
-    move(wallet, { cause: "month", unit, amount: amount - toCome });
+    const toCome = [...wallet.grants.values()].filter(({ usableAt }) => usableAt !== undefined);
+    move(wallet, { cause: "month", unit, amount: amount - sumOf(toCome, unit) });
   }
 }
 

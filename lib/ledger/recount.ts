@@ -1,29 +1,26 @@
 import { FORMAT } from "../aws/formats.js";
 import { partition, queryAll, type Table } from "../aws/table.js";
 import { placeOf } from "../credits/changes.js";
-import type { Grant, GrantChange } from "../credits/grant.js";
+import type { GrantChange, GrantTerms } from "../credits/grant.js";
 import { NEVER } from "../credits/spending.js";
 import { addTo, expiredOf, type KeptGrant, type Part, toComeOf, totalId } from "../credits/wallet.js";
 import type { StoredEntry } from "./entries.js";
 import { entriesKey, movementKey } from "./keys.js";
-import { type ShiftsRow, shiftsRows } from "./shifts.js";
+import { type ShiftsRow, type StoredShifts, shiftsRows } from "./shifts.js";
 
 // An account's item is only a summary. This works it out again from the rows that never change.
 
-export interface Tally extends Partial<Pick<Grant, "unit" | "purchaseId" | "subscriptionId">> {
+export interface Tally {
+  unit?: string;
   /** What it was given, less what was taken back, spent or held. What expired is still part of this. */
   amount: number;
   expired: number;
   /** What its entries have kept out of the balance, for a month that has not begun. */
   toCome: number;
   firstExpiredAt: number;
-  /** Each expiry that it has had, with how often a change moved it there, less how often one moved it away. */
-  readonly dates: Map<number, number>;
-  readonly formerDates: Set<number>;
-  /** The last word on it under each of those expiries, the latest last. */
-  readonly terms: Map<number, GrantChange & KeptGrant>;
-  /** It has had credits to use, so it has renewed its subscription. */
-  hasBegun?: true;
+  hasMonthBegun?: true;
+  /** Oldest first. A total keeps none. */
+  readonly changes: (GrantChange & KeptGrant)[];
 }
 
 /** Stands for all that expired in an earlier format, whose entries name no grant. */
@@ -54,30 +51,18 @@ export class Recount {
   lacksOpening = false;
   #firstBlindAt = Infinity;
 
-  tallyOf(id: string): Tally {
-    const sums = { amount: 0, expired: 0, toCome: 0, firstExpiredAt: NEVER };
-    if (!this.tallies.has(id))
-      this.tallies.set(id, { ...sums, dates: new Map(), formerDates: new Set(), terms: new Map() });
-    return this.tallies.get(id) as Tally;
+  tallyOf(id: string, unit?: string): Tally {
+    const tally = this.tallies.get(id) ?? { amount: 0, expired: 0, toCome: 0, firstExpiredAt: NEVER, changes: [] };
+    this.tallies.set(id, tally);
+    tally.unit ??= unit;
+    return tally;
   }
 
   #change(id: string, change: GrantChange): Tally {
-    const { unit, purchaseId, subscriptionId, amount, usableAt, expiresAt = NEVER, was } = change;
-    const tally = Object.assign(
-      this.tallyOf(id),
-      { unit },
-      id === change.id && { purchaseId },
-      subscriptionId && { subscriptionId },
-      usableAt === undefined && (amount > 0 || was) && { hasBegun: true },
-    );
-    const count = (date: number, by: number): unknown => tally.dates.set(date, (tally.dates.get(date) ?? 0) + by);
-    tally.amount += amount;
+    const tally = this.tallyOf(id, change.unit);
+    tally.amount += change.amount;
     tally.toCome += toComeOf(change);
-    count(expiresAt, was ? 1 : 0);
-    if (was) count(was.expiresAt ?? NEVER, -1);
-    if (was) tally.formerDates.add(was.expiresAt ?? NEVER);
-    tally.terms.delete(expiresAt);
-    tally.terms.set(expiresAt, change);
+    if (id !== totalId(change.source, change.unit)) tally.changes.push(change);
     return tally;
   }
 
@@ -100,27 +85,18 @@ export class Recount {
       addTo(this.drawn, unit, -amount);
       this.#firstBlindAt = Math.min(this.#firstBlindAt, createdAt);
     } else if (kind === "expiry") {
-      const tally = Object.assign(this.tallyOf(grantId ?? closedLotsId(unit)), { unit });
+      const tally = this.tallyOf(grantId ?? closedLotsId(unit), unit);
       tally.expired -= amount;
       if (amount < 0) tally.firstExpiredAt = Math.min(tally.firstExpiredAt, createdAt);
     } else if (grantId !== undefined) {
-      Object.assign(this.tallyOf(grantId), amount > 0 && { hasBegun: true }).toCome += deferred;
+      Object.assign(this.tallyOf(grantId), amount > 0 && { hasMonthBegun: true }).toCome += deferred;
     }
   }
 
   /** After all of the entries, and oldest first. */
-  addRow({
-    at,
-    shifts,
-    drawn = [],
-    opening = [],
-    holds = [],
-    paidDebts,
-    place,
-  }: ShiftsRow & { readonly place: string }): void {
+  addRow({ at, shifts, drawn = [], opening = [], holds = [], paidDebts, place }: StoredShifts): void {
     // The catch-up that migrates an account shares out the earlier format's spends.
     const isMigration = this.lacksOpening && at <= this.#firstBlindAt;
-    this.lacksOpening = false;
     this.paidDebts = paidDebts ?? this.paidDebts;
     this.clock = Math.max(this.clock, at);
     this.revision = Math.max(this.revision, Number(place.split("-")[1]) + 1);
@@ -128,7 +104,7 @@ export class Recount {
     for (const { id, parts } of holds) this.heldParts.set(id, parts);
     for (const grant of opening) {
       this.#change(grant.id, grant).expired += expiredOf(grant);
-      Object.assign(this.tallyOf(closedLotsId(grant.unit)), { unit: grant.unit }).expired -= expiredOf(grant);
+      this.tallyOf(closedLotsId(grant.unit), grant.unit).expired -= expiredOf(grant);
     }
     for (const { id, amount } of shifts) this.tallyOf(id).amount += amount;
   }
@@ -142,8 +118,16 @@ export async function recount(table: Table, account: string): Promise<Recount> {
   return sum;
 }
 
-/** The expiry that a grant's entries leave it with. Changes that lead back to where they began leave several. */
-export function expiriesOf({ dates, formerDates }: Tally): number[] {
-  const reached = [...dates].filter(([date, count]) => count > 0 || !formerDates.has(date));
-  return (reached.length > 0 ? reached : [...dates]).map(([date]) => date);
+export const expiryOf = ({ expiresAt = NEVER }: GrantTerms): number => expiresAt;
+
+/**
+ * The expiry that a grant's changes leave it with, in whatever order they are stored. Changes that lead back to where
+ * they began leave several.
+ */
+export function expiriesOf({ changes }: Tally): number[] {
+  const moves = changes.flatMap(({ was, ...change }) => (was ? { from: expiryOf(was), to: expiryOf(change) } : []));
+  const count = (end: "from" | "to", date: number): number => moves.filter((move) => move[end] === date).length;
+  const dates = [...new Set([...changes.map(expiryOf), ...moves.map(({ from }) => from)])];
+  const reached = dates.filter((date) => count("from", date) === 0 || count("to", date) > count("from", date));
+  return reached.length > 0 ? reached : dates;
 }

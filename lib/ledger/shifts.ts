@@ -34,6 +34,9 @@ export interface ShiftsRow {
   readonly paidDebts?: Schedule["paidDebts"];
 }
 
+/** Its `place` is its time in the books, and the revision that it followed. */
+export type StoredShifts = ShiftsRow & { readonly place: string };
+
 /** Nothing if the entries tell it all. */
 export function shiftsRowOf({ schedule, opening = [] }: StoredAccount, wallet: OpenedWallet): ShiftsRow | undefined {
   const { balances, traces, closed, drawn, clock: at } = wallet;
@@ -70,11 +73,7 @@ export function shiftsWrites(stored: StoredAccount, wallet: OpenedWallet): Write
   return [{ Put: { Item: { pk: shiftsKey(stored.id), sk, v: FORMAT, data: packed(row) } } }];
 }
 
-export async function* shiftsRows(
-  table: Table,
-  account: string,
-  query?: Query,
-): AsyncGenerator<ShiftsRow & { readonly place: string }> {
+export async function* shiftsRows(table: Table, account: string, query?: Query): AsyncGenerator<StoredShifts> {
   const rows = queryAll<{ sk: string; data: Uint8Array }>(table, { ...partition(shiftsKey(account)), ...query });
   for await (const { sk, data } of rows) yield { ...unpacked<ShiftsRow>(data), place: sk };
 }
@@ -83,11 +82,7 @@ export async function* shiftsRows(
  * The rows that a spend of this time may be part of, the likeliest first. Then their neighbours, where its credits are
  * if a return has mistaken the stretch of a spend that raced with a catch-up.
  */
-export async function* stretchesAround(
-  table: Table,
-  account: string,
-  time: number,
-): AsyncGenerator<ShiftsRow & { readonly place: string }> {
+export async function* stretchesAround(table: Table, account: string, time: number): AsyncGenerator<StoredShifts> {
   const neighbours = [];
   let isRecorded = false;
   for (const isLater of [true, false]) {

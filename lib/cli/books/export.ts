@@ -6,7 +6,7 @@ import { csvOf, type Sheet } from "../../operations/books/csv.js";
 import { exportSheet } from "../../operations/books/export.js";
 import { SHEETS } from "../../operations/choices.js";
 import { monthOrPeriod, name, oneOf, storedId, time } from "../../operations/inputs.js";
-import { grouped } from "../../operations/phrases.js";
+import { counted } from "../../operations/phrases.js";
 import { pastTime, periodIn } from "../../operations/times.js";
 import { taking } from "../operate/run.js";
 import { CliError, note, printable, progress } from "../output.js";
@@ -31,12 +31,7 @@ async function* jsonOf({ columns, pages }: Sheet): AsyncGenerator<string> {
 
 /** A file keeps users' text as it is. A terminal would obey some of it. */
 async function* forTerminal(chunks: AsyncIterable<string>): AsyncGenerator<string> {
-  for await (const chunk of chunks)
-    yield chunk
-      .replace(/^\ufeff/, "")
-      .split(/\r?\n/)
-      .map(printable)
-      .join("\n");
+  for await (const chunk of chunks) yield chunk.replace(/^\ufeff|\r(?=\n)/g, "").replace(/[^\n]+/g, printable);
 }
 
 /** The file appears only when it is whole, so that half an export cannot pass for the books. */
@@ -51,34 +46,28 @@ async function save(chunks: AsyncIterable<string>, file: string): Promise<void> 
 }
 
 async function show(chunks: AsyncIterable<string>): Promise<void> {
-  try {
-    await pipeline(process.stdout.isTTY ? forTerminal(chunks) : chunks, process.stdout, { end: false });
-  } catch (error) {
+  await pipeline(process.stdout.isTTY ? forTerminal(chunks) : chunks, process.stdout, { end: false }).catch((error) => {
     // `head` has seen enough.
-    if ((error as NodeJS.ErrnoException).code !== "EPIPE") throw error;
-  }
+    if (error.code !== "EPIPE") throw error;
+  });
 }
 
 export const exportCsv = taking(INPUT, async (context, input) => {
   const { what: name, at, account, unit, output } = input;
-  if (name === "balances" ? input.since !== undefined : at !== undefined) {
-    throw new CliError(
-      "usage",
-      "Balances take --at or --month. Entries, money and purchases take --month, --since or --until.",
-    );
-  }
+  const rule = "Balances take --at or --month. Entries, money and purchases take --month, --since or --until.";
+  if ((name === "balances" ? input.since : at) !== undefined) throw new CliError("usage", rule);
   const period = at === undefined ? periodIn(context, input) : { untilMs: pastTime(context, at, "at") };
   const { columns, pages } = exportSheet(context, name, { ...period, account, unit });
   let count = 0;
-  async function* counted(): Sheet["pages"] {
+  async function* counting(): Sheet["pages"] {
     for await (const rows of pages) {
       count += rows.length;
-      if (output !== undefined || !process.stdout.isTTY) progress(`${grouped(count)} rows so far`);
+      if (output !== undefined || !process.stdout.isTTY) progress(`${counted(count, "row")} so far`);
       yield rows;
     }
   }
-  const chunks = (context.json ? jsonOf : csvOf)({ columns, pages: counted() });
+  const chunks = (context.json ? jsonOf : csvOf)({ columns, pages: counting() });
   if (output === undefined) await show(chunks);
   else await save(chunks, output).catch(fileError("write", output));
-  if (output !== undefined || process.stderr.isTTY) note(`Wrote ${grouped(count)} ${count === 1 ? "row" : "rows"}.`);
+  if (output !== undefined || process.stderr.isTTY) note(`Wrote ${counted(count, "row")}.`);
 });

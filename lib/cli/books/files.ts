@@ -30,15 +30,11 @@ async function makeUntilInterrupted(change: Change<never>, ...[context, typed]: 
 export const importCsv: Run = async (context, typed) => {
   const name = `${typed.file}`;
   const file = name === "-" ? undefined : await open(name).catch(fileError("read", name));
-  try {
-    const size = (await file?.stat())?.size;
-    const bytes = file?.createReadStream() ?? process.stdin;
-    await makeUntilInterrupted(importFile, context, { ...typed, bytes, size });
-  } catch (error) {
-    // A folder opens as a file does, and fails when it is read.
-    if ((error as NodeJS.ErrnoException).code !== "EISDIR") throw error;
-    fileError("read", name)(error as Error);
-  }
+  const stats = await file?.stat();
+  // A folder opens as a file does.
+  if (stats?.isDirectory()) throw new CliError("failed", `Cannot read ${name}: it is a folder.`);
+  const bytes = file?.createReadStream() ?? process.stdin;
+  await makeUntilInterrupted(importFile, context, { ...typed, bytes, size: stats?.size });
 };
 
 export const repost: Run = (context, typed) => makeUntilInterrupted(repostLost, context, typed);

@@ -7,10 +7,10 @@ export interface Period {
 }
 
 /** Its `month` is from 1 to 12. */
-type Month = NonNullable<ReturnType<typeof parseMonth>>;
+type Month = { readonly year: number; readonly month: number };
 
 /** Takes `2027-01`, `2027/1` and `2027年1月`. */
-export function parseMonth(text: string) {
+export function parseMonth(text: string): Month | undefined {
   const [, year, month] = /^([2-9]\d{3})[-/.年](0?[1-9]|1[0-2])月?$/.exec(text.normalize("NFKC").trim()) ?? [];
   return year === undefined ? undefined : { year: Number(year), month: Number(month) };
 }

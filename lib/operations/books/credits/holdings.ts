@@ -52,17 +52,18 @@ export interface Holdings {
   readonly early: Map<string, number>;
 }
 
-export type StoredHoldings = ReturnType<typeof storedHoldings>;
+/** With each map as a list of its entries. */
+export type StoredHoldings = {
+  [Name in keyof Holdings]: Holdings[Name] extends Map<string, infer Each> ? [string, Each][] : Holdings[Name];
+};
 
-export function storedHoldings({ units, lots, holds, early, ...rest }: Holdings) {
-  return { ...rest, units: [...units], lots: [...lots.values()], holds: [...holds], early: [...early] };
+export function storedHoldings({ units, lots, holds, early, ...rest }: Holdings): StoredHoldings {
+  return { ...rest, units: [...units], lots: [...lots], holds: [...holds], early: [...early] };
 }
 
-export function openHoldings(stored?: StoredHoldings): Holdings {
-  const { at = 0, lastSpendAt = 0, isOld = false, firstPlace, units, lots = [], holds, early } = stored ?? {};
-  const byId = new Map(lots.map((lot) => [lot.id, lot]));
-  const maps = { units: new Map(units), lots: byId, holds: new Map(holds), early: new Map(early) };
-  return { at, lastSpendAt, isOld, firstPlace, ...maps };
+export function openHoldings({ units, lots, holds, early, ...rest }: Partial<StoredHoldings> = {}): Holdings {
+  const maps = { units: new Map(units), lots: new Map(lots), holds: new Map(holds), early: new Map(early) };
+  return { at: 0, lastSpendAt: 0, isOld: false, ...rest, ...maps };
 }
 
 export function levelsOf({ units }: Holdings, unit: string): UnitLevels {

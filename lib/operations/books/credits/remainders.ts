@@ -54,7 +54,7 @@ export function remaindersOf(holdings: Holdings): Remainder[] {
     own.expired += lot.expired;
     own.lots.push(lot);
   }
-  const remainders = [...units].flatMap(([unit, levels]) => {
+  return [...units].flatMap(([unit, levels]) => {
     total("free", unit).amount += Math.min(levels.oldFree, Math.max(0, levels.balance));
     // An earlier format's entries say how much is to come, but not when.
     if (holdings.isOld)
@@ -67,7 +67,6 @@ export function remaindersOf(holdings: Holdings): Remainder[] {
     coverDebts(own, at);
     return own;
   });
-  return remainders;
 }
 
 /** Credits that are owed are as good as used. Months still to come cover nothing until they begin. */

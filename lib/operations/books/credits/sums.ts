@@ -4,7 +4,7 @@ import { costOf, type Holdings, priceOf } from "./holdings.js";
 import { remaindersOf, sharedOut } from "./remainders.js";
 
 /** Of a unit. Each is a sum over all accounts, from the start. */
-export type UnitFigure = EntryKind | "held" | "deferred" | "free" | "unpriced";
+type UnitFigure = EntryKind | "held" | "deferred" | "free" | "unpriced";
 /** Of a currency. What was used is the rest. */
 export type ValueFigure = "sold" | "returned" | "expired" | "unused";
 

@@ -3,7 +3,7 @@ import { placeOf } from "../../../credits/changes.js";
 import { NEVER } from "../../../credits/spending.js";
 import { addTo, expiredOf, type KeptGrant, totalId } from "../../../credits/wallet.js";
 import { readOwnAccount } from "../../../ledger/account-item.js";
-import { closedLotsId, expiriesOf, recount, type Tally } from "../../../ledger/recount.js";
+import { closedLotsId, expiriesOf, expiryOf, recount, type Tally } from "../../../ledger/recount.js";
 import { closedRowsOf } from "../../../ledger/traces.js";
 import type { CheckResult, Problem } from "./problems.js";
 
@@ -29,7 +29,7 @@ export async function compareGrants(table: Table, account: string): Promise<Chec
 
   return [...new Set([...kept.keys(), ...tallies.keys()])].flatMap((id) => {
     const [grant, tally] = [kept.get(id), tallies.get(id)];
-    const { unit = "", purchaseId } = tally?.unit === undefined ? (grant ?? {}) : tally;
+    const [unit, purchaseId] = [tally?.unit ?? grant?.unit ?? "", (tally?.changes.at(-1) ?? grant)?.purchaseId];
     if (id === totalId("paid", unit)) return [];
     const expired = { rule: "grant_expired", found: expiredOf(grant), expected: tally?.expired ?? 0 } as const;
     const about = (each: Figures): Problem[] =>
@@ -39,7 +39,7 @@ export async function compareGrants(table: Table, account: string): Promise<Chec
     const figures: Figures[] = [
       { rule: "grant", found: (grant?.amount ?? 0) + (coming.get(id) ?? 0), expected: tally?.amount ?? 0 },
       expired,
-      ...(tally && tally.dates.size > 0 ? datesOf(coming.has(id) ? undefined : grant, tally) : []),
+      ...(tally?.changes.length ? datesOf(coming.has(id) ? undefined : grant, tally) : []),
     ];
     return figures.flatMap(about);
   });
@@ -48,9 +48,10 @@ export async function compareGrants(table: Table, account: string): Promise<Chec
 /** A shared grant may last longer than its entries say, and a renewal may end one sooner. */
 function datesOf(grant: KeptGrant | undefined, tally: Tally): Figures[] {
   const { expiresAt = NEVER, shared } = grant ?? {};
-  const [dates, earliest] = [expiriesOf(tally), Math.min(...tally.dates.keys())];
+  const dates = expiriesOf(tally);
   const isRight = !grant || dates.some((date) => (shared ? date <= expiresAt : date === expiresAt));
   if (!isRight) return [{ rule: "grant_date", found: expiresAt, expected: dates[0] }];
-  const isEarly = tally.subscriptionId === undefined && tally.firstExpiredAt < earliest;
+  const earliest = Math.min(...tally.changes.flatMap((each) => [each, each.was ?? each]).map(expiryOf));
+  const isEarly = !tally.changes.some(({ subscriptionId }) => subscriptionId) && tally.firstExpiredAt < earliest;
   return isEarly ? [{ rule: "grant_date", found: tally.firstExpiredAt, expected: earliest }] : [];
 }
