@@ -17,6 +17,11 @@ export interface Close<Content> {
   readonly content: Content;
 }
 
+export interface Closes {
+  readonly table: Table;
+  readonly edition: string;
+}
+
 interface Row extends Key {
   readonly edition: string;
   readonly at: number;
@@ -42,8 +47,7 @@ function closeIn<Content>(row: Row | undefined): Close<Content> | undefined {
 
 /** Finds these accounts' closes, if they are at or before `by`. */
 export async function readOwnCloses<Content>(
-  table: Table,
-  edition: string,
+  { table, edition }: Closes,
   by: number,
   accounts: readonly string[],
 ): Promise<(account: string) => Close<Content> | undefined> {
@@ -53,11 +57,7 @@ export async function readOwnCloses<Content>(
 }
 
 /** The latest of all accounts, at or before `by`. */
-export async function readClose<Content>(
-  table: Table,
-  edition: string,
-  by: number,
-): Promise<Close<Content> | undefined> {
+export async function readClose<Content>({ table, edition }: Closes, by: number): Promise<Close<Content> | undefined> {
   const [from, to] = [totalsAt(edition, 0), totalsAt(edition, by)];
   const { items } = await queryPage<Row>(table, {
     KeyConditionExpression: "pk = :pk AND sk BETWEEN :from AND :to",
@@ -70,12 +70,8 @@ export async function readClose<Content>(
 }
 
 /** One that is too large is left out, and so is one that is older than the stored one. */
-export async function storeClose(
-  table: Table,
-  edition: string,
-  { at, content }: Close<object>,
-  account?: string,
-): Promise<void> {
+export async function storeClose({ table, edition }: Closes, close: Close<object>, account?: string): Promise<void> {
+  const { at, content } = close;
   const key = account === undefined ? totalsAt(edition, at) : closesKey(account);
   const set = { v: FORMAT, edition, at, data: packed(content) };
   const when = "attribute_not_exists(#pk) OR #edition <> :edition OR #at < :at";

@@ -167,7 +167,7 @@ describe("a close", () => {
     // What 10,000 grants would come to.
     const content = { filler: randomBytes(400_000).toString("base64") };
     const stored = await shop.items("closes#regular-0");
-    await storeClose(shop.table, "first", { at: monthStart(2), content }, "regular-0");
+    await storeClose({ table: shop.table, edition: "first" }, { at: monthStart(2), content }, "regular-0");
     expect([stored.length, await shop.items("closes#regular-0")]).toEqual([1, stored]);
 
     const lose = ({ input }) => {

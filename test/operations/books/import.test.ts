@@ -5,6 +5,7 @@ import { renamedIn } from "../../../lib/operations/books/import/header.js";
 import { importFile } from "../../../lib/operations/books/import/import.js";
 import { wantedBy } from "../../../lib/operations/books/import/rows.js";
 import { MAX_IMPORT_ROWS, readSheet } from "../../../lib/operations/books/import/sheet.js";
+import { Refusal } from "../../../lib/operations/refusal.js";
 import { sale } from "../../stories/cast.js";
 import { useShops } from "./shop.js";
 
@@ -16,7 +17,8 @@ async function read(content, { encoding, column = [], ...rules } = {}) {
   // Cut up, as a stream may be, even in the middle of a character.
   const bytes = Buffer.from(content);
   const chunks = [bytes.subarray(0, 33), bytes.subarray(33, 34), bytes.subarray(34)];
-  const sheet = await readSheet(Readable.from(chunks), { encoding, column: renamedIn(column) });
+  const sheet = await readSheet(Readable.from(chunks), { encoding, column: renamedIn(column) }).catch((error) => error);
+  if (sheet instanceof Refusal) return { problems: [sheet.message.replace(/^Row /, "")] };
   const { openings, problems } = wantedBy(sheet.rows, { timeZone: "Asia/Tokyo", namedUnits: ["points"], ...rules });
   return {
     rows: openings.map(({ request: { account, amount, expiresAt } }) => [account, amount, expiresAt]),
@@ -130,10 +132,8 @@ describe("a file", () => {
     const file = (rows) => Buffer.from(`account,customer\n${rows}`);
     const { rows } = await readSheet(file(`${",\n".repeat(MAX_IMPORT_ROWS)}\na,cus_1`));
     expect(rows).toMatchObject([{ row: MAX_IMPORT_ROWS + 3 }]);
-    expect((await readSheet(file("a,\n".repeat(MAX_IMPORT_ROWS + 1)))).problems[0].message).toContain(
-      "over 200000 rows",
-    );
-    expect((await readSheet(file(""), { size: 50_000_001 })).problems[0].message).toContain("over 50 MB");
+    await expect(readSheet(file("a,\n".repeat(MAX_IMPORT_ROWS + 1)))).rejects.toThrow("over 200000 rows");
+    await expect(readSheet(file(""), { size: 50_000_001 })).rejects.toThrow("over 50 MB");
   });
 
   it.each([

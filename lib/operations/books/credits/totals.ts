@@ -27,14 +27,14 @@ const unstored = new WeakMap<Table, (Totals & Pick<Reading, "edition">)[]>();
 /** An operator who may only read gets the same figures, and leaves the next process the same work. */
 async function store(work: Work, close: Close<object>, account?: string): Promise<void> {
   if (work.isDenied) return;
-  await storeClose(work.table, work.edition, close, account).catch((error: Error) => {
+  await storeClose(work, close, account).catch((error: Error) => {
     if (!error.name.startsWith("AccessDenied")) throw error;
     work.isDenied = true;
   });
 }
 
 async function closeBy({ table, edition }: Work, by: number): Promise<Totals> {
-  const stored: Totals = (await readClose(table, edition, by)) ?? { at: 0, content: [] };
+  const stored: Totals = (await readClose({ table, edition }, by)) ?? { at: 0, content: [] };
   const own = unstored.get(table)?.filter((each) => each.edition === edition && each.at <= by) ?? [];
   return own.reduce<Totals>((latest, each) => (each.at > latest.at ? each : latest), stored);
 }

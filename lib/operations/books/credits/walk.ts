@@ -1,6 +1,6 @@
 import type { Table } from "../../../aws/table.js";
 import { readOwnAccount, type StoredAccount } from "../../../ledger/account-item.js";
-import { type Close, readOwnCloses } from "../../../ledger/closes.js";
+import { type Close, type Closes, readOwnCloses } from "../../../ledger/closes.js";
 import { between } from "../../../ledger/entries.js";
 import { mergeKey, shiftsKey } from "../../../ledger/keys.js";
 import { lastRowAt, type ShiftsRow, shiftsRows } from "../../../ledger/shifts.js";
@@ -12,11 +12,7 @@ import { Sums } from "./sums.js";
 
 // Reads one account's history in order, from its last close.
 
-export interface Reading {
-  readonly table: Table;
-  readonly now: number;
-  readonly edition: string;
-}
+export type Reading = Closes & { readonly now: number };
 
 export interface Stop {
   readonly at: number;
@@ -34,9 +30,9 @@ export interface Start extends DueAccount {
 
 /** These accounts in their order, each with its close if that is not after `by`. */
 export async function* startsOf(reading: Reading, ids: Iterable<string>, by: number): AsyncGenerator<Start> {
-  const { table, now, edition } = reading;
+  const { table, now } = reading;
   for await (const batch of inBatches(ids, ACCOUNTS_AT_ONCE)) {
-    const closeOf = await readOwnCloses<StoredHoldings>(table, edition, by, batch);
+    const closeOf = await readOwnCloses<StoredHoldings>(reading, by, batch);
     for await (const account of readAccounts(table, batch, now))
       yield { ...account, close: closeOf(account.stored.id) };
   }

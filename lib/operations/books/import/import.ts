@@ -120,7 +120,7 @@ export const importFile = change(INPUT, async (context, input, report) => {
   /** `refused`: nothing was changed. `stopped`: a part may be done, and another run does the rest. */
   function outcomeOf(outcome: "imported" | "previewed" | "refused" | "stopped", work: Work): Outcome {
     const { openings, links, skipped } = work;
-    const problems = work.problems.sort((a, b) => (a.row ?? 0) - (b.row ?? 0));
+    const problems = work.problems.sort((a, b) => a.row - b.row);
     const accounts = [...new Set([...openings.map(({ request }) => request), ...links].map(({ account }) => account))];
     const [units, posted, linked] = [unitTotals(openings, rules), openings.length, links.length];
     const data = {
@@ -128,7 +128,7 @@ export const importFile = change(INPUT, async (context, input, report) => {
       ...Object.fromEntries(Object.keys(SKIPS).map((why) => [why, skipped.of(why)])),
       ...{ ignoredColumns, problems },
     };
-    const faults = problems.map(({ row, message }) => (row ? `Row ${row}: ${message}` : message));
+    const faults = problems.map(({ row, message }) => `Row ${row}: ${message}`);
     const refusal = `${counted(faults.length, "problem")}. Nothing was imported.`;
     if (outcome === "refused") return { headline: refusal, notes: faults, data, ending: "usage" };
 

@@ -131,8 +131,10 @@ async function planAccounts(
     const ordered = inPostingOrder(fresh);
     const requests = ordered.map(({ request }) => request);
     const { problems } = await previewAdjustments(table, stored, requests, inbox.now(), terms);
-    for (const [at, message] of problems.entries()) if (message) plan.problems.push({ row: ordered[at]?.row, message });
-    for (const opening of ordered) plan.openings.push(opening);
+    for (const [at, opening] of ordered.entries()) {
+      if (problems[at]) plan.problems.push({ row: opening.row, message: problems[at] });
+      else plan.openings.push(opening);
+    }
   }
 }
 

@@ -3,6 +3,7 @@ import { pipeline } from "node:stream/promises";
 import { CsvError, type Options, Parser } from "csv-parse";
 import { parse } from "csv-parse/sync";
 import { show } from "../../../config/checks.js";
+import { Refusal } from "../../refusal.js";
 import { unguarded } from "../csv.js";
 import { markOf, type Origin, originIn } from "../origin.js";
 import { COLUMNS, type Column, type Header, headerIn, headerProblems, type Renamed } from "./header.js";
@@ -18,11 +19,8 @@ const SEARCHED_FOR_SEPARATOR = 100_000;
 /** As databases and their tools write it. */
 const NULL = /^(null|\\N|[([<]null[)\]>])$/i;
 
-/** `row` is the number that a spreadsheet shows. Without one, it is about the whole file. */
-export interface ImportProblem {
-  readonly row?: number;
-  readonly message: string;
-}
+/** `row` is the number that a spreadsheet shows. */
+export type ImportProblem = { readonly row: number; readonly message: string };
 
 export interface SheetRow {
   readonly row: number;
@@ -57,13 +55,8 @@ const READING: Options = {
 };
 
 /** Of the whole file, so that no more of it is read. */
-class Unreadable extends Error {
-  readonly problems: ImportProblem[];
-
-  constructor(messages: string | string[], row?: number) {
-    super(`${messages}`);
-    this.problems = [messages].flat().map((message) => ({ row, message }));
-  }
+function unreadable(message: string, row?: number): Refusal {
+  return new Refusal("usage", row ? `Row ${row}: ${message}` : message);
 }
 
 /** Each piece but the last is long enough to be searched for the separator. */
@@ -73,11 +66,11 @@ async function* textOf(bytes: Bytes, { encoding, size = 0 }: Reading): AsyncGene
   try {
     for await (const chunk of Readable.from(bytes) as AsyncIterable<Buffer>) {
       if (read === 0 && chunk.toString("latin1", 0, 3) === "PK\x03") {
-        throw new Unreadable("This is a workbook or an archive. Save the sheet as CSV.");
+        throw unreadable("This is a workbook or an archive. Save the sheet as CSV.");
       }
       read += chunk.length;
       if (Math.max(read, size) > MAX_IMPORT_BYTES) {
-        throw new Unreadable(`The file is over ${MAX_IMPORT_BYTES / 1e6} MB. Split it.`);
+        throw unreadable(`The file is over ${MAX_IMPORT_BYTES / 1e6} MB. Split it.`);
       }
       text += decoder.decode(chunk, { stream: true });
       if (text.length < SEARCHED_FOR_SEPARATOR) continue;
@@ -88,7 +81,7 @@ async function* textOf(bytes: Bytes, { encoding, size = 0 }: Reading): AsyncGene
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ERR_ENCODING_INVALID_ENCODED_DATA") throw error;
     const others = "such as shift_jis, windows-1252 or utf-16le";
-    throw new Unreadable(`The file is not ${decoder.encoding}. Save it as "CSV UTF-8", or give --encoding, ${others}.`);
+    throw unreadable(`The file is not ${decoder.encoding}. Save it as "CSV UTF-8", or give --encoding, ${others}.`);
   }
 }
 
@@ -118,15 +111,15 @@ async function eachRow(
   await pipeline(text, parser.resume()).catch((error) => {
     if (!(error instanceof CsvError)) throw error;
     const row = parser.info.records + parser.info.empty_lines + 1;
-    throw new Unreadable("A cell's quotes do not pair up. Inside quotes, write a quote twice.", row);
+    throw unreadable("A cell's quotes do not pair up. Inside quotes, write a quote twice.", row);
   });
 }
 
-function noHeader(first: readonly string[] = []): Unreadable {
+function noHeader(first: readonly string[] = []): Refusal {
   const advice = first[0]?.includes("\0")
     ? "If the file is UTF-16, give --encoding utf-16le."
     : `For a heading of your own, give --column account="that heading". The first row begins ${show(first)}.`;
-  return new Unreadable(`Found no header. One row must name account, with unit and amount or with customer. ${advice}`);
+  return unreadable(`Found no header. One row must name account, with unit and amount or with customer. ${advice}`);
 }
 
 function rowOf(texts: readonly string[], row: number, { columns }: Header): SheetRow {
@@ -141,16 +134,17 @@ function rowOf(texts: readonly string[], row: number, { columns }: Header): Shee
   return { row, cells, origin, isIntact: origin.mark === markOf(cells.account) };
 }
 
-async function sheetIn(text: AsyncGenerator<string>, renamed: Renamed): Promise<ReadSheet> {
+export async function readSheet(bytes: Bytes, reading: Reading = {}): Promise<ReadSheet> {
+  const { column: renamed = new Map() } = reading;
   const above: string[][] = [];
   const data: (SheetRow & { readonly width: number })[] = [];
   let header: Header | undefined;
-  await eachRow(text, renamed, (cells, row) => {
+  await eachRow(textOf(bytes, reading), renamed, (cells, row) => {
     if (!header) {
       header = headerIn(cells, renamed);
       if (!header && above.push(cells) > MAX_ROWS_ABOVE_HEADER) throw noHeader(above[0]);
       const wrong = header ? headerProblems(header, renamed) : [];
-      if (wrong.length > 0) throw new Unreadable(wrong, row);
+      if (wrong.length > 0) throw unreadable(wrong.join(" "), row);
       return;
     }
     // Files that were joined repeat their header, and its byte-order mark.
@@ -158,7 +152,7 @@ async function sheetIn(text: AsyncGenerator<string>, renamed: Renamed): Promise<
     const isUnderNoHeading = cells.findLastIndex(Boolean) > header.headings.findLastIndex(Boolean);
     const width = isUnderNoHeading ? Infinity : cells.length;
     if (data.push({ ...rowOf(cells, row, header), width }) > MAX_IMPORT_ROWS) {
-      throw new Unreadable(`The file has over ${MAX_IMPORT_ROWS} rows. Split it, keeping each account's together.`);
+      throw unreadable(`The file has over ${MAX_IMPORT_ROWS} rows. Split it, keeping each account's together.`);
     }
   });
   if (!header) throw noHeader(above[0]);
@@ -173,11 +167,4 @@ async function sheetIn(text: AsyncGenerator<string>, renamed: Renamed): Promise<
     ignoredColumns: headings.filter((heading, at) => heading && !columns[at]),
     problems: data.filter((each) => !fits(each)).map(({ row }) => ({ row, message })),
   };
-}
-
-export function readSheet(bytes: Bytes, reading: Reading = {}): Promise<ReadSheet> {
-  return sheetIn(textOf(bytes, reading), reading.column ?? new Map()).catch((error) => {
-    if (!(error instanceof Unreadable)) throw error;
-    return { rows: [], ignoredColumns: [], problems: error.problems };
-  });
 }
