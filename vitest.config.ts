@@ -16,6 +16,8 @@ export const shared = defineConfig({
   test: {
     testTimeout: 60_000,
     hookTimeout: 120_000,
+    // Most objects live for one request. With Node's 16 MB for those, a tenth of the time goes to collecting them.
+    execArgv: ["--max-semi-space-size=64"],
     env: {
       AWS_EC2_METADATA_DISABLED: "true",
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
@@ -29,17 +31,17 @@ export const shared = defineConfig({
 const SLOW = "test/**/*.slow.test.ts";
 const BROWSER = "test/**/*.browser.test.ts";
 
-// Loading and warming up the SDK costs more than most files' tests do, so fast files share their processes.
-// A file that replaces a module, the clock or the environment cannot, and neither can the simulation or the
-// money properties, which replace the clock and the timers.
-const REPLACES = /\bvi\.(mock|doMock|useFakeTimers|setSystemTime|stubEnv|stubGlobal)\(/;
-const isolated = readdirSync(join(import.meta.dirname, "test"), { recursive: true, encoding: "utf8" })
+const FILES = readdirSync(join(import.meta.dirname, "test"), { recursive: true, encoding: "utf8" })
   .map((file) => `test/${file.replaceAll(sep, "/")}`)
-  .filter((file) => file.endsWith(".test.ts"))
-  .filter(
-    (file) =>
-      /^test\/(simulation|money)\//.test(file) || REPLACES.test(readFileSync(join(import.meta.dirname, file), "utf8")),
-  );
+  .filter((file) => file.endsWith(".test.ts"));
+const filesWith = (pattern: RegExp): string[] =>
+  FILES.filter((file) => pattern.test(readFileSync(join(import.meta.dirname, file), "utf8")));
+
+// Loading and warming up the SDK costs more than most files' tests do, so fast files share their processes.
+// One that replaces a module, the clock or the environment cannot. The simulation takes over the timers, so its files
+// share processes of their own, where no server has left anything running.
+const mocking = filesWith(/\bvi\.(mock|doMock|useFakeTimers|setSystemTime|stubEnv|stubGlobal)\(/);
+const simulated = filesWith(/\/(simulate|explore)\.js"/);
 
 const project = (test: TestUserConfig) => ({ ...shared, test: { ...shared.test, ...test } });
 
@@ -48,8 +50,14 @@ export default defineConfig({
     // Some tests wait for real timeouts, and the spare worker uses their core meanwhile.
     maxWorkers: availableParallelism() + 1,
     projects: [
-      project({ name: "fast", include: ["test/**/*.test.ts"], exclude: [SLOW, BROWSER, ...isolated], isolate: false }),
-      project({ name: "fast-isolated", include: isolated, exclude: [SLOW, BROWSER] }),
+      project({
+        name: "fast",
+        include: ["test/**/*.test.ts"],
+        exclude: [SLOW, BROWSER, ...mocking, ...simulated],
+        isolate: false,
+      }),
+      project({ name: "fast-simulated", include: simulated, exclude: [SLOW, BROWSER, ...mocking], isolate: false }),
+      project({ name: "fast-isolated", include: mocking, exclude: [SLOW, BROWSER] }),
       project({ name: "slow", include: [SLOW] }),
       project({ name: "browser", include: [BROWSER] }),
     ],

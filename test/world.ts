@@ -4,9 +4,9 @@ import { settingsOf } from "../lib/config/settings.js";
 import { readEvent } from "../lib/inbox/event-item.js";
 import { readAccount } from "../lib/ledger/accounts.js";
 import { readEntries } from "../lib/ledger/entries.js";
-import { startEngines } from "../lib/local/engines.js";
 import { connectStripe } from "../lib/stripe/client.js";
 import { allItems, createSandbox } from "../lib/testing/sandbox.js";
+import { startQuickEngines } from "./quick-engines.js";
 
 export { httpRequest, SANDBOX_SECRET as SECRET, SANDBOX_TOKEN as TOKEN } from "../lib/testing/sandbox.js";
 
@@ -24,7 +24,7 @@ export const CATALOG = {
 export function useWorlds() {
   let engines;
   beforeAll(async () => {
-    engines = await startEngines();
+    engines = await startQuickEngines();
   });
   afterAll(() => engines.close());
   return (options) => newWorld(engines, options);
@@ -34,6 +34,7 @@ async function newWorld(engines, { config, stripeBase, stripeKey = "rk_test_test
   const settingsWith = (more) => settingsOf({ catalog: CATALOG, retryDelaysSeconds: [0, 0], ...config, ...more });
   const world = await createSandbox(engines, settingsWith());
   const { app, table } = world;
+  for (const { client } of [app.table, app.queue, app.outboxQueue]) engines.shortcut(client);
   const options = { mode: app.settings.mode, callsPerSecond: 1000, base: stripeBase };
   const stripe = stripeBase && connectStripe(stripeKey, options);
   let aheadMs = 0;

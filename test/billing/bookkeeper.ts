@@ -26,16 +26,20 @@ export const rulesOf = (config) => settingsOf({ catalog: CATALOG, ...config });
 
 /**
  * The readers and `decide` over a map of records, with no API key. No sweeper runs here: a waiting event is tried again
- * only when a decision or a link names a record that it waits on.
+ * only when a decision or a link names a record that it waits on. With `readsAhead`, no record is ever missing, so each
+ * decision takes one pass.
  */
-export function newBookkeeper(initialRules = rulesOf()) {
+export function newBookkeeper(initialRules = rulesOf(), { readsAhead = false } = {}) {
   let rules = initialRules;
   const records = new Map();
   const [waiters, outcomes, subscriptions] = [new Map(), new Map(), new Map()];
   const [entries, sources, notices] = [[], [], []];
   const usedKeys = new Set();
 
+  const whole = { get: (name) => records.get(name), has: () => true };
+
   function decided(input) {
+    if (readsAhead) return decide(rules, whole, input);
     for (const loaded = new Map(); ; ) {
       const decision = decide(rules, loaded, input);
       if (decision.missing.length === 0) return { ...decision, reads: loaded.size };

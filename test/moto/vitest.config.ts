@@ -13,6 +13,7 @@ export default defineConfig({
     ],
     // moto copies the whole table for each transaction, and this plays hundreds of large invoices. It runs with the slow tests.
     exclude: ["test/ledger/seats.slow.test.ts"],
+    env: { ...shared.test?.env, THROUGH_SDK: "1" },
     setupFiles: ["test/moto/setup.ts"],
     // Each file starts by emptying the one server.
     fileParallelism: false,

@@ -1,13 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { DynamoDBDocumentClient } from "@aws-sdk/lib-dynamodb";
-import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import { CLIENT_LIMITS, dynamoClient, sqsClient } from "../../lib/aws/clients.js";
-import { TABLE_NAME } from "./table.js";
+import { directSend } from "../direct-send.js";
 
 // Two ways from the product's commands to a `wire(operation, json)`. The SDK's middleware costs several times what the
 // rest of a call does, so most runs go round it, and tests require that both ways agree.
-
-const RETRIED = ["TimeoutError", "ThrottlingException"];
 
 /** The SDK's own clients, with only the socket and the pause between tries replaced. */
 export function sdkClients(wire) {
@@ -51,57 +47,9 @@ export function sdkClients(wire) {
   return { dynamo: dynamoClient(connection), sqs: sqsClient(connection) };
 }
 
-const OPERATIONS = {
-  Get: "GetItem",
-  Put: "PutItem",
-  Update: "UpdateItem",
-  Delete: "DeleteItem",
-  BatchGet: "BatchGetItem",
-  TransactWrite: "TransactWriteItems",
-};
-const ITEM_FIELDS = /^(Keys?|Items?|Attributes|ExpressionAttributeValues|ExclusiveStartKey|LastEvaluatedKey)$/;
-/** A batch's reply lists its items under the table's name. */
-const holdsItems = (name, value) => ITEM_FIELDS.test(name) || (name === TABLE_NAME && Array.isArray(value));
-
-/** A copy of a request or a reply, with each item in it converted. */
-function withItems(value, convert, isItem = false) {
-  if (typeof value !== "object") return value;
-  if (Array.isArray(value)) return value.map((each) => withItems(each, convert, isItem));
-  if (isItem) return convert(value);
-  const copy = {};
-  for (const name in value) {
-    if (value[name] !== undefined) copy[name] = withItems(value[name], convert, holdsItems(name, value[name]));
-  }
-  return copy;
-}
-
-function withBytes(item, convert) {
-  const converted = (value) => (value.B ? { B: convert(value.B) } : value.L ? { L: value.L.map(converted) } : value);
-  const copy = {};
-  for (const name in item) copy[name] = converted(item[name]);
-  return copy;
-}
-const toWire = (item) =>
-  withBytes(marshall(item, { removeUndefinedValues: true }), (bytes) => Buffer.from(bytes).toString("base64"));
-const decoded = (item) => withBytes(item, (text) => Buffer.from(text, "base64"));
-const fromWire = (item) => unmarshall(decoded(item), { wrapNumbers: Number });
-
-/** Does what the SDK does that matters here: marshals, gives a transaction its token, and tries three times. */
+/** Stand-ins that have only `send`. */
 export function directClients(wire) {
-  async function send(command) {
-    const name = command.constructor.name.replace(/Command$/, "");
-    const input = withItems(command.input, toWire);
-    if (name === "TransactWrite") input.ClientRequestToken = randomUUID();
-    for (let tries = 1; ; tries++) {
-      try {
-        return withItems(await wire(OPERATIONS[name] ?? name, input), fromWire);
-      } catch (error) {
-        // The SDK decodes the bytes of an item that refused a write, and does not unmarshall it.
-        error.CancellationReasons &&= withItems(error.CancellationReasons, decoded);
-        if (tries === CLIENT_LIMITS.maxAttempts || !RETRIED.includes(error.name)) throw error;
-      }
-    }
-  }
+  const send = directSend(wire);
   // The SDK's paginators take only its own class.
   return { dynamo: Object.assign(Object.create(DynamoDBDocumentClient.prototype), { send }), sqs: { send } };
 }

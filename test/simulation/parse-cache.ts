@@ -48,7 +48,11 @@ function cacheKeys(db) {
   };
 }
 
+let isCached = false;
+
 export function cacheParsers() {
+  if (isCached) return;
+  isCached = true;
   cacheKeys(require("dynalite/db/index.js"));
   for (const name of ["conditionParser", "updateParser"]) cacheParser(require(`dynalite/db/${name}`));
 }

@@ -1,5 +1,8 @@
+import { sdkError } from "../direct-send.js";
 import { injected } from "./gate.js";
 import { TABLE_NAME } from "./table.js";
+
+export { sdkError };
 
 // Where a request to AWS is named, gated and served.
 
@@ -37,11 +40,6 @@ function contentionFor(operation, input, scheduler) {
   if (operation === "BatchGetItem")
     return { throttle: () => ({ Responses: { [TABLE_NAME]: [] }, UnprocessedKeys: input.RequestItems }) };
   return /^(Put|Update)Item$/.test(operation) ? { conflict: () => injected("TransactionConflictException") } : {};
-}
-
-/** The engine's refusal, as the SDK would throw it. */
-export function sdkError({ message, body: { __type, CancellationReasons } }) {
-  return Object.assign(new Error(message), { name: __type.split("#").at(-1), CancellationReasons });
 }
 
 /** `rewrite` may change a request, or swallow it by returning nothing. */

@@ -4,8 +4,8 @@ import { newBookkeeper, rulesOf } from "../billing/bookkeeper.js";
 import { STORIES } from "./all.js";
 import { assertEnding, isLink, ordersOf, shapesOf } from "./story.js";
 
-async function tell(story, rules, shape, steps) {
-  const books = newBookkeeper(rules);
+async function tell(story, rules, shape, steps, options) {
+  const books = newBookkeeper(rules, options);
   try {
     for (const step of steps) isLink(step) ? books.link(step.customer, step.account) : books.deliver(step);
     await assertEnding(story, books);
@@ -26,7 +26,9 @@ describe.each(Object.entries(STORIES))("%s, in any order and either shape", (_, 
     // The rules see only facts, so a shape that reads as the same facts would repeat the same runs.
     const distinct = new Map(shapesOf(story).map((shaped) => [readingOf(shaped[1], rules), shaped]));
     for (const [shape, steps] of distinct.values()) {
-      for (const order of ordersOf(steps)) await tell(story, rules, shape, order);
+      // Finding out which records to read takes most of the time, so only some orders do.
+      for (const [n, order] of ordersOf(steps).entries())
+        await tell(story, rules, shape, order, { readsAhead: n % 10 > 0 });
     }
   });
 });
