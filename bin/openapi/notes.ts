@@ -30,6 +30,9 @@ export const NOTES: Readonly<Record<string, readonly string[]>> = {
     "A pending purchase grants when it is paid. Claiming a subscription's Session or invoice claims the whole subscription. On a 404, sync the Session first.",
     "If Stripe later reports metadata or a `client_reference_id` that names another account, the purchase moves to that one, and `contradictions` has `account`.",
   ],
+  expirePurchase: [
+    "Its entitlements, its bonuses and a yearly plan's later months stay. It cannot be undone. The ledger shows a `correction` of zero, and then the `expiry`.",
+  ],
   listPurchases: [
     "It has one-off purchases and paid invoices. A Session that expires is left out, and a purchase that moves to another account moves to its list.",
   ],

@@ -5,6 +5,7 @@ import type { Worker } from "../apply/context.js";
 import { purchaseData } from "../billing/grants/notices.js";
 import { findPurchase } from "../billing/lookup.js";
 import { type Purchase, waitingFor } from "../billing/purchase.js";
+import type { Credit } from "../billing/records.js";
 import { fields, userId, wholeNumber } from "../config/checks.js";
 import { RequestError } from "../config/request-error.js";
 import { idsOf, readStoredAccount } from "../ledger/account-item.js";
@@ -15,6 +16,13 @@ import { type Api, found, isoOrNull, type Route, route } from "./route.js";
 
 const DEFAULT_PAGE_SIZE = 20;
 const MAX_PAGE_SIZE = 100;
+const UNKNOWN = "No order, Session, payment or invoice with this id is known yet.";
+
+type Reader = Pick<Worker, "table" | "settings">;
+
+function lookUp({ table, settings }: Reader, id: string): Promise<Purchase | undefined> {
+  return consult(table, (books) => findPurchase({ rules: settings, books }, id));
+}
 
 function purchaseView(purchase: Purchase): PurchaseView {
   const { grant, paidAtSeconds, contradictions, unconfirmed, voided } = purchase;
@@ -23,19 +31,16 @@ function purchaseView(purchase: Purchase): PurchaseView {
   return { ...data, paidAt, waitingFor: waitingFor(purchase) ?? null, contradictions, unconfirmed, voided };
 }
 
-export async function readPurchase(
-  { table, settings }: Pick<Worker, "table" | "settings">,
-  id: string,
-): Promise<PurchaseView | undefined> {
-  const purchase = await consult(table, (books) => findPurchase({ rules: settings, books }, id));
+export async function readPurchase(reader: Reader, id: string): Promise<PurchaseView | undefined> {
+  const purchase = await lookUp(reader, id);
   const view = purchase && purchaseView(purchase);
-  return view?.account ? { ...view, account: (await readStoredAccount(table, view.account)).id } : view;
+  return view?.account ? { ...view, account: (await readStoredAccount(reader.table, view.account)).id } : view;
 }
 
 /** A subscription's invoice is claimed with its subscription. The commit decides, so of two racing claims one wins. */
 async function claim(api: Api, id: string, account: string): Promise<PurchaseView> {
-  const { table, settings } = api;
-  const purchase = await consult(table, (books) => findPurchase({ rules: settings, books }, id));
+  const { table } = api;
+  const purchase = await lookUp(api, id);
   const { kind, id: holderId } = purchase?.subscriptionId
     ? ({ kind: "subscription", id: purchase.subscriptionId } as const)
     : (purchase?.ours && purchase.holder) || {};
@@ -51,14 +56,27 @@ async function claim(api: Api, id: string, account: string): Promise<PurchaseVie
   throw new RequestError("already_owned", "The purchase is another account's.");
 }
 
+async function expire(api: Api, id: string): Promise<PurchaseView> {
+  const purchase = await lookUp(api, id);
+  const { holder, grant } = found(purchase?.grant && purchase, "No purchase with this id has been granted yet.");
+  const expiredAt = api.now();
+  // A subscription's credits can outlast their date. Once none is left to end, a repeat writes nothing.
+  const mayLast = ({ usableAt = 0, expiresAt = Infinity, subscriptionId }: Credit): boolean =>
+    usableAt <= expiredAt && (expiresAt > expiredAt || subscriptionId !== undefined);
+  if (holder.kind !== "session" && grant?.credits.some(mayLast)) {
+    const facts = [{ kind: holder.kind, id: holder.id, facts: { expiredAt } }];
+    api.telemetry.measure(countsOf(await applyFacts(api, { facts, knownSinceMs: -Infinity })));
+  }
+  return found(await readPurchase(api, id), UNKNOWN);
+}
+
 export const PURCHASE_ROUTES: readonly Route[] = [
   route("GET", "/v1/purchases/-", {
     name: "getPurchase",
     summary: "Read a purchase by its order, Session, PaymentIntent or invoice id",
     answer: "PurchaseView",
     errors: ["not_found"],
-    handle: async (api, { params }) =>
-      found(await readPurchase(api, params.id), "No order, Session, payment or invoice with this id is known yet."),
+    handle: async (api, { params }) => found(await readPurchase(api, params.id), UNKNOWN),
   }),
 
   route("POST", "/v1/purchases/-/claim", {
@@ -68,6 +86,14 @@ export const PURCHASE_ROUTES: readonly Route[] = [
     answer: "PurchaseView",
     errors: ["not_found", "already_owned"],
     handle: (api, { params, body }) => claim(api, params.id, body.account),
+  }),
+
+  route("POST", "/v1/purchases/-/expire", {
+    name: "expirePurchase",
+    summary: "End what is left of a purchase's credits now, so that a later refund does not take it again",
+    answer: "PurchaseView",
+    errors: ["not_found"],
+    handle: (api, { params }) => expire(api, params.id),
   }),
 
   route("GET", "/v1/accounts/-/purchases", {

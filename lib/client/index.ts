@@ -141,6 +141,8 @@ export interface Client {
   purchases(account: string, page?: Pick<PageOptions, "limit" | "cursor">): Promise<PurchasesView>;
   /** Gives a guest's purchase to an account. It throws `already_owned` if it is another's. */
   claim(purchaseId: string, account: string): Promise<PurchaseView>;
+  /** Ends what is left of a purchase's credits now, as if their time were up. */
+  expire(purchaseId: string): Promise<PurchaseView>;
   /** Turns top-ups off, and begins to erase the account's personal details. Its balances and entries stay. */
   erase(account: string): Promise<ErasureView>;
   erasure(account: string): Promise<ErasureView | undefined>;
@@ -194,6 +196,7 @@ export function createClient(options: ClientOptions): Client {
     purchase: async (id) => send<PurchaseView>("GET", at("purchases", id)).catch(notFound),
     purchases: async (id, page) => send("GET", paged(at("accounts", id, "/purchases"), page)),
     claim: async (id, account) => send("POST", at("purchases", id, "/claim"), { body: { account } }),
+    expire: async (id) => send("POST", at("purchases", id, "/expire")),
     erase: async (id) => send("POST", at("accounts", id, "/erasure")),
     erasure: async (id) => send<ErasureView>("GET", at("accounts", id, "/erasure")).catch(notFound),
     event: async (id) => send<EventView>("GET", at("events", id)).catch(notFound),

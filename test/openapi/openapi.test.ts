@@ -99,6 +99,7 @@ it("describes a real answer of every route, and its refusals", async () => {
   const claim = `/v1/purchases/-/claim?id=${waiting.data.object.id}`;
   await ask(200, "POST", claim, { body: { account: "dee" } });
   await ask(409, "POST", claim, { body: { account: "eve" } });
+  await ask(200, "POST", claim.replace("claim", "expire"));
   await ask(200, "GET", "/v1/accounts/-/purchases?id=ann");
   for (const method of ["POST", "GET"]) await ask(200, method, "/v1/accounts/-/erasure?id=dee");
   await ask(200, "POST", "/v1/keys", { body: { keys: ["welcome:ann"] } });

@@ -2,7 +2,7 @@ import { type DraftDecision, entitlementChanges } from "../changes.js";
 import { same } from "../merge.js";
 import { share } from "../money.js";
 import { creditsDue, isAllLost, type Purchase } from "../purchase.js";
-import type { Award, Bonus } from "../records.js";
+import type { Award, Bonus, Credit } from "../records.js";
 import { causeOf, isRedone } from "./causes.js";
 import { firstMoves, type Move, movesBetween } from "./moves.js";
 import { announce } from "./notices.js";
@@ -50,7 +50,7 @@ function grantDue(draft: DraftDecision, purchase: Purchase): Award | undefined {
     ? [...purchase.items.flatMap((item) => (item.from ? [] : item.terms)), ...(purchase.terms ?? [])]
     : [];
   const terms = [...(before?.terms ?? []), ...sold];
-  const credits = stands ? creditsDue(purchase, before ?? draft.rules) : [];
+  const credits = stands ? endedEarly(draft, purchase, creditsDue(purchase, before ?? draft.rules)) : [];
   // As a second $0 invoice for one period is, once the first is known.
   const isEmpty = !purchase.isPlain && priceMinor === 0 && items.length + credits.length === 0;
   const lostOf = ({ buyer = account, isUntied, granted, takenBack: soFar }: Bonus): number => {
@@ -78,6 +78,16 @@ function grantDue(draft: DraftDecision, purchase: Purchase): Award | undefined {
     redos: before?.redos,
     announced: before?.announced ?? (earns || undefined),
   };
+}
+
+/** The app's request is only another expiry, so a later refund finds the credits expired. Months to come keep theirs. */
+function endedEarly({ books }: DraftDecision, { holder }: Purchase, credits: readonly Credit[]): readonly Credit[] {
+  const at = holder.kind === "session" ? undefined : books.get(holder.kind, holder.id)?.facts.expiredAt;
+  return credits.map((credit) => {
+    const { usableAt = 0, expiresAt = Infinity, of } = credit;
+    if (at === undefined || usableAt > at || (of && of.purchaseId !== holder.id)) return credit;
+    return { ...credit, expiresAt: Math.min(expiresAt, at), subscriptionId: undefined, renewsAt: undefined };
+  });
 }
 
 /** Starts from the stored grant, so that a purchase settled twice in one decision gains its new bonuses once. */
