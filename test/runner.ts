@@ -86,9 +86,12 @@ export function commandLine() {
       const url = await readyUrl(child);
       const secret = async (name) => all[name].trim() || (await child.printed(new RegExp(`${name}=(\\S+)\\n`)))[1];
       const [webhookSecret, apiToken] = [await secret("STRIPE_WEBHOOK_SECRET"), await secret("PAIDONCE_API_TOKEN")];
+      const client = await runnerClient({ url, webhookSecret, apiToken });
       const local = ["--local", "--port", new URL(url).port];
       return {
-        ...{ ...child, url, webhookSecret, apiToken, local, ...runnerClient({ url, webhookSecret, apiToken }) },
+        ...{ ...child, url, webhookSecret, apiToken, local, ...client },
+        /** It does not wait for the consumer. */
+        deliver: client.post,
         /** A command on this runner, in this process. */
         paidonce: (args, options) => paidonce([...args, ...local], options),
       };

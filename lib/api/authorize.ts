@@ -12,7 +12,10 @@ import { type Api, RIGHTS, type Right, type Route } from "./route.js";
 export const SPEND_PREFIX = "/spend";
 
 /** The caller's right, and the path that the routes are matched on. */
-export async function authorize(api: Api, request: HttpRequest): Promise<{ right: Right; path: string }> {
+export async function authorize(
+  api: Pick<Api, "authorization" | "limitedTokens">,
+  request: HttpRequest,
+): Promise<{ right: Right; path: string }> {
   const { authorization, limitedTokens } = api;
   if (authorization === "iam") return signed(request);
   const given = /^Bearer +(\S+)$/i.exec(request.headers.authorization?.trim() ?? "")?.[1];

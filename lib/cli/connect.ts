@@ -23,7 +23,6 @@ import { readRules } from "../sweeper/deployed-rules.js";
 import { DEFAULT_CONFIG, DEFAULT_PORT, type DeploymentFlags } from "./flags.js";
 import { invocation, type Words, withShell } from "./hints.js";
 import { CliError, note, type OutputOptions } from "./output.js";
-import type { SecretName } from "./secrets/kinds.js";
 import type { Place } from "./stack.js";
 
 /** The deployment that a command works on, a stack or the local runner, and how the command prints. */
@@ -34,7 +33,7 @@ export interface CliContext extends OperatorContext, OutputOptions, Pick<Place, 
   readonly mode: Mode;
   /** Nothing on AWS until a function has used the table. */
   readonly deployment: Deployment | undefined;
-  readonly secrets: { readonly client: SecretsManagerClient; readonly ids: Readonly<Record<SecretName, string>> };
+  readonly secrets: SecretsManagerClient;
   /** What the stack or the runner says of itself. */
   readonly place: Place;
   /** Where Stripe's API is, if not at Stripe: this shell's STRIPE_API_BASE, or else the runner's. */
@@ -53,7 +52,7 @@ const SILENT: Telemetry = { log: () => undefined, measure: () => undefined };
 /** Leaves most of Stripe's 25 calls a second in test mode to the functions and the app. */
 const STRIPE_CALLS_PER_SECOND = 10;
 
-export async function findRunner({ port = DEFAULT_PORT, config }: DeploymentFlags): Promise<Place> {
+async function findRunner({ port = DEFAULT_PORT, config }: DeploymentFlags): Promise<Place> {
   const url = `http://${LOOPBACK}:${port}`;
   const answer = await fetch(url + RUNNER_FILE_PATH, { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) })
     .then((response) => response.json() as Promise<{ file?: unknown } | null>)
@@ -84,12 +83,8 @@ export async function findPlace(options: DeploymentFlags, earlier?: Place): Prom
   const file = options.config ?? DEFAULT_CONFIG;
   // As `cdk deploy` does. With --mode or --stack, a broken configuration does not stand in an operator's way.
   const mode = (): Mode => options.mode ?? (options.config || existsSync(file) ? loadSettings(file).mode : "test");
-  return (await import("./stack.js")).findStack(
-    options,
-    options.stack ?? stackName((earlier?.outputs.Mode as Mode) ?? mode()),
-    file,
-    earlier,
-  );
+  const name = options.stack ?? stackName((earlier?.outputs.Mode as Mode) ?? mode());
+  return (await import("./stack.js")).findStack(options, name, file, earlier);
 }
 
 /** A container's user may have no name. */
@@ -130,15 +125,7 @@ export async function connect(options: DeploymentFlags, found?: Place): Promise<
     events: pair(outputs.EventQueueUrl, outputs.EventDeadLetterQueueUrl),
     outbox: pair(outputs.OutboxQueueUrl, outputs.OutboxDeadLetterQueueUrl),
   };
-  const ids = {
-    webhook: outputs.WebhookSecretArn,
-    "stripe-key": outputs.StripeKeyArn,
-    "api-token": outputs.ApiTokenArn,
-    notify: outputs.NotifySecretArn,
-    "read-token": outputs.ReadTokenArn,
-    "spend-token": outputs.SpendTokenArn,
-  };
-  const secrets = { client: secretsClient(connections.secrets), ids };
+  const secrets = secretsClient(connections.secrets);
 
   const [deployment, rules] = await Promise.all([readDeployment(table), readRules(table)]);
   const hasConfig = options.config !== undefined || existsSync(configFile);
@@ -158,7 +145,7 @@ export async function connect(options: DeploymentFlags, found?: Place): Promise<
   const stripeBase = process.env.STRIPE_API_BASE || place.stripeBase;
   const command = (words: Words): string => invocation(words, withShell(options));
   const stripe = async (): Promise<CallStripe> => {
-    const [stored] = await readSecret(secrets.client, secrets.ids["stripe-key"]);
+    const [stored] = await readSecret(secrets, outputs.StripeKeyArn);
     const key = stored ?? secretValues(process.env.STRIPE_API_KEY ?? "")[0];
     if (key === undefined) {
       const fix = command("secret set stripe-key");

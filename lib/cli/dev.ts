@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { Settings } from "../config/types.js";
+import type { Mode } from "../config/types.js";
 import { variablesError } from "../deployment/config-variables.js";
 import { CONFIGURED_FUNCTIONS, WEBHOOK_PATH } from "../deployment/functions.js";
 import { loadDependences, loadSettings } from "../deployment/load-config.js";
@@ -10,10 +10,11 @@ import { EVENT_TYPES } from "../stripe/event-list.js";
 import { interruption } from "./child.js";
 import { serveRunnerConsole } from "./console.js";
 import { printable } from "./output.js";
+import { linesOf } from "./text.js";
 import { startWithFakeStripe } from "./with-fake-stripe.js";
 
 export interface Started extends Pick<Runner, "url" | "generatedSecrets" | "movedNow"> {
-  readonly settings: Pick<Settings, "mode">;
+  readonly mode: Mode;
   readonly dataDir: string | undefined;
   readonly consoleLink: string;
   readonly fakeStripeUrl?: string;
@@ -21,51 +22,36 @@ export interface Started extends Pick<Runner, "url" | "generatedSecrets" | "move
 
 const command = (text: string): string => `  ${styled("cyan", text)}`;
 
+function forwarding({ url, mode, generatedSecrets }: Started): string[] {
+  const listen = mode === "live" ? "stripe listen --live" : "stripe listen";
+  return linesOf(
+    generatedSecrets.STRIPE_WEBHOOK_SECRET && [
+      "Stripe's CLI signs with its own secret. For its events, start again after:",
+      command(`export STRIPE_WEBHOOK_SECRET=$(${listen} --print-secret)`),
+    ],
+    "Forward Stripe's events, in another terminal:",
+    command(`${listen} --forward-to ${url}${WEBHOOK_PATH} \\`),
+    `    ${styled("dim", `--events ${EVENT_TYPES.join()}`)}`,
+  );
+}
+
 /** What `paidonce dev` prints once it is ready. It never holds a secret that the user gave. */
-export function banner({
-  url,
-  generatedSecrets,
-  movedNow,
-  settings: { mode },
-  dataDir,
-  consoleLink,
-  fakeStripeUrl,
-}: Started): string {
+export function banner(started: Started): string {
+  const { url, generatedSecrets, movedNow, mode, dataDir, fakeStripeUrl: fake } = started;
   const secrets = Object.entries(generatedSecrets).map(([name, value]) => `  ${name}=${value}`);
   const token = generatedSecrets.PAIDONCE_API_TOKEN ?? "$PAIDONCE_API_TOKEN";
-  const live = mode === "live" ? " --live" : "";
-  const paragraphs = [
-    [
-      `${styled("bold", `paidonce is ready at ${url}`)}, in ${mode} mode. Ctrl-C stops it.`,
-      fakeStripeUrl
-        ? "The table is thrown away at exit."
-        : dataDir
-          ? `The table is kept in ${printable(dataDir)}.`
-          : "The table is thrown away at exit. --data DIR keeps it.",
-      ...(movedNow ? [`Its clock was moved ahead, and shows ${new Date(movedNow).toISOString()}.`] : []),
-    ],
-    secrets.length > 0 ? ["Generated, since they were not set:", ...secrets] : [],
-    ["Open the console:", command(consoleLink)],
-    [
-      "Read an account:",
-      command(`curl "${url}/v1/accounts/-?id=user_1" \\`),
-      command(`  -H "Authorization: Bearer ${token}"`),
-    ],
-    fakeStripeUrl
-      ? [`A fake Stripe is at ${fakeStripeUrl}. If your app calls Stripe, point it there, with any key.`]
-      : [
-          ...(generatedSecrets.STRIPE_WEBHOOK_SECRET
-            ? [
-                "Stripe's CLI signs with its own secret. For its events, start again after:",
-                command(`export STRIPE_WEBHOOK_SECRET=$(stripe listen${live} --print-secret)`),
-                "Then, in another terminal:",
-              ]
-            : ["Forward Stripe's events, in another terminal:"]),
-          command(`stripe listen${live} --forward-to ${url}${WEBHOOK_PATH} \\`),
-          `    ${styled("dim", `--events ${EVENT_TYPES.join()}`)}`,
-        ],
-  ];
-  return paragraphs.flatMap((lines) => (lines.length > 0 ? [...lines, ""] : [])).join("\n");
+  const thrownAway = `The table is thrown away at exit.${fake ? "" : " --data DIR keeps it."}`;
+  const lines = linesOf(
+    `${styled("bold", `paidonce is ready at ${url}`)}, in ${mode} mode. Ctrl-C stops it.`,
+    dataDir ? `The table is kept in ${printable(dataDir)}.` : thrownAway,
+    movedNow !== undefined && `Its clock was moved ahead, and shows ${new Date(movedNow).toISOString()}.`,
+    secrets.length > 0 && ["", "Generated, since they were not set:", ...secrets],
+    ["", "Open the console:", command(started.consoleLink)],
+    ["", "Read an account:", command(`curl "${url}/v1/accounts/-?id=user_1" \\`)],
+    [command(`  -H "Authorization: Bearer ${token}"`), ""],
+    fake ? `A fake Stripe is at ${fake}. If your app calls Stripe, point it there, with any key.` : forwarding(started),
+  );
+  return `${lines.join("\n")}\n`;
 }
 
 export interface DevFlags {
@@ -79,7 +65,7 @@ export interface DevFlags {
 
 /** Only the dispatcher gets this shell's variables. One that is not set is the same to all, so it waits for the synth. */
 function checkVariables(configFile: string): void {
-  const inShell = loadDependences(configFile).filter(({ isSet }) => isSet);
+  const inShell = loadDependences(configFile).filter(({ variable }) => variable in process.env);
   const error = variablesError(inShell, () => CONFIGURED_FUNCTIONS.filter((name) => name !== "dispatcher"));
   if (error) throw error;
 }
@@ -100,7 +86,7 @@ export async function dev({ port, consolePort, config, data, mode, fakeStripe }:
   try {
     const { link, close } = await serveRunnerConsole(Number(new URL(runner.url).port || 80), consolePort, port > 0);
     if (!stop.aborted) {
-      console.log(banner({ ...runner, settings, dataDir: data, consoleLink: link }));
+      console.log(banner({ ...runner, mode: settings.mode, dataDir: data, consoleLink: link }));
       await once(stop, "abort");
     }
     await close();

@@ -15,10 +15,6 @@ export function mfaCodes(given: string | undefined): (serial: string) => Promise
 
 async function ask(serial: string): Promise<string> {
   // Standard input may be carrying a secret or a file.
-  if (!process.stdin.isTTY)
-    throw new CliError(
-      "usage",
-      `The profile needs a new code from ${serial}, and there is no prompt. Give --mfa-code.`,
-    );
-  return (await import("./secrets/input.js")).prompt(`The MFA code of ${serial}:`);
+  if (process.stdin.isTTY) return (await import("./secrets/input.js")).prompt(`The MFA code of ${serial}:`);
+  throw new CliError("usage", `The profile needs a new code from ${serial}, and there is no prompt. Give --mfa-code.`);
 }

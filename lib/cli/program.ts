@@ -1,38 +1,16 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import {
-  countOption,
-  DEFAULT_CONFIG,
-  DEFAULT_PORT,
-  type DeploymentFlags,
-  DRY_RUN,
-  portNumber,
-  withDeploymentFlags,
-} from "./flags.js";
+import { SECRET_NAMES, SECRETS, type SecretName } from "../deployment/secrets.js";
+import { countOption, DEFAULT_CONFIG, DEFAULT_PORT, DRY_RUN, portNumber, withDeploymentFlags } from "./flags.js";
 import { addHelpNotes } from "./help.js";
 import { invocation } from "./hints.js";
 import { addOperatorCommands } from "./operate/commands.js";
 import { CliError, EXIT, reportError } from "./output.js";
-import { SECRET_NAMES, type SecretName } from "./secrets/kinds.js";
 
 /** Longer than the functions keep an old secret. */
 const SMOKE_TIMEOUT_SECONDS = 75;
-const CONSOLE_PORT = [
-  "--console-port <port>",
-  "the console's port on 127.0.0.1, or 0 for any free one",
-  portNumber,
-  0,
-] as const;
+const CONSOLE_PORT = ["--console-port <port>", "the console's port on 127.0.0.1, or 0 for any", portNumber, 0] as const;
 const NAMES = SECRET_NAMES.join(", ");
-
-const VARIABLES: Readonly<Record<string, SecretName>> = {
-  "stripe-webhook-secret": "webhook",
-  "stripe-api-key": "stripe-key",
-  "paidonce-api-token": "api-token",
-  "paidonce-read-token": "read-token",
-  "paidonce-spend-token": "spend-token",
-  "paidonce-notify-secret": "notify",
-};
 
 function urlOption(text: string): string {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
@@ -42,8 +20,8 @@ function urlOption(text: string): string {
 
 /** Not commander's own checks, whose messages would repeat a secret that was typed as an argument. */
 function secretNameIn([word = "", ...more]: readonly string[]): SecretName {
-  const typed = word.trim().toLowerCase().replaceAll("_", "-");
-  const name = SECRET_NAMES.find((each) => each === typed || each === VARIABLES[typed]);
+  const plain = (text: string): string => text.trim().toLowerCase().replaceAll("_", "-");
+  const name = SECRET_NAMES.find((each) => [each, plain(SECRETS[each].local)].includes(plain(word)));
   if (!name) throw new CliError("usage", `Name the secret: ${NAMES}. Its value is never an argument.`);
   if (more.length === 0) return name;
   const why = "A value is never an argument, where the shell's history and other users can see it.";
@@ -52,30 +30,23 @@ function secretNameIn([word = "", ...more]: readonly string[]): SecretName {
 
 function addSecretCommands(secret: Command): void {
   const load = (): Promise<typeof import("./secrets/secret.js")> => import("./secrets/secret.js");
-  type Run = (name: SecretName, options: DeploymentFlags) => Promise<void>;
-  const onOne = (verb: string, description: string, run: Run): Command =>
+  const onOne = (verb: "set" | "rotate" | "revoke" | "show", description: string): Command =>
     withDeploymentFlags(secret.command(verb))
       .description(description)
       .argument("<name>", NAMES)
       .allowExcessArguments()
-      .action((_, options, { args }: Command) => run(secretNameIn(args), options));
+      .action(async (_, options, { args }: Command) => (await load())[`${verb}Secret`](secretNameIn(args), options));
   const generate = ["--generate", "make a random value, for a token or notify"] as const;
 
   withDeploymentFlags(secret.command("list"))
     .description("say which secrets are set, by their fingerprints")
     .action(async (options) => (await load()).listSecrets(options));
-  onOne("set", "store a value from a prompt or standard input, in place of the others", async (name, options) =>
-    (await load()).storeSecret("set", name, options),
-  ).option(...generate);
-  onOne("rotate", "store a new value, and keep the old ones in force", async (name, options) =>
-    (await load()).storeSecret("rotate", name, options),
-  ).option(...generate);
-  onOne("revoke", "end every value but the newest", async (name, options) => (await load()).revokeSecret(name, options))
+  onOne("set", "store a value from a prompt or standard input, in place of the others").option(...generate);
+  onOne("rotate", "store a new value, and keep the old ones in force").option(...generate);
+  onOne("revoke", "end every value but the newest")
     .option("--fingerprint <hex>", "end only this one")
     .addOption(new Option("--all", "end the newest too").conflicts("fingerprint"));
-  onOne("show", "print the newest value of a token or of notify", async (name, options) =>
-    (await load()).showSecret(name, options),
-  );
+  onOne("show", "print the newest value of a token or of notify");
 }
 
 export function addSetupCommands(program: Command): void {

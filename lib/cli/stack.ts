@@ -1,8 +1,8 @@
 import { CloudFormationClient, DescribeStacksCommand, type Stack } from "@aws-sdk/client-cloudformation";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { CLIENT_LIMITS } from "../aws/clients.js";
-import { OUTPUT_KEYS, type OutputKey } from "../deployment/outputs.js";
-import type { Outputs, RunnerFile } from "../local/runner-file.js";
+import { OUTPUT_KEYS } from "../deployment/outputs.js";
+import type { RunnerFile } from "../local/runner-file.js";
 import type { DeploymentFlags } from "./flags.js";
 import { withShell } from "./hints.js";
 import { mfaCodes } from "./mfa.js";
@@ -19,9 +19,9 @@ export interface Place extends RunnerFile {
   readonly workers?: number;
 }
 
-const KEYS = [...OUTPUT_KEYS, "WebhookUrl", "ApiUrl", "WorkerConcurrency"] as const satisfies readonly OutputKey[];
+const KEYS = [...OUTPUT_KEYS, "WebhookUrl", "ApiUrl", "WorkerConcurrency"] as const;
 
-type Values = Outputs & Record<(typeof KEYS)[number], string>;
+type Values = Record<(typeof KEYS)[number], string>;
 
 /** Inside a construct, CDK puts the construct's path before an output's name, and a hash after it. */
 const OUTPUT_NAME = new RegExp(`^(.*?)(${KEYS.join("|")})(?:[0-9A-F]{8})?$`);
@@ -64,10 +64,8 @@ async function describe(client: CloudFormationClient, StackName: string, region:
   });
   const [stack] = answer?.Stacks ?? [];
   if (stack) return stack;
-  throw new CliError(
-    "not_found",
-    `There is no stack ${StackName} in ${region}. Deploy it, or check --mode, --stack, --region and --profile.`,
-  );
+  const fix = "Deploy it, or check --mode, --stack, --region and --profile.";
+  throw new CliError("not_found", `There is no stack ${StackName} in ${region}. ${fix}`);
 }
 
 export function deploymentsIn({ Outputs = [] }: Stack): [id: string, Values][] {

@@ -75,13 +75,13 @@ function trimMap(file: string, configFile: string): void {
 }
 
 /** Runs esbuild, resolving modules one way for the check of a configuration and for the functions that run it. */
-export function buildWithConfig(configFile: string, options: Omit<BuildOptions, "alias">): string | undefined {
+export function buildWithConfig(configFile: string, options: Omit<BuildOptions, "alias">): string {
   const file = resolve(configFile);
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
     throw Object.assign(new Error(`There is no configuration file at ${file}.`), { missingConfig: configFile });
   }
   try {
-    return buildSync({
+    const { outputFiles } = buildSync({
       bundle: true,
       platform: "node",
       // The local runner loads the same bundles, on the oldest Node that the package supports.
@@ -92,7 +92,8 @@ export function buildWithConfig(configFile: string, options: Omit<BuildOptions, 
       logLevel: "silent",
       ...options,
       alias: { [USER_CONFIG]: file, "paidonce/config": join(ROOT, "lib", "config", `index${EXTENSION}`) },
-    }).outputFiles?.[0]?.text;
+    });
+    return outputFiles?.[0]?.text ?? "";
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;

@@ -14,8 +14,6 @@ const MAX_NAMED = 5;
 /** Settings that depend on a variable. */
 export interface Dependence {
   readonly variable: string;
-  /** Whether this shell has it. */
-  readonly isSet: boolean;
   /** Their paths. None if the module does not load without the variable. */
   readonly settings: readonly string[];
   /** A handler reads it, so only the functions that run handlers need it. */
@@ -48,7 +46,7 @@ export function dependencesOf(evaluate: () => unknown): Dependence[] {
     const alone = variables.length > 1 ? variables.flatMap((name) => among([name], isSet)) : [];
     // A made-up value that a library rejects says nothing about the settings.
     if (alone.length > 0 || (effect === "throws" && !isSet)) return alone;
-    return variables.map((variable) => ({ variable, isSet, settings: effect === "throws" ? [] : effect }));
+    return variables.map((variable) => ({ variable, settings: effect === "throws" ? [] : effect }));
   };
   // Taking one variable away can make the module turn to another.
   let seen = 0;

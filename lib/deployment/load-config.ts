@@ -28,19 +28,12 @@ export function loadDependences(configFile: string): Dependence[] {
   const ofSettings = dependencesOf(() => run(code, file).default);
   const ofHandlers = handlerVariables(code, run(code, file).default)
     .filter((name) => !LAMBDAS_OWN.test(name) && !ofSettings.some(({ variable }) => variable === name))
-    .map(
-      (variable): Dependence => ({
-        variable,
-        isSet: variable in process.env,
-        settings: ["handlers"],
-        isOfHandler: true,
-      }),
-    );
+    .map((variable): Dependence => ({ variable, settings: ["handlers"], isOfHandler: true }));
   return [...ofSettings, ...ofHandlers];
 }
 
 function compile(file: string): string {
-  const code = buildWithConfig(file, {
+  return buildWithConfig(file, {
     // Through a namespace, so that a missing default export gets our message and not the bundler's.
     stdin: {
       contents: `import * as all from "${USER_CONFIG}"; export default all.default;`,
@@ -52,7 +45,6 @@ function compile(file: string): string {
     define: { "import.meta.url": JSON.stringify(pathToFileURL(file)) },
     write: false,
   });
-  return code ?? "";
 }
 
 function run(code: string, file: string): { default?: unknown } {

@@ -1,4 +1,5 @@
 import type { Mode } from "../config/types.js";
+import { SECRET_NAMES, SECRETS } from "./secrets.js";
 
 // How a deployed stack is found and read. It imports no CDK, so the command line can use it.
 
@@ -15,22 +16,7 @@ export const OUTPUT_KEYS = [
   "EventDeadLetterQueueUrl",
   "OutboxQueueUrl",
   "OutboxDeadLetterQueueUrl",
-  "WebhookSecretArn",
-  "StripeKeyArn",
-  "ApiTokenArn",
-  "NotifySecretArn",
-  "ReadTokenArn",
-  "SpendTokenArn",
+  ...SECRET_NAMES.map((name) => SECRETS[name].output),
 ] as const;
 
-export type OutputKey =
-  | (typeof OUTPUT_KEYS)[number]
-  | "WebhookUrl"
-  | "ApiUrl"
-  | "AlarmTopicArn"
-  | "OperatorPolicyArn"
-  | "SupportPolicyArn"
-  | "SpendUrl"
-  | "WorkerConcurrency"
-  | "DashboardUrl"
-  | `${"Ingest" | "Consumer" | "Dispatcher" | "Sweeper" | "Api" | "Access"}LogGroup`;
+export type Outputs = Readonly<Record<(typeof OUTPUT_KEYS)[number], string>>;

@@ -1,19 +1,23 @@
 import type { Metric, MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { Construct } from "constructs";
 import type { FunctionName } from "../deployment/functions.js";
 
 type AwsMetric = `${"Event" | "Outbox"}${"Backlog" | "DeadLetters"}` | "ServerErrors";
 
 /** The parts of a deployment that have metrics. */
-export interface Measured extends Record<`metric${AwsMetric}`, (props?: MetricOptions) => Metric> {
+export interface Measured extends Construct, Record<`metric${AwsMetric}`, (props?: MetricOptions) => Metric> {
+  readonly deploymentName: string;
   readonly functions: Readonly<Record<FunctionName, IFunction>>;
   metric(name: string, props?: MetricOptions): Metric;
 }
 
+/** Their sum is compared. CloudWatch charges for each. */
+export type Metrics = readonly [Metric, ...Metric[]];
+
 export interface AlarmDefinition {
   readonly meaning: string;
-  /** Their sum is compared. CloudWatch charges for each. */
-  metrics(of: Measured): readonly [Metric, ...Metric[]];
+  metrics(of: Measured): Metrics;
   /** @default 1 */
   readonly threshold?: number;
   /** @default 5 */

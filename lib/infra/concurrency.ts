@@ -1,31 +1,16 @@
-import type { Settings } from "../config/types.js";
-import { widestTarget } from "../outbox/targets.js";
 import type { Options } from "./props.js";
 
-/** The most copies at once of each function that nobody waits for. */
-export type Workers = Readonly<Record<"consumer" | "dispatcher" | "sweeper", number>>;
-
-export function workersOf(
-  { maxConcurrency, maxDispatchers, reservedConcurrency }: Options,
-  settings: Settings,
-): Workers {
-  const workers = { consumer: maxConcurrency, dispatcher: maxDispatchers ?? widestTarget(settings) + 1, sweeper: 1 };
-  for (const [name, prop] of [
-    ["consumer", "maxConcurrency"],
-    ["dispatcher", "maxDispatchers"],
-  ] as const) {
-    const reserved = reservedConcurrency[name] ?? Infinity;
-    if (reserved >= workers[name]) continue;
+/** How much of the account's unreserved concurrency the functions that nobody waits for can take from the others. */
+export function unreservedWorkers({ maxConcurrency, reservedConcurrency }: Options, maxDispatchers: number): number {
+  const share = (name: keyof typeof reservedConcurrency, most: number, prop?: string): number => {
+    const reserved = reservedConcurrency[name];
+    if (reserved === undefined) return most;
+    if (reserved >= most) return 0;
     throw new Error(
-      `reservedConcurrency.${name}: received ${reserved}, expected at least ${prop}, which is ${workers[name]}. ` +
+      `reservedConcurrency.${name}: received ${reserved}, expected at least ${prop}, which is ${most}. ` +
         "Each throttled run would use up one of a healthy message's attempts.",
     );
-  }
-  return workers;
-}
-
-/** How much of the account's unreserved concurrency the workers can take from ingest and the API. */
-export function unreservedWorkers(workers: Workers, { reservedConcurrency }: Options): number {
-  const names = Object.keys(workers) as (keyof Workers)[];
-  return names.reduce((sum, name) => sum + (reservedConcurrency[name] ? 0 : workers[name]), 0);
+  };
+  const consumers = share("consumer", maxConcurrency, "maxConcurrency");
+  return consumers + share("dispatcher", maxDispatchers, "maxDispatchers") + share("sweeper", 1);
 }

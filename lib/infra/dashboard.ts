@@ -1,17 +1,9 @@
-import {
-  AlarmStatusWidget,
-  Dashboard,
-  GraphWidget,
-  type IAlarm,
-  type IWidget,
-  type Metric,
-} from "aws-cdk-lib/aws-cloudwatch";
-import type { Construct } from "constructs";
+import { AlarmStatusWidget, Dashboard, GraphWidget, type IAlarm, type Metric } from "aws-cdk-lib/aws-cloudwatch";
 import { level, type Measured } from "./alarms-list.js";
 
 /** It shows fewer than 50 metrics, the most that a dashboard of CloudWatch's free allowance may. */
-export function createDashboard(scope: Construct, of: Measured, alarms: readonly IAlarm[]): Dashboard {
-  const graph = (title: string, left: Metric[]): IWidget =>
+export function createDashboard(of: Measured, alarms: readonly IAlarm[]): Dashboard {
+  const graph = (title: string, left: Metric[]): GraphWidget =>
     new GraphWidget({ title, left, width: 8, leftYAxis: { min: 0 } });
   const sums = (...names: string[]): Metric[] => names.map((name) => of.metric(name));
   const levels = (...names: string[]): Metric[] => names.map((name) => level(of, name));
@@ -25,7 +17,7 @@ export function createDashboard(scope: Construct, of: Measured, alarms: readonly
   const errors = functions.map(([label, each]) => each.metricErrors({ label }));
   const durations = functions.map(([label, each]) => each.metricDuration({ label, statistic: "p99" }));
 
-  return new Dashboard(scope, "Dashboard", {
+  return new Dashboard(of, "Dashboard", {
     widgets: [
       [new AlarmStatusWidget({ title: "Alarms", alarms: [...alarms], width: 24, height: 4 })],
       [

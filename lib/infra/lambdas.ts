@@ -9,7 +9,7 @@ import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Variable } from "../aws/environment.js";
 import { FUNCTIONS, type FunctionName } from "../deployment/functions.js";
-import { joinVpc, type NetworkOptions } from "./network.js";
+import { joinVpc } from "./network.js";
 import { allow } from "./permissions.js";
 import type { Options } from "./props.js";
 import { keyOfTable } from "./supplied.js";
@@ -20,9 +20,7 @@ export type Binding = string | ISecret | IQueue;
 const textOf = (bound: Binding): string =>
   typeof bound === "string" ? bound : "secretArn" in bound ? bound.secretArn : bound.queueUrl;
 
-export interface LambdaProps
-  extends NetworkOptions,
-    Pick<Options, "logRetention" | "encryptionKey" | "memoryMb" | "reservedConcurrency" | "tracing"> {
+export interface LambdaProps extends Options {
   readonly bundleFile: string;
   readonly table: ITable;
   readonly bindings: Readonly<Record<Variable, Binding>>;

@@ -4,8 +4,6 @@ import type { FunctionProps } from "aws-cdk-lib/aws-lambda";
 import type { FunctionName } from "../deployment/functions.js";
 import type { Options } from "./props.js";
 
-export type NetworkOptions = Pick<Options, "vpc" | "vpcSubnets" | "securityGroups" | "vpcFunctions">;
-
 /** What Lambda needs of a function's role to attach it to a VPC. It asks for them on every resource. */
 const ATTACHING = [
   "ec2:CreateNetworkInterface",
@@ -20,7 +18,7 @@ const ATTACHING = [
 export function joinVpc(
   role: Role,
   name: FunctionName,
-  { vpc, vpcSubnets, securityGroups, vpcFunctions = ["dispatcher"] }: NetworkOptions,
+  { vpc, vpcSubnets, securityGroups, vpcFunctions = ["dispatcher"] }: Options,
 ): Pick<FunctionProps, "vpc" | "vpcSubnets" | "securityGroups"> {
   if (!vpc || !vpcFunctions.includes(name)) return {};
   role.addToPolicy(new PolicyStatement({ actions: ATTACHING, resources: ["*"] }));

@@ -7,7 +7,6 @@ import { Rule, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction as LambdaTarget } from "aws-cdk-lib/aws-events-targets";
 import type { Grant, IGrantable, ManagedPolicy } from "aws-cdk-lib/aws-iam";
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
-import type { ILogGroup } from "aws-cdk-lib/aws-logs";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
@@ -28,11 +27,13 @@ import {
   WEBHOOK_PATH,
 } from "../deployment/functions.js";
 import { loadSettings } from "../deployment/load-config.js";
-import type { OutputKey } from "../deployment/outputs.js";
+import type { Outputs } from "../deployment/outputs.js";
+import { SECRET_NAMES, secretsBy } from "../deployment/secrets.js";
+import { widestTarget } from "../outbox/targets.js";
 import { STRIPE_ADDRESS_LIST_URL } from "../stripe/addresses.js";
-import { Alarms } from "./alarms.js";
+import { createAlarms } from "./alarms.js";
 import type { AlarmName } from "./alarms-list.js";
-import { unreservedWorkers, workersOf } from "./concurrency.js";
+import { unreservedWorkers } from "./concurrency.js";
 import { checkDestinations, checkVariables } from "./config-checks.js";
 import { createDashboard } from "./dashboard.js";
 import { createGateway } from "./gateway.js";
@@ -41,7 +42,7 @@ import { combined } from "./permissions.js";
 import { createOperatorPolicy, createSupportPolicy } from "./policies.js";
 import { MAX_NAME_LENGTH, type Options, optionsOf, type PaidOnceProps } from "./props.js";
 import { queuePair } from "./queues.js";
-import { emptySecret, generatedSecret, grantReadSecret } from "./secrets.js";
+import { createSecrets, grantReadSecret, type Secrets } from "./secrets.js";
 import { checkSupplied, keyOfTable } from "./supplied.js";
 import { tableFor } from "./table.js";
 import { userTables } from "./user-tables.js";
@@ -90,6 +91,7 @@ export class PaidOnce extends Construct {
   readonly operatorPolicy: ManagedPolicy;
   /** For support staff: it reads the ledger, the queues and the logs, and no secret. Attach it to their role. */
   readonly supportPolicy: ManagedPolicy;
+  private readonly secrets: Secrets;
   private readonly queuePairs: readonly ReturnType<typeof queuePair>[];
   private readonly gateway: ReturnType<typeof createGateway>;
   private readonly connectTable: (name: string, table: ITable) => void;
@@ -99,7 +101,8 @@ export class PaidOnce extends Construct {
     const options = checkSupplied(this, optionsOf(props, this.node.path));
     const settings = loadSettings(options.configFile, options.mode);
     checkDestinations(this, settings);
-    const workers = workersOf(options, settings);
+    const dispatchers = options.maxDispatchers ?? widestTarget(settings) + 1;
+    const workers = unreservedWorkers(options, dispatchers);
     const key = options.encryptionKey;
     this.mode = settings.mode;
     this.deploymentName = options.deploymentName ?? this.node.path.replace(/[^\w./-]/g, "-").slice(-MAX_NAME_LENGTH);
@@ -113,44 +116,43 @@ export class PaidOnce extends Construct {
     this.outboxQueue = outbox.queue;
     this.outboxDeadLetterQueue = outbox.deadLetterQueue;
     this.queuePairs = [events, outbox];
-    const kept = { mode: this.mode, key };
-    this.webhookSecret = emptySecret(this, "WebhookSecret", "Stripe webhook signing secrets, comma-separated", kept);
-    this.stripeKey = emptySecret(this, "StripeKey", "A restricted Stripe API key", kept);
-    this.apiToken = generatedSecret(this, "ApiToken", "Bearer tokens of the paidonce API, comma-separated", kept);
-    this.readToken = generatedSecret(this, "ReadToken", "Bearer tokens that may only read, comma-separated", kept);
-    this.spendToken = generatedSecret(this, "SpendToken", "Bearer tokens that may also spend, comma-separated", kept);
-    // Its 48 letters and digits are valid base64, as Standard Webhooks asks.
-    this.notifySecret = generatedSecret(this, "NotifySecret", "Secrets that sign notifications, comma-separated", kept);
+    this.secrets = createSecrets(this, this.mode, key);
+    this.webhookSecret = this.secrets.webhook;
+    this.stripeKey = this.secrets["stripe-key"];
+    this.apiToken = this.secrets["api-token"];
+    this.readToken = this.secrets["read-token"];
+    this.spendToken = this.secrets["spend-token"];
+    this.notifySecret = this.secrets.notify;
 
     this.functions = this.createFunctions(options, settings);
     checkVariables(this, options.configFile, this.functions);
     events.feed(this.functions.consumer, options);
-    outbox.feed(this.functions.dispatcher, { batchSize: 1, maxConcurrency: workers.dispatcher });
+    outbox.feed(this.functions.dispatcher, { batchSize: 1, maxConcurrency: dispatchers });
     this.scheduleSweeps();
     this.connectTable = userTables(this, settings.tables, [this.functions.consumer, this.functions.api]);
 
-    this.gateway = createGateway(this, { ...options, name: this.deploymentName, functions: this.functions });
+    this.gateway = createGateway(this, options);
     this.httpApi = this.gateway.httpApi;
     this.apiUrl = this.gateway.url;
     this.spendUrl = this.apiUrl + (this.gateway.signed ? SPEND_PREFIX : "");
     this.webhookUrl = this.apiUrl + WEBHOOK_PATH;
 
-    const { topic, alarms } = new Alarms(this, "Alarms", { ...options, name: this.deploymentName, measured: this });
+    const { topic, alarms } = createAlarms(this, options);
     this.alarmTopic = topic;
     this.alarms = alarms;
     const heard = Object.values(alarms).filter(({ node }) => !options.mutedAlarms.includes(node.id as AlarmName));
-    this.dashboard = options.dashboard ? createDashboard(this, this, heard) : undefined;
+    this.dashboard = options.dashboard ? createDashboard(this, heard) : undefined;
+    const logGroups = [...Object.values(this.functions).map(({ logGroup }) => logGroup), this.gateway.accessLog];
     const parts = {
-      table: this.table,
-      queues: [this.eventQueue, this.outboxQueue],
-      deadLetterQueues: [this.eventDeadLetterQueue, this.outboxDeadLetterQueue],
-      secrets: [this.webhookSecret, this.stripeKey, this.apiToken, this.notifySecret, this.readToken, this.spendToken],
-      logGroups: [...Object.values(this.functions).map(({ logGroup }) => logGroup), this.gateway.accessLog],
-      keys: [key, keyOfTable(this.table, "table")],
+      queues: this.queuePairs.map(({ queue }) => queue.queueArn),
+      deadLetterQueues: this.queuePairs.map(({ deadLetterQueue }) => deadLetterQueue.queueArn),
+      secrets: SECRET_NAMES.map((name) => this.secrets[name].secretArn),
+      logGroups: logGroups.map(({ logGroupArn }) => logGroupArn),
+      keys: [...new Set([key, keyOfTable(this.table, "table")])].flatMap((each) => each?.keyArn ?? []),
     };
-    this.operatorPolicy = createOperatorPolicy(this, parts);
-    this.supportPolicy = createSupportPolicy(this, parts);
-    addOutputs(this, this.gateway.accessLog, unreservedWorkers(workers, options));
+    this.operatorPolicy = createOperatorPolicy(this, this.table, parts);
+    this.supportPolicy = createSupportPolicy(this, this.table, parts);
+    for (const [name, value] of Object.entries(this.outputs(workers))) if (value) new CfnOutput(this, name, { value });
   }
 
   /** Lets `grantee` call all of `/v1`: with its own signature under `iam` authorization, or else by reading the token. */
@@ -239,13 +241,8 @@ export class PaidOnce extends Construct {
       PAIDONCE_USER_TABLES: "{}",
       PAIDONCE_INGEST_SETTINGS: ingestSettings(settings),
       PAIDONCE_ADDRESS_LIST_URL: settings.sourceAddresses.check ? STRIPE_ADDRESS_LIST_URL : "off",
-      PAIDONCE_WEBHOOK_SECRET_ID: this.webhookSecret,
-      PAIDONCE_STRIPE_KEY_ID: this.stripeKey,
       PAIDONCE_STRIPE_CALLS_PER_SECOND: String(stripeCallsPerSecond(concurrency)),
-      PAIDONCE_NOTIFY_SECRET_ID: this.notifySecret,
-      PAIDONCE_API_TOKEN_ID: this.apiToken,
-      PAIDONCE_READ_TOKEN_ID: this.readToken,
-      PAIDONCE_SPEND_TOKEN_ID: this.spendToken,
+      ...secretsBy("variable", (secret) => this.secrets[secret]),
       PAIDONCE_API_AUTHORIZATION: options.apiAuthorization,
     };
   }
@@ -259,40 +256,34 @@ export class PaidOnce extends Construct {
       targets: [new LambdaTarget(this.functions.sweeper, { retryAttempts: 0 })],
     });
   }
-}
 
-/** The command line finds a deployment by these, in whichever stack it is. */
-function addOutputs(of: PaidOnce, accessLog: ILogGroup, workerConcurrency: number): void {
-  const logOf = (name: FunctionName): string => of.functions[name].logGroup.logGroupName;
-  const page = `https://console.aws.amazon.com/cloudwatch/home?region=${Stack.of(of).region}#dashboards:name=`;
-  const values: Record<OutputKey, string | undefined> = {
-    WebhookUrl: of.webhookUrl,
-    ApiUrl: of.apiUrl,
-    SpendUrl: of.spendUrl === of.apiUrl ? undefined : of.spendUrl,
-    Mode: of.mode,
-    TableName: of.table.tableName,
-    StoredFormat: String(FORMAT),
-    EventQueueUrl: of.eventQueue.queueUrl,
-    EventDeadLetterQueueUrl: of.eventDeadLetterQueue.queueUrl,
-    OutboxQueueUrl: of.outboxQueue.queueUrl,
-    OutboxDeadLetterQueueUrl: of.outboxDeadLetterQueue.queueUrl,
-    WebhookSecretArn: of.webhookSecret.secretArn,
-    StripeKeyArn: of.stripeKey.secretArn,
-    ApiTokenArn: of.apiToken.secretArn,
-    ReadTokenArn: of.readToken.secretArn,
-    SpendTokenArn: of.spendToken.secretArn,
-    NotifySecretArn: of.notifySecret.secretArn,
-    AlarmTopicArn: of.alarmTopic.topicArn,
-    OperatorPolicyArn: of.operatorPolicy.managedPolicyArn,
-    SupportPolicyArn: of.supportPolicy.managedPolicyArn,
-    IngestLogGroup: logOf("ingest"),
-    ConsumerLogGroup: logOf("consumer"),
-    DispatcherLogGroup: logOf("dispatcher"),
-    SweeperLogGroup: logOf("sweeper"),
-    ApiLogGroup: logOf("api"),
-    AccessLogGroup: accessLog.logGroupName,
-    WorkerConcurrency: String(workerConcurrency),
-    DashboardUrl: of.dashboard && page + of.dashboard.dashboardName,
-  };
-  for (const [key, value] of Object.entries(values)) if (value !== undefined) new CfnOutput(of, key, { value });
+  /** The command line finds a deployment by these, in whichever stack it is. */
+  private outputs(workers: number): Outputs & Record<string, string | undefined> {
+    const logOf = (name: FunctionName): string => this.functions[name].logGroup.logGroupName;
+    const page = `https://console.aws.amazon.com/cloudwatch/home?region=${Stack.of(this).region}#dashboards:name=`;
+    return {
+      WebhookUrl: this.webhookUrl,
+      ApiUrl: this.apiUrl,
+      ...(this.gateway.signed && { SpendUrl: this.spendUrl }),
+      Mode: this.mode,
+      TableName: this.table.tableName,
+      StoredFormat: String(FORMAT),
+      EventQueueUrl: this.eventQueue.queueUrl,
+      EventDeadLetterQueueUrl: this.eventDeadLetterQueue.queueUrl,
+      OutboxQueueUrl: this.outboxQueue.queueUrl,
+      OutboxDeadLetterQueueUrl: this.outboxDeadLetterQueue.queueUrl,
+      ...secretsBy("output", (name) => this.secrets[name].secretArn),
+      AlarmTopicArn: this.alarmTopic.topicArn,
+      OperatorPolicyArn: this.operatorPolicy.managedPolicyArn,
+      SupportPolicyArn: this.supportPolicy.managedPolicyArn,
+      IngestLogGroup: logOf("ingest"),
+      ConsumerLogGroup: logOf("consumer"),
+      DispatcherLogGroup: logOf("dispatcher"),
+      SweeperLogGroup: logOf("sweeper"),
+      ApiLogGroup: logOf("api"),
+      AccessLogGroup: this.gateway.accessLog.logGroupName,
+      WorkerConcurrency: String(workers),
+      DashboardUrl: this.dashboard && page + this.dashboard.dashboardName,
+    };
+  }
 }

@@ -1,13 +1,5 @@
 import { Aws, CfnDeletionPolicy, Fn, RemovalPolicy, Stack } from "aws-cdk-lib";
-import {
-  type Attribute,
-  AttributeType,
-  BillingMode,
-  type ITable,
-  ProjectionType,
-  Table,
-  TableEncryption,
-} from "aws-cdk-lib/aws-dynamodb";
+import * as dynamodb from "aws-cdk-lib/aws-dynamodb";
 import { CfnParameter } from "aws-cdk-lib/aws-ssm";
 import type { Construct } from "constructs";
 import { type KeyAttribute, TABLE } from "../aws/schema.js";
@@ -41,20 +33,20 @@ function secondTableGuard(scope: Construct, place: string): CfnParameter {
 }
 
 /** The table that was given, or else a new one. */
-export function tableFor(scope: Construct, { table: given, encryptionKey, deploymentName }: Options): ITable {
+export function tableFor(scope: Construct, { table: given, encryptionKey, deploymentName }: Options): dynamodb.ITable {
   const place = placeIn(Stack.of(scope), deploymentName);
   if (given) return given;
   // It has no fixed name, so a table that was left behind never blocks the next deploy.
-  const table = new Table(scope, "Table", {
+  const table = new dynamodb.Table(scope, "Table", {
     partitionKey: attributeOf(TABLE.partitionKey),
     sortKey: attributeOf(TABLE.sortKey),
     timeToLiveAttribute: TABLE.timeToLiveAttribute,
-    billingMode: BillingMode.PAY_PER_REQUEST,
+    billingMode: dynamodb.BillingMode.PAY_PER_REQUEST,
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
     deletionProtection: true,
     // Not RETAIN_ON_UPDATE_OR_DELETE: the rollback of a first deploy would try to delete a protected table, and stick.
     removalPolicy: RemovalPolicy.RETAIN,
-    ...(encryptionKey && { encryption: TableEncryption.CUSTOMER_MANAGED, encryptionKey }),
+    ...(encryptionKey && { encryption: dynamodb.TableEncryption.CUSTOMER_MANAGED, encryptionKey }),
   });
   table.node.addDependency(secondTableGuard(scope, place));
   for (const index of TABLE.indexes) {
@@ -62,13 +54,13 @@ export function tableFor(scope: Construct, { table: given, encryptionKey, deploy
       indexName: index.name,
       partitionKey: attributeOf(index.partitionKey),
       sortKey: attributeOf(index.sortKey),
-      projectionType: ProjectionType.INCLUDE,
+      projectionType: dynamodb.ProjectionType.INCLUDE,
       nonKeyAttributes: [...index.include],
     });
   }
   return table;
 }
 
-function attributeOf({ name, type }: KeyAttribute): Attribute {
-  return { name, type: type === "S" ? AttributeType.STRING : AttributeType.NUMBER };
+function attributeOf({ name, type }: KeyAttribute): dynamodb.Attribute {
+  return { name, type: type === "S" ? dynamodb.AttributeType.STRING : dynamodb.AttributeType.NUMBER };
 }

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Clock, clockAhead } from "../aws/clock.js";
+import { clockAhead } from "../aws/clock.js";
 import { FORMAT } from "../aws/formats.js";
 
+export const CLOCK_PATH = "/local/clock";
 const MAX_YEARS_AHEAD = 100;
 const YEAR_MS = 365.25 * 86_400_000;
 
@@ -44,8 +45,9 @@ export function openClock(folder: string) {
 }
 
 /** Why a clock cannot be moved to `ms`, if it cannot. */
-export function moveProblem({ now, realNow }: Required<Clock>, ms: number): string | undefined {
-  if (ms < now()) return `The clock never goes back, and it is ${new Date(now()).toISOString()} already.`;
-  if (ms - realNow() > MAX_YEARS_AHEAD * YEAR_MS) return `The clock goes at most ${MAX_YEARS_AHEAD} years ahead.`;
+export function moveProblem(now: number, ms: number): string | undefined {
+  if (Number.isNaN(ms)) return "There is no such time.";
+  if (ms < now) return `The clock never goes back, and it is ${new Date(now).toISOString()} already.`;
+  if (ms - Date.now() > MAX_YEARS_AHEAD * YEAR_MS) return `The clock goes at most ${MAX_YEARS_AHEAD} years ahead.`;
   return undefined;
 }

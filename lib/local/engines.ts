@@ -24,12 +24,15 @@ export async function startEngines({ dataDir }: { readonly dataDir?: string } = 
   // Before anything listens: if it cannot be loaded, no open port keeps the process alive.
   const { startSqs } = await import("./sqs.js");
   const dynamo = await (dataDir === undefined ? startDynamo() : startDynamoIn(dataDir));
-  const [sqs, secrets] = await Promise.all([startSqs(), startSecretsManager()]);
+  const secretStrings = new Map<unknown, unknown>();
+  const [sqs, secrets] = await Promise.all([startSqs(), startSecretsManager(secretStrings)]);
   const connections = { dynamo: connectionTo(dynamo), sqs: connectionTo(sqs), secrets: connectionTo(secrets) };
   const tables = dynamoClient(connections.dynamo);
   const queues = sqsClient(connections.sqs);
   return {
     connections,
+    /** What Secrets Manager holds, by id. */
+    secretStrings,
     /** With the stack's keys and indexes. A table that the data folder holds already is kept. */
     createTable: (name: string) => ensureTable({ client: tables, name }),
     /** `name` is without `.fifo`. */
@@ -86,8 +89,7 @@ function folderFault(dataDir: string, { code, path, message }: NodeJS.ErrnoExcep
 }
 
 /** As much of Secrets Manager as the functions use. Any id names a secret, which has no value until one is put. */
-function startSecretsManager(): Promise<Listener> {
-  const values = new Map<unknown, unknown>();
+function startSecretsManager(values: Map<unknown, unknown>): Promise<Listener> {
   return serveAwsJson({
     async GetSecretValue({ SecretId }) {
       if (!values.has(SecretId)) throw refusal("ResourceNotFoundException", "The secret has no value.");

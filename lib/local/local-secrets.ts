@@ -7,22 +7,14 @@ import { KEY_PREFIXES } from "../stripe/api-keys.js";
 
 const WEBHOOK_SECRET = /^whsec_./;
 const BASE64_SECRET = /^whsec_(?=.)(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
-
-interface Kind {
-  readonly form: RegExp;
-  generate(): string;
-}
-
-const TOKEN: Kind = { form: /./, generate: () => randomBytes(24).toString("hex") };
 const TOKEN_NAMES = ["PAIDONCE_API_TOKEN", "PAIDONCE_READ_TOKEN", "PAIDONCE_SPEND_TOKEN"];
 
-const GENERATED = {
-  STRIPE_WEBHOOK_SECRET: { form: WEBHOOK_SECRET, generate: () => `whsec_${randomBytes(24).toString("hex")}` },
-  PAIDONCE_API_TOKEN: TOKEN,
-  PAIDONCE_READ_TOKEN: TOKEN,
-  PAIDONCE_SPEND_TOKEN: TOKEN,
-  PAIDONCE_NOTIFY_SECRET: { form: BASE64_SECRET, generate: () => `whsec_${randomBytes(32).toString("base64")}` },
-} satisfies Record<string, Kind>;
+/** What each secret that can be generated looks like. */
+const FORMS = new Map([
+  ["STRIPE_WEBHOOK_SECRET", WEBHOOK_SECRET],
+  ...TOKEN_NAMES.map((name) => [name, /./] as const),
+  ["PAIDONCE_NOTIFY_SECRET", BASE64_SECRET],
+]);
 
 /** Refuses at the start what would else fail at the first event. No message quotes a value. */
 export function checkSecrets(env: NodeJS.ProcessEnv, mode: Mode): void {
@@ -41,23 +33,21 @@ export function checkSecrets(env: NodeJS.ProcessEnv, mode: Mode): void {
     throw new Error(`${TOKEN_NAMES.join(", ")} must all differ, or the lesser has the rights of the greater.`);
 }
 
-/** By the name of the variable that gives each. */
-export function localSecrets(env: NodeJS.ProcessEnv, dataDir: string | undefined) {
-  const given = (name: string): string[] => secretValues(env[name] ?? "");
-  const values = { STRIPE_API_KEY: given("STRIPE_API_KEY").join() } as Record<string, string>;
-  // The ones that were not given. Only these may be printed or saved.
-  const generated: Record<string, string> = {};
-  for (const [name, kind] of Object.entries(GENERATED)) {
-    values[name] = given(name).join() || (dataDir === undefined ? kind.generate() : kept(join(dataDir, name), kind));
-    if (given(name).length === 0) generated[name] = values[name];
-  }
-  return { values: values as Record<keyof typeof GENERATED | "STRIPE_API_KEY", string>, generated };
+/** The secrets that `env` lacks, by their variables. Only these may be printed or saved. */
+export function generateSecrets(env: NodeJS.ProcessEnv, dataDir: string | undefined): Record<string, string> {
+  const lacking = [...FORMS].filter(([name]) => secretValues(env[name] ?? "").length === 0);
+  const generated = lacking.map(([name, form]) => {
+    // 48 hexadecimal digits are valid base64 too.
+    const fresh = (TOKEN_NAMES.includes(name) ? "" : "whsec_") + randomBytes(24).toString("hex");
+    return [name, dataDir === undefined ? fresh : kept(join(dataDir, name), form, fresh)];
+  });
+  return Object.fromEntries(generated);
 }
 
-function kept(file: string, { form, generate }: Kind): string {
+function kept(file: string, form: RegExp, fresh: string): string {
   if (!existsSync(file)) {
     // Renamed into place, so that a kill cannot leave an empty secret.
-    writeFileSync(`${file}.new`, generate(), { mode: 0o600 });
+    writeFileSync(`${file}.new`, fresh, { mode: 0o600 });
     renameSync(`${file}.new`, file);
   }
   const values = secretValues(readFileSync(file, "utf8"));

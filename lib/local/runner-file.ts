@@ -2,7 +2,7 @@ import { open, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Connection } from "../aws/clients.js";
 import { FORMAT } from "../aws/formats.js";
-import type { OUTPUT_KEYS } from "../deployment/outputs.js";
+import type { Outputs } from "../deployment/outputs.js";
 
 // The secrets' ids open the secrets, and anything on this machine can reach the runner's port. So the port answers
 // only with the name of a file, and the operating system decides who may read that.
@@ -11,8 +11,6 @@ export const RUNNER_FILE_PATH = "/local/whereabouts";
 
 /** The functions call Stripe only if they have a key. The fake takes any, and is known by this one. */
 export const FAKE_KEY = "sk_test_fake";
-
-export type Outputs = Readonly<Record<(typeof OUTPUT_KEYS)[number], string>>;
 
 /** How the command line reaches a runner's engines. */
 export interface RunnerFile {

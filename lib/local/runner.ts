@@ -2,34 +2,28 @@ import { randomUUID } from "node:crypto";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { PutSecretValueCommand } from "@aws-sdk/client-secrets-manager";
-import { secretsClient } from "../aws/clients.js";
+import type { HttpResponse } from "../api/http.js";
 import { pinDeployment, WrongModeError } from "../aws/deployment.js";
 import type { Variable } from "../aws/environment.js";
 import { FORMAT } from "../aws/formats.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
-import { readSecret } from "../aws/secrets.js";
+import { secretValues } from "../aws/secrets.js";
 import type { Settings } from "../config/types.js";
 import { bundleFunctions } from "../deployment/bundle.js";
-import {
-  FUNCTION_NAMES,
-  FUNCTIONS,
-  type FunctionName,
-  ingestSettings,
-  stripeCallsPerSecond,
-} from "../deployment/functions.js";
+import { FUNCTIONS, type FunctionName, ingestSettings, stripeCallsPerSecond } from "../deployment/functions.js";
+import { SECRET_NAMES, SECRETS, type SecretName, secretsBy } from "../deployment/secrets.js";
 import { storeRules } from "../sweeper/deployed-rules.js";
 import { openClock } from "./clock.js";
 import { type Connections, loopbackEnvironment, startEngines } from "./engines.js";
 import { poll } from "./event-source.js";
 import { type FunctionHost, hostFunction } from "./function-host.js";
 import { type Invoke, startGateway } from "./gateway.js";
-import { localSecrets } from "./local-secrets.js";
+import { generateSecrets } from "./local-secrets.js";
 import { clockLine, printable, readableLine } from "./log-lines.js";
 import { pausable } from "./pause.js";
 import { recoverEvents, recoverOutbox } from "./recover.js";
-import { createUserTables, type QueuePair } from "./resources.js";
-import { FAKE_KEY, type Outputs, saveRunnerFile } from "./runner-file.js";
+import { createUserTables } from "./resources.js";
+import { FAKE_KEY, saveRunnerFile } from "./runner-file.js";
 
 const NAME = "paidonce-local";
 const SWEEP_INTERVAL_MS = 10_000;
@@ -65,13 +59,13 @@ export async function startRunner(options: RunnerOptions): Promise<Runner> {
 }
 
 async function assemble(options: RunnerOptions, onClose: OnClose) {
-  const { settings, dataDir, print } = options;
+  const { settings, dataDir, env, print } = options;
   const engines = await startEngines({ dataDir });
   onClose(() => engines.close());
   const outDir = await mkdtemp(join(tmpdir(), "paidonce-bundles-"));
   onClose(() => rm(outDir, { recursive: true, force: true }));
   const clock = openClock(resolve(dataDir ?? outDir));
-  const secrets = localSecrets(options.env, dataDir);
+  const generatedSecrets = generateSecrets(env, dataDir);
   const table = await engines.createTable(NAME);
   await pinDeployment(table, settings, Date.now());
   await storeRules(table, settings);
@@ -81,14 +75,14 @@ async function assemble(options: RunnerOptions, onClose: OnClose) {
   await recoverOutbox({ table, outboxQueue: outbox.queue, settings, now: clock.now });
   const tableNames = await createUserTables(table.client, settings.tables, NAME);
 
-  const vault = secretsClient(engines.connections.secrets);
-  onClose(() => vault.destroy());
-  const store = async (value: string): Promise<string> => {
-    // Random, so that another user of this machine cannot ask the loopback port for a key.
-    const SecretId = randomUUID();
-    if (value) await vault.send(new PutSecretValueCommand({ SecretId, SecretString: value }));
-    return SecretId;
-  };
+  // Random, so that another user of this machine cannot ask the loopback port for a key.
+  const prefix = randomUUID();
+  const idOf = (name: SecretName): string => `${prefix}/${name}`;
+  const secret = (name: SecretName): string[] => secretValues(`${engines.secretStrings.get(idOf(name))}`);
+  for (const name of SECRET_NAMES) {
+    const { local } = SECRETS[name];
+    engines.secretStrings.set(idOf(name), generatedSecrets[local] ?? env[local] ?? "");
+  }
   const variables: Record<Variable, string> = {
     PAIDONCE_NAME: NAME,
     PAIDONCE_MODE: settings.mode,
@@ -99,23 +93,27 @@ async function assemble(options: RunnerOptions, onClose: OnClose) {
     PAIDONCE_USER_TABLES: JSON.stringify(Object.fromEntries(tableNames)),
     PAIDONCE_INGEST_SETTINGS: ingestSettings(settings),
     PAIDONCE_ADDRESS_LIST_URL: "off",
-    PAIDONCE_WEBHOOK_SECRET_ID: await store(secrets.values.STRIPE_WEBHOOK_SECRET),
-    PAIDONCE_STRIPE_KEY_ID: await store(secrets.values.STRIPE_API_KEY),
     PAIDONCE_STRIPE_CALLS_PER_SECOND: String(stripeCallsPerSecond(1)),
-    PAIDONCE_NOTIFY_SECRET_ID: await store(secrets.values.PAIDONCE_NOTIFY_SECRET),
-    PAIDONCE_API_TOKEN_ID: await store(secrets.values.PAIDONCE_API_TOKEN),
-    PAIDONCE_READ_TOKEN_ID: await store(secrets.values.PAIDONCE_READ_TOKEN),
-    PAIDONCE_SPEND_TOKEN_ID: await store(secrets.values.PAIDONCE_SPEND_TOKEN),
+    ...secretsBy("variable", idOf),
     PAIDONCE_API_AUTHORIZATION: "token",
   };
   const hosts = await hostAll(options, outDir, clock.aheadMs, engines.connections, variables, onClose);
   const runnerFile = await saveRunnerFile(outDir, {
-    outputs: outputsOf(variables, events, outbox),
+    outputs: {
+      Mode: settings.mode,
+      TableName: table.name,
+      StoredFormat: String(FORMAT),
+      EventQueueUrl: events.queue.url,
+      EventDeadLetterQueueUrl: events.deadLetters.url,
+      OutboxQueueUrl: outbox.queue.url,
+      OutboxDeadLetterQueueUrl: outbox.deadLetters.url,
+      ...secretsBy("output", idOf),
+    },
     connections: engines.connections,
     configFile: resolve(options.configFile),
     clockFile: clock.file,
-    stripeBase: options.env.STRIPE_API_BASE,
-    hasFakeStripe: options.env.STRIPE_API_KEY === FAKE_KEY,
+    stripeBase: env.STRIPE_API_BASE,
+    hasFakeStripe: env.STRIPE_API_KEY === FAKE_KEY,
   });
 
   const stopping = new AbortController();
@@ -124,7 +122,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose) {
     if (!stopping.signal.aborted) print(printable(String(error)));
   };
   const invoke: Invoke = (name, event) => {
-    const answer = hosts[name].invoke<object>(event);
+    const answer = hosts[name].invoke<HttpResponse>(event);
     answer.catch(report);
     return answer;
   };
@@ -141,7 +139,7 @@ async function assemble(options: RunnerOptions, onClose: OnClose) {
     await options.onClockMoved?.();
     await sweep();
   };
-  const tokens = (): Promise<readonly string[]> => readSecret(vault, variables.PAIDONCE_API_TOKEN_ID);
+  const tokens = async (): Promise<string[]> => secret("api-token");
   const gateway = await startGateway(options.port, invoke, { runnerFile, clock, tokens, moveTo });
   onClose(() => gateway.close());
   poll(events.queue, work("consumer"), report, stopping.signal).catch(report);
@@ -150,28 +148,16 @@ async function assemble(options: RunnerOptions, onClose: OnClose) {
   onClose(() => clearInterval(sweeps));
   return {
     url: gateway.url,
-    generatedSecrets: secrets.generated,
+    generatedSecrets,
+    /** What a client needs, with the secrets as they are now. */
+    access: () => ({
+      url: gateway.url,
+      webhookSecret: `${secret("webhook")[0]}`,
+      apiToken: `${secret("api-token")[0]}`,
+    }),
     /** The clock at the start, if an earlier run on this data folder moved it. */
     movedNow: clock.aheadMs[0] ? clock.now() : undefined,
     now: clock.now,
-  };
-}
-
-function outputsOf(variables: Record<Variable, string>, events: QueuePair, outbox: QueuePair): Outputs {
-  return {
-    Mode: variables.PAIDONCE_MODE,
-    TableName: variables.PAIDONCE_TABLE,
-    StoredFormat: String(FORMAT),
-    EventQueueUrl: events.queue.url,
-    EventDeadLetterQueueUrl: events.deadLetters.url,
-    OutboxQueueUrl: outbox.queue.url,
-    OutboxDeadLetterQueueUrl: outbox.deadLetters.url,
-    WebhookSecretArn: variables.PAIDONCE_WEBHOOK_SECRET_ID,
-    StripeKeyArn: variables.PAIDONCE_STRIPE_KEY_ID,
-    ApiTokenArn: variables.PAIDONCE_API_TOKEN_ID,
-    ReadTokenArn: variables.PAIDONCE_READ_TOKEN_ID,
-    SpendTokenArn: variables.PAIDONCE_SPEND_TOKEN_ID,
-    NotifySecretArn: variables.PAIDONCE_NOTIFY_SECRET_ID,
   };
 }
 
@@ -190,7 +176,7 @@ async function hostAll(
   };
   const { STRIPE_API_BASE } = env;
   const shared = { ...loopbackEnvironment(connections), ...(STRIPE_API_BASE && { STRIPE_API_BASE }) };
-  const starting = FUNCTION_NAMES.map(async (name) => {
+  const starting = (Object.keys(files) as FunctionName[]).map(async (name) => {
     const { timeoutSeconds, variables: names } = FUNCTIONS[name];
     const own = Object.fromEntries(names.map((variable) => [variable, variables[variable]]));
     const all = { ...(name === "dispatcher" && jobEnvironment(env)), ...shared, ...own };

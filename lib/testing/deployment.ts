@@ -1,10 +1,16 @@
 import { isDate } from "node:util/types";
 import type { AccountView, EntryView, PurchaseView } from "../api/answers.js";
+import type { HttpResponse } from "../api/http.js";
 import { type Client, createClient } from "../client/index.js";
 import { moveProblem } from "../local/clock.js";
-import { oldestFirst } from "./runner-client.js";
-import type { Answer, RequestParts } from "./sandbox.js";
+import type { RequestParts } from "../local/http-request.js";
 import { later, type Span } from "./time.js";
+
+export interface Answer {
+  readonly status: number;
+  readonly headers: HttpResponse["headers"];
+  readonly body: unknown;
+}
 
 export interface TestEvent {
   readonly id: string;
@@ -52,15 +58,17 @@ export function deploymentOn({ api, deliverOne, now, moveTo }: Driver): RunningD
       for (const event of events) await deliverOne(event);
     },
     account: client.account,
-    entries: (id) => oldestFirst(client, id),
+    async entries(account) {
+      const entries: EntryView[] = [];
+      for await (const entry of client.entries(account)) entries.push(entry);
+      return entries.reverse();
+    },
     purchase: client.purchase,
     now: () => new Date(now()),
     async advance(to) {
       const fromMs = now();
       const ms = isDate(to) ? to.getTime() : later(fromMs, to);
-      const problem = Number.isNaN(ms)
-        ? "There is no such time."
-        : moveProblem({ now: () => fromMs, realNow: Date.now }, ms);
+      const problem = moveProblem(fromMs, ms);
       if (problem) throw new RangeError(problem);
       await moveTo(ms);
     },

@@ -19,17 +19,7 @@ export interface TestDeployment extends RunningDeployment {
   items(table: string): Promise<Record<string, unknown>[]>;
 }
 
-/** The builders make test-mode events, and a test has no time for pauses. */
-export function sandboxFor(engines: Engines, config: Config): Promise<Sandbox> {
-  return createSandbox(engines, { ...settingsOf(config, "test", { local: true }), retryDelaysSeconds: [0] });
-}
-
-export async function deliverAtOnce(sandbox: Sandbox, events: readonly TestEvent[]): Promise<void> {
-  for (const { status, body } of await Promise.all(events.map((event) => sandbox.deliver(event)))) {
-    if (status !== 200) throw new Error(`paidonce answered ${status}: ${JSON.stringify(body)}`);
-  }
-  await finish(sandbox, events.length);
-}
+type InProcess = TestDeployment & { deliverAtOnce(events: readonly TestEvent[]): Promise<void> };
 
 async function finish(sandbox: Sandbox, consumers: number): Promise<void> {
   await Promise.all(Array.from({ length: consumers }, () => sandbox.drain()));
@@ -41,16 +31,23 @@ async function finish(sandbox: Sandbox, consumers: number): Promise<void> {
   }
 }
 
-export function deploymentIn(sandbox: Sandbox): TestDeployment {
+export async function deployIn(engines: Engines, config: Config): Promise<InProcess> {
+  // The builders make test-mode events, and a test has no time for pauses.
+  const settings = { ...settingsOf(config, "test", { local: true }), retryDelaysSeconds: [0] };
+  const sandbox = await createSandbox(engines, settings);
   let aheadMs = 0;
-  const { now } = Object.assign(
-    sandbox.app,
-    clockAhead(() => aheadMs),
-  );
+  const clock = clockAhead(() => aheadMs);
+  Object.assign(sandbox.app, clock);
   const moveTo = async (ms: number): Promise<void> => {
     aheadMs = Math.max(aheadMs, ms - Date.now());
     await sweepPass(sandbox.app, undefined, sweepErasures);
     await finish(sandbox, 1);
+  };
+  const deliverAtOnce = async (events: readonly TestEvent[]): Promise<void> => {
+    for (const { status, body } of await Promise.all(events.map((event) => sandbox.deliver(event)))) {
+      if (status !== 200) throw new Error(`paidonce answered ${status}: ${JSON.stringify(body)}`);
+    }
+    await finish(sandbox, events.length);
   };
   const outbox = async (kind: OutboxRow["kind"]): Promise<OutboxRow[]> => {
     const items = (await allItems(sandbox.table)) as unknown as OutboxRow[];
@@ -59,7 +56,8 @@ export function deploymentIn(sandbox: Sandbox): TestDeployment {
       .sort((a, b) => a.receivedAt - b.receivedAt);
   };
   return {
-    ...deploymentOn({ api: sandbox.api, deliverOne: (event) => deliverAtOnce(sandbox, [event]), now, moveTo }),
+    ...deploymentOn({ api: sandbox.api, deliverOne: (event) => deliverAtOnce([event]), now: clock.now, moveTo }),
+    deliverAtOnce,
     jobs: async () => (await outbox("job")).map(({ target, body }) => ({ job: target, data: JSON.parse(body) })),
     notifications: async () =>
       (await outbox("notification")).map(({ target, body }) => ({ ...JSON.parse(body), destination: target })),

@@ -3,10 +3,8 @@ import type { Config } from "../config/types.js";
 import { type Engines, startEngines } from "../local/engines.js";
 import { ordersOf } from "./arrivals.js";
 import type { RunningDeployment, TestEvent } from "./deployment.js";
-import { deliverAtOnce, deploymentIn, sandboxFor, type TestDeployment } from "./in-process.js";
-import { deploymentAt } from "./on-runner.js";
-import type { RunnerAccess } from "./runner-client.js";
-import type { Sandbox } from "./sandbox.js";
+import { deployIn, type TestDeployment } from "./in-process.js";
+import { type RunnerAccess, runnerClient } from "./runner-client.js";
 import { onClock } from "./time.js";
 
 // The test kit: a user's configuration on the real pipeline and the embedded engines, in any test runner.
@@ -42,7 +40,7 @@ export interface OrderOptions {
 
 /** Runs `test` on an empty deployment of the configuration. */
 export function withPaidOnce(config: Config, test: Check): Promise<void> {
-  return withEngines(async (engines) => runOn(deploymentIn(await sandboxFor(engines, config)), test));
+  return withEngines(async (engines) => runOn(await deployIn(engines, config), test));
 }
 
 /**
@@ -60,15 +58,12 @@ export function inEveryOrder(
     list.flatMap((event) => (twins ? [event, { ...event, id: `${event.id}_twin` }] : [event]));
 
   return withEngines(async (engines) => {
-    const play = async (
-      name: string,
-      arrive: (paidonce: TestDeployment, sandbox: Sandbox) => Promise<void>,
-    ): Promise<void> => {
-      const sandbox = await sandboxFor(engines, config);
+    const play = async (name: string, batches: readonly (readonly TestEvent[])[]): Promise<void> => {
+      const paidonce = await deployIn(engines, config);
       try {
-        await runOn(deploymentIn(sandbox), async (paidonce) => {
+        await runOn(paidonce, async () => {
           await before?.(paidonce);
-          await arrive(paidonce, sandbox);
+          for (const batch of batches) await paidonce.deliverAtOnce(batch);
           await check(paidonce);
         });
       } catch (error) {
@@ -80,25 +75,20 @@ export function inEveryOrder(
     for (const order of ordersOf(events.length)) {
       const list = order.flatMap((position) => events[position] ?? []);
       const name = `in the order ${order.map((position) => `${position + 1} (${events[position]?.type})`).join(", ")}, and then again`;
-      await play(name, (paidonce) => paidonce.deliver(...list, ...repeats(list)));
+      const oneByOne = [...list, ...repeats(list)].map((event) => [event]);
+      await play(name, oneByOne);
     }
-    await play("all at once", (_, sandbox) => deliverAtOnce(sandbox, [...events, ...repeats(events)]));
+    await play("all at once", [[...events, ...repeats(events)]]);
   });
 }
 
 /** Runs `test` against a runner that `paidonce dev` has started. Its data and its clock outlast the test. */
 export async function withRunner(access: RunnerAccess, test: (paidonce: RunningDeployment) => unknown): Promise<void> {
-  await runOn(await deploymentAt(access), test);
+  await runOn(await runnerClient(access), test);
 }
 
-async function runOn<Deployment extends RunningDeployment>(
-  paidonce: Deployment,
-  test: (paidonce: Deployment) => unknown,
-): Promise<void> {
-  await onClock(
-    () => paidonce.now().getTime(),
-    () => test(paidonce),
-  );
+async function runOn<On extends RunningDeployment>(paidonce: On, test: (paidonce: On) => unknown): Promise<void> {
+  await onClock(paidonce.now, () => test(paidonce));
 }
 
 async function withEngines(use: (engines: Engines) => Promise<void>): Promise<void> {

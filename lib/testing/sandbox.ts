@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { paginateScan } from "@aws-sdk/lib-dynamodb";
-import type { HttpRequest, HttpResponse } from "../api/http.js";
+import type { HttpResponse } from "../api/http.js";
 import type { Api } from "../api/route.js";
 import { serve } from "../api/router.js";
 import { type Ingest, receiveWebhook } from "../api/webhook.js";
@@ -10,47 +10,17 @@ import { realTime } from "../aws/clock.js";
 import { eventQueue, OUTBOX_QUEUE } from "../aws/schema.js";
 import type { Table } from "../aws/table.js";
 import type { Settings } from "../config/types.js";
-import { delivered } from "../local/delivered-path.js";
 import type { Engines } from "../local/engines.js";
 import { receiveBatch, settleBatch } from "../local/event-source.js";
+import { httpRequest, type RequestParts } from "../local/http-request.js";
 import { createUserTables } from "../local/resources.js";
+import type { Answer } from "./deployment.js";
 import { signatureFor } from "./stripe-events.js";
 
 export const SANDBOX_SECRET = "whsec_first";
 export const SANDBOX_TOKEN = "token-of-the-tests";
 
-export interface Answer {
-  readonly status: number;
-  readonly headers: HttpResponse["headers"];
-  readonly body: unknown;
-}
-
-export interface RequestParts {
-  /** Sent as JSON, unless it is text already. */
-  readonly body?: unknown;
-  readonly headers?: Readonly<Record<string, string>>;
-  readonly isBase64Encoded?: boolean;
-}
-
-/** As an HTTP API hands a request to a function, less the fields that no function reads. */
-export function httpRequest(
-  method: string,
-  target: string,
-  { body, headers = {}, isBase64Encoded = false }: RequestParts = {},
-): HttpRequest {
-  const { rawPath, rawQueryString } = delivered(target);
-  const requestContext = { domainName: "localhost", requestId: randomUUID(), http: { method, sourceIp: "127.0.0.1" } };
-  const text = typeof body === "string" || body === undefined ? body : JSON.stringify(body);
-  return {
-    version: "2.0",
-    rawPath,
-    rawQueryString,
-    headers,
-    body: text,
-    isBase64Encoded,
-    requestContext,
-  } as HttpRequest;
-}
+export { httpRequest };
 
 export async function allItems(table: Table): Promise<Record<string, unknown>[]> {
   const items: Record<string, unknown>[] = [];
@@ -105,9 +75,8 @@ export async function createSandbox(engines: Engines, settings: Settings) {
     /** Signs and posts, as Stripe does. */
     deliver(event: object): Promise<Answer> {
       const body = JSON.stringify(event, null, 2);
-      return sandbox.post(body, {
-        "stripe-signature": signatureFor(body, SANDBOX_SECRET, Math.floor(realTime(app) / 1000)),
-      });
+      const signature = signatureFor(body, SANDBOX_SECRET, Math.floor(realTime(app) / 1000));
+      return sandbox.post(body, { "stripe-signature": signature });
     },
     /** One batch through the consumer, as Lambda would run it. Returns how many messages it held. */
     async step(batchSize = 1): Promise<number> {

@@ -1,15 +1,15 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { monthsLater } from "../config/instant.js";
 
-const clocks = new AsyncLocalStorage<() => number>();
+const clocks = new AsyncLocalStorage<() => number | Date>();
 
 /** What the builders stamp on objects and events: the time of the deployment under test, or else the real time. */
 export function nowSeconds(): number {
-  return Math.floor((clocks.getStore() ?? Date.now)() / 1000);
+  return Math.floor(Number((clocks.getStore() ?? Date.now)()) / 1000);
 }
 
 /** Builders that `build` calls follow `now`, even while other tests run on other clocks. */
-export function onClock<Result>(now: () => number, build: () => Result): Result {
+export function onClock<Result>(now: () => number | Date, build: () => Result): Result {
   return clocks.run(now, build);
 }
 
@@ -28,9 +28,6 @@ export function later(ms: number, span: Span): number {
     throw new RangeError(`A span holds ${rule}. Received ${JSON.stringify(span)}.`);
   }
   const { years = 0, months = 0, ...rest } = span;
-  const fixedMs = Object.entries(rest).reduce(
-    (sum, [unit, count]) => sum + count * UNIT_MS[unit as keyof typeof rest],
-    0,
-  );
-  return monthsLater(ms, years * 12 + months) + fixedMs;
+  const fixed = Object.entries(rest).map(([unit, count]) => count * UNIT_MS[unit as keyof typeof rest]);
+  return fixed.reduce((sum, part) => sum + part, monthsLater(ms, years * 12 + months));
 }

@@ -2,8 +2,8 @@ import { posix } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { ROUTES, serve } from "../../lib/api/router.js";
-import { delivered } from "../../lib/local/delivered-path.js";
 import { startGateway } from "../../lib/local/gateway.js";
+import { httpRequest } from "../../lib/local/http-request.js";
 import { failCalls } from "../faults.js";
 import { TOKEN, useWorlds } from "../world.js";
 import { outcome } from "./stripe-checkout.js";
@@ -17,7 +17,7 @@ it.each([
   ["/a%252Fb%253Fc%2525", "/a/b?c%"],
   ["/%E5%B1%B1100%25", "/山100%"],
 ])("an HTTP API delivers %s as %s, with the query untouched", (sent, rawPath) => {
-  expect(delivered(`${sent}?id=a%3F?b`)).toMatchObject({ rawPath, rawQueryString: "id=a%3F?b" });
+  expect(httpRequest("GET", `${sent}?id=a%3F?b`)).toMatchObject({ rawPath, rawQueryString: "id=a%3F?b" });
 });
 
 /** A request that names something for each part of the route's path. */

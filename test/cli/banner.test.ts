@@ -9,7 +9,7 @@ const shown = (generatedSecrets, mode = "test") =>
     banner({
       url,
       generatedSecrets,
-      settings: { mode },
+      mode,
       dataDir: undefined,
       consoleLink: "http://127.0.0.1:5000/#token=t",
     }),

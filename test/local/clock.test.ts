@@ -58,7 +58,7 @@ describe("the local clock", () => {
   });
 
   it.each([
-    ["POST", '{"now":"2028-01-01T00:00:00Z"}', "other", 401, /Bearer/],
+    ["POST", '{"now":"2028-01-01T00:00:00Z"}', "other", 401, /token is not this deployment/],
     ["GET", undefined, "", 401, /Bearer/],
     ["PUT", "{}", "token", 405, /POST moves it/],
     ["POST", '{"now":"2026-12-31T23:59:59Z"}', "token", 400, /never goes back.*2027-01-01T00:00:00/],

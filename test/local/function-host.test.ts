@@ -39,7 +39,7 @@ test("the gateway passes on the decoded path and the raw bytes, and refuses what
   const post = (path, body) => fetch(gateway.url + path, { method: "POST", body });
   const { event } = await (await post("/v1/accounts/a%2Fb?cursor=c%20d", Buffer.from([255]))).json();
   expect(event).toMatchObject({ rawPath: "/v1/accounts/a/b", body: "/w==", isBase64Encoded: true });
-  expect(event.queryStringParameters).toEqual({ cursor: "c d" });
+  expect(event.rawQueryString).toBe("cursor=c%20d");
   expect((await post("/webhook", "x".repeat(1_100_000))).status).toBe(200);
   expect((await post("/webhook", "x".repeat(7_000_000))).status).toBe(413);
   expect((await post("/other", "")).status).toBe(404);

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { checkSecrets, localSecrets } from "../../lib/local/local-secrets.js";
+import { checkSecrets, generateSecrets } from "../../lib/local/local-secrets.js";
 import { scratchFolder } from "../infra/scratch.js";
 
 const { folder, write } = scratchFolder();
@@ -26,8 +26,7 @@ describe("the runner's secrets", () => {
   it("takes secrets as they are pasted, and counts only the others as generated", () => {
     const env = { STRIPE_WEBHOOK_SECRET: '"whsec_a", whsec_b\r\n', STRIPE_API_KEY: " rk_live_1\n" };
     checkSecrets(env, "live");
-    const { values, generated } = localSecrets(env, undefined);
-    expect(values).toMatchObject({ STRIPE_WEBHOOK_SECRET: "whsec_a,whsec_b", STRIPE_API_KEY: "rk_live_1" });
+    const generated = generateSecrets(env, undefined);
     expect(Object.keys(generated)).toEqual([
       "PAIDONCE_API_TOKEN",
       "PAIDONCE_READ_TOKEN",
@@ -38,9 +37,9 @@ describe("the runner's secrets", () => {
 
   it("generates secrets that it would accept, and keeps them in the data folder", () => {
     write("PAIDONCE_API_TOKEN", "saved-in-an-editor\n");
-    const { generated } = localSecrets({}, folder);
+    const generated = generateSecrets({}, folder);
     expect(() => checkSecrets(generated, "test")).not.toThrow();
-    expect(localSecrets({}, folder).generated).toEqual({ ...generated, PAIDONCE_API_TOKEN: "saved-in-an-editor" });
+    expect(generateSecrets({}, folder)).toEqual({ ...generated, PAIDONCE_API_TOKEN: "saved-in-an-editor" });
   });
 
   it.each([
@@ -48,8 +47,8 @@ describe("the runner's secrets", () => {
     ["PAIDONCE_NOTIFY_SECRET", "whsec_not-base64!"],
   ])("names the file when the kept %s has been spoiled", (name, text) => {
     const file = write(name, text);
-    expect(() => localSecrets({}, folder)).toThrow(`${file} holds no usable secret.`);
+    expect(() => generateSecrets({}, folder)).toThrow(`${file} holds no usable secret.`);
     rmSync(file);
-    expect(localSecrets({}, folder).generated[name]).toMatch(/^\S{48,}$/);
+    expect(generateSecrets({}, folder)[name]).toMatch(/^\S{48,}$/);
   });
 });

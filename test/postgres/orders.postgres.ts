@@ -60,7 +60,7 @@ beforeAll(async () => {
   runner = await start(`${dev.trim()} --port 0`, /fake Stripe is at/);
   const [, url, port] = /ready at (\S+:(\d+))/.exec(runner.output);
   ports[4242] = port;
-  paidonce = runnerClient({ url, webhookSecret: WEBHOOK_SECRET, apiToken: variable("PAIDONCE_API_TOKEN") });
+  paidonce = await runnerClient({ url, webhookSecret: WEBHOOK_SECRET, apiToken: variable("PAIDONCE_API_TOKEN") });
 
   const { PGHOST: host, PGPORT, PGUSER: user } = database.env;
   db = postgres({ host, port: Number(PGPORT), user, database: variable("PGDATABASE") });
@@ -122,7 +122,7 @@ describe("the guide", () => {
       [card.succeeded, "paid"],
       [card.refund(9, 1000), "refunded"],
     ]) {
-      await Promise.all([paidonce.deliver(event), paidonce.deliver({ ...event, id: `${event.id}twin` })]);
+      await Promise.all([paidonce.post(event), paidonce.post({ ...event, id: `${event.id}twin` })]);
       await until(async () => expect(await statusOf("life")).toBe(status));
     }
     await until(() => expect(sent()).toBe(voucher.sentBefore + 3));
@@ -150,7 +150,7 @@ describe("the guide", () => {
   ])("runs once though the app is killed %s the commit", async (id, lock, statusAfterCrash, runsAfterCrash) => {
     const { succeeded, runsBefore, sentBefore } = await newOrder(id);
     await holding(lock, async () => {
-      await paidonce.deliver(succeeded);
+      await paidonce.post(succeeded);
       await until(async () => expect(await blocked()).toBe(1));
       await app.stop("SIGKILL");
     });

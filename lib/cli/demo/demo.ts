@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import type { EventView } from "../../api/answers.js";
 import { styled } from "../../local/terminal.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
+import { onClock } from "../../testing/time.js";
 import { interruption } from "../child.js";
 import { DEFAULT_CONFIG } from "../flags.js";
 import { invocation } from "../hints.js";
@@ -27,7 +27,7 @@ async function purchase(runner: RunnerClient): Promise<Sale> {
 
 async function duplicates(runner: RunnerClient, { account, completed, succeeded }: Sale): Promise<void> {
   heading("2. Duplicates: Stripe reports that payment again and again");
-  const results = await Promise.all(Array.from({ length: COPIES }, () => runner.deliver(completed)));
+  const results = await Promise.all(Array.from({ length: COPIES }, () => runner.post(completed)));
   const refused = results.filter((each) => each === "duplicate");
   step(`the same event, ${COPIES} times at once`, `${refused.length} duplicates`);
   await send(runner, succeeded, ", a new event id");
@@ -41,8 +41,8 @@ async function earlyRefund(runner: RunnerClient): Promise<Owed> {
   heading(`3. Out of order: a $5 refund to ${sale.account} arrives before the $10 purchase`);
   await send(runner, sale.halfRefunded);
   await send(runner, sale.completed);
-  const [{ status }, points] = [await runner.purchase(sale.purchaseId), await pointsOf(runner, sale.account)];
-  const found = `The purchase is ${status.replace("_", " ")}, and ${sale.account} has ${points} points.`;
+  const [status, points] = [(await runner.purchase(sale.purchaseId))?.status, await pointsOf(runner, sale.account)];
+  const found = `The purchase is ${status?.replace("_", " ")}, and ${sale.account} has ${points} points.`;
   conclude(status === "partially_refunded" && points === PACK_POINTS / 2, found);
   return { ...sale, amounts: [PACK_POINTS, -PACK_POINTS / 2] };
 }
@@ -59,7 +59,7 @@ async function crash(first: Running, start: Start): Promise<{ runner: Running; s
     const killedAtMs = await killAfter(runner, burst);
     runner = await start();
     const events = await Promise.all(burst.map(({ completed }) => runner.settled(completed.id)));
-    unfinished = events.filter((event) => isProcessedAfter(event, killedAtMs)).length;
+    unfinished = events.filter(({ processedAt }) => Date.parse(`${processedAt}`) > killedAtMs).length;
     step("start again; Stripe resends nothing", `${unfinished} unfinished, now done`);
   }
   const points = await pointsOf(runner, account);
@@ -70,15 +70,11 @@ async function crash(first: Running, start: Start): Promise<{ runner: Running; s
 
 /** Returns a time at which the process was surely gone. */
 async function killAfter(runner: Running, burst: readonly Sale[]): Promise<number> {
-  const results = await Promise.all(burst.map(({ completed }) => runner.deliver(completed)));
+  const results = await Promise.all(burst.map(({ completed }) => runner.post(completed)));
   const { signal } = await runner.child.kill("SIGKILL");
   step(`${burst.length} purchases at once`, `${results.filter((each) => each === "accepted").length} accepted`);
   step(`kill -9 ${runner.child.pid}, right after the last 200`, `ended by ${signal}`);
   return Date.now();
-}
-
-function isProcessedAfter({ processedAt }: EventView, timeMs: number): boolean {
-  return processedAt !== null && Date.parse(processedAt) > timeMs;
 }
 
 export async function demo(flags: { readonly console?: boolean }): Promise<void> {
@@ -106,7 +102,7 @@ async function play(start: Start): Promise<void> {
   await duplicates(first, sale);
   const refunded = await earlyRefund(first);
   const { runner, sales } = await crash(first, start);
-  const expired = await refundAfterExpiry(runner);
-  const months = await monthlyReset(runner);
+  const expired = await onClock(runner.now, () => refundAfterExpiry(runner));
+  const months = await onClock(runner.now, () => monthlyReset(runner));
   await showLedger(runner, [sale, refunded, ...sales, ...expired, ...months]);
 }

@@ -1,18 +1,13 @@
+import type { TestEvent } from "../../testing/deployment.js";
 import { refundPayment } from "../../testing/fake-stripe/payments.js";
 import { openSession, payByCard } from "../../testing/fake-stripe/sales.js";
 import type { FakeStripe } from "../../testing/fake-stripe/server.js";
 import { announce, type Store, save } from "../../testing/fake-stripe/store.js";
 import { periodEndOf, runningSubscriptions } from "../../testing/fake-stripe/subscriptions.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
-import {
-  charge,
-  checkoutSession,
-  dispute,
-  paymentIntent,
-  type StripeEvent,
-  stripeEvent,
-} from "../../testing/stripe-events.js";
+import { charge, checkoutSession, dispute, paymentIntent, stripeEvent } from "../../testing/stripe-events.js";
 import { later } from "../../testing/time.js";
+import { progress } from "../output.js";
 
 // Three months of a small shop, played on the runner's clock. They end in an outage, so there is something to fix.
 
@@ -66,17 +61,14 @@ export interface Backstage {
   loseInvoices(isOn: boolean): void;
   /** Takes the shop's own servers down. */
   beginOutage(): void;
-  onDay(day: number, lastDay: number): void;
 }
 
 export async function playHistory(runner: RunnerClient, backstage: Backstage): Promise<void> {
   const { store, catchUp } = backstage.stripe;
-  const start = await runner.now();
-  const send = async (events: readonly StripeEvent[]): Promise<void> => {
-    for (const event of events) {
-      await runner.deliver(event);
-      await runner.settled(event.id);
-    }
+  const start = runner.now().getTime();
+  // Not `deliver`, since the outage is meant to kill an event.
+  const send = async (events: readonly TestEvent[]): Promise<void> => {
+    for (const event of events) await runner.post(event).then(() => runner.settled(event.id));
   };
   let requests = 0;
   const use = async (account: string, route: string, body: object): Promise<void> => {
@@ -89,11 +81,11 @@ export async function playHistory(runner: RunnerClient, backstage: Backstage): P
   const charges = new Map<number | undefined, string>();
 
   for (const [turn, day] of DAYS.entries()) {
-    backstage.onDay(day, LAST_DAY);
+    progress(`Day ${day} of ${LAST_DAY}`);
     const today = later(start, { days: day, minutes: 1 + ((turn * 37) % 90) });
     const renewals = runningSubscriptions(store).map((each) => periodEndOf(each) * 1000);
     for (const time of [...renewals.filter((each) => each < today), today]) {
-      await runner.moveClock(Math.max(time, await runner.now()) + 60_000);
+      await runner.advance(new Date(Math.max(time, runner.now().getTime()) + 60_000));
       backstage.loseInvoices(isUnheard(day));
       await catchUp();
     }

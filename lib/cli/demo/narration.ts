@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import type { EntryView } from "../../api/answers.js";
 import { styled } from "../../local/terminal.js";
 import { signed } from "../../operations/phrases.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
@@ -36,30 +35,20 @@ export async function showLedger(books: Books, owed: readonly Owed[]): Promise<v
   const found: string[] = [];
   let balanced = true;
   for (const account of new Set(owed.map((each) => each.account))) {
-    const entries = await books.entries(account);
-    const sum = printEntries(account, entries);
-    found.push(...entries.map(({ purchaseId, amount }) => `${account} ${purchaseId} ${amount}`));
+    let sum = 0;
+    for (const { reason, amount, purchaseId } of await books.entries(account)) {
+      sum += amount;
+      console.log(row(account, reason, signed(amount), `${sum}`, styled("dim", purchaseId ?? "")));
+      found.push(`${account} ${purchaseId} ${amount}`);
+    }
     balanced &&= isDeepStrictEqual((await books.account(account)).balances, { points: sum });
   }
-  const wanted = owed.flatMap(({ account, purchaseId, amounts }) =>
-    amounts.map((n) => `${account} ${purchaseId} ${n}`),
-  );
+  const wanted = owed.flatMap((each) => each.amounts.map((amount) => `${each.account} ${each.purchaseId} ${amount}`));
   const exact = isDeepStrictEqual(found.sort(), wanted.sort());
+  const payments = owed.filter(({ purchaseId }) => purchaseId).length;
   const verdict = exact ? "each took effect exactly once" : `the entries differ from the ${wanted.length} owed`;
-  conclude(
-    exact,
-    `${owed.filter(({ purchaseId }) => purchaseId).length} payments, ${found.length} entries: ${verdict}.`,
-  );
+  conclude(exact, `${payments} payments, ${found.length} entries: ${verdict}.`);
   conclude(balanced, `${balanced ? "Every" : "Not every"} balance is the sum of its entries.`);
-}
-
-function printEntries(account: string, entries: readonly EntryView[]): number {
-  let sum = 0;
-  for (const { reason, amount, purchaseId } of entries) {
-    sum += amount;
-    console.log(row(account, reason, signed(amount), `${sum}`, styled("dim", purchaseId ?? "")));
-  }
-  return sum;
 }
 
 function row(account: string, reason: string, amount: string, balance: string, payment: string): string {

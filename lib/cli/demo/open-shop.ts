@@ -5,11 +5,11 @@ import { settingsOf } from "../../config/settings.js";
 import type { Config } from "../../config/types.js";
 import { listen } from "../../local/loopback.js";
 import { styled } from "../../local/terminal.js";
-import { FAKE_KEY, startFakeStripe } from "../../testing/fake-stripe/server.js";
+import { FAKE_KEY, type Listening, startFakeStripe } from "../../testing/fake-stripe/server.js";
 import { onClock } from "../../testing/time.js";
 import { consoleLink } from "../child.js";
 import { invocation } from "../hints.js";
-import { note, print, progress } from "../output.js";
+import { note, print } from "../output.js";
 import { CATALOG, playHistory } from "./history.js";
 import { type Running, withStage } from "./stage.js";
 
@@ -43,12 +43,9 @@ export async function openShop(stop: AbortSignal): Promise<void> {
   });
   const shop = await listen(server);
   let [runner, isLosing]: [Running | undefined, boolean] = [undefined, false];
-  const deployment: Parameters<typeof startFakeStripe>[1] = {
-    now: () => new Date(runner?.clock() ?? Date.now()),
-    async deliver(event) {
-      if (isLosing && !event.type.startsWith("customer.subscription.")) return;
-      await runner?.deliver(event).then(() => runner?.settled(event.id));
-    },
+  const deployment: Listening = {
+    now: () => runner?.now() ?? new Date(),
+    deliver: async (event) => (isLosing && !event.type.startsWith("customer.subscription.")) || runner?.deliver(event),
   };
   const report = (error: unknown): unknown => stop.aborted || note(String(error));
   const stripe = await startFakeStripe(settingsOf({ catalog: CATALOG }).catalog, deployment, 0, report);
@@ -56,14 +53,9 @@ export async function openShop(stop: AbortSignal): Promise<void> {
     await withStage(configFor(shop.url), stop, async (start) => {
       const started = await start({ STRIPE_API_KEY: FAKE_KEY, STRIPE_API_BASE: stripe.url });
       runner = started;
-      await onClock(started.clock, () =>
-        playHistory(started, {
-          stripe,
-          loseInvoices: (isOn) => (isLosing = isOn),
-          beginOutage: () => (isDown = true),
-          onDay: (day, lastDay) => progress(`Day ${day} of ${lastDay}`),
-        }),
-      );
+      const loseInvoices = (isOn: boolean): unknown => (isLosing = isOn);
+      const beginOutage = (): unknown => (isDown = true);
+      await onClock(started.now, () => playHistory(started, { stripe, loseInvoices, beginOutage }));
       const hasGivenUp = (): boolean => [...refusals.values()].includes(ATTEMPTS_PER_NOTIFICATION);
       for (const deadline = Date.now() + PATIENCE_MS; !hasGivenUp() && Date.now() < deadline; ) await sleep(50);
       isDown = false;

@@ -34,7 +34,7 @@ export async function pointsOf(runner: RunnerClient, account: string): Promise<n
 }
 
 export async function send(runner: RunnerClient, event: StripeEvent, remark = ""): Promise<void> {
-  const result = await runner.deliver(event);
+  const result = await runner.post(event);
   const { state } = await runner.settled(event.id);
   step(event.type + remark, `${result}, ${state}`);
 }

@@ -2,15 +2,12 @@ import { randomBytes } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { savedAheadMs } from "../../local/clock.js";
 import { type RunnerClient, runnerClient } from "../../testing/runner-client.js";
 import { type Child, readyUrl, spawnCli } from "../child.js";
 
 export interface Running extends RunnerClient {
   readonly child: Child;
   readonly port: number;
-  /** As `now`, with no request. */
-  clock(): number;
 }
 
 /** Starts a runner, always on the same data folder. */
@@ -37,8 +34,7 @@ export async function withStage(
       const child = spawnCli({ argv, env: { ...env, ...variables }, signal });
       children.push(child);
       const url = await readyUrl(child);
-      const clock = (): number => Date.now() + savedAheadMs(join(folder, "data", "clock.json"));
-      return { ...runnerClient({ url, webhookSecret, apiToken }), child, port: Number(new URL(url).port), clock };
+      return { ...(await runnerClient({ url, webhookSecret, apiToken })), child, port: Number(new URL(url).port) };
     });
   } finally {
     await Promise.all(children.map((child) => child.kill("SIGKILL")));

@@ -16,8 +16,8 @@ export async function rememberAccount({ table, mode, deployment }: CliContext, i
   await storeStripeAccount(table, id);
 }
 
-export function accountLines({ deployment }: CliContext, id: string | undefined): string[] {
+export function accountLine({ deployment }: CliContext, id: string | undefined): string | undefined {
   const before = deployment?.stripeAccount;
-  if (!id || id === before) return [];
-  return [`The key is of the Stripe account ${id}${before ? `, and the last one was of ${before}` : ""}.`];
+  if (!id || id === before) return undefined;
+  return `The key is of the Stripe account ${id}${before ? `, and the last one was of ${before}` : ""}.`;
 }

@@ -1,9 +1,9 @@
-import type { Readable } from "node:stream";
 import { secretValues } from "../../aws/secrets.js";
 import { readUpTo } from "../../aws/streams.js";
 import type { Mode } from "../../config/types.js";
+import type { SecretName } from "../../deployment/secrets.js";
 import { CliError } from "../output.js";
-import { KINDS, problemWith, type SecretName } from "./kinds.js";
+import { KINDS, problemWith } from "./kinds.js";
 
 const MAX_INPUT_BYTES = 16 * 1024;
 
@@ -31,23 +31,15 @@ export function valueIn(text: string, name: SecretName, mode: Mode, source: stri
 
 /** From a hidden prompt, or from standard input if that is no terminal. Nothing if the answer is blank. */
 export async function askFor(name: SecretName, mode: Mode, message: string): Promise<string | undefined> {
-  const { stdin } = process;
-  return stdin.isTTY
-    ? valueIn(await prompt(message), name, mode, "the prompt")
-    : valueIn(await piped(stdin), name, mode, "standard input");
+  if (process.stdin.isTTY) return valueIn(await prompt(message), name, mode, "the prompt");
+  const bytes = await readUpTo(MAX_INPUT_BYTES, process.stdin);
+  if (bytes.length <= MAX_INPUT_BYTES) return valueIn(new TextDecoder().decode(bytes), name, mode, "standard input");
+  throw new CliError("usage", `Standard input holds over ${MAX_INPUT_BYTES} bytes. Give the one value alone.`);
 }
 
 export async function prompt(message: string): Promise<string> {
   const { default: password } = await import("@inquirer/password");
-  return password({ message, mask: true }, { output: process.stderr, clearPromptOnDone: true }).catch(
-    (cause: Error) => {
-      throw cause.name === "ExitPromptError" ? new CliError("failed", "Cancelled. Nothing was changed.") : cause;
-    },
-  );
-}
-
-async function piped(stream: Readable): Promise<string> {
-  const bytes = await readUpTo(MAX_INPUT_BYTES, stream);
-  if (bytes.length <= MAX_INPUT_BYTES) return new TextDecoder().decode(bytes);
-  throw new CliError("usage", `Standard input holds over ${MAX_INPUT_BYTES} bytes. Give the one value alone.`);
+  return password({ message, mask: true }, { output: process.stderr, clearPromptOnDone: true }).catch((cause) => {
+    throw cause.name === "ExitPromptError" ? new CliError("failed", "Cancelled. Nothing was changed.") : cause;
+  });
 }

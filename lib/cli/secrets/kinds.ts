@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Mode } from "../../config/types.js";
+import type { SecretName } from "../../deployment/secrets.js";
 import { KEY_PREFIXES, modeOfKey } from "../../stripe/api-keys.js";
 
 const MIN_TOKEN_LENGTH = 24;
@@ -7,8 +8,6 @@ const MAX_VALUE_LENGTH = 500;
 /** Standard Webhooks' range. */
 const NOTIFY_BYTES = { min: 24, max: 64 };
 const BASE64 = /^(?:[A-Za-z\d+/]{4})*(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
-
-export type SecretName = "webhook" | "stripe-key" | "api-token" | "notify" | "read-token" | "spend-token";
 
 export interface Kind {
   /** Completes "the ...". */
@@ -92,8 +91,6 @@ export const KINDS: Readonly<Record<SecretName, Kind>> = {
   "read-token": { ...token("read token", "No token is limited to reading."), optional: true },
   "spend-token": { ...token("spend token", "No token is limited to reading and spending."), optional: true },
 };
-
-export const SECRET_NAMES = Object.keys(KINDS) as SecretName[];
 
 /** Each group's values look alike. Whoever held one that is in two secrets would have the power of both. */
 const ALIKE: readonly (readonly SecretName[])[] = [

@@ -1,10 +1,12 @@
+import { SECRET_NAMES, type SecretName } from "../../deployment/secrets.js";
 import { type CliContext, connect, stripeWith } from "../connect.js";
 import type { DeploymentFlags } from "../flags.js";
 import { CliError, note, printable, report, table } from "../output.js";
 import { stripeStatus } from "../stripe-errors.js";
-import { accountIfTold, accountLines, rememberAccount } from "./account.js";
+import { linesOf } from "../text.js";
+import { accountIfTold, accountLine, rememberAccount } from "./account.js";
 import { askFor } from "./input.js";
-import { KINDS, SECRET_NAMES, type SecretName, twinsOf } from "./kinds.js";
+import { KINDS, twinsOf } from "./kinds.js";
 import { demandRoom, fingerprint, storedValues, storeValues, whenInEffect } from "./store.js";
 
 export interface StoreOptions extends DeploymentFlags {
@@ -44,9 +46,8 @@ export async function showSecret(name: SecretName, options: DeploymentFlags): Pr
 async function newValue(context: CliContext, name: SecretName, generate = false): Promise<string> {
   const kind = KINDS[name];
   if (generate && !kind.generate) throw notTheApps(name, "generated");
-  const value = generate
-    ? kind.generate?.()
-    : await askFor(name, context.mode, `The ${kind.title} for ${context.name}:`);
+  const question = `The ${kind.title} for ${context.name}:`;
+  const value = generate ? kind.generate?.() : await askFor(name, context.mode, question);
   if (value === undefined) {
     const or = kind.generate ? ", or give --generate" : "";
     throw new CliError("usage", `No value was given. Paste it at the prompt, or pipe it in${or}.`);
@@ -55,47 +56,49 @@ async function newValue(context: CliContext, name: SecretName, generate = false)
     if (!(await storedValues(context, twin)).includes(value)) continue;
     throw new CliError("usage", `That value is the ${KINDS[twin].title}. The ${kind.title} must be another.`);
   }
-  if (name === "stripe-key") await tryKey(context, value);
   return value;
 }
 
-/** A mistyped key must not replace one that works. An outage must not stop a leaked one from being replaced. */
-async function tryKey(context: CliContext, key: string): Promise<void> {
+/** Gives its account. A mistyped key must not replace one that works, nor an outage stop a leaked one being replaced. */
+async function tryKey(context: CliContext, key: string): Promise<string | undefined> {
   if (key.startsWith("sk_")) note("This key can do anything in the account. A restricted key (rk_) is safer.");
   const call = await stripeWith(key, context);
   await call("check the key", (stripe) => stripe.events.list({ limit: 1 })).catch((error: Error) => {
     if (stripeStatus(error) === 401) throw new CliError("failed", `${error.message} Nothing was stored.`);
     note(`${error.message} It is stored all the same. Check it with: ${context.command("doctor")}`);
   });
+  return accountIfTold(call);
 }
 
-/** `set` ends the other values at once, and `rotate` keeps them in force. */
-export async function storeSecret(verb: "set" | "rotate", name: SecretName, options: StoreOptions): Promise<void> {
+/** It keeps the other values in force. */
+export const rotateSecret = (name: SecretName, options: StoreOptions): Promise<void> => setSecret(name, options, true);
+
+export async function setSecret(name: SecretName, options: StoreOptions, keepsOthers = false): Promise<void> {
   const context = await connect(options);
   const { title, handOver } = KINDS[name];
   const value = await newValue(context, name, options.generate);
+  const account = name === "stripe-key" ? await tryKey(context, value) : undefined;
   // After the prompt, which may have been open while someone else made a change.
   const before = await storedValues(context, name);
   const others = before.filter((each) => each !== value);
-  const kept = verb === "rotate" && handOver ? others : [];
+  const kept = keepsOthers && handOver ? others : [];
   demandRoom(context, name, kept);
   const after = [value, ...kept];
   const changed = after.join() !== before.join();
   if (changed) await storeValues(context, name, after);
-  const account = name === "stripe-key" ? await accountIfTold(await stripeWith(value, context)) : undefined;
   if (name === "stripe-key" && (changed || account)) await rememberAccount(context, account);
 
   const revoked = others.filter((each) => !kept.includes(each)).map(fingerprint);
-  report(options, { name, changed, fingerprints: after.map(fingerprint), revoked }, () => [
-    changed
-      ? `Stored the ${title} (${fingerprint(value)}) in ${context.name}. ${whenInEffect(context, before)}`
-      : `That is the ${title} already. Nothing was changed.`,
-    ...accountLines(context, account),
-    ...(revoked.length > 0 && handOver ? [`It replaces ${revoked.join(", ")}, which will be refused.`] : []),
-    ...(revoked.length > 0 && !handOver ? ["Let the old key work for that minute, then expire it at Stripe."] : []),
-    ...(options.generate ? ["To read it:", `  ${context.command(`secret show ${name}`)}`] : []),
-    ...(kept.length > 0 ? [`${handOver}:`, `  ${context.command(`secret revoke ${name}`)}`] : []),
-  ]);
+  const replaced = `It replaces ${revoked.join(", ")}, which will be refused.`;
+  const lines = linesOf(
+    changed && `Stored the ${title} (${fingerprint(value)}) in ${context.name}. ${whenInEffect(context, before)}`,
+    !changed && `That is the ${title} already. Nothing was changed.`,
+    accountLine(context, account),
+    revoked.length > 0 && (handOver ? replaced : "Let the old key work for that minute, then expire it at Stripe."),
+    options.generate && ["To read it:", `  ${context.command(`secret show ${name}`)}`],
+    kept.length > 0 && [`${handOver}:`, `  ${context.command(`secret revoke ${name}`)}`],
+  );
+  report(options, { name, changed, fingerprints: after.map(fingerprint), revoked }, () => lines);
 }
 
 function survivors(name: SecretName, values: readonly string[], options: RevokeOptions): string[] {

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { PutSecretValueCommand } from "@aws-sdk/client-secrets-manager";
 import { readSecret } from "../../aws/secrets.js";
+import { SECRETS, type SecretName } from "../../deployment/secrets.js";
 import type { CliContext } from "../connect.js";
 import { CliError } from "../output.js";
-import { KINDS, type SecretName } from "./kinds.js";
+import { KINDS } from "./kinds.js";
 
 /** Each one costs a signature for every delivery or notification. */
 const MAX_VALUES = 5;
@@ -14,14 +15,15 @@ export function fingerprint(value: string): string {
 }
 
 /** Newest first. */
-export async function storedValues({ secrets }: CliContext, name: SecretName): Promise<string[]> {
-  return readSecret(secrets.client, secrets.ids[name]);
+export function storedValues({ secrets, place }: CliContext, name: SecretName): Promise<string[]> {
+  return readSecret(secrets, place.outputs[SECRETS[name].output]);
 }
 
-export async function storeValues({ secrets }: CliContext, name: SecretName, values: readonly string[]): Promise<void> {
+export async function storeValues(context: CliContext, name: SecretName, values: readonly string[]): Promise<void> {
   // Secrets Manager refuses an empty string, and a lone separator reads back as no values.
   const SecretString = values.join() || ",";
-  await secrets.client.send(new PutSecretValueCommand({ SecretId: secrets.ids[name], SecretString }));
+  const SecretId = context.place.outputs[SECRETS[name].output];
+  await context.secrets.send(new PutSecretValueCommand({ SecretId, SecretString }));
 }
 
 export function demandRoom(context: CliContext, name: SecretName, values: readonly string[]): void {

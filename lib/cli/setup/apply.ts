@@ -9,11 +9,15 @@ import { type Endpoint, isPending, MARK, markOf, PENDING, type Plan } from "./en
 type EventTypes = Stripe.WebhookEndpointCreateParams.EnabledEvent[];
 
 /** An empty value removes its key. */
-const FINISHED = { [PENDING]: "" };
+const FINISHED = { metadata: { [PENDING]: "" } };
 
-/** Gives the id of the endpoint that is now in use. */
-export async function applyPlan(context: CliContext, call: CallStripe, url: string, plan: Plan): Promise<string> {
-  const id = plan.keep ? await update(call, plan.keep, url, plan) : await create(context, call, url, plan);
+function change(call: CallStripe, id: string, changes: Stripe.WebhookEndpointUpdateParams): Promise<unknown> {
+  return call(`update the endpoint ${id}`, (stripe) => stripe.webhookEndpoints.update(id, changes));
+}
+
+/** Gives the id of the endpoint that is now in use. `pins` if a new one gets the SDK's API version. */
+export async function applyPlan(context: CliContext, call: CallStripe, plan: Plan, pins: boolean): Promise<string> {
+  const id = plan.keep ? await update(call, plan.keep, plan) : await create(context, call, plan, pins);
   // Last, so that there is no moment with no endpoint.
   for (const { id: old } of plan.remove) {
     await call(`delete the endpoint ${old}`, (stripe) => stripe.webhookEndpoints.del(old)).catch((error) => {
@@ -23,40 +27,36 @@ export async function applyPlan(context: CliContext, call: CallStripe, url: stri
   return id;
 }
 
-async function update(call: CallStripe, endpoint: Endpoint, url: string, plan: Plan): Promise<string> {
+async function update(call: CallStripe, endpoint: Endpoint, plan: Plan): Promise<string> {
   const { id } = endpoint;
   const changes = {
-    ...(isPending(endpoint) && { metadata: FINISHED }),
+    ...(isPending(endpoint) && FINISHED),
     ...(plan.enable && { disabled: false }),
-    ...(plan.move && { url }),
+    ...(plan.move && { url: plan.url }),
     ...(plan.addedTypes.length > 0 && { enabled_events: plan.types as EventTypes }),
   };
-  if (Object.keys(changes).length > 0) {
-    await call(`update the endpoint ${id}`, (stripe) => stripe.webhookEndpoints.update(id, changes));
-  }
+  if (Object.keys(changes).length > 0) await change(call, id, changes);
   return id;
 }
 
-async function create(context: CliContext, call: CallStripe, url: string, plan: Plan): Promise<string> {
+async function create(context: CliContext, call: CallStripe, plan: Plan, pins: boolean): Promise<string> {
   const { id, secret } = await call("create the webhook endpoint", (stripe) =>
     stripe.webhookEndpoints.create({
-      url,
+      url: plan.url,
       enabled_events: plan.types as EventTypes,
       // The shapes that handlers' types describe. The account's own version may be years older.
-      api_version: plan.pinsVersion ? Stripe.API_VERSION : undefined,
+      api_version: pins ? Stripe.API_VERSION : undefined,
       description: `paidonce: ${context.name}`,
       metadata: { [PENDING]: "true" },
     }),
   );
-  const tag = (metadata: Stripe.MetadataParam): Promise<unknown> =>
-    call(`update the endpoint ${id}`, (stripe) => stripe.webhookEndpoints.update(id, { metadata }));
   try {
     if (!secret) throw new Error("Stripe's answer did not hold the signing secret.");
-    await tag({ [MARK]: fingerprint(secret) });
+    await change(call, id, { metadata: { [MARK]: fingerprint(secret) } });
     const replaced = new Set(plan.remove.map(markOf));
     const others = (await storedValues(context, "webhook")).filter((each) => !replaced.has(fingerprint(each)));
     await storeValues(context, "webhook", [secret, ...others]);
-    await tag(FINISHED);
+    await change(call, id, FINISHED);
   } catch (cause) {
     const problem = `Created the endpoint ${id}, but could not finish. ${explained(cause).message}`;
     throw new CliError("failed", `${problem}\nRun setup again: it goes on from here.`, { cause });

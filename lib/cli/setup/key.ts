@@ -1,4 +1,3 @@
-import type { CallStripe } from "../../stripe/client.js";
 import { type CliContext, stripeWith } from "../connect.js";
 import { checkPermissions, READS } from "../doctor/permissions.js";
 import { CliError, note } from "../output.js";
@@ -27,22 +26,24 @@ export interface KeyPlan {
   readonly account: string | undefined;
 }
 
-export interface Keys {
-  readonly given: string;
-  readonly stored: string | undefined;
+export interface KeyOptions {
   /** Without a word from the operator, a key is stored only where there is none. */
-  readonly storeKey: boolean | undefined;
-  readonly dryRun: boolean;
+  readonly storeKey?: boolean;
+  readonly dryRun?: boolean;
 }
 
-export async function planKey(context: CliContext, call: CallStripe, keys: Keys): Promise<KeyPlan> {
-  const { given, stored, storeKey, dryRun } = keys;
-  const account = await accountIfTold(call);
+export async function planKey(
+  context: CliContext,
+  given: string,
+  stored: string | undefined,
+  { storeKey, dryRun }: KeyOptions,
+): Promise<KeyPlan> {
+  const account = await accountIfTold(await stripeWith(given, context));
   if (storeKey) return { account, store: given === stored ? undefined : given };
   const key = stored ?? (storeKey === false ? undefined : (!dryRun && (await saferKey(context, given))) || given);
   if (key === undefined) return { account };
 
-  const theirs = key === given ? call : await stripeWith(key, context);
+  const theirs = await stripeWith(key, context);
   const theirAccount = key === given ? account : await accountIfTold(theirs);
   if (account && theirAccount && account !== theirAccount) {
     const problem = `This key is of the Stripe account ${account}, and the functions' key is of ${theirAccount}.`;
@@ -58,11 +59,4 @@ async function saferKey({ mode }: CliContext, given: string): Promise<string | u
   if (!process.stdin.isTTY || !given.startsWith("sk_")) return undefined;
   note("The functions need a key too. This one can do anything in the account, so a restricted key (rk_) is safer.");
   return askFor("stripe-key", mode, "A restricted key for the functions, or Enter to store this one:");
-}
-
-export function keyLines({ store, unfit }: KeyPlan, dryRun: boolean): string[] {
-  if (unfit) return ["The API key is not stored, because the functions could not work with it.", ...unfit];
-  if (!store) return [];
-  const caution = store.startsWith("sk_") ? ["It can do anything in the account. A restricted key is safer."] : [];
-  return [`${dryRun ? "Would store" : "Stored"} the API key.`, ...caution];
 }

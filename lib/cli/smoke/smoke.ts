@@ -11,6 +11,7 @@ import { onClock } from "../../testing/time.js";
 import { type CliContext, connect } from "../connect.js";
 import type { DeploymentFlags } from "../flags.js";
 import { CliError, type Finding, note, progress, reportFindings } from "../output.js";
+import { ok, problem, type Result, skipped, warning } from "../results.js";
 import { storedValues } from "../secrets/store.js";
 import { deliver, described, post, type Sale, saleFor } from "./sale.js";
 
@@ -24,11 +25,6 @@ interface Trial {
   readonly secrets: readonly string[];
   readonly patienceMs: number;
 }
-
-type Result = Omit<Finding, "check">;
-
-const ok = (detail: string): Result => ({ status: "ok", detail });
-const problem = (detail: string, fix?: string): Result => ({ status: "problem", detail, fix });
 
 /** Sends them all at once. Gives the first refusal, or else how many were new and how many tries were repeated. */
 async function send(trial: Trial, events: readonly object[]): Promise<Result | { fresh: number; retries: number }> {
@@ -59,12 +55,12 @@ async function unfinished({ context, patienceMs }: Trial, events: readonly Strip
   return undefined;
 }
 
-async function signed(trial: Trial): Promise<Result> {
+async function delivery(trial: Trial): Promise<Result> {
   const sent = await send(trial, [trial.sale.completed]);
   return "status" in sent ? sent : ok("A signed event with Japanese text and an emoji was accepted.");
 }
 
-async function forged({ context, sale }: Trial): Promise<Result> {
+async function signature({ context, sale }: Trial): Promise<Result> {
   const answer = await post(context.webhookUrl, [`whsec_${randomBytes(16).toString("hex")}`], sale.completed);
   return answer.error?.code === "bad_signature"
     ? ok("The same event with a wrong signature was refused.")
@@ -79,8 +75,7 @@ async function duplicates(trial: Trial): Promise<Result> {
   if (sent.fresh > 1) return problem(`${sent.fresh} of ${copies.length} copies were taken as new, and only one was.`);
   const detail = `${copies.length} copies of the sale's 2 events were sent at once, and each event was stored once.`;
   if (sent.retries === 0) return ok(detail);
-  const fix = "check the account's Lambda concurrency quota";
-  return { status: "warning", detail: `${detail} It took ${sent.retries} more tries.`, fix };
+  return warning(`${detail} It took ${sent.retries} more tries.`, "check the account's Lambda concurrency quota");
 }
 
 /** Checks the sale's own grant, and that the balances are their entries: handlers may add entries of their own. */
@@ -113,7 +108,7 @@ async function ledgerProblem({ context, sale }: Trial, status: "paid" | "refunde
   return problem(`The ${what} is ${JSON.stringify(found)}, and should be ${JSON.stringify(expected)}.`, fix);
 }
 
-async function granted(trial: Trial): Promise<Result> {
+async function grant(trial: Trial): Promise<Result> {
   const { completed, succeeded, product } = trial.sale;
   const fault = (await unfinished(trial, [completed, succeeded])) ?? (await ledgerProblem(trial, "paid"));
   return fault ?? ok(`${product.sku} was granted once.`);
@@ -129,14 +124,13 @@ async function api({ context, sale }: Trial): Promise<Result> {
     return problem(`/v1 answered with ${JSON.stringify(balances)} for the account ${id}.`);
   } catch (error) {
     if (!(error instanceof PaidOnceError)) throw error;
-    if (error.code === "bad_reply" && error.status === 403) {
-      return { status: "skipped", detail: "The gateway refused the token, as it does under IAM authorization." };
-    }
+    if (error.code === "bad_reply" && error.status === 403)
+      return skipped("The gateway refused the token, as it does under IAM authorization.");
     return problem(`/v1 failed: ${error.message}`, context.command("doctor"));
   }
 }
 
-async function refunded(trial: Trial): Promise<Result> {
+async function refund(trial: Trial): Promise<Result> {
   const { refunded: event } = trial.sale;
   const sent = await send(trial, [event, event]);
   if ("status" in sent) return sent;
@@ -144,14 +138,7 @@ async function refunded(trial: Trial): Promise<Result> {
   return fault ?? ok("A refund that was sent twice took the grant back once.");
 }
 
-const STEPS: Readonly<Record<string, (trial: Trial) => Promise<Result>>> = {
-  delivery: signed,
-  signature: forged,
-  duplicates,
-  grant: granted,
-  api,
-  refund: refunded,
-};
+const STEPS = { delivery, signature, duplicates, grant, api, refund };
 
 export interface SmokeOptions extends DeploymentFlags {
   readonly sku?: string;

@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Catalog } from "../../config/types.js";
 import { type Listener, listen, readBody } from "../../local/loopback.js";
-import type { RunningDeployment } from "../deployment.js";
+import type { TestEvent } from "../deployment.js";
 import { onClock } from "../time.js";
 import { apiOn } from "./api.js";
 import { buyerPage } from "./pages.js";
@@ -12,6 +12,12 @@ const MAX_BODY_BYTES = 1024 * 1024;
 
 export { FAKE_KEY } from "../../local/runner-file.js";
 
+/** The deployment that the fake serves. */
+export interface Listening {
+  now(): Date;
+  deliver(event: TestEvent): Promise<unknown>;
+}
+
 export interface FakeStripe extends Listener {
   readonly store: Store;
   /** Renews what has fallen due, and resolves when every event so far has been processed. */
@@ -21,7 +27,7 @@ export interface FakeStripe extends Listener {
 /** Stripe's API, Checkout and portal on loopback. It keeps the deployment's time, and sends its events there. */
 export async function startFakeStripe(
   catalog: Catalog,
-  deployment: Pick<RunningDeployment, "now" | "deliver">,
+  deployment: Listening,
   port: number,
   report: (error: unknown) => void,
 ): Promise<FakeStripe> {
@@ -30,13 +36,10 @@ export async function startFakeStripe(
   const store = emptyStore(catalog, listener.url);
   const api = apiOn(store);
   const upToDate = <Result>(act: () => Result): Result =>
-    onClock(
-      () => deployment.now().getTime(),
-      () => {
-        passTime(store);
-        return act();
-      },
-    );
+    onClock(deployment.now, () => {
+      passTime(store);
+      return act();
+    });
   let sending = Promise.resolve();
   const sendAll = async (): Promise<void> => {
     for (let event = store.unsent.shift(); event; event = store.unsent.shift())

@@ -27,7 +27,7 @@ export const BOOKS = { tenth: { entries: 10_000, rows: 1000 }, full: { entries: 
 /** All that one real buyer leaves in the table: a sale, its event, and some spends. Each id holds `MODEL`. */
 async function modelBuyer(url, table) {
   const { STRIPE_WEBHOOK_SECRET: webhookSecret, PAIDONCE_API_TOKEN: apiToken } = SECRETS;
-  const client = runnerClient({ url, webhookSecret, apiToken });
+  const client = await runnerClient({ url, webhookSecret, apiToken });
   const metadata = { sku: "pack", account_id: "user_MODEL" };
   const session = checkoutSession({ id: "cs_MODEL", payment_intent: "pi_MODEL", metadata });
   const event = stripeEvent("checkout.session.completed", session, { id: "evt_MODEL" });
