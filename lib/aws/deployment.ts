@@ -3,6 +3,7 @@ import { updateOf } from "./expression.js";
 import { FORMAT } from "./formats.js";
 import { itemKey } from "./keys.js";
 import { getItem, putNew, type Table, updateItem } from "./table.js";
+import type { Write } from "./transaction.js";
 
 /** What a table remembers about the deployment that it belongs to. */
 export interface Deployment {
@@ -58,6 +59,12 @@ export async function closeCopy(table: Table, tableName: string): Promise<void> 
 export async function claimCopy(table: Table, repostRun: string): Promise<boolean> {
   const claim = { set: { repostRun }, when: "#tableName <> :own", values: { ":own": table.name } };
   return (await updateItem(table, updateOf(KEY, claim))) !== undefined;
+}
+
+/** For each transaction of a run: one that wrote to a table which another has opened would undo the spends since. */
+export function whileClaimed(run: string): Write {
+  const condition = { ConditionExpression: "repostRun = :run", ExpressionAttributeValues: { ":run": run } };
+  return { ConditionCheck: { Key: KEY, ...condition }, guard: { kind: "lease" } };
 }
 
 /** With what its original, if there still is one, has learned since the backup. False if another run has claimed it. */

@@ -15,12 +15,17 @@ export function pacer(perSecond: number): () => Promise<void> {
 }
 
 /** One after another at that rate, saying how many are done. */
-export async function* paced<Each>(all: readonly Each[], rate: number, report?: Report): AsyncGenerator<Each> {
+export async function* paced<Each>(
+  all: readonly Each[],
+  rate: number,
+  verb = "",
+  report?: Report,
+): AsyncGenerator<Each> {
   const turn = pacer(rate);
   for (const [done, each] of all.entries()) {
     await turn();
     yield each;
-    report?.(`${grouped(done + 1)} of ${grouped(all.length)}`, done / all.length);
+    report?.(`${verb} ${grouped(done + 1)} of ${grouped(all.length)}`, done / all.length);
   }
 }
 

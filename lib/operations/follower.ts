@@ -4,7 +4,7 @@ import { type EventItem, eventKey } from "../inbox/event-item.js";
 import { Tally } from "./bulk.js";
 import { reasonOf, resultOf } from "./phrases.js";
 
-const POLL_MS = 200;
+const MAX_PAUSE_MS = 200;
 /** With no event finishing for this long, the rest are reported as queued. */
 const PATIENCE_MS = 45_000;
 const MAX_PENDING = 500;
@@ -43,8 +43,9 @@ export class EventFollower {
   }
 
   async finish(): Promise<void> {
-    for (let lastNews = Date.now(); this.#pending.size > 0 && Date.now() - lastNews < this.#patienceMs; ) {
-      await sleep(POLL_MS);
+    let lastNews = Date.now();
+    for (let pauseMs = 5; this.#pending.size > 0 && Date.now() - lastNews < this.#patienceMs; pauseMs *= 2) {
+      await sleep(Math.min(pauseMs, MAX_PAUSE_MS));
       for (const event of await getItems<EventItem>(this.#table, [...this.#pending.keys()].map(eventKey))) {
         const { id, state } = event;
         if (state === "received" || state === "processing" || markOf(event) === this.#pending.get(id)) continue;

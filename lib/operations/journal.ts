@@ -19,6 +19,8 @@ export interface OperatorChange {
   readonly action: string;
   /** The purchase, subscription or account, if it is about one. The object index lists it there. */
   readonly objectId?: string;
+  /** Of an erasure that takes all of one account's, so that a restore can make it again. */
+  readonly account?: string;
   /** Ids, amounts and filters. Never a buyer's details. */
   readonly detail?: string;
   readonly reason?: string;

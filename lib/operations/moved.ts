@@ -108,7 +108,7 @@ export async function runEvents<Each>(
   { rate = Infinity, accounts = [], report }: { rate?: number; accounts?: readonly AccountPreview[]; report?: Report },
 ): Promise<Ran> {
   const [follower, startedAt] = [new EventFollower(context.table), context.inbox.now()];
-  for await (const each of paced(all, rate, (text, share) => report?.(`Queued ${text}`, share))) {
+  for await (const each of paced(all, rate, "Queued", report)) {
     for (const event of await queue(each)) if (event) await follower.follow(event);
   }
   report?.("Waiting for the results");

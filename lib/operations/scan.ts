@@ -38,10 +38,6 @@ export function onlyAttributes(...names: readonly string[]): Selection {
   };
 }
 
-export function ofPrefix<Item>(page: readonly Key[], prefix: string): (Key & Item)[] {
-  return page.filter(({ pk }) => pk.startsWith(prefix)) as (Key & Item)[];
-}
-
 type Held = "payment" | "invoice" | "subscription";
 
 export type HolderRecord = { [Kind in Held]: { kind: Kind; id: string; record: Records[Kind] } }[Held];

@@ -14,7 +14,7 @@ const [newWorld, newOutboxWorld] = [useWorlds(), useOutboxWorlds()];
 const ADDRESS = "buyer@example.com";
 const textOf = (item) => JSON.stringify([unpacked(item).body, { ...item, payload: undefined }]);
 
-const eraseEvent = (table, id, dryRun) => eraseItem(table, { kind: "events", id }, dryRun);
+const eraseEvent = (table, id, mode) => eraseItem(table, { kind: "events", id }, mode);
 const eraseRow = (table, id) => eraseItem(table, { kind: "rows", id });
 
 describe("erasing an event", () => {
@@ -29,7 +29,7 @@ describe("erasing an event", () => {
     const before = await world.row(completed);
     expect(JSON.stringify(before.failures)).toContain(ADDRESS);
 
-    expect(await eraseEvent(world.table, completed.id, true)).toBe("erased");
+    expect(await eraseEvent(world.table, completed.id, "try")).toBe("erased");
     expect(await world.row(completed)).toEqual(before);
     expect(await eraseEvent(world.table, completed.id)).toBe("erased");
     const after = await world.row(completed);

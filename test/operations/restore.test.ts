@@ -2,9 +2,12 @@ import { readdirSync, readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, it } from "vitest";
 import { pinDeployment } from "../../lib/aws/deployment.js";
+import { unpacked } from "../../lib/inbox/event-item.js";
 import { importFile } from "../../lib/operations/books/import/import.js";
 import { sweepErasures } from "../../lib/operations/correct/erase/background.js";
+import { SinceBackup } from "../../lib/operations/recover/restore/aftermath.js";
 import { KINDS } from "../../lib/operations/recover/restore/kinds.js";
+import { planCopying } from "../../lib/operations/recover/restore/plan.js";
 import { repostLost } from "../../lib/operations/recover/restore/repost.js";
 import { mendAccounts } from "../../lib/operations/verify/mend/mend.js";
 import { recordSweep } from "../../lib/sweeper/last-sweep.js";
@@ -19,7 +22,6 @@ import { deployedOn, overwrite, problemsIn, remove, repost, run } from "./incide
 
 const newShop = useShops();
 const JUNE = (day) => `2025-06-${`${day}`.padStart(2, "0")}T00:00:00Z`;
-const _WEEK = { timeoutSeconds: 604_800 };
 const restoredFrom = (old, backup, config) => deployedOn(newShop, old, backup, config);
 const isOpen = ({ table, app }) => pinDeployment(table, app.settings, app.now()).then(Boolean, () => false);
 
@@ -175,6 +177,77 @@ describe("an old table that went on trading after its damage", () => {
   });
 });
 
+it("repeats the command's erasure of an account, whatever its id looks like", async () => {
+  const old = await newShop(JUNE(1));
+  await old.play(pack(1, "Lee, Ann").completed);
+  const backup = await allItems(old.table);
+  await old.make("erase", { account: "Lee, Ann" });
+  await remove(old, "event#");
+  const restored = await restoredFrom(old, backup);
+  expect((await repost(restored, old)).data.erasuresToRepeat).toBe(0);
+  await sweepErasures(restored.app);
+  expect(await restored.items("event#")).toMatchObject([{ erased: true }]);
+});
+
+describe.each([
+  ["the command", async (shop) => JSON.stringify((await shop.make("erase", { account: "ann" })).data.left)],
+  [
+    "the API",
+    async (shop) => {
+      await shop.api("POST", "/v1/accounts/-/erasure?id=ann");
+      await sweepErasures(shop.app);
+      return (await shop.items("journal")).find(({ action }) => action === "erase").outcome;
+    },
+  ],
+])("a later erasure by %s", (_, eraseAnn) => {
+  const whole = async (shop) => (await shop.items("event#")).flatMap((each) => unpacked(each).object?.id ?? []).sort();
+
+  /** The old table never finished ann's second sale. */
+  async function restoredShop() {
+    const old = await newShop(JUNE(1));
+    await old.play(pack(1, "ann").completed, pack(2, "bob").completed);
+    await old.deliver(pack(3, "ann").completed);
+    const restored = await restoredFrom(old, await allItems(old.table));
+    await repost(restored, old);
+    await restored.make("replay", { state: "received" });
+    return { old, restored };
+  }
+
+  it("reaches the old table too", async () => {
+    const { old, restored } = await restoredShop();
+    expect(await eraseAnn(restored)).not.toContain(old.table.name);
+    expect([await whole(restored), await whole(old)]).toEqual([["cs_2"], ["cs_2"]]);
+  });
+
+  it.each([
+    ["AccessDeniedException", true],
+    ["ResourceNotFoundException", false],
+  ])("goes on after the old table's %s, and names that table: %s", async (name, isNamed) => {
+    const { old, restored } = await restoredShop();
+    const refuse = (next) => (call) =>
+      call.input.TableName === old.table.name ? Promise.reject(Object.assign(new Error(), { name })) : next(call);
+    const clients = [...new Set([restored.table.client, restored.app.table.client])];
+    for (const { middlewareStack } of clients) middlewareStack.add(refuse, { step: "initialize", name: "refuse" });
+    const told = await eraseAnn(restored);
+    for (const { middlewareStack } of clients) middlewareStack.remove("refuse");
+    expect([told.includes(old.table.name), await whole(restored)]).toEqual([isNamed, ["cs_2"]]);
+  });
+});
+
+it("holds no item that it will copy as it is, and keeps each transaction within DynamoDB's 4 MB", async () => {
+  const old = await newShop(JUNE(1));
+  const restored = await restoredFrom(old, await allItems(old.table));
+  const notes = Array.from({ length: 12 }, (_, n) => ({ pk: `note#${n}`, sk: "-", v: 3, text: "x".repeat(390_000) }));
+  await putItems(old, notes);
+  const tables = { old: old.table, restored: restored.table };
+  const { steps } = await planCopying(tables, await SinceBackup.of(restored.table, old.app.now()), () => {});
+  expect(JSON.stringify(steps).length).toBeLessThan(1000);
+  const [shown, reports] = [await repostLost(restored.context, { fromTable: old.table.name }), []];
+  await shown.apply((text) => reports.push(text));
+  expect(reports.slice(0, 3)).toEqual(["Wrote 4 items", "Wrote 8 items", "Wrote 12 items"]);
+  expect(await restored.items("note#")).toHaveLength(12);
+});
+
 it("brings across no time to live that a script has put on lasting items", async () => {
   const old = await newShop(JUNE(1));
   await old.adjust("ann", "opening", 100, { reason: "promotion" });
@@ -233,7 +306,7 @@ describe("two runs at once", () => {
     const send = client.send.bind(client);
     let overtaking;
     client.send = async (command) => {
-      if (!command.input.Item?.pk.startsWith("money#")) return send(command);
+      if (!command.input.TransactItems) return send(command);
       client.send = send;
       overtaking = repost(restored, old).then(() => restored.spend("ann", "job", 10));
       await overtaking;

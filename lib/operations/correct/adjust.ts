@@ -1,14 +1,18 @@
 import * as v from "valibot";
+import type { Table } from "../../aws/table.js";
 import { type Account, readAccount } from "../../ledger/accounts.js";
 import { previewAdjustments } from "../../ledger/preview.js";
+import { listPurchases } from "../../ledger/purchases.js";
 import { answersGiven, type EntryRequest, type RequestResult } from "../../ledger/request-keys.js";
 import { postRequest } from "../../ledger/requests.js";
 import { balanceText } from "../balance-text.js";
 import { change, type Outcome, tableOf, those } from "../change.js";
+import { LISTED_AT_FIRST } from "../choices.js";
 import type { OperatorContext } from "../context.js";
 import { amount, flag, name, reason, storedId, text, time } from "../inputs.js";
+import { purchasesOf } from "../inspect/trail/summaries.js";
 import { recordChange } from "../journal.js";
-import { grouped, iso, signed, some, timeFor } from "../phrases.js";
+import { grouped, iso, signed, some, standingOf, timeFor } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { deployedRules } from "../rules.js";
 import { fixedTime } from "../times.js";
@@ -51,6 +55,12 @@ function slipIn(before: Account, unit: string): Refusal {
   return new Refusal("not_found", message, { override: "both names are right" });
 }
 
+/** An operator who means to make up for one of these would give its credits twice. */
+async function purchasesToCome(table: Table, accounts: readonly string[]): Promise<string[]> {
+  const latest = await purchasesOf(table, (await listPurchases(table, accounts, LISTED_AT_FIRST)).ids);
+  return latest.filter((each) => ["waiting", "pending"].includes(standingOf(each))).map((each) => each.purchaseId);
+}
+
 const INPUT = {
   ...{ account: storedId, unit: name, amount, key: text(255), reason, expires: time, force: flag },
   ...{ source: v.optional(name), price: v.optional(name), currency: v.optional(name) },
@@ -88,6 +98,7 @@ export const adjust = change(INPUT, async (context, { expires, force, source, pr
   if (problems[0] !== undefined) throw new Refusal("usage", problems[0]);
   if (isNewUnit && !force) throw slipIn(before, unit);
   const balance = balances.get(unit) ?? 0;
+  const toCome = amount > 0 ? await purchasesToCome(table, ids) : [];
   return {
     headline: `Would post ${what}.`,
     tone: amount > 0 ? "plain" : "bad",
@@ -96,7 +107,10 @@ export const adjust = change(INPUT, async (context, { expires, force, source, pr
       [[balanceText({ usable: balance - amount }), signed(amount), balanceText({ usable: balance })]],
     ),
     notes: [`The entry is kept for good, with the reason “${reason}”.`],
-    warnings: those(balance < 0 && "That leaves the balance below zero, so the account can spend nothing."),
+    warnings: those(
+      balance < 0 && "That leaves the balance below zero, so the account can spend nothing.",
+      toCome.length > 0 && `The account has unfinished purchases, which will grant on top of this: ${some(toCome)}.`,
+    ),
     data: { ...asked, balance },
     basis: { id: before.id, leavesDebt: balance < 0 },
     label: `${amount > 0 ? "Give" : "Take"} ${grouped(Math.abs(amount))} ${unit}`,

@@ -3,7 +3,7 @@ import { dismissRow, resendRow } from "../../outbox/resend.js";
 import { hasErasedData, type OutboxRow, type RowState, readRow } from "../../outbox/rows.js";
 import { disableTarget, enableTarget, isDisabled } from "../../outbox/switches.js";
 import { type Target as Receiver, targetId } from "../../outbox/targets.js";
-import { pacer, Tally } from "../bulk.js";
+import { paced, Tally } from "../bulk.js";
 import { change, type Outcome, those } from "../change.js";
 import { RATES } from "../choices.js";
 import type { NextStep, OperatorContext } from "../context.js";
@@ -113,14 +113,10 @@ function changeOfRows(action: RowAction, [would, did, label]: readonly [string, 
       label: open.length > 0 ? `${label} ${counted(open.length, "row")}` : undefined,
       async apply(tell) {
         await recordChange(context, { action: `outbox ${action}`, detail: selectionText(isById ? ids : filter) });
-        const [ended, pace] = [rows.filter(({ obstacle }) => obstacle), pacer(input.rate)];
-        for (const [done, row] of open.entries()) {
-          await pace();
-          const { result } = await (action === "resend"
-            ? resendRow(outbox, row.id, [row.state])
-            : dismissRow(outbox, row.id));
-          ended.push(result === "done" ? row : { ...row, obstacle: "changed meanwhile" });
-          tell(`${did} ${done + 1}`, done / open.length);
+        const ended = rows.filter(({ obstacle }) => obstacle);
+        for await (const row of paced(open, input.rate, did, tell)) {
+          const changing = action === "resend" ? resendRow(outbox, row.id, [row.state]) : dismissRow(outbox, row.id);
+          ended.push((await changing).result === "done" ? row : { ...row, obstacle: "changed meanwhile" });
         }
         return outcomeOf(context, action, did, ended);
       },

@@ -10,7 +10,7 @@ import { recordOutcome } from "../../journal.js";
 import { counted } from "../../phrases.js";
 import { ITEMS_PER_PAGE, scanTable } from "../../scan.js";
 import { Clues } from "./clues.js";
-import { eraseItem, MAX_UNFINISHED_LISTED } from "./item.js";
+import { eraseInFormerTable, eraseItem, MAX_UNFINISHED_LISTED } from "./item.js";
 import { addLatestPurchases, MAX_PASSES, selectionFor } from "./person.js";
 import { type ErasureRequest, readErasure, type Search } from "./request.js";
 import type { Selection } from "./selection.js";
@@ -51,7 +51,7 @@ function save(table: Table, request: ErasureRequest, set: object): Promise<Erasu
 async function isHeldUp(table: Table, { search, unfinished = [] }: ErasureRequest): Promise<boolean> {
   if (search || unfinished.length === 0) return false;
   for (const id of unfinished) {
-    const kinds = (["events", "rows"] as const).map((kind) => eraseItem(table, { kind, id }, true));
+    const kinds = (["events", "rows"] as const).map((kind) => eraseItem(table, { kind, id }, "try"));
     if (!(await Promise.all(kinds)).includes("unfinished")) return false;
   }
   return true;
@@ -120,14 +120,17 @@ async function step(
     if (result === "unfinished") left.add(each.id);
     if (result === "erased") erased++;
   }
-  const progress = { erased, unfinished: [...left].slice(0, MAX_UNFINISHED_LISTED) };
+  const finished = [...found.chosen.values()].filter(({ id }) => !left.has(id));
+  const unreached = (await eraseInFormerTable(table, finished)) ?? request.unreached;
+  const progress = { erased, unreached, unfinished: [...left].slice(0, MAX_UNFINISHED_LISTED) };
   if (search) {
     const undecided = [...found.undecided].slice(0, MAX_UNDECIDED);
     const objectIds = [...found.objectIds].slice(0, MAX_OBJECT_IDS);
     return save(table, saved, { ...progress, search: { ...search, undecided, objectIds } });
   }
   const waits = left.size > 0 ? ` It waits for ${progress.unfinished.join(", ")} to finish.` : "";
-  await recordOutcome(table, request.journalKey, `Erased ${counted(erased, "item")}.${waits}`);
+  const stays = unreached ? ` The table ${unreached} could not be erased, and should be deleted.` : "";
+  await recordOutcome(table, request.journalKey, `Erased ${counted(erased, "item")}.${waits}${stays}`);
   const done = { clues: undefined, lane: undefined, dueAt: undefined, finishedAt: now() };
   await save(table, saved, { ...progress, search: undefined, ...(waits ? { dueAt: now() + RETRY_MS } : done) });
   return undefined;

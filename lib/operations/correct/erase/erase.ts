@@ -4,7 +4,7 @@ import { type EventItem, eventKey, readEvent } from "../../../inbox/event-item.j
 import { isDismissible } from "../../../inbox/interventions.js";
 import { listRows } from "../../../outbox/list.js";
 import { readRow } from "../../../outbox/rows.js";
-import { pacer, Tally } from "../../bulk.js";
+import { paced, Tally } from "../../bulk.js";
 import { change, type Outcome, tableOf, those } from "../../change.js";
 import { RATES } from "../../choices.js";
 import type { NextStep, OperatorContext } from "../../context.js";
@@ -14,18 +14,11 @@ import { recordChange, selectionText } from "../../journal.js";
 import { counted, some } from "../../phrases.js";
 import { Refusal } from "../../refusal.js";
 import { rangeIn } from "../../times.js";
-import { type Erasure, eraseItem, MAX_UNFINISHED_LISTED } from "./item.js";
+import { type Erasure, eraseInFormerTable, eraseItem, MAX_UNFINISHED_LISTED } from "./item.js";
 import { allForwarded } from "./metadata.js";
 import { findPerson } from "./person.js";
 import type { Leftover } from "./selection.js";
 import type { Chosen } from "./traces.js";
-
-/** The events and rows with these ids, or else those of an account, an address, a purchase or of anyone, within the times. */
-interface EraseSelection extends Pick<EventFilter, "objectId" | "sinceMs" | "untilMs"> {
-  readonly ids: readonly string[];
-  readonly account?: string;
-  readonly email?: string;
-}
 
 const chosen = (kind: Chosen["kind"], { id, receivedAt }: Omit<Chosen, "kind">): Chosen => ({ kind, id, receivedAt });
 
@@ -46,18 +39,6 @@ async function* byTime({ table, outbox }: OperatorContext, range: EventFilter): 
   for await (const event of searchEvents(table, range)) yield chosen("events", event);
   for await (const row of listRows(outbox)) yield chosen("rows", row);
   for await (const record of allForwarded(table)) yield chosen(record.kind, record);
-}
-
-async function select(
-  context: OperatorContext,
-  { ids, account, email, objectId, ...range }: EraseSelection,
-  searched: () => void,
-): Promise<{ chosen: Iterable<Chosen> | AsyncIterable<Chosen>; left?: Leftover[]; known?: string[] }> {
-  const { table } = context;
-  if (ids.length > 0) return { chosen: await byIds(table, ids) };
-  if ((account ?? email ?? objectId) === undefined) return { chosen: byTime(context, range) };
-  const found = await findPerson(context, { account, email, objectId }, searched);
-  return { chosen: found.chosen.values(), left: [...found.left.values()], known: found.clues.own };
 }
 
 type Found = Chosen & { result: Erasure };
@@ -115,23 +96,25 @@ export const eraseData = change({ ids, ...SELECTORS, rate: rate(RATES.erase) }, 
   if ([objectId, account, email].filter((each) => each !== undefined).length > 1) {
     throw new Refusal("usage", "Give only one of an object, an account and an e-mail address.");
   }
-  const selection = { ids, account, email, objectId, ...rangeIn(context, input) };
-  const { sinceMs = 0, untilMs = Infinity } = selection;
-  const { chosen, left = [], known = [] } = await select(context, selection, () => report("Searching"));
+  const { table } = context;
+  const [id, range] = [objectId ?? account ?? email, rangeIn(context, input)];
+  const { sinceMs = 0, untilMs = Infinity } = range;
+  const person = id === undefined ? undefined : await findPerson(context, { account, email, objectId }, report);
+  const [left, known] = [[...(person?.left.values() ?? [])], person?.clues.own ?? []];
+  const chosen = person?.chosen.values() ?? (ids.length > 0 ? await byIds(table, ids) : byTime(context, range));
   const found: Found[] = [];
   for await (const each of chosen) {
     if (each.receivedAt < sinceMs || each.receivedAt >= untilMs) continue;
-    found.push({ ...each, result: await eraseItem(context.table, each, true) });
+    found.push({ ...each, result: await eraseItem(table, each, "try") });
     report(`Found ${found.length}`);
   }
-  const id = objectId ?? account ?? email;
   if (id !== undefined && found.length + left.length === 0) {
     const next = [{ action: "show", id, why: `For the ids that ${id} leads to:` } as const];
     throw new Refusal("not_found", "No stored event or outbox row matches.", { next });
   }
   const erasable = found.filter(({ result }) => result === "erased");
   return {
-    ...(await outcomeOf(context.table, "Would erase", found, left)),
+    ...(await outcomeOf(table, "Would erase", found, left)),
     notes: those(
       known.length > 0 && `It takes these to be the person's own: ${some(known)}.`,
       erasable.length > 0 &&
@@ -142,16 +125,16 @@ export const eraseData = change({ ids, ...SELECTORS, rate: rate(RATES.erase) }, 
     ...(erasable.length > 0 && { tone: "bad", label: "Erase for good" }),
     async apply(tell) {
       // The journal is kept for good, so it must not name the address.
-      const detail = selectionText({ ...selection, email: email && "(not kept)" });
-      await recordChange(context, { action: "erase", detail });
-      const pace = pacer(input.rate);
+      const detail = selectionText({ ids, account, email: email && "(not kept)", objectId, ...range });
+      await recordChange(context, { action: "erase", detail, account: (since ?? until) ? undefined : account });
       const done = found.filter(({ result }) => result !== "erased");
-      for (const [position, each] of erasable.entries()) {
-        await pace();
-        done.push({ ...each, result: await eraseItem(context.table, each) });
-        tell(`Erased ${position + 1}`, position / erasable.length);
+      for await (const each of paced(erasable, input.rate, "Erased", tell)) {
+        done.push({ ...each, result: await eraseItem(table, each) });
       }
-      return outcomeOf(context.table, "Erased", done, left);
+      const finished = done.filter(({ result }) => result !== "unfinished");
+      const former = await eraseInFormerTable(table, finished);
+      const why = "a restore has replaced this table, and it could not be erased: delete it";
+      return outcomeOf(table, "Erased", done, former ? [...left, { id: former, why }] : left);
     },
   };
 });

@@ -1,7 +1,9 @@
 import { ContentionError, MAX_TRIES } from "../../../aws/contention.js";
+import { readDeployment } from "../../../aws/deployment.js";
 import { type ItemUpdate, updateOf } from "../../../aws/expression.js";
 import type { Key } from "../../../aws/keys.js";
 import { getItem, type Table, updateItem } from "../../../aws/table.js";
+import { errorFields } from "../../../aws/telemetry.js";
 import { same } from "../../../billing/merge.js";
 import { type EventItem, eventKey, packed, unpacked } from "../../../inbox/event-item.js";
 import { recordKey } from "../../../ledger/keys.js";
@@ -17,26 +19,30 @@ import type { Chosen } from "./traces.js";
 /** `clean`: nothing was left to erase. `unfinished`: it was left alone, because its work still needs its data. */
 export type Erasure = "erased" | "clean" | "unfinished" | "unknown";
 
+export type Erasable = Pick<Chosen, "kind" | "id">;
+
 type Plan = ItemUpdate | "clean" | "unfinished";
 
 export const MAX_UNFINISHED_LISTED = 20;
 
-function planEvent(event: EventItem): Plan {
-  if (event.state !== "processed") return "unfinished";
+/** `try` changes nothing. `former` is for a table on which no work will ever finish. */
+type Mode = "try" | "erase" | "former";
+
+function planEvent(event: EventItem, mode: Mode): Plan {
+  if (event.state !== "processed" && mode !== "former") return "unfinished";
   const stored = unpacked(event);
   const bare = withoutObject(stored);
   const errorMessage = "Erased.";
   const failures = event.failures?.map(({ at, attempt, errorClass }) => ({ at, attempt, errorClass, errorMessage }));
   if (same([stored.body, event.failures], [bare.body, failures])) return "clean";
-  return {
-    set: { payload: packed(bare), failures, erased: true },
-    when: "#state = :state AND #processedAt = :processedAt",
-    values: { ":state": event.state, ":processedAt": event.processedAt },
-  };
+  const set = { payload: packed(bare), failures, erased: true };
+  if (mode === "former") return { set, when: "attribute_exists(pk)" };
+  const values = { ":state": event.state, ":processedAt": event.processedAt };
+  return { set, when: "#state = :state AND #processedAt = :processedAt", values };
 }
 
-function planRow(row: OutboxRow): Plan {
-  if (row.state !== "sent" && row.state !== "dismissed") return "unfinished";
+function planRow(row: OutboxRow, mode: Mode): Plan {
+  if (row.state !== "sent" && row.state !== "dismissed" && mode !== "former") return "unfinished";
   const attempts = row.attempts.map(({ answer: _, ...attempt }) => attempt);
   const body = row.kind === "job" ? ERASED_DATA : withoutMetadata(row.body);
   if (same([row.body, row.attempts], [body, attempts])) return "clean";
@@ -48,12 +54,17 @@ function planRow(row: OutboxRow): Plan {
   };
 }
 
-async function erase<Item>(table: Table, key: Key, plan: (item: Item) => Plan, dryRun: boolean): Promise<Erasure> {
+async function erase<Item>(
+  table: Table,
+  key: Key,
+  plan: (item: Item, mode: Mode) => Plan,
+  mode: Mode,
+): Promise<Erasure> {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const item = await getItem<Item>(table, key);
-    const change = item ? plan(item) : "unknown";
+    const change = item ? plan(item, mode) : "unknown";
     if (typeof change === "string") return change;
-    if (dryRun || (await updateItem(table, updateOf(key, change)))) return "erased";
+    if (mode === "try" || (await updateItem(table, updateOf(key, change)))) return "erased";
   }
   throw new ContentionError(`It was changed by others ${MAX_TRIES} times in a row.`);
 }
@@ -62,13 +73,28 @@ async function erase<Item>(table: Table, key: Key, plan: (item: Item) => Plan, d
  * Of a processed event, its object and its failures' messages. Of a finished row, its answers and a job's data. Of such a
  * row or a record, its forwarded metadata.
  */
-export function eraseItem(table: Table, { kind, id }: Omit<Chosen, "receivedAt">, dryRun = false): Promise<Erasure> {
-  if (kind === "payment" || kind === "invoice") return erase(table, recordKey({ kind, id }), planRecord, dryRun);
-  return kind === "events" ? erase(table, eventKey(id), planEvent, dryRun) : erase(table, rowKey(id), planRow, dryRun);
+export function eraseItem(table: Table, { kind, id }: Erasable, mode: Mode = "erase"): Promise<Erasure> {
+  if (kind === "payment" || kind === "invoice") return erase(table, recordKey({ kind, id }), planRecord, mode);
+  return kind === "events" ? erase(table, eventKey(id), planEvent, mode) : erase(table, rowKey(id), planRow, mode);
+}
+
+/** The table that a restore has replaced has these items too, until it is deleted. Gives its name if that fails. */
+export async function eraseInFormerTable(table: Table, items: readonly Erasable[]): Promise<string | undefined> {
+  const name = items.length > 0 ? (await readDeployment(table))?.repostedFrom : undefined;
+  if (name === undefined) return undefined;
+  let unreached: string | undefined;
+  for (const item of items) {
+    const error = await eraseItem({ ...table, name }, item, "former").then(() => undefined, errorFields);
+    if (error?.errorClass === "ResourceNotFoundException") return undefined;
+    if (error?.errorClass === "AccessDeniedException") return name;
+    // It was replaced for being damaged, so one item that cannot be read must not keep the rest.
+    if (error) unreached = name;
+  }
+  return unreached;
 }
 
 /** What to erase in a copy of the table, if this item has been erased. Earlier releases left no mark but the gap. */
-export function erasedIn(item: Key): Omit<Chosen, "receivedAt"> | undefined {
+export function erasedIn(item: Key): Erasable | undefined {
   const holder = holderIn(item);
   if (holder) {
     const { kind, id, record } = holder;

@@ -5,7 +5,7 @@ import { allEntries } from "../../../ledger/entries.js";
 import { linkedCustomers } from "../../../ledger/links.js";
 import { listPurchases } from "../../../ledger/purchases.js";
 import { consult } from "../../../ledger/records.js";
-import type { OperatorContext } from "../../context.js";
+import type { OperatorContext, Report } from "../../context.js";
 import { leadsFrom } from "../../inspect/trail/leads.js";
 import { purchasesOf } from "../../inspect/trail/summaries.js";
 import { isKnownAccount } from "../../inspect/trail/trail.js";
@@ -61,7 +61,7 @@ async function noteLedger(context: OperatorContext, found: Selection): Promise<v
 export async function findPerson(
   context: OperatorContext,
   { account, email, objectId }: { readonly account?: string; readonly email?: string; readonly objectId?: string },
-  searched: () => void,
+  report: Report,
 ): Promise<Selection> {
   const { table, inbox } = context;
   const found =
@@ -77,7 +77,7 @@ export async function findPerson(
     known = found.clues.size;
     found.clues.shared.clear();
     for await (const page of scanByPrefix(table, TRACED_PREFIXES)) {
-      searched();
+      report("Searching");
       for (const item of page) await found.see(item);
     }
     if (found.clues.size > known && passes < MAX_PASSES) continue;

@@ -31,6 +31,8 @@ export interface ErasureRequest {
   /** What the erased events led to. They go when it finishes. */
   readonly clues?: StoredClues;
   readonly erased?: number;
+  /** A table that a restore has replaced, in which some of those could not be erased. */
+  readonly unreached?: string;
   /** A few of the events and rows that still need their data. */
   readonly unfinished?: readonly string[];
 }
@@ -43,9 +45,11 @@ export function readErasure(table: Table, account: string): Promise<ErasureReque
 export async function requestErasure(table: Table, id: string, now: number): Promise<ErasureRequest | undefined> {
   const earlier = await readErasure(table, id);
   const isUnderWay = earlier !== undefined && earlier.finishedAt === undefined;
-  const line = { action: "erase", detail: `account ${id}`, outcome: "The sweeper has not finished it yet." };
+  const line = { action: "erase", account: id, detail: `account ${id}`, outcome: "The sweeper has not finished it." };
   const asker = { table, operator: "API", inbox: { now: () => now } };
-  const begun = isUnderWay ? {} : { journalKey: await recordChange(asker, line), erased: undefined };
+  const begun = isUnderWay
+    ? {}
+    : { journalKey: await recordChange(asker, line), erased: undefined, unreached: undefined };
   const afresh = { finishedAt: undefined, search: undefined, unfinished: undefined };
   const set = { ...afresh, ...begun, v: FORMAT, id, requestedAt: now, lane: laneKey("erasure", 0), dueAt: now };
   return updateItem(table, updateOf(erasureKey(id), { set, add: { revision: 1 } }));

@@ -5,7 +5,7 @@ import { pendingAt } from "../../../credits/advance.js";
 import { entriesKey } from "../../../ledger/keys.js";
 import { readable } from "../../../ledger/rebuild.js";
 import { packed } from "../../../migrations/packing.js";
-import type { Difference, Tables } from "./differences.js";
+import type { Pair, Tables } from "./differences.js";
 import type { Item } from "./kinds.js";
 
 // Which of an account's two items to go on from. The audit then checks the chosen one against the entries.
@@ -24,7 +24,7 @@ async function countEntries({ client, name }: Table, account: string): Promise<n
 export async function chooseItem(
   tables: Tables,
   account: string,
-  { backup, old, standing }: Difference,
+  { backup, old, standing }: Pair,
   coming: number,
 ): Promise<{ item?: Item; isSound: boolean }> {
   const later = standing === "unreadable" ? undefined : await readable(tables.old, account, old);

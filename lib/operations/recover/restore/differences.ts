@@ -5,10 +5,12 @@ import { pMapIterable } from "p-map";
 import type { Key } from "../../../aws/keys.js";
 import { getStoredItems, opened, type Table } from "../../../aws/table.js";
 import { isDamage } from "../../../ledger/rebuild.js";
+import { inParallel } from "../../bulk.js";
 import { ITEMS_PER_PAGE } from "../../scan.js";
+import type { SinceBackup } from "./aftermath.js";
 import { type Item, kindOf, withoutStrayExpiry } from "./kinds.js";
 
-// Sets the two tables side by side, as they are stored. It only reads, and keeps only what differs.
+// Sets the two tables side by side, as they are stored. It only reads.
 
 const PAGES_AT_ONCE = 4;
 
@@ -17,29 +19,33 @@ export interface Tables {
   readonly old: Table;
 }
 
-export interface Difference extends Key {
+/** What the two tables have under one key. */
+export interface Pair extends Key {
   readonly backup?: Item;
   readonly old?: Item;
   /** `sound`: the old table's item is the one to have, or rightly gone. Otherwise what is wrong with it. */
-  standing: "sound" | "missing" | "altered" | "unreadable";
+  readonly standing: "sound" | "missing" | "altered" | "unreadable";
 }
 
 export const placeOf = ({ pk, sk }: Key): string => JSON.stringify([pk, sk]);
 
+/** By their places. */
+export async function itemsAt(table: Table, keys: readonly Key[]): Promise<Map<string, Item>> {
+  const bare = keys.map(({ pk, sk }) => ({ pk, sk }));
+  const items = (await getStoredItems(table, bare)) as Item[];
+  return new Map(items.map((item) => [placeOf(item), item]));
+}
+
 /** Each item of one table, with its like in the other. */
-async function* pairs(one: Table, other: Table): AsyncGenerator<[Item, Item | undefined][]> {
+function pairs(one: Table, other: Table): AsyncIterable<[Item, Item | undefined][]> {
   const scan = { TableName: one.name, ConsistentRead: true };
   const pages = paginateScan({ client: one.client, pageSize: ITEMS_PER_PAGE }, scan);
   const pair = async ({ Items = [] }: { Items?: object[] }): Promise<[Item, Item | undefined][]> => {
     const items = (Items as Item[]).filter((item) => kindOf(item).belongsTo !== "table");
-    const found = await getStoredItems(
-      other,
-      items.map(({ pk, sk }) => ({ pk, sk })),
-    );
-    const likes = new Map((found as Item[]).map((item) => [placeOf(item), item]));
+    const likes = await itemsAt(other, items);
     return items.map((item) => [item, likes.get(placeOf(item))]);
   };
-  yield* pMapIterable(pages, pair, { concurrency: PAGES_AT_ONCE });
+  return pMapIterable(pages, pair, { concurrency: PAGES_AT_ONCE });
 }
 
 function canBeWritten(item: Item): boolean {
@@ -50,7 +56,8 @@ function canBeWritten(item: Item): boolean {
   }
 }
 
-async function standingOf(tables: Tables, old: Item, backup?: Item): Promise<Difference["standing"]> {
+async function standingOf(tables: Tables, old: Item, backup?: Item): Promise<Pair["standing"]> {
+  if (isDeepStrictEqual(old, backup)) return "sound";
   const { isSound, isLater } = kindOf(old);
   try {
     const today = await opened<Item>(tables.old, old);
@@ -62,42 +69,50 @@ async function standingOf(tables: Tables, old: Item, backup?: Item): Promise<Dif
   }
 }
 
-/** `hasExpired` says whether a backup's event or outbox row has had the time to. `see` gets every item of the old table. */
-export async function differencesOf(
+/** Of a kind that is never deleted and does not expire. */
+export async function pairAt(tables: Tables, { pk, sk }: Key): Promise<Pair> {
+  const read = async (table: Table) => (await itemsAt(table, [{ pk, sk }])).get(placeOf({ pk, sk }));
+  const [stored, backup] = await Promise.all([read(tables.old), read(tables.restored)]);
+  const old = stored && withoutStrayExpiry(stored);
+  return { pk, sk, old, backup, standing: old ? await standingOf(tables, old, backup) : "missing" };
+}
+
+/** Hands over each pair that differs. `since` sees every item of the old table. */
+export async function compareTables(
   tables: Tables,
-  hasExpired: (item: Item) => boolean,
-  see: (item: Item) => void,
+  since: SinceBackup,
+  take: (pair: Pair) => Promise<void>,
   onPage: (read: number) => void,
-): Promise<Difference[]> {
-  const found: Difference[] = [];
-  let read = 0;
+): Promise<void> {
+  const unfinished: Item[] = [];
+  let [read, hasLosses] = [0, false];
+  const takeAbsent = (backup: Item, isRight: boolean): Promise<void> =>
+    take({ pk: backup.pk, sk: backup.sk, backup, standing: isRight ? "sound" : "missing" });
   async function fromOld(): Promise<void> {
     for await (const page of pairs(tables.old, tables.restored)) {
-      for (const [stored, backup] of page) {
+      await inParallel(page, async ([stored, backup]) => {
         const old = withoutStrayExpiry(stored);
-        see(old);
-        if (isDeepStrictEqual(old, backup)) continue;
-        found.push({ pk: old.pk, sk: old.sk, old, backup, standing: await standingOf(tables, old, backup) });
-      }
+        since.see(old);
+        if (isDeepStrictEqual(old, backup)) return;
+        await take({ pk: old.pk, sk: old.sk, old, backup, standing: await standingOf(tables, old, backup) });
+      });
       read += page.length;
       onPage(read);
     }
   }
   async function fromBackup(): Promise<void> {
     for await (const page of pairs(tables.restored, tables.old)) {
-      for (const [backup] of page.filter(([, old]) => !old)) {
-        if (backup.action === "repost") continue;
-        const { goes } = kindOf(backup);
-        const isGone = goes === "deleted" || (goes === "expired" && hasExpired(backup));
-        found.push({ pk: backup.pk, sk: backup.sk, backup, standing: isGone ? "sound" : "missing" });
-      }
+      await inParallel(page, async ([backup, old]) => {
+        if (old || backup.action === "repost") return;
+        const { goes, belongsTo } = kindOf(backup);
+        const isGone = goes === "deleted" || (goes === "expired" && since.hasExpired(backup));
+        hasLosses ||= !isGone && !belongsTo;
+        if (isGone && goes === "expired" && backup.expiresAt === undefined) unfinished.push(backup);
+        else await takeAbsent(backup, isGone);
+      });
     }
   }
   await Promise.all([fromOld(), fromBackup()]);
   // Unfinished work that is gone has finished and expired, unless other things are gone too. Then it is done again.
-  const hasLosses = found.some(({ standing, ...key }) => standing === "missing" && !kindOf(key).belongsTo);
-  for (const each of hasLosses ? found : []) {
-    if (!each.old && kindOf(each).goes === "expired" && each.backup?.expiresAt === undefined) each.standing = "missing";
-  }
-  return found;
+  for (const backup of unfinished) await takeAbsent(backup, !hasLosses);
 }

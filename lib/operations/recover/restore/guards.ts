@@ -14,7 +14,7 @@ const refusal = (message: string, override?: string, next?: NextStep[]): Refusal
   new Refusal("usage", `${message} Nothing was changed.`, { override, next });
 
 /** Null if there is no such table. */
-export async function deploymentIn(table: Table): Promise<Deployment | undefined | null> {
+async function deploymentIn(table: Table): Promise<Deployment | undefined | null> {
   try {
     return await readDeployment(table);
   } catch (error) {
@@ -63,7 +63,6 @@ export function demandLastInUse(
   throw refusal(`The table last in use was ${tableName}, and not ${old.name}.`, `${old.name} has all that came since`);
 }
 
-/** A run that wrote to a table which another has opened would undo the spends since. */
 export function demandTurn(isOurs: boolean): void {
   if (!isOurs) throw new Refusal("failed", "Another repost has taken over this table, so this one has stopped.");
 }

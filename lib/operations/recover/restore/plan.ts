@@ -1,39 +1,45 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Key } from "../../../aws/keys.js";
-import { getItem, getStoredItems, opened } from "../../../aws/table.js";
-import type { Records, Versioned } from "../../../billing/records.js";
+import { opened } from "../../../aws/table.js";
+import type { Kind, Records, Versioned } from "../../../billing/records.js";
 import { recordKey, usedKeyAt } from "../../../ledger/keys.js";
 import { linkRowWrites } from "../../../ledger/links.js";
 import { listingWrites } from "../../../ledger/purchases.js";
 import { parsedRecord, type RecordData } from "../../../ledger/records.js";
 import { subscriptionWrites } from "../../../ledger/subscriptions.js";
-import { groupedBy, inParallel } from "../../bulk.js";
+import { inParallel, Tally } from "../../bulk.js";
 import { partsOfKey } from "../../verify/audit/terms.js";
 import { chooseItem } from "./accounts.js";
-import { type Difference, placeOf, type Tables } from "./differences.js";
+import type { SinceBackup } from "./aftermath.js";
+import { compareTables, itemsAt, type Pair, pairAt, placeOf, type Tables } from "./differences.js";
 import { type Item, isRecord, kindNameOf, kindOf } from "./kinds.js";
 
 // From the differences to the writes. Each is decided again, with the same result, whichever others have been made.
 
+/** Nearly all copy the old table's item as it is. Those are read again when they are written, and not held till then. */
+export type Step = Key & { readonly becomes: "old" | "nothing" | Item };
+
 export interface Copying {
   /** Rows before their records, so that a run which is stopped between the two still sees a difference. */
-  readonly rounds: readonly (readonly (Key & { readonly item?: Item })[])[];
+  readonly steps: readonly Step[];
   /** What the old table has lost or spoilt. */
-  readonly damaged: readonly Difference[];
-  readonly entries: readonly Item[];
-  /** Entries that the old table posted a second time, having lost their keys. */
-  readonly repeats: readonly Item[];
+  readonly damaged: readonly (Key & { readonly damage: string; readonly isInBackup: boolean })[];
+  /** Of the entries that come across. */
+  readonly sums: readonly { account: string; unit: string; entries: number; amount: bigint }[];
   /** The accounts whose items cannot be right. */
   readonly unsound: ReadonlySet<string>;
+  readonly since: SinceBackup;
 }
 
-type Step = Copying["rounds"][number][number];
+const stepTo = (item: Item, old?: Item): Step => ({
+  pk: item.pk,
+  sk: item.sk,
+  becomes: isDeepStrictEqual(item, old) ? "old" : item,
+});
 
-const ofKind = (all: readonly Difference[], name: string): Difference[] =>
-  all.filter((each) => kindNameOf(each) === name && kindOf(each).belongsTo !== "record");
-
-function isRepeat({ key, createdAt }: Item, byPlace: ReadonlyMap<string, Difference>): boolean {
-  const { old, backup } = byPlace.get(placeOf(usedKeyAt(`${key}`))) ?? {};
+/** Whether the old table posted this entry a second time, having lost its key. */
+async function isRepeat(tables: Tables, { key, createdAt }: Item): Promise<boolean> {
+  const { old, backup } = await pairAt(tables, usedKeyAt(`${key}`));
   const distance = (claim: Item): number => Math.abs(Number(claim.usedAt) - Number(createdAt));
   return old !== undefined && backup !== undefined && distance(old) < distance(backup);
 }
@@ -45,86 +51,106 @@ const HOLDERS = {
   links: { idIn: "customer", kinds: ["customer"] },
 } as const;
 
-function rowsOf(kind: string, id: string, { data }: Item): Item[] {
-  const record = parsedRecord<Records["subscription"] & Records["customer"]>(data as RecordData);
+/** The rows that a record will have, from whichever of its two versions stands. */
+async function rowsOf(tables: Tables, { pk, old, backup, standing }: Pair): Promise<Item[]> {
+  const [table, item] = standing === "sound" ? [tables.old, old] : [tables.restored, backup];
+  if (!item) return [];
+  const [kind, id = ""] = partsOfKey(pk) ?? [];
+  const { data } = await opened<{ data: RecordData }>(table, item);
+  const record = parsedRecord<Records["subscription"] & Records["customer"]>(data);
   const writes = [
     ...listingWrites({ id, record } as Versioned, undefined),
     ...(record.access ? subscriptionWrites({ subscriptionId: id, before: undefined, after: record.access }) : []),
     ...(kind === "customer" ? linkRowWrites(id, undefined, record.account) : []),
   ];
-  return writes.flatMap((write) => ("Put" in write ? (write.Put.Item as Item) : []));
+  // As it will be stored, with no undefined fields.
+  return writes.flatMap((write) => ("Put" in write ? JSON.parse(JSON.stringify(write.Put.Item)) : []));
 }
 
+async function missingRows(tables: Tables, wanted: readonly Item[]): Promise<Step[]> {
+  const stored = await itemsAt(tables.restored, wanted);
+  return wanted.flatMap((row) => (isDeepStrictEqual(row, stored.get(placeOf(row))) ? [] : stepTo(row)));
+}
+
+const recordsOf = (tables: Tables, id: string, kinds: readonly Kind[]): Promise<Pair[]> =>
+  Promise.all(kinds.map((kind) => pairAt(tables, recordKey({ kind, id }))));
+
 /** A row moves when its record changes, so only the record can tell a row that was moved from one that was lost. */
-async function listingSteps(tables: Tables, all: readonly Difference[], taken: readonly Difference[]): Promise<Step[]> {
-  const rows = all.filter((each) => kindOf(each).belongsTo === "record");
-  const newer = new Map(taken.filter(isRecord).map(({ pk, old }) => [pk, old as Item]));
-  const holders = rows.flatMap((row) => {
-    const { idIn, kinds } = HOLDERS[kindNameOf(row) as keyof typeof HOLDERS];
-    return kinds.map((kind) => recordKey({ kind, id: `${(row.backup ?? row.old)?.[idIn]}` }).pk);
-  });
-  const steps = new Map<string, Step>(
-    rows.flatMap(({ pk, sk, backup }) => (backup ? [[placeOf({ pk, sk }), { pk, sk }]] : [])),
-  );
-  const wanted: Item[] = [];
-  await inParallel(new Set([...holders, ...newer.keys()]), async (pk) => {
-    const [old, [kind = "", id = ""] = []] = [newer.get(pk), partsOfKey(pk)];
-    const item = old ? await opened<Item>(tables.old, old) : await getItem<Item>(tables.restored, { pk, sk: "-" });
-    if (item) wanted.push(...rowsOf(kind, id, item));
-  });
-  for (const item of wanted) steps.set(placeOf(item), { pk: item.pk, sk: item.sk, item });
-  const keys = wanted.map(({ pk, sk }) => ({ pk, sk }));
-  for (const stored of (await getStoredItems(tables.restored, keys)) as Item[]) {
-    const { item } = steps.get(placeOf(stored)) ?? {};
-    if (isDeepStrictEqual(JSON.parse(JSON.stringify(item)), stored)) steps.delete(placeOf(stored));
-  }
-  return [...steps.values()];
+async function listingSteps(tables: Tables, { pk, sk, old, backup }: Pair): Promise<Step[]> {
+  const { idIn, kinds } = HOLDERS[kindNameOf({ pk, sk }) as keyof typeof HOLDERS];
+  const records = await recordsOf(tables, `${(backup ?? old)?.[idIn]}`, kinds);
+  const wanted = (await Promise.all(records.map((each) => rowsOf(tables, each)))).flat();
+  const isStale = backup && !wanted.some((row) => row.pk === pk && row.sk === sk);
+  return [...(await missingRows(tables, wanted)), ...(isStale ? [{ pk, sk, becomes: "nothing" } as const] : [])];
 }
 
 /** A record counts the money that has been booked for it. One that goes back to the backup's books that money again. */
-async function moneySteps(tables: Tables, all: readonly Difference[], taken: readonly Difference[]): Promise<Step[]> {
-  const items = ofKind(taken, "money").map(({ old }) => old as Item & { entries: { id: string }[] });
-  const keysOf = (id: string): Key[] => HOLDERS.purchases.kinds.map((kind) => recordKey({ kind, id }));
-  const ids = new Set(items.flatMap(({ entries }) => entries.map(({ id }) => id)));
-  const sound = new Set((await getStoredItems(tables.old, [...ids].flatMap(keysOf))).map(({ pk }) => pk));
-  for (const { pk, standing } of all) if (standing !== "sound") sound.delete(pk);
-  const kept = new Map(all.map(({ pk, backup }) => [pk, Number(backup?.version)]));
-  return items.flatMap((item) => {
-    // A torn backup can have the record without its money. An opening has no version, and is written again as it was.
-    const [, first = "", version] = partsOfKey(item.sk) ?? [];
-    const isCounted = keysOf(first).some(({ pk }) => Number(version) <= Number(kept.get(pk))) || version === "opening";
-    const entries = item.entries.filter(({ id }) => isCounted || keysOf(id).some(({ pk }) => sound.has(pk)));
-    return entries.length > 0 ? { pk: item.pk, sk: item.sk, item: { ...item, entries } } : [];
-  });
+async function moneySteps(tables: Tables, old: Item): Promise<Step[]> {
+  const holders = (id: string): Promise<Pair[]> => recordsOf(tables, id, HOLDERS.purchases.kinds);
+  // A torn backup can have the record without its money. An opening has no version, and is written again as it was.
+  const [, first = "", version] = partsOfKey(old.sk) ?? [];
+  const isCounted = ({ backup }: Pair): boolean => Number(version) <= Number(backup?.version);
+  if (version === "opening" || (await holders(first)).some(isCounted)) return [stepTo(old, old)];
+  const stays = async (entry: { id: string }) =>
+    (await holders(entry.id)).some(({ standing }) => standing === "sound") ? [entry] : [];
+  const entries = (await Promise.all((old.entries as { id: string }[]).map(stays))).flat();
+  return entries.length > 0 ? [stepTo({ ...old, entries }, old)] : [];
 }
 
-export async function planCopying(tables: Tables, all: readonly Difference[]): Promise<Copying> {
-  const byPlace = new Map(all.map((each) => [placeOf(each), each]));
-  const own = all.filter((each) => kindOf(each).belongsTo !== "record");
-  const taken = own.filter((each) => each.standing === "sound" && kindNameOf(each) !== "account");
-  const posted = groupedBy(ofKind(taken, "entries"), ({ old }) => `${isRepeat(old as Item, byPlace)}`);
-  const [entries = [], repeats = []] = ["false", "true"].map((is) => posted.get(is)?.map(({ old }) => old as Item));
+export async function planCopying(
+  tables: Tables,
+  since: SinceBackup,
+  onPage: (read: number) => void,
+): Promise<Copying> {
+  const [rows, rest, accounts] = [new Map<string, Step>(), [] as Step[], [] as Key[]];
+  const [sums, coming] = [new Map<string, Copying["sums"][number]>(), new Tally()];
+  const [damaged, unsound] = [[] as Copying["damaged"][number][], new Set<string>()];
+  const addRows = (steps: readonly Step[]): void => {
+    for (const step of steps) rows.set(placeOf(step), step);
+  };
 
-  const coming = groupedBy(entries, ({ account }) => `${account}`);
-  const unsound = new Set(repeats.map(({ account }) => `${account}`));
-  const accounts: Step[] = [];
-  await inParallel(ofKind(own, "account"), async (difference) => {
-    const { pk, sk, backup, old, standing } = difference;
-    const account = partsOfKey(pk)?.[1] ?? `${(backup ?? old)?.account}`;
-    const { item, isSound } = await chooseItem(tables, account, difference, coming.get(account)?.length ?? 0);
-    if (item && !isDeepStrictEqual(item, backup)) accounts.push({ pk, sk, item });
-    if (!isSound) unsound.add(account);
-    difference.standing = isSound ? "sound" : standing === "sound" ? "altered" : standing;
+  async function takeEntry(entry: Item): Promise<void> {
+    const [account, unit] = [`${entry.account}`, `${entry.unit}`];
+    if (await isRepeat(tables, entry)) {
+      damaged.push({ pk: entry.pk, sk: entry.sk, damage: "posted twice", isInBackup: true });
+      unsound.add(account);
+      return;
+    }
+    const name = JSON.stringify([account, unit]);
+    const { entries = 0, amount = 0n } = sums.get(name) ?? {};
+    sums.set(name, { account, unit, entries: entries + 1, amount: amount + BigInt(entry.amount as number) });
+    coming.add(account);
+    rest.push(stepTo(entry, entry));
+  }
+
+  async function take(pair: Pair): Promise<void> {
+    const { pk, sk, old, backup, standing } = pair;
+    const kind = kindNameOf(pair);
+    if (kindOf(pair).belongsTo === "record") addRows(await listingSteps(tables, pair));
+    else if (kind === "account") accounts.push({ pk, sk });
+    else if (standing !== "sound") {
+      damaged.push({ pk, sk, damage: standing, isInBackup: backup !== undefined });
+      if (backup) since.seeKept(backup, standing === "altered" ? old : undefined);
+    } else if (!old) rest.push({ pk, sk, becomes: "nothing" });
+    else if (kind === "entries") await takeEntry(old);
+    else if (kind === "money") addRows(await moneySteps(tables, old));
+    else {
+      rest.push(stepTo(old, old));
+      if (isRecord(pair)) addRows(await missingRows(tables, await rowsOf(tables, pair)));
+    }
+  }
+  await compareTables(tables, since, take, onPage);
+
+  // Last, since an account's item is judged by how many entries it is about to have.
+  await inParallel(accounts, async (key) => {
+    const pair = await pairAt(tables, key);
+    const { old, backup, standing } = pair;
+    const account = partsOfKey(key.pk)?.[1] ?? `${(backup ?? old)?.account}`;
+    const { item, isSound } = await chooseItem(tables, account, pair, coming.of(account));
+    if (item && !isDeepStrictEqual(item, backup)) rest.push(stepTo(item, old));
+    if (isSound) return;
+    unsound.add(account);
+    damaged.push({ ...key, damage: standing === "sound" ? "altered" : standing, isInBackup: backup !== undefined });
   });
-
-  const plain = taken.filter((each) => !["entries", "money"].includes(kindNameOf(each)));
-  const rounds = [
-    [...(await listingSteps(tables, all, taken)), ...(await moneySteps(tables, all, taken))],
-    [
-      ...entries.map((item) => ({ ...item, item })),
-      ...plain.map(({ pk, sk, old }) => ({ pk, sk, item: old })),
-      ...accounts,
-    ],
-  ];
-  return { rounds, damaged: own.filter(({ standing }) => standing !== "sound"), entries, repeats, unsound };
+  return { steps: [...rows.values(), ...rest], damaged, sums: [...sums.values()], unsound, since };
 }

@@ -1,7 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { DeleteCommand, PutCommand } from "@aws-sdk/lib-dynamodb";
 import * as v from "valibot";
-import { despiteContention } from "../../../aws/contention.js";
 import {
   awaitsRepost,
   claimCopy,
@@ -12,7 +10,7 @@ import {
 } from "../../../aws/deployment.js";
 import type { Table } from "../../../aws/table.js";
 import { dropCloses } from "../../../ledger/closes.js";
-import { exact, groupedBy, inParallel, pacer, tallyOf } from "../../bulk.js";
+import { exact, tallyOf } from "../../bulk.js";
 import { change, type Outcome, type Plan, tableOf, those } from "../../change.js";
 import { RATES } from "../../choices.js";
 import type { OperatorContext, Report } from "../../context.js";
@@ -23,8 +21,9 @@ import { Refusal } from "../../refusal.js";
 import { deployedRules } from "../../rules.js";
 import { scanTable } from "../../scan.js";
 import { auditAll, mendedTables, planMending, problemTables } from "../../verify/mend/mend.js";
-import { SinceBackup, withPersonalData } from "./aftermath.js";
-import { differencesOf, type Tables } from "./differences.js";
+import { SinceBackup } from "./aftermath.js";
+import { copy } from "./copy.js";
+import type { Tables } from "./differences.js";
 import { demandGone, demandLastInUse, demandQuiet, demandSameLedger, demandTurn, demandUntouched } from "./guards.js";
 import { type Item, isRecord, kindOf } from "./kinds.js";
 import { type Copying, planCopying } from "./plan.js";
@@ -40,76 +39,43 @@ const INPUT = {
 };
 type Asked = Input<typeof INPUT>;
 
-interface Work extends Copying {
-  readonly since: SinceBackup;
-}
-
-async function compare({ inbox }: OperatorContext, tables: Tables, { signal }: Asked, report: Report): Promise<Work> {
-  const since = await SinceBackup.of(tables.restored);
-  const onPage = (read: number): void => {
+async function compare(
+  { inbox }: OperatorContext,
+  tables: Tables,
+  { signal }: Asked,
+  report: Report,
+): Promise<Copying> {
+  return planCopying(tables, await SinceBackup.of(tables.restored, inbox.now()), (read) => {
     if (signal?.aborted)
       throw new Refusal("failed", "It was stopped while it compared the tables. Nothing was changed.");
     report(`Compared ${grouped(read)} items`);
-  };
-  const found = await differencesOf(
-    tables,
-    (item) => since.hasExpired(item, inbox.now()),
-    (item) => since.see(item),
-    onPage,
-  );
-  return { ...(await planCopying(tables, found)), since };
+  });
 }
 
-function described({ rounds, damaged, entries, repeats }: Work, verb: string): Outcome {
-  const steps = rounds.flat();
-  const kinds = tallyOf(steps.flatMap((step) => (step.item ? kindOf(step).name : [])));
-  const sums = [...groupedBy(entries, ({ account, unit }) => JSON.stringify([account, unit])).values()].map((own) => ({
-    ...{ account: `${own[0]?.account}`, unit: `${own[0]?.unit}`, entries: own.length },
-    amount: exact(own.reduce((sum, { amount }) => sum + BigInt(amount as number), 0n)),
-  }));
-  const harm = [
-    ...damaged.map(({ pk, sk, standing, backup }) => ({ pk, sk, damage: standing, isInBackup: backup !== undefined })),
-    ...repeats.map(({ pk, sk }) => ({ pk, sk, damage: "posted twice", isInBackup: true })),
-  ];
+function described({ steps, damaged, sums }: Copying, verb: string): Outcome {
+  const kinds = tallyOf(steps.flatMap((step) => (step.becomes === "nothing" ? [] : kindOf(step).name)));
+  const accounts = sums.map((each) => ({ ...each, amount: exact(each.amount) }));
   return {
     headline: `${verb} ${counted(kinds.total, "item")} across${kinds.total > 0 ? `: ${kinds}` : ""}.`,
-    notes: those(harm.length > 0 && `The old table has ${counted(harm.length, "damaged item")}.`),
+    notes: those(damaged.length > 0 && `The old table has ${counted(damaged.length, "damaged item")}.`),
     tables: [
       ...tableOf(
         ["Account", "Entries", "Change"],
-        sums.map(({ account, unit, entries, amount }) => [account, `${entries}`, `${grouped(amount)} ${unit}`]),
+        accounts.map(({ account, unit, entries, amount }) => [account, `${entries}`, `${grouped(amount)} ${unit}`]),
       ),
       ...tableOf(
         ["Damaged item", "Sort key", "It is", "What stands"],
-        harm.map(({ pk, sk, damage, isInBackup }) => [pk, sk, damage, isInBackup ? "the backup's" : "nothing"]),
+        damaged.map(({ pk, sk, damage, isInBackup }) => [pk, sk, damage, isInBackup ? "the backup's" : "nothing"]),
       ),
     ],
-    data: { brought: kinds, removed: steps.length - kinds.total, accounts: sums, damaged: harm },
+    data: { brought: kinds, removed: steps.length - kinds.total, accounts, damaged },
   };
-}
-
-/** False if it was stopped. */
-async function copy(table: Table, run: string, { rounds }: Work, asked: Asked, report: Report): Promise<boolean> {
-  const { client, name: TableName } = table;
-  const [turn, total] = [pacer(asked.rate), rounds.flat().length];
-  let done = 0;
-  for (const round of rounds) {
-    await inParallel(round, async ({ pk, sk, item: Item }) => {
-      if (asked.signal?.aborted) return;
-      await turn();
-      demandTurn((await readDeployment(table))?.repostRun === run);
-      const put = (): Promise<unknown> => client.send(new PutCommand({ TableName, Item }));
-      await despiteContention(Item ? put : () => client.send(new DeleteCommand({ TableName, Key: { pk, sk } })));
-      report(`Wrote ${grouped(++done)} items`, done / total);
-    });
-  }
-  return !asked.signal?.aborted;
 }
 
 /** `old` is what the old table said of its deployment. */
 async function finish(
   context: OperatorContext,
-  work: Work,
+  work: Copying,
   asked: Asked,
   report: Report,
   old?: Deployment,
@@ -119,7 +85,8 @@ async function finish(
   const run = randomUUID();
   demandTurn(await claimCopy(table, run));
   await recordChange(context, { action: "repost", detail: asked.fromTable ?? "with no old table" });
-  if (!(await copy(table, run, work, asked, report))) {
+  await copy({ restored: table, old: { ...table, name: `${asked.fromTable}` } }, run, work.steps, asked, report);
+  if (asked.signal?.aborted) {
     const headline = "It stopped before the end, and the table is still closed. Run it again for the rest.";
     return { headline, data: { isOpen: false }, ending: "failed" };
   }
@@ -133,28 +100,24 @@ async function finish(
   const problems = (mended.length > 0 ? await auditAll(context, report, true) : found).problems.filter(
     ({ rule }) => rule !== "facts",
   );
-  const lost = withPersonalData(damaged);
-  await since.eraseAgain(inbox, lost);
+  const erasures = await since.eraseAgain(inbox);
   const hasLostFacts = asked.tableIsGone || damaged.some(isRecord) || problems.some(({ rule }) => rule === "entries");
-  const replayed = hasLostFacts ? await since.replayEvents(inbox, pacer(asked.rate)) : 0;
+  const replayed = hasLostFacts ? await since.replayEvents(inbox, asked.rate) : 0;
   demandTurn(await openCopy(table, run, asked.fromTable, old));
 
   const { headline, notes = [], tables = [], data } = described(work, "Brought");
-  const erasures = lost.length > 0 ? since.otherErasures : [];
   return {
     headline: `${headline} The table is open.`,
-    notes: [
+    notes: those(
       ...notes,
-      ...those(
-        mended.length > 0 && `Worked out ${counted(mended.length, "account")} again.`,
-        replayed > 0 && `${counted(replayed, "event")} will run again, to bring their records up to date.`,
-      ),
-    ],
+      mended.length > 0 && `Worked out ${counted(mended.length, "account")} again.`,
+      replayed > 0 && `${counted(replayed, "event")} will run again, to bring their records up to date.`,
+    ),
     tables: [
       ...[...tables, ...mendedTables(mended), ...problemTables(problems)],
       ...tableOf(
         ["Erasure to repeat", "Who", "What"],
-        erasures.map((each) => changeRow(each, timeZone).slice(0, 3)),
+        erasures.map((each) => changeRow(each, timeZone)),
       ),
     ],
     next: [
@@ -183,9 +146,9 @@ async function prepare(context: OperatorContext, restored: Table, asked: Asked, 
 
 async function withoutOldTable(context: OperatorContext, own: Deployment, asked: Asked): Promise<Plan> {
   await demandGone(context.table, own, asked.force);
-  const since = await SinceBackup.of(context.table);
+  const since = await SinceBackup.of(context.table, context.inbox.now());
   for await (const page of scanTable<Item>(context.table, {})) for (const item of page) since.see(item);
-  const work = { rounds: [], damaged: [], entries: [], repeats: [], unsound: new Set<string>(), since };
+  const work = { steps: [], damaged: [], sums: [], unsound: new Set<string>(), since };
   const headline = "Would check every account, and open the table as the backup left it.";
   return { headline, data: {}, apply: (tell) => finish(context, work, asked, tell) };
 }
