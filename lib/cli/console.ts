@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
+import { cached } from "../aws/cached.js";
 import { refuseCopy } from "../aws/deployment.js";
 import type { ConsoleContext } from "../console/context.js";
 import { startConsole } from "../console/server.js";
@@ -12,7 +13,7 @@ import { CliError, explained, printable, report } from "./output.js";
 
 export interface ConsoleFlags extends DeploymentFlags {
   /** 0 is any free one. */
-  readonly consolePort: number;
+  readonly consolePort?: number;
   readonly allowChanges?: boolean;
 }
 
@@ -24,13 +25,15 @@ const STACK_CHECK_MS = 60_000;
 
 /** Connects again whenever the runner has restarted, or the stack has other parts, such as a restored table. */
 export function following(flags: ConsoleFlags, found?: CliContext): () => Promise<ConsoleContext> {
-  const served = (context: CliContext) => ({
-    ...context,
-    timeZone: context.timeZone ?? "UTC",
-    canChange: canChange(context, flags),
-  });
-  if (found) refuseCopy(found.table, found.deployment, found.command);
-  let context = found && served(found);
+  let context: (CliContext & ConsoleContext) | undefined;
+  const serve = (next: CliContext): ConsoleContext => {
+    // The old table must not be served if the new one is refused.
+    context = undefined;
+    refuseCopy(next.table, next.deployment, next.command);
+    context = { ...next, timeZone: next.timeZone ?? "UTC", canChange: canChange(next, flags) };
+    return context;
+  };
+  if (found) serve(found);
   let checkedAt = Date.now();
   const check = async (): Promise<ConsoleContext> => {
     if (context && !flags.local && Date.now() - checkedAt < STACK_CHECK_MS) return context;
@@ -41,21 +44,16 @@ export function following(flags: ConsoleFlags, found?: CliContext): () => Promis
       if (context && !flags.local) return context.place;
       throw error;
     });
-    if (!context?.deployment || !isDeepStrictEqual(place.outputs, context.place.outputs)) {
-      const next = await connect(flags, place);
-      // The old table must not be served meanwhile, so the next request looks again.
-      context = undefined;
-      refuseCopy(next.table, next.deployment, next.command);
-      context = served(next);
-    }
-    return context;
+    if (context?.deployment && isDeepStrictEqual(place.outputs, context.place.outputs)) return context;
+    return serve(await connect(flags, place));
   };
-  let checking: Promise<ConsoleContext> | undefined;
-  return () => (checking ??= check().finally(() => (checking = undefined)));
+  // Requests that come together share one check.
+  return cached(check, () => 0);
 }
 
-function serveConsole(flags: ConsoleFlags, connect: () => Promise<ConsoleContext>, key?: string) {
-  const { consolePort: port } = flags;
+type Running = Awaited<ReturnType<typeof startConsole>>;
+
+function serveConsole(port: number, connect: () => Promise<ConsoleContext>, key?: string): Promise<Running> {
   const explain = (error: unknown): string => explained(error).message;
   return startConsole({ port, key, connect, explain }).catch((error) => {
     if (error.code !== "EADDRINUSE" && error.code !== "EACCES") throw error;
@@ -64,10 +62,9 @@ function serveConsole(flags: ConsoleFlags, connect: () => Promise<ConsoleContext
 }
 
 /** The runner's own console. `comesBack` if a restart will have the same port, by which its seat is found. */
-export async function serveRunnerConsole(port: number, consolePort: number, comesBack: boolean) {
-  const serveAt = async (seat: Seat) => {
-    const flags = { local: true, port, consolePort: seat.port };
-    const follow = following(flags);
+export async function serveRunnerConsole(port: number, consolePort: number, comesBack: boolean): Promise<Running> {
+  const serveAt = async (seat: Seat): Promise<Running> => {
+    const follow = following({ local: true, port });
     let saving: Promise<void> | undefined;
     // Until a page has signed in, none could follow, so no key is left on the disk.
     const connect = async (): Promise<ConsoleContext> => {
@@ -75,7 +72,7 @@ export async function serveRunnerConsole(port: number, consolePort: number, come
       await saving;
       return follow();
     };
-    const running = await serveConsole(flags, connect, seat.key);
+    const running = await serveConsole(seat.port, connect, seat.key);
     return running;
   };
   const saved = comesBack ? await savedSeat(port) : undefined;
@@ -87,7 +84,7 @@ export async function openConsole(flags: ConsoleFlags): Promise<void> {
   const context = await (await import("./connect.js")).connect(flags);
   const { name, mode } = context;
   const stop = interruption();
-  const { link, close } = await serveConsole(flags, following(flags, context));
+  const { link, close } = await serveConsole(flags.consolePort ?? 0, following(flags, context));
   const readOnly = !canChange(context, flags);
   report(flags, { link, mode, readOnly }, () => [
     `The console of ${printable(name)}, in ${mode} mode. Ctrl-C stops it.`,

@@ -94,7 +94,7 @@ export class PaidOnce extends Construct {
   private readonly secrets: Secrets;
   private readonly queuePairs: readonly ReturnType<typeof queuePair>[];
   private readonly gateway: ReturnType<typeof createGateway>;
-  private readonly connectTable: (name: string, table: ITable) => void;
+  private readonly connectTable: ReturnType<typeof userTables>;
 
   constructor(scope: Construct, id: string, props: PaidOnceProps = {}) {
     super(scope, id);

@@ -9,11 +9,13 @@ import { demandTableHere, keyOfHandlerTable } from "./supplied.js";
 
 const VARIABLE: Variable = "PAIDONCE_USER_TABLES";
 
+type Connect = (name: string, table: ITable) => void;
+
 /** Connects each of the configuration's `tables` to a real table, for the functions that run handlers. */
-export function userTables(parent: Construct, tables: Settings["tables"], writers: readonly LambdaFunction[]) {
+export function userTables(parent: Construct, tables: Settings["tables"], writers: LambdaFunction[]): Connect {
   const scope = new Construct(parent, "UserTables");
   const realNames = new Map<string, string>();
-  const connect = (name: string, table: ITable): void => {
+  const connect: Connect = (name, table) => {
     const call = `addHandlerTable(${JSON.stringify(name)})`;
     check(tables, call, name, table);
     demandTableHere(scope, call, table);

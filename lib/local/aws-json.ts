@@ -23,26 +23,19 @@ export function isRefusal(error: unknown): error is Refusal {
 /** Serves AWS's JSON protocol, which DynamoDB and Secrets Manager both speak. */
 export function serveAwsJson(operations: Readonly<Record<string, Operation>>): Promise<Listener> {
   const byName = new Map(Object.entries(operations));
-  const server = createServer((request, response) => {
-    const send = (status: number, body: object): void => {
-      response.writeHead(status, { "content-type": "application/x-amz-json-1.0" }).end(JSON.stringify(body));
-    };
-    perform(byName, request).then(
-      (output) => send(200, output),
-      (error: unknown) =>
-        isRefusal(error)
-          ? send(error.statusCode, error.body)
-          : send(500, { __type: "InternalServerError", message: String(error) }),
-    );
+  const perform = async (request: IncomingMessage): Promise<object> => {
+    const body = await readBody(request, MAX_REQUEST_BYTES);
+    const name = String(request.headers["x-amz-target"]).split(".")[1] ?? "";
+    const operation = byName.get(name);
+    if (!operation) throw refusal("UnknownOperationException", `The local engine has no operation "${name}".`);
+    if (!body) throw refusal("ValidationException", `A request holds at most ${MAX_REQUEST_BYTES} bytes.`);
+    return operation(JSON.parse(body.toString()));
+  };
+  const failure = (error: unknown): Pick<Refusal, "statusCode" | "body"> =>
+    isRefusal(error) ? error : { statusCode: 500, body: { __type: "InternalServerError", message: String(error) } };
+  const server = createServer(async (request, response) => {
+    const { statusCode, body } = await perform(request).then((body) => ({ statusCode: 200, body }), failure);
+    response.writeHead(statusCode, { "content-type": "application/x-amz-json-1.0" }).end(JSON.stringify(body));
   });
   return listen(server);
-}
-
-async function perform(operations: ReadonlyMap<string, Operation>, request: IncomingMessage): Promise<object> {
-  const body = await readBody(request, MAX_REQUEST_BYTES);
-  const name = String(request.headers["x-amz-target"]).split(".")[1] ?? "";
-  const operation = operations.get(name);
-  if (!operation) throw refusal("UnknownOperationException", `The local engine has no operation "${name}".`);
-  if (!body) throw refusal("ValidationException", `A request holds at most ${MAX_REQUEST_BYTES} bytes.`);
-  return operation(JSON.parse(body.toString()));
 }

@@ -1,13 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  DeleteMessageCommand,
-  GetQueueAttributesCommand,
-  ReceiveMessageCommand,
-  SendMessageCommand,
-} from "@aws-sdk/client-sqs";
+import { DeleteMessageCommand, ReceiveMessageCommand, SendMessageCommand } from "@aws-sdk/client-sqs";
 import type { SQSBatchResponse, SQSEvent, SQSRecord, SQSRecordAttributes } from "aws-lambda";
 import type { Queue } from "../aws/queue.js";
+import { depthOf } from "../operations/recover/queues.js";
 import { LOCAL_REGION } from "./engines.js";
 
 // What AWS does between a queue and a function.
@@ -16,12 +12,8 @@ const CONCURRENCY = 10;
 const PAUSE_AFTER_ERROR_MS = 500;
 
 export interface Receive {
-  /** @default 1 */
   readonly batchSize?: number;
-  /**
-   * At most 2, to stay inside the client's request timeout. A wait can end early with no message.
-   * @default 0
-   */
+  /** At most 2, to stay inside the client's request timeout. A wait can end early with no message. */
   readonly waitSeconds?: number;
   readonly signal?: AbortSignal;
 }
@@ -63,21 +55,13 @@ export async function settleBatch(
 /** The console's redrive: the same body and group, with new message and deduplication ids. Returns how many moved. */
 export async function redrive(deadLetters: Queue, queue: Queue): Promise<number> {
   // Counted first, so that a message that dies again at once is not moved twice.
-  const { Attributes } = await deadLetters.client.send(
-    new GetQueueAttributesCommand({ QueueUrl: deadLetters.url, AttributeNames: ["ApproximateNumberOfMessages"] }),
-  );
+  const { visible } = await depthOf(deadLetters);
   let moved = 0;
-  for (; moved < Number(Attributes?.ApproximateNumberOfMessages); moved++) {
+  for (; moved < visible; moved++) {
     const [record] = await receiveBatch(deadLetters);
     if (!record) break;
-    await queue.client.send(
-      new SendMessageCommand({
-        QueueUrl: queue.url,
-        MessageBody: record.body,
-        MessageGroupId: record.attributes.MessageGroupId,
-        MessageDeduplicationId: randomUUID(),
-      }),
-    );
+    const message = { QueueUrl: queue.url, MessageBody: record.body, MessageGroupId: record.attributes.MessageGroupId };
+    await queue.client.send(new SendMessageCommand({ ...message, MessageDeduplicationId: randomUUID() }));
     await remove(deadLetters, record);
   }
   return moved;

@@ -42,15 +42,17 @@ export function readableLine(line: string): string | undefined {
 }
 
 function rowOf(log: Fields): Row | undefined {
-  if (log.message === "delivery") return deliveryRow(log);
-  if (log.message === "attempt") return attemptRow(log);
-  if (log.message === "backfill" && log.result === "accepted") return ["backfilled", log.type, log.eventId];
-  if (log.message === "dispatch") return dispatchRow(log);
-  return log.errorClass ? ["failed", log.message, log.eventId ?? log.outboxId, answered(log.status)] : undefined;
-}
-
-function deliveryRow({ result, type, eventId, status, deliveries }: Fields): Row {
-  return [result, type, eventId, status !== 200 && answered(status), repeat("delivery", deliveries)];
+  const { message, result, type, eventId, outboxId, status, durationMs } = log;
+  if (message === "attempt") return attemptRow(log);
+  if (message === "backfill" && result === "accepted") return ["backfilled", type, eventId];
+  if (message === "delivery")
+    return [result, type, eventId, status !== 200 && answered(status), repeat("delivery", log.deliveries)];
+  if (message === "dispatch") {
+    const what = type !== undefined && `${type} to ${log.target}`;
+    const took = durationMs !== undefined && `${durationMs} ms`;
+    return [log.state, what, outboxId, answered(status), took, repeat("attempt", log.attempt)];
+  }
+  return log.errorClass ? ["failed", message, eventId ?? outboxId, answered(status)] : undefined;
 }
 
 function attemptRow(log: Fields): Row {
@@ -68,12 +70,6 @@ function attemptRow(log: Fields): Row {
     contradictions && `the Session and the PaymentIntent disagree on ${contradictions}`,
     repeat("attempt", log.attempt),
   ];
-}
-
-function dispatchRow({ state, type, target, outboxId, status, attempt, durationMs }: Fields): Row {
-  const what = type !== undefined && `${type} to ${target}`;
-  const took = durationMs !== undefined && `${durationMs} ms`;
-  return [state, what, outboxId, answered(status), took, repeat("attempt", attempt)];
 }
 
 const answered = (status: unknown): string | false => typeof status === "number" && `HTTP ${status}`;

@@ -1,10 +1,11 @@
 import { CreateTableCommand, type KeySchemaElement } from "@aws-sdk/client-dynamodb";
-import { CreateQueueCommand, GetQueueAttributesCommand, type SQSClient } from "@aws-sdk/client-sqs";
+import { CreateQueueCommand, type SQSClient } from "@aws-sdk/client-sqs";
 import { digest } from "../aws/keys.js";
 import type { Queue } from "../aws/queue.js";
 import { type IndexDefinition, type KeyAttribute, type QueueDefinition, TABLE } from "../aws/schema.js";
 import type { Table } from "../aws/table.js";
 import type { Settings, TableSettings } from "../config/types.js";
+import { depthOf } from "../operations/recover/queues.js";
 
 const DAY_SECONDS = 86_400;
 
@@ -36,11 +37,9 @@ async function createTable(table: Table, keys: Keys, indexes: readonly IndexDefi
     KeySchema: keySchema(keys),
     GlobalSecondaryIndexes: secondary.length > 0 ? secondary : undefined,
   });
-  try {
-    await table.client.send(create);
-  } catch (error) {
-    if (!(error instanceof Error && error.name === "ResourceInUseException")) throw error;
-  }
+  await table.client.send(create).catch((error: Error) => {
+    if (error.name !== "ResourceInUseException") throw error;
+  });
   return table;
 }
 
@@ -69,33 +68,19 @@ function attributeOf({ name, type }: TableSettings["partitionKey"]): KeyAttribut
   return { name, type: type === "string" ? "S" : "N" };
 }
 
-export async function createQueuePair(
-  client: SQSClient,
-  name: string,
-  definition: QueueDefinition,
-): Promise<QueuePair> {
-  const deadLetters = await createFifo(client, `${name}-dead`, {
-    MessageRetentionPeriod: String(definition.deadLetterRetentionDays * DAY_SECONDS),
-  });
-  const { Attributes } = await client.send(
-    new GetQueueAttributesCommand({ QueueUrl: deadLetters.url, AttributeNames: ["QueueArn"] }),
-  );
-  const queue = await createFifo(client, name, {
-    MessageRetentionPeriod: String(definition.retentionDays * DAY_SECONDS),
-    VisibilityTimeout: String(definition.visibilityTimeoutSeconds),
+export async function createQueuePair(client: SQSClient, name: string, wanted: QueueDefinition): Promise<QueuePair> {
+  const createFifo = async (id: string, days: number, more = {}): Promise<Queue> => {
+    const Attributes = { FifoQueue: "true", MessageRetentionPeriod: String(days * DAY_SECONDS), ...more };
+    const { QueueUrl = "" } = await client.send(new CreateQueueCommand({ QueueName: `${id}.fifo`, Attributes }));
+    return { client, url: QueueUrl };
+  };
+  const deadLetters = await createFifo(`${name}-dead`, wanted.deadLetterRetentionDays);
+  const { arn } = await depthOf(deadLetters);
+  const queue = await createFifo(name, wanted.retentionDays, {
+    VisibilityTimeout: String(wanted.visibilityTimeoutSeconds),
     DeduplicationScope: "messageGroup",
     FifoThroughputLimit: "perMessageGroupId",
-    RedrivePolicy: JSON.stringify({
-      deadLetterTargetArn: Attributes?.QueueArn,
-      maxReceiveCount: definition.maxReceiveCount,
-    }),
+    RedrivePolicy: JSON.stringify({ deadLetterTargetArn: arn, maxReceiveCount: wanted.maxReceiveCount }),
   });
   return { queue, deadLetters };
-}
-
-async function createFifo(client: SQSClient, name: string, attributes: Record<string, string>): Promise<Queue> {
-  const { QueueUrl = "" } = await client.send(
-    new CreateQueueCommand({ QueueName: `${name}.fifo`, Attributes: { FifoQueue: "true", ...attributes } }),
-  );
-  return { client, url: QueueUrl };
 }

@@ -9,19 +9,11 @@ export { planChange } from "./stripe-plan-change.js";
 // A subscription's life. Each builder returns a new object, and leaves the one that it was given as it is.
 
 /** A subscription in its free trial, of 14 days by default. Its invoices are of zero until then. */
-export function trial(
-  prices: Prices,
-  { days = 14, ...fields }: Partial<Subscription> & { days?: number } = {},
-): Subscription {
-  const start = fields.created ?? nowSeconds();
+export function trial(prices: Prices, options: Partial<Subscription> & { days?: number } = {}): Subscription {
+  const { days = 14, created: start = nowSeconds(), ...fields } = options;
   const end = later(start * 1000, { days }) / 1000;
-  const trialing = {
-    status: "trialing",
-    created: start,
-    trial_start: start,
-    trial_end: end,
-    billing_cycle_anchor: end,
-  } satisfies Some<Stripe.Subscription>;
+  const times = { created: start, trial_start: start, trial_end: end, billing_cycle_anchor: end };
+  const trialing = { status: "trialing", ...times } satisfies Some<Stripe.Subscription>;
   return inPeriods(subscription(prices, { ...trialing, ...fields }), () => ({ start, end }));
 }
 

@@ -38,10 +38,7 @@ export interface LineOptions {
   proration?: boolean;
   /** Sold once beside the subscription, as a setup fee is. @default false */
   oneOff?: boolean;
-  /**
-   * The time that it pays for.
-   * @default the period that its invoice is made in, or the one before for a metered price; a proration has none
-   */
+  /** The time that it pays for. @default the period that its invoice is made in; a proration has none */
   period?: Period;
 }
 
@@ -83,18 +80,4 @@ export function withDetails(line: InvoiceLine, details: Partial<LineDetails>): I
 /** What the buyer is charged for the line. */
 export function netOf({ amount, discount_amounts }: InvoiceLine): number {
   return discount_amounts.reduce((rest, discount) => rest - discount.amount, amount);
-}
-
-export function percentOf(amount: number, percentOff: number): number {
-  if (percentOff >= 0 && percentOff <= 100) return Math.round((amount * percentOff) / 100);
-  throw new RangeError(`percentOff is a number from 0 to 100. Received ${percentOff}.`);
-}
-
-/** Under one coupon. It passes over prorations, whose amounts have it already. */
-export function discounted(lines: readonly InvoiceLine[], percentOff: number): InvoiceLine[] {
-  const discount = stripeId("di");
-  return lines.map((line) => {
-    const coupon = { amount: percentOf(netOf(line), percentOff), discount };
-    return line.discountable ? { ...line, discount_amounts: [...line.discount_amounts, coupon] } : line;
-  });
 }

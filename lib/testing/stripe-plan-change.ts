@@ -1,6 +1,7 @@
-import { detailsOf, type InvoiceLine, invoiceLine, netOf, percentOf, withDetails } from "./stripe-lines.js";
-import { isMetered, type Period, type Price, type Prices, periodAt, quantitiesOf } from "./stripe-prices.js";
+import { detailsOf, type InvoiceLine, invoiceLine, netOf, withDetails } from "./stripe-lines.js";
+import { type Period, type Price, type Prices, periodAt, quantitiesOf } from "./stripe-prices.js";
 import {
+  anchorOf,
   embeddedList,
   type Invoice,
   inPeriods,
@@ -27,10 +28,6 @@ export interface PlanChangeOptions {
    * @default the items count as billed at their prices
    */
   billed?: readonly (Invoice | InvoiceLine)[];
-  /** A coupon that the subscription has. @default 0 */
-  percentOff?: number;
-  /** Starts a new period, as `billing_cycle_anchor: "now"` does. @default false */
-  resetAnchor?: boolean;
 }
 
 export interface PlanChange {
@@ -44,18 +41,15 @@ export interface PlanChange {
 
 /** Replaces the items, and prorates as the subscription's billing mode does. During a trial it prorates nothing. */
 export function planChange(of: Subscription, to: Prices, options: PlanChangeOptions = {}): PlanChange {
-  const { at = nowSeconds(), billed, percentOff = 0, resetAnchor = false } = options;
+  const { at = nowSeconds(), billed } = options;
   const before = inPeriods(of, (item) => itemPeriodAt(of, item, at));
   const [first] = before.items.data;
-  if (!first || at < first.current_period_start) {
-    throw new RangeError(
-      `The change is at ${at}, before the subscription's period. Give \`at\`, or advance the clock.`,
-    );
-  }
+  if (!first || at < first.current_period_start)
+    throw new RangeError(`${at} is before the subscription's period. Give \`at\`, or advance the clock.`);
   const wanted = quantitiesOf(to);
   const prices = wanted.map(([price]) => price);
-  const restarts = !isOnTrial(of, at) && (resetAnchor || (!isFlexible(of) && restartsInClassic(before, prices)));
-  const anchor = restarts ? at : Number(of.billing_cycle_anchor ?? of.created);
+  const restarts = !isOnTrial(of, at) && !isFlexible(of) && restartsInClassic(before, prices);
+  const anchor = restarts ? at : anchorOf(of);
   // An item keeps its id through a change of price.
   const replaced = before.items.data.filter((item) => !prices.some(({ id }) => id === item.price.id));
   const items = wanted.map(([price, quantity]) => {
@@ -69,22 +63,16 @@ export function planChange(of: Subscription, to: Prices, options: PlanChangeOpti
   if (isOnTrial(of, at)) return { ...change, lines: itemLines(after, at) };
 
   const [left, joined] = [missingFrom(items, before.items.data), missingFrom(before.items.data, items)];
-  if (restarts && isFlexible(of) && left.length + joined.length === 0) {
-    const extra = licensed(items).map((item) => remainingTime(item, periodOf(first).end, percentOff));
-    return { ...change, lines: extra };
-  }
-  const unused = (restarts ? licensed(before.items.data) : left).flatMap((item) => {
+  const unused = (restarts ? before.items.data : left).flatMap((item) => {
     const debits = billed ? debitsOf(item, billed, at) : [];
     if (billed && isFlexible(of)) return debits.map((debit) => handedBack(debit, at, [debit]));
-    return [handedBack(remainingTime(item, item.current_period_start, percentOff), at, debits)];
+    return [handedBack(remainingTime(item, item.current_period_start), at, debits)];
   });
-  const bought = restarts ? itemLines(after, at) : joined.map((item) => remainingTime(item, at, percentOff));
+  const bought = restarts ? itemLines(after, at) : joined.map((item) => remainingTime(item, at));
   return { ...change, lines: [...unused, ...bought] };
 }
 
 const intervalOf = ({ recurring }: Price): string => `${recurring?.interval_count} ${recurring?.interval}`;
-const licensed = (items: readonly SubscriptionItem[]): SubscriptionItem[] =>
-  items.filter(({ price }) => !isMetered(price));
 
 /** Classic mode starts a new period for another interval, and when a free plan becomes a paid one. */
 function restartsInClassic({ items }: Subscription, to: readonly Price[]): boolean {
@@ -94,9 +82,8 @@ function restartsInClassic({ items }: Subscription, to: readonly Price[]): boole
 }
 
 function missingFrom(others: readonly SubscriptionItem[], items: readonly SubscriptionItem[]): SubscriptionItem[] {
-  return licensed(items).filter(
-    (item) => !others.some(({ price, quantity }) => price.id === item.price.id && quantity === item.quantity),
-  );
+  const termsOf = ({ price, quantity }: SubscriptionItem): string => `${quantity} ${price.id}`;
+  return items.filter((item) => !others.map(termsOf).includes(termsOf(item)));
 }
 
 function shareFrom(at: number, amount: number, { start, end }: Period): number {
@@ -104,10 +91,9 @@ function shareFrom(at: number, amount: number, { start, end }: Period): number {
 }
 
 /** What is left of the item's period, to the second. */
-function remainingTime(item: SubscriptionItem, at: number, percentOff: number): InvoiceLine {
+function remainingTime(item: SubscriptionItem, at: number): InvoiceLine {
   const { id, price, quantity, subscription, current_period_end: end } = item;
-  const whole = invoiceLine(price, { quantity }).amount;
-  const amount = shareFrom(at, whole - percentOf(whole, percentOff), periodOf(item));
+  const amount = shareFrom(at, invoiceLine(price, { quantity }).amount, periodOf(item));
   const line = invoiceLine(price, { quantity, amount, proration: true, period: { start: at, end } });
   return withDetails({ ...line, description: "Remaining time" }, { subscription, subscription_item: id });
 }

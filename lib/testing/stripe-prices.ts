@@ -22,12 +22,10 @@ export interface PriceOptions {
   amount?: number;
   /** The id of Stripe's product. @default `prod_pro` for `price_pro` */
   product?: string;
-  /** Bills usage, after each period. @default false */
-  metered?: boolean;
 }
 
 export function price(id: string, options: PriceOptions = {}): Price {
-  const { interval = "month", intervalCount = 1, amount = PRICE_MINOR, metered = false } = options;
+  const { interval = "month", intervalCount = 1, amount = PRICE_MINOR } = options;
   if (!Number.isInteger(intervalCount) || intervalCount < 1) {
     throw new RangeError(`intervalCount is a whole number from 1. Received ${intervalCount}.`);
   }
@@ -37,13 +35,11 @@ export function price(id: string, options: PriceOptions = {}): Price {
     product: options.product ?? `prod_${id.replace(/^price_/, "")}`,
     type: interval ? "recurring" : "one_time",
     unit_amount: amount,
-    recurring: interval && { interval, interval_count: intervalCount, usage_type: metered ? "metered" : "licensed" },
+    recurring: interval && { interval, interval_count: intervalCount, usage_type: "licensed" },
   } satisfies Some<Stripe.Price>;
 }
 
 export const priceOf = (given: string | Price): Price => (typeof given === "string" ? price(given) : given);
-
-export const isMetered = ({ recurring }: Price): boolean => recurring?.usage_type === "metered";
 
 /** One price, ids with their quantities (`{ price_seat: 5 }`), or a list of prices or `[price, quantity]`. */
 export type Prices =

@@ -1,15 +1,8 @@
 import type Stripe from "stripe";
-import {
-  checkoutSession,
-  type PaymentIntent,
-  type Session,
-  type Some,
-  type StripeObject,
-  stripeId,
-  stripeObject,
-} from "./stripe-events.js";
-import { detailsOf, discounted, type InvoiceLine, invoiceLine, netOf, withDetails } from "./stripe-lines.js";
-import { isMetered, type Period, type Price, type Prices, periodAt, priceOf, quantitiesOf } from "./stripe-prices.js";
+import type { PaymentIntent, Session, Some, StripeObject } from "./stripe-events.js";
+import { checkoutSession, stripeId, stripeObject } from "./stripe-events.js";
+import { detailsOf, type InvoiceLine, invoiceLine, netOf, withDetails } from "./stripe-lines.js";
+import { type Period, type Price, type Prices, periodAt, priceOf, quantitiesOf } from "./stripe-prices.js";
 
 export { type InvoiceLine, invoiceLine };
 
@@ -24,7 +17,6 @@ export interface List<Item> {
   has_more: boolean;
 }
 
-/** A metered price has no `quantity`. */
 export type SubscriptionItem = ReturnType<typeof subscriptionItem>;
 
 export interface Subscription extends StripeObject {
@@ -67,7 +59,7 @@ export function subscriptionItem(
     object: "subscription_item",
     subscription: of.id,
     price: priceOf(price),
-    ...(!isMetered(priceOf(price)) && { quantity }),
+    quantity,
     current_period_start: period.start,
     current_period_end: period.end,
   } satisfies Some<Stripe.SubscriptionItem>;
@@ -96,6 +88,7 @@ export function subscription(prices: Prices, fields: Partial<Subscription> = {})
   return { ...running, items: embeddedList(items), ...base };
 }
 
+export const anchorOf = (of: Subscription): number => Number(of.billing_cycle_anchor ?? of.created);
 export const isFlexible = (of: Subscription): boolean => of.billing_mode?.type === "flexible";
 
 export function periodOf(item: SubscriptionItem): Period {
@@ -113,7 +106,7 @@ export function inPeriods(of: Subscription, periodFor: (item: SubscriptionItem) 
 /** The item's own period or, once that is over, the one that holds `at`. */
 export function itemPeriodAt(of: Subscription, item: SubscriptionItem, at: number): Period {
   if (at < item.current_period_end) return periodOf(item);
-  const { start, end } = periodAt(item.price, Number(of.billing_cycle_anchor ?? of.created), at);
+  const { start, end } = periodAt(item.price, anchorOf(of), at);
   return { start: Math.max(start, item.current_period_end), end };
 }
 
@@ -122,16 +115,14 @@ export function isOnTrial({ trial_end: end, billing_cycle_anchor: anchor }: Subs
   return end === anchor && at < Number(end);
 }
 
-/** A line for each item that is not metered, for the period that holds `at`. */
+/** A line for each item, for the period that holds `at`. */
 export function itemLines(of: Subscription, at: number): InvoiceLine[] {
-  return of.items.data
-    .filter(({ price }) => !isMetered(price))
-    .map((item) => {
-      const period = itemPeriodAt(of, item, at);
-      const amount = isOnTrial(of, period.start) ? 0 : undefined;
-      const line = invoiceLine(item.price, { quantity: item.quantity, amount, period });
-      return withDetails(line, { subscription: of.id, subscription_item: item.id });
-    });
+  return of.items.data.map((item) => {
+    const period = itemPeriodAt(of, item, at);
+    const amount = isOnTrial(of, period.start) ? 0 : undefined;
+    const line = invoiceLine(item.price, { quantity: item.quantity, amount, period });
+    return withDetails(line, { subscription: of.id, subscription_item: item.id });
+  });
 }
 
 /** Fills in the subscription, the item and the period, where the line does not name its own. */
@@ -139,15 +130,10 @@ function placed(line: InvoiceLine, of: Subscription | null, at: number): Invoice
   const { proration, subscription, subscription_item } = detailsOf(line) ?? {};
   const items = (line.parent.subscription_item_details && of?.items.data) || [];
   const item = items.find(({ price }) => price.id === line.pricing.price_details.price) ?? items[0];
-  const named =
-    subscription || !of
-      ? line
-      : withDetails(line, { subscription: of.id, subscription_item: subscription_item ?? item?.id });
+  const own = { subscription: of?.id, subscription_item: subscription_item ?? item?.id };
+  const named = subscription || !of ? line : withDetails(line, own);
   if (line.period || proration) return named;
-  if (!of || !item) return { ...named, period: { start: at, end: at } };
-  const period = itemPeriodAt(of, item, at);
-  const anchor = Number(of.billing_cycle_anchor ?? of.created);
-  return { ...named, period: isMetered(item.price) ? periodAt(item.price, anchor, period.start - 1) : period };
+  return { ...named, period: of && item ? itemPeriodAt(of, item, at) : { start: at, end: at } };
 }
 
 export interface InvoiceFields extends Partial<StripeObject> {
@@ -155,23 +141,15 @@ export interface InvoiceFields extends Partial<StripeObject> {
   lines?: readonly InvoiceLine[];
   /** How much credit the customer has with the seller. It pays first. @default 0 */
   fromBalance?: number;
-  /** A coupon, which comes off each line that is no proration. @default 0 */
-  percentOff?: number;
 }
 
 /** A paid invoice of a subscription or, with null, of none. */
 export function invoice(of: Subscription | null, options: InvoiceFields = {}): Invoice {
-  const { lines: given, fromBalance = 0, percentOff, ...fields } = options;
+  const { lines: given, fromBalance = 0, ...fields } = options;
   const base = { ...stripeObject("invoice", "in"), ...fields };
-  const gross = given?.map((line) => placed(line, of, base.created)) ?? (of ? itemLines(of, base.created) : []);
-  const lines = (percentOff ? discounted(gross, percentOff) : gross).map((line) => ({
-    ...line,
-    invoice: base.id,
-    currency: base.currency,
-  }));
-  const discounts = new Map<string, number>();
-  for (const { discount, amount } of lines.flatMap((line) => line.discount_amounts))
-    discounts.set(discount, (discounts.get(discount) ?? 0) + amount);
+  const billedLines = given?.map((line) => placed(line, of, base.created)) ?? (of ? itemLines(of, base.created) : []);
+  const lines = billedLines.map((line) => ({ ...line, invoice: base.id, currency: base.currency }));
+  const discounts = lines.flatMap((line) => line.discount_amounts);
   const total = lines.reduce((sum, line) => sum + netOf(line), 0);
   const due = Math.max(0, total - fromBalance);
   const paid = (fields.status ?? "paid") === "paid";
@@ -182,8 +160,8 @@ export function invoice(of: Subscription | null, options: InvoiceFields = {}): I
     collection_method: of?.collection_method === "send_invoice" ? "send_invoice" : "charge_automatically",
     customer: of?.customer ?? null,
     subtotal: lines.reduce((sum, { amount }) => sum + amount, 0),
-    discounts: [...discounts.keys()],
-    total_discount_amounts: [...discounts].map(([discount, amount]) => ({ amount, discount })),
+    discounts: discounts.map(({ discount }) => discount),
+    total_discount_amounts: discounts,
     total,
     ...(fields.total === undefined && { total_excluding_tax: total }),
     amount_due: due,

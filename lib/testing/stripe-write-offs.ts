@@ -1,6 +1,5 @@
 import type Stripe from "stripe";
 import { type Refund, type Some, type StripeObject, stripeId, stripeObject } from "./stripe-events.js";
-import { type InvoiceLine, netOf } from "./stripe-lines.js";
 import { embeddedList, type Invoice, type InvoiceFields, invoice, type Subscription } from "./stripe-subscriptions.js";
 import { nowSeconds } from "./time.js";
 
@@ -44,41 +43,12 @@ export interface CreditNote extends StripeObject {
 export interface CreditNoteFields extends Partial<CreditNote> {
   /** The part of it that goes back to the card. The rest goes to the customer's balance. */
   refund?: Refund;
-  /** The invoice's lines that it credits: each in full, or as `[line, amount]` with an amount before discounts. */
-  lines?: readonly (InvoiceLine | readonly [InvoiceLine, number])[];
 }
 
-/** Its amount is before discounts. */
-function customLine(amount: number) {
-  return {
-    id: stripeId("cnli"),
-    object: "credit_note_line_item",
-    type: "custom_line_item",
-    amount,
-    discount_amount: 0,
-  } as const;
-}
-
-function creditedLine(of: Invoice, { id }: InvoiceLine, part?: number) {
-  // The invoice's own copy has its coupon.
-  const line = of.lines.data.find((each) => each.id === id);
-  if (!line) throw new RangeError(`The line ${id} is not on the invoice ${of.id}.`);
-  const amount = part ?? line.amount;
-  return {
-    ...customLine(amount),
-    type: "invoice_line_item",
-    invoice_line_item: id,
-    discount_amount: amount && Math.round((amount * (line.amount - netOf(line))) / line.amount),
-  } satisfies Some<Stripe.CreditNoteLineItem>;
-}
-
-/** For `lines`, or else the refund, or else the whole invoice. On an unpaid invoice it lowers what is due. */
-export function creditNote(of: Invoice, { refund, lines: named, ...fields }: CreditNoteFields = {}): CreditNote {
-  const lines = named?.map((each) => ("id" in each ? creditedLine(of, each) : creditedLine(of, ...each))) ?? [
-    customLine(fields.amount ?? refund?.amount ?? Number(of.total)),
-  ];
-  const subtotal = lines.reduce((sum, line) => sum + line.amount, 0);
-  const amount = lines.reduce((rest, line) => rest - line.discount_amount, subtotal);
+/** For `amount`, or else the refund, or else the whole invoice. On an unpaid invoice it lowers what is due. */
+export function creditNote(of: Invoice, { refund, ...fields }: CreditNoteFields = {}): CreditNote {
+  const amount = fields.amount ?? refund?.amount ?? Number(of.total);
+  const line = { id: stripeId("cnli"), object: "credit_note_line_item", type: "custom_line_item", amount } as const;
   const isPaid = of.status === "paid";
   const issued = {
     currency: of.currency,
@@ -88,10 +58,10 @@ export function creditNote(of: Invoice, { refund, lines: named, ...fields }: Cre
     invoice: of.id,
     customer: of.customer ?? undefined,
     amount,
-    subtotal,
-    discount_amount: subtotal - amount,
+    subtotal: amount,
+    discount_amount: 0,
     total: amount,
-    lines: embeddedList<(typeof lines)[number]>(lines),
+    lines: embeddedList([{ ...line, discount_amount: 0 }]),
     post_payment_amount: isPaid ? amount : 0,
     pre_payment_amount: isPaid ? 0 : amount,
     out_of_band_amount: null,

@@ -2,8 +2,8 @@ import { createHmac } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { MAX_DEPTH } from "../../lib/stripe/envelope.js";
-import { thinEvent } from "../../lib/testing/stripe-events.js";
 import { expectBooks, sale } from "../inbox/sale.js";
+import { thinEvent } from "../stripe-thin.js";
 import { SECRET, useWorlds } from "../world.js";
 import { damaged, expectRefusal, expectSettled, forAll, JUNK, spliced, withValue } from "./damage.js";
 

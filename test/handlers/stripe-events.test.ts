@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { stripeEvent, thinEvent } from "../../lib/testing/stripe-events.js";
+import { stripeEvent } from "../../lib/testing/stripe-events.js";
+import { thinEvent } from "../stripe-thin.js";
 import { ACCOUNT, amounts, points, sale, useHandlerWorlds } from "./world.js";
 
 const worldWith = useHandlerWorlds();

@@ -12,10 +12,10 @@ import {
   refund,
   signatureFor,
   stripeEvent,
-  thinEvent,
 } from "../../lib/testing/stripe-events.js";
 import { invoice, subscription, subscriptionSession } from "../../lib/testing/stripe-subscriptions.js";
 import { depthOf, loseMessage, MINUTE_MS, sale } from "../inbox/sale.js";
+import { thinEvent } from "../stripe-thin.js";
 import { httpRequest } from "../world.js";
 import { STRIPE_ADDRESSES } from "./outside.js";
 

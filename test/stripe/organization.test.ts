@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { pinDeployment, readDeployment, storeStripeAccount } from "../../lib/aws/deployment.js";
-import { thinEvent } from "../../lib/testing/stripe-events.js";
 import { sale } from "../inbox/sale.js";
 import { startStripeApi } from "../stripe-api.js";
+import { thinEvent } from "../stripe-thin.js";
 import { useWorlds } from "../world.js";
 
 const newWorld = useWorlds();

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { replay } from "../../lib/inbox/interventions.js";
-import { thinEvent } from "../../lib/testing/stripe-events.js";
 import { DAY, instant, PACK, START, sale } from "../stories/cast.js";
+import { thinEvent } from "../stripe-thin.js";
 import { useWorlds } from "../world.js";
 import { worldWithKey } from "./with-key.js";
 

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { syncObject } from "../../lib/apply/sync.js";
-import { thinEvent } from "../../lib/testing/stripe-events.js";
 import { embeddedList, invoiceLine, subscriptionItem } from "../../lib/testing/stripe-subscriptions.js";
 import { at, DAY, PACK, plan, sale } from "../stories/cast.js";
 import { legacyEvents } from "../stripe-legacy.js";
+import { thinEvent } from "../stripe-thin.js";
 import { useWorlds } from "../world.js";
 import { worldWithKey } from "./with-key.js";
 

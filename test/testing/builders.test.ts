@@ -57,21 +57,12 @@ describe("an invoice", () => {
     expect(kit.invoice(april("price_pro"), { fromBalance })).toMatchObject({ total: 1000, status: "paid", ...amounts });
   });
 
-  it("shows a coupon beside each line's amount, and takes none off a proration", () => {
-    const lines = [kit.invoiceLine("price_pro"), kit.invoiceLine("price_pro", { proration: true, amount: 300 })];
-    const bill = kit.invoice(april("price_pro"), { lines, percentOff: 10 });
+  it("shows a coupon beside its line's amount", () => {
+    const lines = [kit.invoiceLine("price_pro", { discount: 100 }), kit.invoiceLine("price_pro", { amount: 300 })];
+    const bill = kit.invoice(april("price_pro"), { lines });
     const coupon = [{ amount: 100, discount: bill.discounts[0] }];
     expect(bill).toMatchObject({ subtotal: 1300, total: 1200, amount_paid: 1200, total_discount_amounts: coupon });
     expect(bill.lines.data).toMatchObject([{ amount: 1000, discount_amounts: coupon }, { discount_amounts: [] }]);
-    expect(() => kit.invoice(april("price_pro"), { percentOff: 101 })).toThrow("from 0 to 100");
-  });
-
-  it("bills a metered price only where it is given usage, and for the period that has ended", () => {
-    const usage = kit.price("price_usage", { metered: true, amount: 2 });
-    const plan = april(["price_pro", usage]);
-    expect(billed("2027-04-01", plan)).toEqual(["1 prod_pro 1000 2027-04-01 2027-05-01"]);
-    const bill = on("2027-05-01", () => kit.invoice(plan, { lines: [kit.invoiceLine(usage, { quantity: 900 })] }));
-    expect(told(bill.lines.data)).toEqual(["900 prod_usage 1800 2027-04-01 2027-05-01"]);
   });
 
   it("can be declined, and paid later with the same lines", () => {
@@ -111,21 +102,13 @@ describe("a plan change", () => {
     expect(billed("2028-04-01", subscription)).toEqual(["1 prod_year 36600 2028-04-01 2029-04-01"]);
   });
 
-  it.each([
-    ["in classic mode", CLASSIC, {}],
-    ["on request", {}, { resetAnchor: true }],
-  ])("starts a new period for another interval %s", (_, fields, options) => {
-    const { lines, subscription } = change(april("price_pro", fields), YEARLY, options);
+  it("starts a new period for another interval in classic mode", () => {
+    const { lines, subscription } = change(april("price_pro", CLASSIC), YEARLY);
     expect(told(lines)).toEqual([
       "1 prod_pro -500 2027-04-16 2027-05-01 prorated",
       "1 prod_year 36600 2027-04-16 2028-04-16",
     ]);
     expect(billed("2028-04-16", subscription)).toEqual(["1 prod_year 36600 2028-04-16 2029-04-16"]);
-  });
-
-  it("bills only the extra days when the anchor alone is reset", () => {
-    const { lines } = change(april("price_pro"), "price_pro", { resetAnchor: true });
-    expect(told(lines)).toEqual(["1 prod_pro 500 2027-05-01 2027-05-16 prorated"]);
   });
 
   it.each([
@@ -140,18 +123,23 @@ describe("a plan change", () => {
     expect(lines.map(creditedBy)).toEqual([{ invoice: first.id, invoice_line_items: [first.lines.data[0].id] }, null]);
   });
 
-  it.each([
-    [0, [-1333, 333]],
-    [50, [-667, 167]],
-    [100, [0, 0]],
-  ])("hands back each line once, at what it cost under a coupon of %i%%", (percentOff, amounts) => {
+  it("hands back each line once", () => {
     const pro = april("price_pro");
-    const billed = [firstInvoice(pro, { percentOff })];
-    const up = change(pro, TEAM, { billed, percentOff });
+    const billed = [firstInvoice(pro)];
+    const up = change(pro, TEAM, { billed });
     billed.push(kit.invoice(up.subscription, { lines: up.lines }));
-    const { lines } = kit.planChange(up.subscription, "price_pro", { at: seconds("2027-04-21"), billed, percentOff });
-    expect(lines.map(({ amount }) => amount)).toEqual(amounts);
+    const { lines } = kit.planChange(up.subscription, "price_pro", { at: seconds("2027-04-21"), billed });
+    expect(lines.map(({ amount }) => amount)).toEqual([-1333, 333]);
     expect(creditedBy(lines[0])).toEqual({ invoice: billed[1].id, invoice_line_items: [up.lines[1].id] });
+  });
+
+  it.each([
+    [500, -250],
+    [1000, 0],
+  ])("hands a line back at what it cost under a coupon of %i", (discount, amount) => {
+    const pro = april("price_pro");
+    const billed = [firstInvoice(pro, { lines: [kit.invoiceLine("price_pro", { discount })] })];
+    expect(change(pro, TEAM, { billed }).lines[0].amount).toBe(amount);
   });
 
   it("names its subscription on an invoice that has none", () => {
@@ -184,18 +172,6 @@ it.each([
     "2027-06-01",
     flag,
   ]);
-});
-
-it("credits an invoice's lines by name, less their share of a coupon", () => {
-  const [plan, fee] = [kit.invoiceLine("price_pro"), kit.invoiceLine("price_fee", { oneOff: true, amount: 600 })];
-  const bill = kit.invoice(april("price_pro"), { lines: [plan, fee], percentOff: 10 });
-  const note = kit.creditNote(bill, { lines: [fee, [plan, 200]] });
-  expect(note).toMatchObject({ subtotal: 800, discount_amount: 80, amount: 720, post_payment_amount: 720 });
-  expect(note.lines.data).toMatchObject([
-    { type: "invoice_line_item", invoice_line_item: fee.id, amount: 600, discount_amount: 60 },
-    { type: "invoice_line_item", invoice_line_item: plan.id, amount: 200, discount_amount: 20 },
-  ]);
-  expect(() => kit.creditNote(bill, { lines: [kit.invoiceLine("price_pro")] })).toThrow("is not on the invoice");
 });
 
 it("splits a credit note between its refund and the balance, or lowers an open invoice", () => {

@@ -31,7 +31,7 @@ const isUnheard = (day: number): boolean => day >= 78 && day <= 84;
 /** On these days, the sale of an earlier day is refunded. Each is over a month old. */
 const LATE_REFUNDS: Readonly<Record<number, number>> = { 48: 8, 72: 32, 90: 48 };
 
-const buyerDetails = (account: string | null) => ({ email: `${account ?? "guest"}@example.com`, name: null });
+const buyerDetails = (account: string | null): object => ({ email: `${account ?? "guest"}@example.com`, name: null });
 
 /** Stripe has it from now on, whether or not its events are sent. */
 function saleOf(store: Store, sku: keyof typeof PRICES_MINOR, account: string | null, order: string) {

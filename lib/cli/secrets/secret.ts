@@ -9,11 +9,8 @@ import { askFor } from "./input.js";
 import { KINDS, twinsOf } from "./kinds.js";
 import { demandRoom, fingerprint, storedValues, storeValues, whenInEffect } from "./store.js";
 
-export interface StoreOptions extends DeploymentFlags {
+export interface SecretOptions extends DeploymentFlags {
   readonly generate?: boolean;
-}
-
-export interface RevokeOptions extends DeploymentFlags {
   readonly all?: boolean;
   readonly fingerprint?: string;
 }
@@ -71,9 +68,9 @@ async function tryKey(context: CliContext, key: string): Promise<string | undefi
 }
 
 /** It keeps the other values in force. */
-export const rotateSecret = (name: SecretName, options: StoreOptions): Promise<void> => setSecret(name, options, true);
+export const rotateSecret = (name: SecretName, options: SecretOptions): Promise<void> => setSecret(name, options, true);
 
-export async function setSecret(name: SecretName, options: StoreOptions, keepsOthers = false): Promise<void> {
+export async function setSecret(name: SecretName, options: SecretOptions, keepsOthers = false): Promise<void> {
   const context = await connect(options);
   const { title, handOver } = KINDS[name];
   const value = await newValue(context, name, options.generate);
@@ -101,7 +98,7 @@ export async function setSecret(name: SecretName, options: StoreOptions, keepsOt
   report(options, { name, changed, fingerprints: after.map(fingerprint), revoked }, () => lines);
 }
 
-function survivors(name: SecretName, values: readonly string[], options: RevokeOptions): string[] {
+function survivors(name: SecretName, values: readonly string[], options: SecretOptions): string[] {
   if (options.all) return [];
   if (options.fingerprint === undefined) return values.slice(0, 1);
   const wanted = options.fingerprint.trim().toLowerCase();
@@ -115,7 +112,7 @@ function survivors(name: SecretName, values: readonly string[], options: RevokeO
   throw new CliError("usage", `That is the only ${title}. Give --all to have none. ${whileEmpty}`);
 }
 
-export async function revokeSecret(name: SecretName, options: RevokeOptions): Promise<void> {
+export async function revokeSecret(name: SecretName, options: SecretOptions): Promise<void> {
   const context = await connect(options);
   const { title, whileEmpty } = KINDS[name];
   const before = await storedValues(context, name);

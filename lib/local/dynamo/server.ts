@@ -1,4 +1,4 @@
-import { type Operation, serveAwsJson } from "../aws-json.js";
+import { type Input, type Operation, serveAwsJson } from "../aws-json.js";
 import type { Listener } from "../loopback.js";
 import { draftOn } from "./draft.js";
 import { type ActionName, closeStore, openStore, runAction, type Store } from "./dynalite.js";
@@ -11,39 +11,34 @@ import { transactWriteItems } from "./transaction.js";
  */
 export function engineOn(store: Store) {
   let last: Promise<unknown> = Promise.resolve();
-  const inTurn =
-    (operation: Operation): Operation =>
-    (input) => {
-      const result = last.then(() => operation(input));
-      last = result.catch(() => undefined);
-      return result;
-    };
-  const direct =
-    (name: ActionName): Operation =>
-    (input) =>
-      runAction(store, name, input);
-  const drafted = (name: ActionName): Operation =>
-    inTurn(async (input) => {
+  const inTurn = (work: () => Promise<object>): Promise<object> => {
+    const result = last.then(work);
+    last = result.catch(() => undefined);
+    return result;
+  };
+  const drafted = (name: ActionName, input: Input): Promise<object> =>
+    inTurn(async () => {
       const draft = draftOn(store);
       const output = await runAction(draft, name, input);
       if (draft.writes.length > 0) await store.db.batch(draft.writes);
       return output;
     });
+  const transact = transactWriteItems(store);
 
   const operations = {
-    CreateTable: inTurn(direct("createTable")),
-    DescribeTable: direct("describeTable"),
-    GetItem: direct("getItem"),
-    Query: direct("query"),
-    Scan: direct("scan"),
+    CreateTable: (input) => inTurn(() => runAction(store, "createTable", input)),
+    DescribeTable: (input) => runAction(store, "describeTable", input),
+    GetItem: (input) => runAction(store, "getItem", input),
+    Query: (input) => runAction(store, "query", input),
+    Scan: (input) => runAction(store, "scan", input),
     // It reads its items one by one, so it takes a turn like a write.
-    BatchGetItem: drafted("batchGetItem"),
-    PutItem: drafted("putItem"),
-    UpdateItem: drafted("updateItem"),
-    DeleteItem: drafted("deleteItem"),
-    BatchWriteItem: drafted("batchWriteItem"),
-    TransactWriteItems: inTurn(transactWriteItems(store)),
-  };
+    BatchGetItem: (input) => drafted("batchGetItem", input),
+    PutItem: (input) => drafted("putItem", input),
+    UpdateItem: (input) => drafted("updateItem", input),
+    DeleteItem: (input) => drafted("deleteItem", input),
+    BatchWriteItem: (input) => drafted("batchWriteItem", input),
+    TransactWriteItems: (input) => inTurn(() => transact(input)),
+  } satisfies Record<string, Operation>;
   return { operations, lastWrite: () => last };
 }
 

@@ -3,25 +3,15 @@ import type { Invoice } from "../stripe-subscriptions.js";
 import { metadataAt } from "./params.js";
 import { cancelPayment, confirmPayment, createPayment, refundPayment } from "./payments.js";
 import { createLink, expireSession, lineItemsOf, openSession } from "./sales.js";
-import { allOf, objectIn, priceIn, Refusal, requestOf, type Store, save } from "./store.js";
+import { allOf, cartOf, objectIn, priceIn, Refusal, type Store, save } from "./store.js";
 
-const KINDS = new Map([
-  ["checkout/sessions", "checkout.session"],
-  ["payment_intents", "payment_intent"],
-  ["payment_methods", "payment_method"],
-  ["subscriptions", "subscription"],
-  ["invoices", "invoice"],
-  ["invoice_payments", "invoice_payment"],
-  ["customers", "customer"],
-  ["charges", "charge"],
-  ["refunds", "refund"],
-  ["disputes", "dispute"],
-  // Always empty, so the sweeper has no event to recover.
-  ["credit_notes", "credit_note"],
-  ["events", "event"],
-  // The portal has no settings.
-  ["billing_portal/configurations", "billing_portal.configuration"],
-]);
+/** Each holds the objects that it is named for. */
+const FOLDERS = [
+  ...["checkout/sessions", "payment_intents", "payment_methods", "charges", "refunds", "disputes"],
+  ...["customers", "subscriptions", "invoices", "invoice_payments"],
+  // Always empty, so the sweeper has no event to recover, and the portal has no settings.
+  ...["credit_notes", "events", "billing_portal/configurations"],
+];
 const FILTERS = [
   ...["customer", "subscription", "invoice", "charge", "payment_intent", "payment[payment_intent]"],
   ...["type", "status", "email", "customer_details[email]"],
@@ -52,45 +42,40 @@ function unknown({ method, path }: ApiRequest): Refusal {
   return new Refusal(400, `The fake Stripe has no ${method} ${path}. Use a Stripe sandbox for that.`);
 }
 
+function openPortal(store: Store, params: URLSearchParams): object {
+  const [customer, return_url] = [params.get("customer"), params.get("return_url")];
+  if (!customer) throw new Refusal(400, "A portal session needs a `customer`.");
+  const session = stripeObject("billing_portal.session", "bps");
+  return save(store, { ...session, customer, return_url, url: `${store.url}/portal/${session.id}` });
+}
+
 function create(store: Store, request: ApiRequest): object {
   const { method, path, params } = request;
   const [, id = ""] = /\/((?:cs|pi)_\w+)\//.exec(path) ?? [];
-  switch (`${method} ${id ? path.replace(id, "ID") : path}`) {
-    case "POST /v1/checkout/sessions":
-      return openSession(store, params);
-    case "POST /v1/checkout/sessions/ID/expire":
-      return expireSession(store, objectIn(store, "checkout.session", id));
-    case "POST /v1/payment_links":
-      return createLink(store, params);
-    case "POST /v1/customers":
-      return save(store, { ...stripeObject("customer", "cus"), metadata: metadataAt(params, "metadata") });
-    case "POST /v1/payment_intents":
-      return createPayment(store, params);
-    case "POST /v1/payment_intents/ID/confirm":
-      return confirmPayment(store, objectIn(store, "payment_intent", id));
-    case "POST /v1/payment_intents/ID/cancel":
-      return cancelPayment(store, objectIn(store, "payment_intent", id));
-    case "POST /v1/refunds":
-      return refundPayment(store, params);
-    case "POST /v1/billing_portal/sessions": {
-      const [customer, return_url] = [params.get("customer"), params.get("return_url")];
-      if (!customer) throw new Refusal(400, "A portal session needs a `customer`.");
-      const session = stripeObject("billing_portal.session", "bps");
-      return save(store, { ...session, customer, return_url, url: `${store.url}/portal/${session.id}` });
-    }
-    default:
-      throw unknown(request);
-  }
+  const posts: Record<string, () => object> = {
+    "/v1/checkout/sessions": () => openSession(store, params),
+    [`/v1/checkout/sessions/${id}/expire`]: () => expireSession(store, objectIn(store, "checkout.session", id)),
+    "/v1/payment_links": () => createLink(store, params),
+    "/v1/customers": () =>
+      save(store, { ...stripeObject("customer", "cus"), metadata: metadataAt(params, "metadata") }),
+    "/v1/payment_intents": () => createPayment(store, params),
+    [`/v1/payment_intents/${id}/confirm`]: () => confirmPayment(store, objectIn(store, "payment_intent", id)),
+    [`/v1/payment_intents/${id}/cancel`]: () => cancelPayment(store, objectIn(store, "payment_intent", id)),
+    "/v1/refunds": () => refundPayment(store, params),
+    "/v1/billing_portal/sessions": () => openPortal(store, params),
+  };
+  if (method !== "POST" || !posts[path]) throw unknown(request);
+  return posts[path]();
 }
 
 function read(store: Store, request: ApiRequest): object {
   if (request.path === "/v1/account") return { id: "acct_fake", object: "account" };
   const [, sold] = /^\/v1\/checkout\/sessions\/(\w+)\/line_items$/.exec(request.path) ?? [];
-  if (sold) return listOf(lineItemsOf(store, requestOf(store, objectIn(store, "checkout.session", sold))));
+  if (sold) return listOf(lineItemsOf(cartOf(store, objectIn(store, "checkout.session", sold))));
   const [, folder = "", id] = /^\/v1\/((?:checkout\/|billing_portal\/)?\w+)(?:\/([^/]+))?$/.exec(request.path) ?? [];
   if (folder === "prices") return id ? priceIn(store, decodeURIComponent(id)) : listOf([...store.prices.values()]);
-  const kind = KINDS.get(folder);
-  if (!kind) throw unknown(request);
+  if (!FOLDERS.includes(folder)) throw unknown(request);
+  const kind = folder.replace("/", ".").slice(0, -1);
   const params = [...request.params];
   if (id) {
     const fields = params.filter(([name]) => name.startsWith("expand[")).map(([, path]) => path.split("."));

@@ -1,9 +1,8 @@
 import type { Charge, Session } from "../stripe-events.js";
 import type { Subscription } from "../stripe-subscriptions.js";
-import { linesOf } from "./params.js";
 import { cardOf, declineSavedCards, refundPayment } from "./payments.js";
 import { declineCard, endVoucher, issueVoucher, payByCard, takesKonbini, visitLink } from "./sales.js";
-import { allOf, objectIn, priceIn, Refusal, requestOf, type Store } from "./store.js";
+import { allOf, cartOf, objectIn, priceIn, Refusal, type Store } from "./store.js";
 import { cancelAtPeriodEnd, replaceCard, resume, runningSubscriptions, switchPlan } from "./subscriptions.js";
 
 type Form = URLSearchParams | undefined;
@@ -36,14 +35,13 @@ export function buyerPage(store: Store, path: string, query: URLSearchParams, fo
 
 function dashboard(store: Store, form: Form): Page {
   if (form) return refundPayment(store, form) && { redirect: store.url };
-  const payments = allOf<Charge>(store, "charge").map(
-    ({ id, amount, amount_refunded: back, currency, payment_intent }) =>
-      formOf(
-        `${payment_intent}: ${amount} ${escaped(currency)}, ${back} refunded`,
-        back < amount &&
-          `<input name="amount" aria-label="Amount" value="${amount - back}"> ${button("Refund", "charge", id)}`,
-      ),
-  );
+  const payments = allOf<Charge>(store, "charge").map(({ id, amount, amount_refunded: back, ...paid }) => {
+    const refund = `<input name="amount" aria-label="Amount" value="${amount - back}"> ${button("Refund", "charge", id)}`;
+    return formOf(
+      `${paid.payment_intent}: ${amount} ${escaped(paid.currency)}, ${back} refunded`,
+      back < amount && refund,
+    );
+  });
   const links = [...store.prices.keys()].map(
     (id) => `<p><a href="/link/${escaped(encodeURIComponent(id))}">${escaped(id)}</a></p>`,
   );
@@ -66,7 +64,7 @@ function checkout(store: Store, session: Session, form: Form): Page {
     payByCard(store, session);
     return afterCheckout(session);
   }
-  const lines = linesOf(store, requestOf(store, session)).map(([{ id }, count]) => `<p>${count} × ${escaped(id)}</p>`);
+  const lines = cartOf(store, session).lines.map(([{ id }, count]) => `<p>${count} × ${escaped(id)}</p>`);
   const buttons = formOf(
     `<button>${session.amount_total === 0 ? "Start trial" : "Pay"}</button>`,
     button("Use a card that is declined", "decline"),
@@ -88,10 +86,8 @@ function portal(store: Store, id: string, form: Form): Page {
   const running = runningSubscriptions(store).filter((each) => each.customer === customer);
   if (!form) {
     const plans = running.map((each) => planForm(store, each)).join("") || "<p>No subscription is running.</p>";
-    const saved = cardOf(store, customer);
-    const card = formOf(
-      saved && !saved.declines ? button("Make the card fail", "decline") : button("Add a card that works", "card"),
-    );
+    const works = cardOf(store, customer)?.declines === false;
+    const card = formOf(works ? button("Make the card fail", "decline") : button("Add a card that works", "card"));
     return page("Customer portal", plans + card + (back ? `<p><a href="${escaped(back)}">Return</a></p>` : ""));
   }
   const chosen = running.find((each) => each.id === form.get("subscription"));

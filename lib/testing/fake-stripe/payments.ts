@@ -1,13 +1,5 @@
-import {
-  type Charge,
-  charge,
-  type PaymentIntent,
-  paymentIntent,
-  refund,
-  type StripeObject,
-  stripeId,
-  stripeObject,
-} from "../stripe-events.js";
+import type { Charge, PaymentIntent, StripeObject } from "../stripe-events.js";
+import { charge, paymentIntent, refund, stripeId, stripeObject } from "../stripe-events.js";
 import { metadataAt, wholeNumber } from "./params.js";
 import { allOf, announce, objectIn, Refusal, type Store, save } from "./store.js";
 
@@ -30,7 +22,7 @@ export function fail(store: Store, intent: PaymentIntent, code = "card_declined"
 }
 
 export function saveCard(store: Store, customer: string): void {
-  save(store, { ...stripeObject("payment_method", "pm"), type: "card", customer });
+  save(store, { ...stripeObject("payment_method", "pm"), type: "card", customer, declines: false });
 }
 
 export function cardOf(store: Store, customer: string): StripeObject | undefined {
@@ -45,14 +37,8 @@ export function createPayment(store: Store, params: URLSearchParams): PaymentInt
   const card = objectIn(store, "payment_method", params.get("payment_method") ?? "");
   const customer = params.get("customer");
   if (card.customer !== customer) throw new Refusal(400, "The payment method is not this customer's.");
-  const [amount, currency] = [wholeNumber(params, "amount"), params.get("currency") ?? "usd"];
-  const intent = newPayment({
-    amount,
-    currency,
-    customer,
-    payment_method: card.id,
-    metadata: metadataAt(params, "metadata"),
-  });
+  const sum = { amount: wholeNumber(params, "amount"), currency: params.get("currency") ?? "usd" };
+  const intent = newPayment({ ...sum, customer, payment_method: card.id, metadata: metadataAt(params, "metadata") });
   return params.get("confirm") === "true" ? confirmPayment(store, intent) : save(store, intent);
 }
 
@@ -78,13 +64,10 @@ export function refundPayment(store: Store, params: URLSearchParams): StripeObje
     params.get("charge") ?? objectIn(store, "payment_intent", params.get("payment_intent") ?? "").latest_charge;
   const paid = objectIn<Charge>(store, "charge", `${id}`);
   const left = paid.amount - paid.amount_refunded;
-  const amount = params.get("amount") ? wholeNumber(params, "amount") : left;
+  const amount = wholeNumber(params, "amount", left);
   if (amount === 0 || amount > left) throw new Refusal(400, `${left} of this payment is left to refund.`);
   const made = announce(store, "refund.created", refund(paid, { amount }));
-  announce(store, "charge.refunded", {
-    ...paid,
-    amount_refunded: paid.amount_refunded + amount,
-    refunded: amount === left,
-  });
+  const amount_refunded = paid.amount_refunded + amount;
+  announce(store, "charge.refunded", { ...paid, amount_refunded, refunded: amount === left });
   return made;
 }

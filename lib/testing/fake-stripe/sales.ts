@@ -1,34 +1,24 @@
-import {
-  checkoutSession,
-  type PaymentIntent,
-  PRICE_MINOR,
-  type Session,
-  type StripeObject,
-  stripeId,
-  stripeObject,
-} from "../stripe-events.js";
+import type { PaymentIntent, Session, StripeObject } from "../stripe-events.js";
+import { checkoutSession, stripeId, stripeObject } from "../stripe-events.js";
 import { nowSeconds } from "../time.js";
-import { currencyOf, linesOf, metadataAt, trialDaysOf } from "./params.js";
+import { cartIn, metadataAt } from "./params.js";
 import { fail, newPayment, saveCard, succeed } from "./payments.js";
-import { allOf, announce, objectIn, Refusal, requestOf, type Store, save } from "./store.js";
+import { allOf, announce, type Cart, cartOf, objectIn, Refusal, type Store, save } from "./store.js";
 import { passPeriods, subscribe } from "./subscriptions.js";
 
 // What becomes of a Checkout Session when its buyer acts or time passes.
 
 const VOUCHER_SECONDS = 3 * 86_400;
 
-export function lineItemsOf(store: Store, params: URLSearchParams): { readonly amount_total: number }[] {
-  return linesOf(store, params).map(([price, quantity]) => ({
-    ...stripeObject("item", "li"),
-    price,
-    quantity,
-    amount_total: (price.unit_amount ?? PRICE_MINOR) * quantity,
-  }));
+export function lineItemsOf({ lines }: Cart): { readonly amount_total: number }[] {
+  return lines.map(([price, quantity]) => {
+    return { ...stripeObject("item", "li"), price, quantity, amount_total: Number(price.unit_amount) * quantity };
+  });
 }
 
 export function openSession(store: Store, params: URLSearchParams, fields: Partial<Session> = {}): Session {
-  const id = stripeId("cs_test");
-  const total = lineItemsOf(store, params).reduce((sum, line) => sum + line.amount_total, 0);
+  const [id, cart] = [stripeId("cs_test"), cartIn(store, params)];
+  store.carts.set(id, cart);
   const session = checkoutSession({
     id,
     url: `${store.url}/checkout/${id}`,
@@ -36,21 +26,21 @@ export function openSession(store: Store, params: URLSearchParams, fields: Parti
     status: "open",
     payment_status: "unpaid",
     payment_intent: null,
-    amount_total: trialDaysOf(params) > 0 ? 0 : total,
-    currency: currencyOf(store, params),
+    amount_total: cart.trialDays > 0 ? 0 : lineItemsOf(cart).reduce((sum, line) => sum + line.amount_total, 0),
+    currency: cart.currency,
     customer: params.get("customer"),
     client_reference_id: params.get("client_reference_id"),
     metadata: metadataAt(params, "metadata"),
     success_url: params.get("success_url"),
     ...fields,
   });
-  store.requests.set(id, params);
   return save(store, session);
 }
 
 export function createLink(store: Store, params: URLSearchParams): StripeObject {
-  const link = { ...stripeObject("payment_link", "plink"), currency: currencyOf(store, params) };
-  store.requests.set(link.id, params);
+  const cart = cartIn(store, params);
+  const link = { ...stripeObject("payment_link", "plink"), currency: cart.currency };
+  store.carts.set(link.id, cart);
   return save(store, { ...link, metadata: metadataAt(params, "metadata"), url: `${store.url}/link/${link.id}` });
 }
 
@@ -59,10 +49,10 @@ export function visitLink(store: Store, id: string, query: URLSearchParams): Ses
   const link = store.prices.has(id)
     ? createLink(store, new URLSearchParams({ "line_items[0][price]": id }))
     : objectIn(store, "payment_link", id);
-  const params = requestOf(store, link);
+  const { params, lines } = cartOf(store, link);
   return openSession(store, params, {
     payment_link: link.id,
-    mode: linesOf(store, params).some(([price]) => price.recurring) ? "subscription" : "payment",
+    mode: lines.some(([price]) => price.recurring) ? "subscription" : "payment",
     client_reference_id: query.get("client_reference_id"),
     success_url: params.get("after_completion[redirect][url]"),
   });
@@ -71,7 +61,7 @@ export function visitLink(store: Store, id: string, query: URLSearchParams): Ses
 /** The Session's one PaymentIntent, which its first attempt makes. */
 function paymentOf(store: Store, session: Session): PaymentIntent {
   if (session.payment_intent) return objectIn(store, "payment_intent", session.payment_intent);
-  const params = requestOf(store, session);
+  const { params } = cartOf(store, session);
   const customer = session.customer ?? (params.get("customer_creation") === "always" ? stripeId("cus") : null);
   const metadata = metadataAt(params, "payment_intent_data[metadata]");
   return newPayment({ amount: session.amount_total, currency: session.currency, customer, metadata });
@@ -83,13 +73,13 @@ function complete(store: Store, session: Session, fields: Partial<Session>): voi
 }
 
 export function payByCard(store: Store, session: Session): void {
-  const pay = session.mode === "subscription" ? subscribe : payOnce;
-  complete(store, session, pay(store, session, requestOf(store, session)));
+  complete(store, session, session.mode === "subscription" ? subscribe(store, session) : payOnce(store, session));
 }
 
-function payOnce(store: Store, session: Session, params: URLSearchParams): Partial<Session> {
+function payOnce(store: Store, session: Session): Partial<Session> {
   const { id, customer } = succeed(store, paymentOf(store, session));
-  if (customer && [...params.keys()].some((name) => name.endsWith("[setup_future_usage]"))) saveCard(store, customer);
+  const names = [...cartOf(store, session).params.keys()];
+  if (customer && names.some((name) => name.endsWith("[setup_future_usage]"))) saveCard(store, customer);
   return { customer, payment_intent: id };
 }
 
@@ -105,19 +95,12 @@ export function takesKonbini({ mode, currency }: Session): boolean {
 
 export function issueVoucher(store: Store, session: Session): void {
   if (!takesKonbini(session)) throw new Refusal(400, "Konbini is for a one-off payment in yen.");
-  const details = {
-    hosted_voucher_url: `${store.url}/voucher/${session.id}`,
-    expires_at: nowSeconds() + VOUCHER_SECONDS,
-  };
-  const next_action = { type: "konbini_display_details", konbini_display_details: details };
-  const waiting = {
-    status: "requires_action",
-    payment_method_types: ["konbini"],
-    last_payment_error: null,
-    next_action,
-  };
-  const { id, customer } = save(store, { ...paymentOf(store, session), ...waiting });
-  complete(store, session, { customer, payment_intent: id, payment_status: "unpaid", voucher: details.expires_at });
+  const expires_at = nowSeconds() + VOUCHER_SECONDS;
+  const konbini_display_details = { hosted_voucher_url: `${store.url}/voucher/${session.id}`, expires_at };
+  const next_action = { type: "konbini_display_details", konbini_display_details };
+  const waiting = { status: "requires_action", payment_method_types: ["konbini"], last_payment_error: null };
+  const { id, customer } = save(store, { ...paymentOf(store, session), ...waiting, next_action });
+  complete(store, session, { customer, payment_intent: id, payment_status: "unpaid", voucher: expires_at });
 }
 
 export function endVoucher(store: Store, { voucher, ...session }: Session, isPaid: boolean): void {

@@ -15,14 +15,23 @@ export class Refusal extends Error {
   }
 }
 
+export interface Cart {
+  readonly params: URLSearchParams;
+  readonly lines: readonly (readonly [Price, quantity: number])[];
+  readonly currency: string;
+  readonly trialDays: number;
+}
+
+type ListedPrice = Price & { readonly currency_options: object };
+
 /** What the fake holds, in memory. */
 export interface Store {
   readonly url: string;
-  readonly prices: ReadonlyMap<string, Price & { readonly currency_options: object }>;
+  readonly prices: ReadonlyMap<string, ListedPrice>;
   /** Oldest first. */
   readonly objects: Map<string, StripeObject>;
-  /** The parameters that each Checkout Session and Payment Link was made with. */
-  readonly requests: Map<string, URLSearchParams>;
+  /** What each Checkout Session and Payment Link was made with. */
+  readonly carts: Map<string, Cart>;
   /** Events that are still to be delivered. */
   readonly unsent: TestEvent[];
 }
@@ -30,12 +39,8 @@ export interface Store {
 const CURRENCIES = ["usd", "eur", "gbp", "jpy", "cad", "aud"];
 
 function currencyIn(id: string): string | undefined {
-  return CURRENCIES.find((currency) =>
-    id
-      .toLowerCase()
-      .split(/[^a-z]/)
-      .includes(currency),
-  );
+  const words = id.toLowerCase().split(/[^a-z]/);
+  return CURRENCIES.find((currency) => words.includes(currency));
 }
 
 /** A catalog has only the ids of its prices, so their intervals and currencies are guessed. */
@@ -49,14 +54,12 @@ export function emptyStore({ byPrice }: Catalog, url: string): Store {
     const currency_options = Object.fromEntries(currencies.map((each) => [each, { unit_amount: guessed.unit_amount }]));
     return [id, { ...guessed, active: true, currency: currencies[0], currency_options }] as const;
   });
-  return { url, prices: new Map(prices), objects: new Map(), requests: new Map(), unsent: [] };
+  return { url, prices: new Map(prices), objects: new Map(), carts: new Map(), unsent: [] };
 }
 
-export function requestOf(store: Store, { id }: StripeObject): URLSearchParams {
-  return store.requests.get(id) ?? new URLSearchParams();
-}
+export const cartOf = (store: Store, { id }: StripeObject): Cart => store.carts.get(id) as Cart;
 
-export function priceIn(store: Store, id: string): Price {
+export function priceIn(store: Store, id: string): ListedPrice {
   const found = store.prices.get(id);
   if (!found) throw new Refusal(400, `No such price: '${id}'. The fake Stripe knows the catalog's \`prices\`.`);
   return found;
@@ -78,12 +81,7 @@ export function save<Saved extends StripeObject>(store: Store, object: Saved): S
 }
 
 /** Saves the object, and queues the event that tells of it. */
-export function announce<Saved extends StripeObject>(
-  store: Store,
-  type: string,
-  object: Saved,
-  before?: object,
-): Saved {
+export function announce<Told extends StripeObject>(store: Store, type: string, object: Told, before?: object): Told {
   store.unsent.push(stripeEvent(type, object, { previous_attributes: before }));
   return save(store, object);
 }

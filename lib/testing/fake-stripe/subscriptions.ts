@@ -1,37 +1,26 @@
 import { planChange, renewal, scheduledCancellation, trial } from "../stripe-changes.js";
 import { type Session, stripeId } from "../stripe-events.js";
 import type { Price } from "../stripe-prices.js";
-import {
-  type Invoice,
-  type InvoiceFields,
-  invoice,
-  invoicePayment,
-  type Subscription,
-  subscription,
-} from "../stripe-subscriptions.js";
+import type { Invoice, InvoiceFields, Subscription } from "../stripe-subscriptions.js";
+import { invoice, invoicePayment, subscription } from "../stripe-subscriptions.js";
 import { declinedInvoice, latePayment } from "../stripe-write-offs.js";
 import { nowSeconds, onClock } from "../time.js";
-import { linesOf, metadataAt, trialDaysOf } from "./params.js";
+import { metadataAt } from "./params.js";
 import { cardOf, newPayment, saveCard, succeed } from "./payments.js";
-import { allOf, announce, type Store } from "./store.js";
+import { allOf, announce, cartOf, type Store } from "./store.js";
 
 // A subscription's life, from its Session through the portal to its renewals.
 
-export function subscribe(store: Store, session: Session, params: URLSearchParams): Partial<Session> {
+export function subscribe(store: Store, session: Session): Partial<Session> {
+  const { params, lines, currency, trialDays: days } = cartOf(store, session);
   const customer = session.customer ?? stripeId("cus");
   const isClassic = params.get("subscription_data[billing_mode][type]") === "classic";
   const metadata = metadataAt(params, "subscription_data[metadata]");
-  const fields = {
-    customer,
-    metadata,
-    currency: session.currency,
-    ...(isClassic && { billing_mode: { type: "classic" as const } }),
-  };
-  const [lines, days] = [linesOf(store, params), trialDaysOf(params)];
+  const fields = { customer, metadata, currency, ...(isClassic && { billing_mode: { type: "classic" as const } }) };
   const started = days > 0 ? trial(lines, { days, ...fields }) : subscription(lines, fields);
   saveCard(store, customer);
   announce(store, "customer.subscription.created", started);
-  const first = collect(store, nextInvoice(store, started, { billing_reason: "subscription_create" }));
+  const first = collect(store, invoice(started, billedTo(store, started, { billing_reason: "subscription_create" })));
   return { customer, subscription: started.id, invoice: first.id };
 }
 
@@ -40,35 +29,27 @@ function invoicesOf(store: Store, { customer }: Subscription): Invoice[] {
 }
 
 /** The balance that the customer's last invoice left pays first. */
-function nextInvoice(store: Store, of: Subscription, fields: InvoiceFields = {}): Invoice {
-  return invoice(of, {
-    ...fields,
-    currency: of.currency,
-    fromBalance: 0 - (invoicesOf(store, of).at(-1)?.ending_balance ?? 0),
-  });
+function billedTo(store: Store, of: Subscription, fields: InvoiceFields): InvoiceFields {
+  return { ...fields, currency: of.currency, fromBalance: 0 - (invoicesOf(store, of).at(-1)?.ending_balance ?? 0) };
 }
 
 function collect(store: Store, bill: Invoice): Invoice {
   const { amount_paid: amount, customer, currency } = bill;
-  if (amount > 0)
-    announce(
-      store,
-      "invoice_payment.paid",
-      invoicePayment(bill, succeed(store, newPayment({ amount, customer, currency }))),
-    );
+  const payment = amount > 0 && succeed(store, newPayment({ amount, customer, currency }));
+  if (payment) announce(store, "invoice_payment.paid", invoicePayment(bill, payment));
   return announce(store, "invoice.paid", bill);
 }
 
 /** Announces a change with its invoice. If the card fails, the change stays and the invoice is left open. */
 function bill(store: Store, of: Subscription, changed: Subscription, fields: InvoiceFields, before = {}): Subscription {
-  const due = nextInvoice(store, changed, fields);
+  const billed = billedTo(store, changed, fields);
+  const due = invoice(changed, billed);
   const fails = due.amount_due > 0 && cardOf(store, of.customer)?.declines;
   // The status follows the latest invoice.
   const status = changed.status === "trialing" ? changed.status : fails ? "past_due" : "active";
   const previous = { ...before, ...(status !== of.status && { status: of.status }) };
   const after = announce(store, "customer.subscription.updated", { ...changed, status }, previous);
-  const unpaid = { ...fields, currency: of.currency, fromBalance: 0 - Number(due.starting_balance) };
-  if (fails) announce(store, "invoice.payment_failed", declinedInvoice(after, unpaid));
+  if (fails) announce(store, "invoice.payment_failed", declinedInvoice(after, billed));
   else collect(store, due);
   return after;
 }
@@ -108,13 +89,7 @@ export function replaceCard(store: Store, customer: string): void {
 /** Renews or ends each subscription for every period end that has passed, dated at that end. */
 export function passPeriods(store: Store): void {
   for (let running of runningSubscriptions(store)) {
-    while (running.status !== "canceled" && periodEndOf(running) <= nowSeconds()) {
-      const endMs = periodEndOf(running) * 1000;
-      running = onClock(
-        () => endMs,
-        () => endPeriod(store, running),
-      );
-    }
+    while (running.status !== "canceled" && periodEndOf(running) <= nowSeconds()) running = endPeriod(store, running);
   }
 }
 
@@ -123,7 +98,10 @@ export function periodEndOf({ items }: Subscription): number {
 }
 
 function endPeriod(store: Store, of: Subscription): Subscription {
-  if (of.cancel_at)
-    return announce(store, "customer.subscription.deleted", { ...of, status: "canceled", ended_at: nowSeconds() });
-  return bill(store, of, renewal(of), {});
+  const end = periodEndOf(of);
+  const ended = { ...of, status: "canceled", ended_at: end };
+  return onClock(
+    () => end * 1000,
+    () => (of.cancel_at ? announce(store, "customer.subscription.deleted", ended) : bill(store, of, renewal(of), {})),
+  );
 }
