@@ -1,4 +1,5 @@
-import { Draw } from "./draw.js";
+import { Draw } from "../shops/draw.js";
+import { shrink as shrinkBy } from "../shops/shrink.js";
 import * as access from "./properties/access.js";
 import * as apart from "./properties/apart.js";
 import * as books from "./properties/books.js";
@@ -33,45 +34,7 @@ export function failureOf(name, history) {
   );
 }
 
-const NEEDED = ["shop", "steps", "at", "does", "by", "days", "periods"];
-
-/** Where a history has something that it could do without, the larger parts first. */
-function* partsOf(value, path = []) {
-  if (typeof value !== "object" || value === null) return;
-  const keys = Object.keys(value).reverse();
-  for (const key of keys) if (!NEEDED.includes(key)) yield [...path, key];
-  for (const key of keys) yield* partsOf(value[key], [...path, key]);
-}
-
-function without(history, path) {
-  const copy = structuredClone(history);
-  const owner = path.slice(0, -1).reduce((value, key) => value?.[key], copy);
-  if (owner?.[path.at(-1)] === undefined) return undefined;
-  if (Array.isArray(owner)) owner.splice(path.at(-1), 1);
-  else delete owner[path.at(-1)];
-  return copy;
-}
-
-/** Takes away steps and fields, for as long as the same check fails. */
-export async function shrink(name, history, failure) {
-  let smallest = { history, failure };
-  for (let before; before !== smallest; ) {
-    before = smallest;
-    const parts = [...partsOf(before.history)];
-    const isStep = (path) => path.length === 2 && path[0] === "steps";
-    for (const pathsOf of [
-      () => parts.filter(isStep),
-      () => [...partsOf(smallest.history)].filter((p) => !isStep(p)),
-    ]) {
-      for (const path of pathsOf()) {
-        const smaller = without(smallest.history, path);
-        const found = smaller && (await failureOf(name, smaller));
-        if (found?.check === failure.check) smallest = { history: smaller, failure: found };
-      }
-    }
-  }
-  return smallest;
-}
+export const shrink = (name, history, failure) => shrinkBy(history, failure, (smaller) => failureOf(name, smaller));
 
 export function reportOf(name, seed, { history, failure }) {
   const { shop, terms = {} } = history;

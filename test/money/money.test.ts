@@ -17,24 +17,31 @@ test.each([
   requireProperty(name, seedsFrom(process.env, { count })),
 );
 
-test("the books date a won dispute by its event, though that is late and Stripe is read", PATIENT, () =>
-  requireProperty("books", [461]),
-);
+test("the books date a won dispute by its event, though that is late and Stripe is read", PATIENT, async () => {
+  const shop = { startsOn: "2027-01-31", timeZone: "Asia/Tokyo", hasKey: true, disorder: 353 };
+  const steps = [
+    { at: 67, does: "buy", pack: "bulk" },
+    { at: 134, does: "subscribe", plan: "pro_year", quantity: 3 },
+    { at: 86_541, does: "cancel", prorates: true },
+    { at: 2_764_948, does: "subscribe", plan: "team" },
+    { at: 2_766_155, does: "charge back", statuses: ["needs_response", "won"] },
+  ];
+  expect(await failureOf("books", { shop, steps })).toBeUndefined();
+});
 
 test("a failure is cut down to the steps that matter, and told with its seed", PATIENT, async () => {
-  // This property is not told of the coupon, so it finds more credits than the cash pays for.
-  const coupon = { at: 5, does: "coupon", percentOff: 50 };
+  // This property is not told of the catalog's terms, so it finds more credits than the cash pays for.
+  const terms = { pro: { times: 2 } };
   const steps = [
     { at: 1, does: "sweep" },
-    coupon,
-    { at: 9, does: "subscribe", plan: "team" },
+    { at: 9, does: "subscribe", quantity: 3 },
     { at: 99, does: "hold" },
   ];
-  const history = { shop: { timeZone: "Asia/Tokyo" }, steps };
+  const history = { shop: { timeZone: "Asia/Tokyo" }, terms, steps };
   const smallest = await shrink("one-price", history, await failureOf("one-price", history));
-  expect(smallest.history).toEqual({ shop: {}, steps: [coupon, { at: 9, does: "subscribe" }] });
+  expect(smallest.history).toEqual({ shop: {}, terms, steps: [{ at: 9, does: "subscribe" }] });
   const report = reportOf("one-price", 7, smallest);
-  expect(report).toContain("the buyer gains: 500 credits were given, and the seller kept ¥1500, which pays for 250");
+  expect(report).toContain("the buyer gains: 1000 credits were given, and the seller kept ¥3000, which pays for 500");
   expect(report).toContain("2027-01-10 12:00:09  ann subscribes to pro");
   expect(report).toContain("MONEY_SEED=7 npm run money -- one-price");
 });
@@ -55,7 +62,7 @@ test("the variables choose the seeds", () => {
 });
 
 test("the model of Stripe imports nothing of the product", () => {
-  const folder = new URL("stripe/", import.meta.url);
+  const folder = new URL("../shops/stripe/", import.meta.url);
   const imports = readdirSync(folder).flatMap((file) =>
     [...readFileSync(new URL(file, folder), "utf8").matchAll(/ from "([^"]*)"/g)].map(([, path]) => path),
   );

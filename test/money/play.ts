@@ -1,12 +1,12 @@
+import { configOf } from "../shops/catalog.js";
+import { apiOf, sentBy } from "../shops/endpoint.js";
+import { StripeAccount } from "../shops/stripe/account.js";
+import { DAY, HOUR } from "../shops/stripe/prices.js";
+import { cancel, hasEnded } from "../shops/stripe/subscriptions.js";
 import { inSimulatedTime, seeded, Violation } from "../simulation/scheduler.js";
 import { auditProblems } from "./operator.js";
 import { Product } from "./product.js";
-import { configOf } from "./shop.js";
 import { STEPS } from "./steps.js";
-import { StripeAccount } from "./stripe/account.js";
-import { DAY, HOUR } from "./stripe/prices.js";
-import { readsOf } from "./stripe/reads.js";
-import { cancel, hasEnded } from "./stripe/subscriptions.js";
 
 const ACCOUNT = "ann";
 const LATENESS = [0, 0, 0, 1, 2, 30, HOUR, 3 * HOUR, DAY, 3 * DAY];
@@ -20,22 +20,22 @@ class World {
   soldOn = new Map();
   voided = new Set();
   #agenda = [];
+  #logged = 0;
 
   constructor({ shop, terms = {} }, Made, steps) {
-    const { startsOn = "2027-01-10", mode = "flexible", cancelsUnpaid, hasKey } = shop;
-    const now = Date.parse(`${startsOn}T12:00:00Z`) / 1000;
-    this.stripe = new StripeAccount({ now, mode, cancelsUnpaid, tell: (text) => this.tell(`  ${text}`) });
-    this.product = new Made(hasKey && ((_what, call) => call(readsOf(this.stripe))), () => this.stripe.now * 1000);
-    Object.assign(this, { shop, terms, steps, start: now });
+    this.stripe = new StripeAccount(shop, (text) => this.tell(text));
+    const api = apiOf(this.stripe, shop);
+    this.product = new Made(shop.hasKey && ((_what, call) => call(api)), () => this.stripe.now * 1000);
+    Object.assign(this, { shop, terms, steps, start: this.stripe.start });
+  }
+
+  deploy() {
+    return this.product.deploy(configOf(this.shop, this.terms, this.start));
   }
 
   tell = (text) => {
     this.story.push(`${new Date(this.stripe.now * 1000).toISOString().slice(0, 19).replace("T", " ")}  ${text}`);
   };
-
-  customer(name = ACCOUNT) {
-    return Object.assign(this.stripe.customer(name), { account: ACCOUNT });
-  }
 
   all(kind) {
     return [...this.stripe.customers.values()].flatMap((customer) => this.stripe.all(kind, customer));
@@ -48,8 +48,10 @@ class World {
 
   /** An event's fate depends on its id alone, so it is the same in every history that has that event. */
   #send() {
-    for (const event of this.stripe.unsent.splice(0).filter(this.product.listensTo)) {
-      const random = seeded(`${this.shop.disorder} ${event.id}`);
+    const sent = sentBy(this.stripe, this.shop, this.#logged);
+    this.#logged = this.stripe.log.length;
+    for (const { name, event } of sent) {
+      const random = seeded(`${this.shop.disorder} evt_${name}`);
       const lateness = () => (this.shop.disorder ? LATENESS[Math.floor(random() * LATENESS.length)] : 0);
       const deliver = () => {
         const isTold = this.stripe.now > event.created && !event.type.startsWith("payment_intent");
@@ -67,32 +69,34 @@ class World {
       this.#send();
       const at = Math.min(this.stripe.nextAt, this.#agenda[0]?.at ?? Infinity);
       if (at > end) break;
-      this.stripe.now = at;
-      if (this.stripe.nextAt === at) this.stripe.runNext();
-      else await this.#agenda.shift().run();
+      const isStripes = this.stripe.nextAt === at;
+      this.stripe.runUntil(at);
+      if (!isStripes) await this.#agenda.shift().run();
     }
-    this.stripe.now = end;
+    this.stripe.runUntil(end);
   }
 
   /** Every event that is on its way arrives now. */
   async catchUp() {
-    await this.runUntil(this.stripe.now);
+    await this.runUntil(this.stripe.time);
     for (const each of this.#agenda.filter(({ isEvent }) => isEvent)) {
       this.#agenda.splice(this.#agenda.indexOf(each), 1);
       await each.run();
     }
     const paid = this.all("invoice").flatMap(({ status, lines }) => (status === "paid" ? lines : []));
-    for (const line of [...this.all("checkout.session"), ...paid])
+    for (const line of [...this.all("sale").filter(({ paidAt }) => paidAt), ...paid])
       if (!this.soldOn.has(line)) this.soldOn.set(line, this.terms);
   }
 
   async act(step) {
-    await this.steps[step.does](this, this.customer(step.by), step);
-    await this.runUntil(this.stripe.now);
+    const customer = this.stripe.customer(step.by);
+    await this.steps[step.does](this, customer, step);
+    if (step.namedBy === "link") await this.product.link(customer);
+    await this.runUntil(this.stripe.time);
   }
 
   async wait(seconds) {
-    await this.runUntil(this.stripe.now + seconds);
+    await this.runUntil(this.stripe.time + seconds);
     await this.catchUp();
   }
 
@@ -142,9 +146,9 @@ export async function play(history, { watch = () => {}, finish, Made = Product, 
   const noFetch = () => Promise.reject(new Error("Nothing is fetched."));
   try {
     return await inSimulatedTime(clock, 0, noFetch, async () => {
-      await product.deploy(configOf(world.shop, world.terms));
+      await world.deploy();
       for (const step of history.steps) {
-        await world.runUntil(Math.max(stripe.now, world.start + step.at));
+        await world.runUntil(Math.max(stripe.time, world.start + step.at));
         await show(`before ${step.at}`);
         if (step.does) await world.act(step);
         await show(`after ${step.at}`);

@@ -2,7 +2,6 @@ import { serve } from "../../lib/api/router.js";
 import { receiveWebhook } from "../../lib/api/webhook.js";
 import { consume } from "../../lib/apply/consume.js";
 import { settingsOf } from "../../lib/config/settings.js";
-import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { storeRules } from "../../lib/sweeper/deployed-rules.js";
 import { sweepAccounts } from "../../lib/sweeper/due-accounts.js";
 import { httpRequest, SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/testing/sandbox.js";
@@ -18,8 +17,7 @@ export class Product {
   #lastError;
 
   /** Without `callStripe` there is no API key. */
-  constructor(callStripe, now) {
-    const table = newTable({ onWrite() {}, lag: () => 0 });
+  constructor(callStripe, now, table = newTable()) {
     const { dynamo, sqs } = directClients(async (operation, input) => {
       if (operation === "SendMessage") this.#queued.push(input);
       if (input.QueueUrl) return {};
@@ -28,6 +26,7 @@ export class Product {
     const log = (_level, _message, fields) => {
       if (fields?.errorClass) this.#lastError = `${fields.errorClass}: ${fields.errorMessage}`;
     };
+    this.table = table;
     this.items = table.items;
     this.app = {
       table: { client: dynamo, name: TABLE_NAME },
@@ -43,13 +42,21 @@ export class Product {
     };
   }
 
+  /** The same table, as it will read when so much time has passed. */
+  after(ms) {
+    const later = new Product(undefined, () => this.app.now() + ms, this.table);
+    later.app.settings = this.app.settings;
+    return later;
+  }
+
   async deploy(config) {
     this.app.settings = settingsOf(config);
     await storeRules(this.app.table, this.app.settings);
   }
 
-  listensTo({ type }) {
-    return EVENT_TYPES.includes(type);
+  async link({ id, account }) {
+    await this.call("PUT", `/v1/accounts/-/customers/${id}?id=${account}`);
+    await this.drain();
   }
 
   async deliver(event) {

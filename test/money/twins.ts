@@ -1,6 +1,6 @@
+import { DAY } from "../shops/stripe/prices.js";
 import { Violation } from "../simulation/scheduler.js";
 import { play } from "./play.js";
-import { DAY } from "./stripe/prices.js";
 
 // For the properties that compare one history with another.
 

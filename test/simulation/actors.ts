@@ -1,6 +1,5 @@
 import { receiveWebhook } from "../../lib/api/webhook.js";
 import { replay } from "../../lib/inbox/interventions.js";
-import { EVENT_TYPES } from "../../lib/stripe/event-list.js";
 import { backfill } from "../../lib/sweeper/backfill.js";
 import { sweepAccounts } from "../../lib/sweeper/due-accounts.js";
 import { sweepPass } from "../../lib/sweeper/pass.js";
@@ -10,12 +9,11 @@ import { thinEvent } from "../stripe-thin.js";
 import { callApi, insist } from "./calls.js";
 import { hold } from "./holds.js";
 import { adjust, editCatalog, voidOne } from "./operator.js";
-import { DAY, MINUTE, SECOND, START_MS } from "./scheduler.js";
-import { ACCOUNTS, accountsOf } from "./shop.js";
+import { DAY, MINUTE, SECOND } from "./scheduler.js";
+import { accountOf } from "./shop.js";
 
 // Those who call the deployment: Stripe, the app, the schedule and an operator.
 
-const ON_TIME = { as: "snapshot", lateMs: 0, repeatsMs: [] };
 /** Stripe lists 30 days of events, and faults can delay the last backfill by some days. */
 const STILL_LISTED_MS = 15 * DAY;
 
@@ -32,29 +30,25 @@ export function deliver(world, event) {
   insist(world, "ingest", post, () => world.unanswered--);
 }
 
-export function eventsOf({ timeline }) {
-  return timeline.served().filter(({ event }) => event?.type);
-}
-
 /** Plans what people and schedules do, and returns when the last of it begins. */
 export function planActions(world) {
   const { scheduler, history, timeline } = world;
-  const lastEventMs = timeline.served().at(-1).atMs;
-  const expiryMs = Math.min(...timeline.expiriesMs);
+  const { startMs, lastEventMs } = timeline;
+  const expiryMs = timeline.firstExpiryMs();
   const moments = {
-    "the start": START_MS,
+    "the start": startMs,
     // An estimate. These wait for the grant itself.
-    "the first grant": START_MS,
+    "the first grant": startMs,
     "the last event": lastEventMs,
     "the first expiry": expiryMs < Infinity ? expiryMs - 100 : lastEventMs + 5 * SECOND,
   };
   const times = history.actions.map((action, position) => {
     const atMs = moments[action.from ?? "the start"] + action.atMs;
-    const account = accountsOf(history)[ACCOUNTS.indexOf(action.account)];
-    const act = () => ACTIONS[action.does](world, { ...action, account }, position);
+    const account = accountOf(history, action.account);
+    const act = () => ACTIONS[action.does](world, { amount: 60, ...action, account }, position);
     if (action.from === "the first grant")
       world.auditor.onFirstGrant.push(() => scheduler.after(action.atMs, act, null));
-    else scheduler.after(atMs - START_MS, act);
+    else scheduler.after(atMs - startMs, act);
     return atMs;
   });
   return Math.max(lastEventMs, ...times);
@@ -62,22 +56,24 @@ export function planActions(world) {
 
 /** Sets `needsBackfill` if any event is never delivered, and must be found in Stripe's list. */
 export function planDeliveries(world, endMs) {
-  const { scheduler, history, count } = world;
-  world.lastDeliveryMs = START_MS;
-  for (const [position, { event, atMs, spare, neverThin }] of eventsOf(world).entries()) {
-    const { as, lateMs, repeatsMs } = history.deliveries[position] ?? ON_TIME;
+  const { scheduler, history, count, timeline } = world;
+  const { startMs } = timeline;
+  world.lastDeliveryMs = startMs;
+  for (const [position, { event, atMs, spare, neverThin }] of timeline.events.entries()) {
+    const { as, lateMs = 0, repeatsMs = [] } = history.deliveries[position] ?? {};
     // Without an API key nothing can recover an event, so only a spare one is lost, and none comes thin.
-    const isListed = history.apiKey && EVENT_TYPES.includes(event.type) && endMs - atMs < STILL_LISTED_MS;
+    const isListed = history.shop.hasKey && endMs - atMs < STILL_LISTED_MS;
     if (as === "dropped" && (spare || isListed)) {
       count("an event was never delivered");
-      world.needsBackfill ||= history.apiKey;
+      if (spare) world.lost.add(event.id);
+      world.needsBackfill ||= history.shop.hasKey;
       continue;
     }
     const thin = thinEvent(event, { id: `${event.id}_thin`, snapshot_event: event.id });
-    const forms = (history.apiKey && !neverThin && { thin: [thin], both: [thin, event] }[as]) || [event];
+    const forms = (history.shop.hasKey && !neverThin && { thin: [thin], both: [thin, event] }[as]) || [event];
     for (const form of forms) {
       for (const repeatMs of [0, ...repeatsMs]) {
-        scheduler.after(atMs - START_MS + lateMs + repeatMs, () => deliver(world, form));
+        scheduler.after(atMs - startMs + lateMs + repeatMs, () => deliver(world, form));
         world.lastDeliveryMs = Math.max(world.lastDeliveryMs, atMs + lateMs + repeatMs + SECOND);
       }
     }
@@ -85,9 +81,10 @@ export function planDeliveries(world, endMs) {
 }
 
 export function planLinks(world) {
-  for (const { account, customer, atMs } of world.timeline.links) {
-    const link = () => callApi(world, "PUT", `/v1/accounts/-/customers/${customer}?id=${account}`);
-    world.scheduler.after(atMs - START_MS, () => insist(world, "link", link));
+  const { scheduler, timeline, linked } = world;
+  for (const link of timeline.links) {
+    const request = () => callApi(world, "PUT", `/v1/accounts/-/customers/${link.customer}?id=${link.account}`);
+    scheduler.after(link.atMs - timeline.startMs, () => insist(world, "link", request, () => linked.add(link)));
   }
 }
 
@@ -125,14 +122,8 @@ export const ACTIONS = {
     scheduler.spawn("sweeper", () => sweepPass(app));
   },
   sync(world, { amount }) {
-    const ids = Object.keys(
-      Object.fromEntries(
-        eventsOf(world)
-          .filter(({ object }) => object.object === "checkout.session")
-          .map(({ object }) => [object.id]),
-      ),
-    );
-    if (!world.history.apiKey || ids.length === 0) return;
+    const ids = world.timeline.all("checkout.session").map(({ id }) => id);
+    if (!world.history.shop.hasKey || ids.length === 0) return;
     const request = () => callApi(world, "POST", `/v1/checkouts/${ids[amount % ids.length]}/sync`);
     world.scheduler.spawn(
       "sync",
@@ -155,7 +146,7 @@ export const ACTIONS = {
     for (const queue of Object.values(queues)) queue.redrive();
   },
   backfill({ scheduler, app, history, count }) {
-    if (!history.apiKey) return;
+    if (!history.shop.hasKey) return;
     const run = async () => backfill(app, await app.stripe(), { beforeInstallation: true });
     scheduler.spawn("backfill", run, (result) => result?.new && count("a backfill found a missing event"));
   },

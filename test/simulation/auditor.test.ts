@@ -25,6 +25,7 @@ const writing = (changes) => (auditor) => auditor.onWrite(changes);
 test.each([
   ["balance", writing([totals(101)])],
   ["taken back", writing([entry("refund", -101, { purchaseId: "pi_1" }), totals(-1)])],
+  ["taken back", writing([entry("unused", -1, { purchaseId: "in_1" }), totals(99)])],
   ["no overdraft", writing([entry("spend", -101, SPEND), totals(-1)])],
   ["told when low", writing([entry("spend", -60, SPEND), totals(40)])],
   ["told when low", writing([{ after: { pk: "outbox#1", type: "balance.low" } }])],

@@ -26,10 +26,14 @@ export class Auditor {
   lowCrossings = 0;
   /** Called once a purchase has given points. */
   onFirstGrant = [];
+  /** The most points that the time which an invoice hands back can have given. */
+  handedBackBy = () => 0;
   #entryKeys = new Set();
   #sums = new Map();
   /** The part of a purchase's sum that has expired. */
   #expired = new Map();
+  /** And its months that are still to come. */
+  #deferred = new Map();
   #totals = new Map();
   #owners = new Map();
   #accounts = new Map();
@@ -62,7 +66,12 @@ export class Auditor {
   }
 
   onWrite(changes) {
-    const of = (kind) => changes.filter(({ before, after }) => (before ?? after)?.pk.startsWith(`${kind}#`));
+    const byKind = {};
+    for (const change of changes) {
+      const [kind] = (change.before ?? change.after)?.pk.split("#") ?? [];
+      byKind[kind] = [...(byKind[kind] ?? []), change];
+    }
+    const of = (kind) => byKind[kind] ?? [];
     for (const change of of("event")) this.#event(change);
     for (const change of of("outbox")) this.#row(change);
     for (const { before } of of("key")) this.require(!before, "applied once", `${before?.pk} was used again`);
@@ -139,11 +148,12 @@ export class Auditor {
       "applied once",
       `the entry ${(before ?? after).key} was written again`,
     );
-    const { key, kind, account, unit, amount, purchaseId } = after;
+    const { key, kind, account, unit, amount, purchaseId, deferred = 0 } = after;
     this.#entryKeys.add(key);
     for (const of of purchaseId ? ["", purchaseId] : [""]) {
       const name = `${account} ${unit} ${of}`;
       this.#sums.set(name, (this.#sums.get(name) ?? 0) + amount);
+      this.#deferred.set(name, (this.#deferred.get(name) ?? 0) + deferred);
       if (kind === "expiry") this.#expired.set(name, (this.#expired.get(name) ?? 0) - amount);
     }
     if (purchaseId && unit === "points") for (const call of this.onFirstGrant.splice(0)) call();
@@ -162,9 +172,11 @@ export class Auditor {
       if (purchaseId) {
         // A refund of expired credits undoes their expiry in the catch-up, which no read or spend can get ahead of.
         const toUndo = this.#totals.get(account)?.pending ? (this.#expired.get(name) ?? 0) : 0;
-        // An invoice may hand back more time than it buys.
+        // An invoice may hand back more time than it buys, and what that time gave may have expired or be yet to come.
+        const isInvoice = unit === "points" && purchaseId.startsWith("in_");
+        const given = sum + (this.#expired.get(name) ?? 0) + (this.#deferred.get(name) ?? 0);
         this.require(
-          sum + toUndo >= 0 || (unit === "points" && purchaseId.startsWith("in_")),
+          isInvoice ? given >= -this.handedBackBy(purchaseId) : sum + toUndo >= 0,
           "taken back",
           `${account} holds ${sum} ${unit} of ${purchaseId}`,
         );

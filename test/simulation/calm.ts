@@ -3,12 +3,13 @@ import { requestCorrection } from "../../lib/operations/requests.js";
 import { holderIn } from "../../lib/operations/scan.js";
 import { voidPurchase } from "../money/operator.js";
 import { Product } from "../money/product.js";
+import { catalogOf, configOf } from "../shops/catalog.js";
+import { apiOf } from "../shops/endpoint.js";
 import { isGiven, pointsOf } from "./account-auditor.js";
-import { accountsOf, CATALOG, editedCatalog, shopConfig } from "./shop.js";
-import { stripeOf } from "./stripe.js";
+import { accountsOf, editedTerms } from "./shop.js";
 
 // The same events on a calm day: each comes once and on time, nothing fails, and nobody spends. Faults and races must not
-// change what the accounts end with. Whether that is what the money bought is for the properties in ../money to say.
+// change what the accounts end with. Whether that is what the money bought is for ./verdict-money.ts to say.
 
 /** These tables keep bytes as base64. */
 const purchasesIn = ({ items }) =>
@@ -17,8 +18,10 @@ const purchasesIn = ({ items }) =>
   );
 
 /** The purchases that have fixed the terms of the edited product, and whether those are the new ones. */
-export function soldAroundEdit({ edit, table, timeline: { firstSku } }) {
-  const { points } = editedCatalog(firstSku)[firstSku].credits;
+export function soldAroundEdit(world) {
+  const { edit, table, history, timeline } = world;
+  const { firstSku } = timeline;
+  const { points } = catalogOf(history.shop, editedTerms(world))[firstSku].credits;
   return (edit ? purchasesIn(table) : []).flatMap(({ kind, id, record }) => {
     const terms =
       (kind === "invoice" || stands(record.grant)) && record.grant?.terms.find(({ sku }) => sku === firstSku);
@@ -32,22 +35,22 @@ export function soldAroundEdit({ edit, table, timeline: { firstSku } }) {
  */
 export async function calmEnding(world) {
   const { history, timeline, rulings, scheduler, edit } = world;
-  const [sold, edited] = [soldAroundEdit(world), editedCatalog(timeline.firstSku)];
+  const [sold, edited] = [soldAroundEdit(world), editedTerms(world)];
   const isAllEdited = edit && !edit.wasAllGranted && sold.every(({ isEdited }) => isEdited);
-  const catalog = edit?.andReprice || isAllEdited ? edited : CATALOG;
-  const clock = { now: timeline.served()[0].atMs };
-  const unhindered = { scheduler: clock, gate: { pass: (_, call) => call() }, count() {} };
-  const product = new Product(history.apiKey ? stripeOf(unhindered, timeline) : undefined, () => clock.now);
-  const { accounts, grantsFrom } = shopConfig(history, catalog);
-  await product.deploy({ catalog, accounts, grantsFrom, indexShards: 1 });
-  for (const { account, customer } of timeline.links)
-    await product.call("PUT", `/v1/accounts/-/customers/${customer}?id=${account}`);
-  for (const { event, atMs } of timeline.served().filter(({ event }) => event?.type)) {
+  const terms = edit?.andReprice || isAllEdited ? edited : history.terms;
+  const clock = { now: timeline.startMs };
+  const stripeNow = timeline.replay(clock);
+  const callStripe = history.shop.hasKey && ((_what, call) => call(apiOf(stripeNow(), history.shop)));
+  const product = new Product(callStripe, () => clock.now);
+  const deploy = (some) => product.deploy(configOf(history.shop, some, timeline.stripe.start));
+  await deploy(terms);
+  for (const { account, customer } of timeline.links) await product.link({ id: customer, account });
+  for (const { event, atMs } of timeline.events) {
     clock.now = atMs;
     await product.deliver(event);
   }
-  for (const { kind, id } of sold.filter(({ isEdited }) => isEdited && catalog !== edited)) {
-    await product.deploy({ catalog: edited, accounts, grantsFrom, indexShards: 1 });
+  for (const { kind, id } of sold.filter(({ isEdited }) => isEdited && terms !== edited)) {
+    await deploy(edited);
     // The command would wait for its result on the simulated clock, which stands still here.
     const repriced = [{ id: timeline.firstSku, stamp: clock.now }];
     await requestCorrection(product.app, "reprice", { kind, id, facts: { repriced } });

@@ -1,10 +1,8 @@
 import { expect, test } from "vitest";
 import { plainSale } from "./plain-sale.js";
-import { SECOND } from "./scheduler.js";
 import { simulate } from "./simulate.js";
 
-const refund = { statuses: ["refund", "succeeded"], percent: 33, gapMs: 2 * SECOND };
-const history = plainSale({ sale: { reversals: [refund] } });
+const history = plainSale({ later: [{ at: 2, does: "refund", share: 0.33 }] });
 
 // Until its one fault strikes, each run is the faultless run, so counting calls visits every one of them.
 test.each(["crashes before", "crashes after"])(

@@ -3,14 +3,16 @@ import { eventQueue, OUTBOX_QUEUE, WORKER_TIMEOUT_SECONDS } from "../../lib/aws/
 import { settingsOf } from "../../lib/config/settings.js";
 import { dispatch } from "../../lib/outbox/dispatch.js";
 import { SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/testing/sandbox.js";
+import { Product } from "../money/product.js";
 import { Auditor } from "./auditor.js";
 import { directClients } from "./clients.js";
 import { Fifo } from "./fifo.js";
 import { Gate } from "./gate.js";
 import { SECOND } from "./scheduler.js";
-import { CATALOG, editedCatalog, LOW_BALANCE, shopConfig } from "./shop.js";
-import { stripeOf } from "./stripe.js";
+import { editedTerms, LOW_BALANCE, shopConfig } from "./shop.js";
 import { newTable, TABLE_NAME } from "./table.js";
+import { gatedStripe } from "./timeline.js";
+import { handedBackBy } from "./verdict-money.js";
 import { wireOf } from "./wire.js";
 
 const WORKERS_PER_QUEUE = 4;
@@ -20,7 +22,7 @@ export function deploy(
   scheduler,
   history,
   timeline,
-  { count, muted = [], catalog = CATALOG, clients = directClients, rewrite = (_, input) => input },
+  { count, muted = [], terms = history.terms, clients = directClients, rewrite = (_, input) => input },
 ) {
   const gate = new Gate(scheduler, count);
   const auditor = new Auditor(scheduler, count, muted, history.warnsWhenLow ? LOW_BALANCE : -Infinity);
@@ -39,9 +41,15 @@ export function deploy(
     rulings: [],
     adjustments: [],
     rewrite,
+    stripeNow: timeline.replay(scheduler),
+    /** The ids of spare events that are never delivered. */
+    lost: new Set(),
+    linked: new Set(),
     /** Deliveries that Stripe has had no 200 for yet. */
     unanswered: 0,
   };
+
+  auditor.handedBackBy = (id) => handedBackBy(world, id);
 
   /** The app, and the mail provider behind the job. */
   const receive = (call) => {
@@ -58,8 +66,13 @@ export function deploy(
     return { ok: true, status: 200 };
   };
   const sendReceipt = ({ purchaseId }, { idempotencyKey: id }) => receive({ id, type: "receipt", purchaseId });
-  const settings = settingsOf(shopConfig(history, catalog, sendReceipt));
+  const settings = settingsOf(shopConfig(world, terms, sendReceipt));
   let edited;
+  const settingsAt = (ms) => {
+    if (!(ms > world.edit?.atMs)) return settings;
+    edited ??= settingsOf(shopConfig(world, editedTerms(world), sendReceipt));
+    return edited;
+  };
 
   const lag = (writes) => {
     const missing = world.indexIsStale ? Math.min(writes, scheduler.pick([0, 1, 3, 8])) : 0;
@@ -73,12 +86,10 @@ export function deploy(
   };
   const wire = wireOf(world, rewrite);
   const { dynamo, sqs } = clients(wire);
-  const stripe = history.apiKey ? stripeOf(world, timeline) : undefined;
+  const stripe = history.shop.hasKey ? gatedStripe(world, world.stripeNow) : undefined;
   world.app = {
     get settings() {
-      if (!(scheduler.worker?.startedAt > world.edit?.atMs)) return settings;
-      edited ??= settingsOf(shopConfig(history, editedCatalog(timeline.firstSku), sendReceipt));
-      return edited;
+      return settingsAt(scheduler.worker?.startedAt);
     },
     table: { client: dynamo, name: TABLE_NAME },
     queue: { client: sqs, url: "events" },
@@ -91,6 +102,9 @@ export function deploy(
     authorization: async () => [SANDBOX_TOKEN],
     notifySecrets: async () => ["whsec_c2ltdWxhdGlvbg=="],
   };
+  // Its reads meet no fault, and take no turn.
+  world.observer = new Product(undefined, () => scheduler.now, world.table);
+  Object.defineProperty(world.observer.app, "settings", { get: () => settingsAt(scheduler.now) });
   scheduler.sources.push(poller(world, wire, "events", consume), poller(world, wire, "outbox", dispatch));
   return world;
 }

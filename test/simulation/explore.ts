@@ -1,13 +1,12 @@
-import fc from "fast-check";
+import { shrink } from "../shops/shrink.js";
 import { addFigures, noFigures } from "./figures.js";
 import { without } from "./guards.js";
-import { histories } from "./histories.js";
+import { historyOf } from "./histories.js";
 import { simulate } from "./simulate.js";
 
 const MAX_SHRINK_RUNS = 200;
 
-/** The history of a seed. A set's seeds count up, so any one history can be run alone. */
-export const historyOf = (seed) => fc.sample(histories, { seed, numRuns: 1, unbiased: true })[0];
+export { historyOf };
 
 /** The check that a history fails once these guards are taken away, if any. */
 export const failedCheck = (history, guards, muted) =>
@@ -22,7 +21,7 @@ export async function figuresOf(seed, options = {}) {
   const count = (path) => {
     reached[path] = 1;
   };
-  const figures = { ...noFigures(), seeds: [[seed, seed]], histories: 1, withApiKey: Number(history.apiKey) };
+  const figures = { ...noFigures(), seeds: [[seed, seed]], histories: 1, withApiKey: Number(history.shop.hasKey ?? 0) };
   try {
     const { events, calls, rounds, settlingSteps } = await simulate(history, { ...options, count });
     return { ...figures, reached, events, calls, mostRounds: rounds, mostSettlingSteps: settlingSteps };
@@ -41,25 +40,24 @@ export async function explore({ seed, count, shouldStop = () => false, ...option
   return figures;
 }
 
-/** Only a smaller history that breaks the same check counts. The limit is in runs, so shrinking too is repeatable. */
+/** The error of a seed that fails, with the smallest history found that breaks the same check. */
 export async function shrunk(seed, options = {}) {
-  const first = await simulate(historyOf(seed), options).catch((error) => error);
-  let runs = 0;
-  const property = fc.asyncProperty(histories, async (history) => {
-    if (runs++ > MAX_SHRINK_RUNS) return;
-    await simulate(history, options).catch((error) => {
-      if (error.check === first.check) throw error;
-    });
-  });
-  const { counterexample, errorInstance, numShrinks } = await fc.check(property, { seed, numRuns: 1, unbiased: true });
-  const [history = historyOf(seed)] = counterexample ?? [];
-  const { message, trace } = errorInstance ?? first;
+  const failureOf = (history) =>
+    simulate(history, options).then(
+      () => undefined,
+      (error) => error,
+    );
+  const first = await failureOf(historyOf(seed));
+  const { history, failure } = await shrink(historyOf(seed), first, failureOf, MAX_SHRINK_RUNS);
   const lines = [
     `Seed ${seed} failed. ${first.message}`,
     `To see it again: npm run soak -- --histories 1 --seed ${seed}`,
-    `After ${numShrinks} shrinks: ${message}`,
+    `Shrunk: ${failure.message}`,
     JSON.stringify(history),
-    ...trace,
+    "At Stripe:",
+    ...(failure.story ?? []),
+    "The calls:",
+    ...(failure.trace ?? []),
   ];
   return Object.assign(new Error(lines.join("\n"), { cause: first.check ? undefined : first }), { seed, history });
 }

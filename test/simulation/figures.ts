@@ -1,4 +1,4 @@
-import { RARE_PATHS } from "./rare-paths.js";
+import { JUDGED, RARE_PATHS } from "./rare-paths.js";
 
 // What a set of histories came to. Each figure is a sum, a maximum or a list, so sets add up in any order.
 
@@ -35,11 +35,11 @@ export function addFigures(a, b) {
 
 export const hasSeed = ({ seeds }, seed) => seeds.some(([first, last]) => seed >= first && seed <= last);
 
-export const unreached = ({ reached }) => RARE_PATHS.filter((path) => !reached[path]);
+export const unreached = ({ reached }) => [...RARE_PATHS, ...JUDGED].filter((path) => !reached[path]);
 
 const number = (value) => value.toLocaleString("en-US");
 
-/** The last part is the table of results in CONTRIBUTING.md. */
+/** The last parts are the tables of results in CONTRIBUTING.md. */
 export function report(figures) {
   const { seeds, histories, withApiKey, failures, events, calls, mostRounds, mostSettlingSteps, cpuSeconds } = figures;
   const paths = RARE_PATHS.map((path) => [path, figures.reached[path] ?? 0]).sort((a, b) => b[1] - a[1]);
@@ -51,13 +51,15 @@ export function report(figures) {
     ["Stripe events, before repeats", number(events)],
     ["Calls to DynamoDB, SQS, Stripe and receivers", number(calls)],
     ["The longest settling", `${mostRounds} rounds; ${number(mostSettlingSteps)} steps`],
-    ["Rare paths reached", `${paths.length - unreached(figures).length} of ${paths.length}`],
+    ["Rare paths reached", `${paths.filter(([, count]) => count > 0).length} of ${paths.length}`],
     ["The rarest path", `"${rarest}", in ${number(times)} histories`],
     ["Processor time", `${(cpuSeconds / Math.max(1, histories)).toFixed(2)} s a history`],
   ];
   return [
     "Histories that reached each rare path:",
     ...paths.map(([path, count]) => `${number(count).padStart(8)}  ${path}`),
+    "\n| Money property | Histories that it judged |\n|---|---|",
+    ...JUDGED.map((name) => `| ${name} | ${number(figures.reached[name] ?? 0)} |`),
     "\n| What | Measured |\n|---|---|",
     ...rows.map((row) => `| ${row.join(" | ")} |`),
   ].join("\n");

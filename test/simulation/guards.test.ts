@@ -2,9 +2,7 @@ import { describe, expect, test } from "vitest";
 import { PROTOCOL_CHECKS } from "./auditor.js";
 import { failedCheck } from "./explore.js";
 import { plainSale } from "./plain-sale.js";
-import { DAY, MINUTE, SECOND } from "./scheduler.js";
-import { CATALOG } from "./shop.js";
-import { simulate } from "./simulate.js";
+import { MINUTE, SECOND } from "./scheduler.js";
 
 const once = (on, fate, skip = 0) => ({ on, fate, skip, times: 1 });
 const delivered = (...repeatsMs) => ({ as: "snapshot", lateMs: 0, repeatsMs });
@@ -31,7 +29,7 @@ const COVERS = [
     check: "applied once",
     // The key covers only the credits. The money is booked twice, since the version is its one guard.
     alone: "model",
-    history: { apiKey: true, sale: { sku: "pack" }, actions: [{ does: "sync", atMs: 0, amount: 0 }] },
+    history: { shop: { hasKey: true }, sale: { pack: "pack" }, actions: [{ does: "sync", atMs: 0, amount: 0 }] },
   },
   {
     guard: "the re-send of a duplicate",
@@ -63,16 +61,4 @@ test("without the void's stamp, an undo cannot outrank its void", async () => {
     undefined,
     "model",
   ]);
-});
-
-test("a plan that grants more than its price buys is caught", async () => {
-  const changes = [
-    { to: "another plan", plan: 0, days: 0, billed: "now", gapMs: DAY },
-    { to: "renewal", gapMs: 0 },
-  ];
-  const sale = { kind: "subscription", sku: undefined, namedBy: "metadata", opening: "active", changes };
-  const history = plainSale({ sale: { ...sale, plans: "lasting", plan: 1 } });
-  const catalog = { ...CATALOG, pro: { ...CATALOG.pro, credits: { points: 1_000_000 } } };
-  await simulate(history);
-  await expect(simulate(history, { catalog })).rejects.toMatchObject({ check: "paid for" });
 });

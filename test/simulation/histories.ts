@@ -1,120 +1,76 @@
-import fc from "fast-check";
+import { Draw, QUICK_GAPS } from "../shops/draw.js";
 import { DAY, HOUR, MINUTE, SECOND } from "./scheduler.js";
-import { ACCOUNTS } from "./shop.js";
 
-// A history is plain data: what happens at Stripe, what becomes of each delivery, what people do, and which calls go
-// wrong. Each choice lists its simplest value first, which is the one that a failure shrinks to.
+// A history is plain data: a shop and its steps at Stripe, from the generator in ../shops, and then what becomes of each
+// delivery, what people do meanwhile, and which calls go wrong.
 
-const oneOf = (...values) => fc.constantFrom(...values);
-const record = (fields) => fc.record(fields, { noNullPrototype: true });
-const upTo = (maxLength, item, minLength = 0) => fc.array(item, { minLength, maxLength, size: "max" });
+const several = (draw, most, drawOne) => Array.from({ length: Math.floor(draw.random() * (most + 1)) }, drawOne);
 
-/** Most changes share a second with the one before. */
-const gapMs = oneOf(0, 0, 0, 30, 200, 2 * SECOND, 50 * SECOND, 10 * MINUTE, DAY);
-const momentMs = oneOf(0, 0, 50, 300, 3 * SECOND, 55 * SECOND, 6 * MINUTE, 11 * MINUTE, 2 * HOUR, DAY + SECOND);
-/** Mostly the same one, so that what people do meets what was bought. */
-const account = oneOf(ACCOUNTS[0], ACCOUNTS[0], ACCOUNTS[0], ACCOUNTS[0], ...ACCOUNTS);
+const OF_SUBSCRIBERS = [
+  "subscriptions",
+  "failures",
+  "refunds",
+  "notes",
+  "write-offs",
+  "coupons",
+  "renewals",
+  "statuses",
+];
 
-const reversal = record({
-  statuses: oneOf(
-    ["refund", "succeeded"],
-    ["refund", "pending", "succeeded"],
-    ["refund", "succeeded", "failed"],
-    ["refund", "pending", "succeeded", "failed"],
-    ["refund", "requires_action", "canceled"],
-    ["dispute", "needs_response"],
-    ["dispute", "needs_response", "under_review", "won"],
-    ["dispute", "needs_response", "lost"],
-    ["dispute", "warning_needs_response", "warning_closed"],
-    ["dispute", "warning_needs_response", "warning_under_review", "needs_response"],
-  ),
-  percent: oneOf(100, 33, 50),
-  gapMs,
-});
+/** One or two sales or subscriptions, and what becomes of them. They are short, so that the faults strike most calls. */
+function stepsOf(draw) {
+  const buyers = Array.from({ length: draw.pick(1, 2) }, () => ({
+    by: draw.pick(undefined, undefined, undefined, "amy", "bob"),
+    subscribes: draw.maybe(1 / 3),
+  }));
+  const openings = buyers.flatMap(({ by, subscribes }) => {
+    const gap = draw.pick(0, 0, 0.2, 50);
+    if (!subscribes) return draw.step("check out", { by }, gap);
+    const method = draw.maybe(0.2) && draw.step("pay by", { by, ...(draw.maybe() && { method: "bouncing debit" }) }, 0);
+    const fields = { by, hasTrial: draw.maybe(0.25), isMetered: draw.maybe(0.1) };
+    return [...(method ? [method] : []), draw.step("subscribe", fields, gap)];
+  });
+  const later = buyers.flatMap(({ by, subscribes }) => {
+    const fields = () => ({ by });
+    if (!subscribes)
+      return draw.steps(draw.kinds(["reversals"], []), fields, { count: draw.pick(0, 1, 2), gaps: QUICK_GAPS });
+    const pace = { count: draw.pick(0, 1, 2, 2, 3), gaps: draw.maybe(0.6) ? QUICK_GAPS : draw.gaps() };
+    const steps = draw.steps(draw.kinds(["changes"], [...OF_SUBSCRIBERS, "reversals"]), fields, pace);
+    return draw.maybe(0.6) ? [...steps, draw.step("use the balance", { by })] : steps;
+  });
+  // Stripe stands still after the last step, with whatever is under way left so.
+  return [...openings, ...later, draw.step(undefined, {}, draw.pick(0, 120, 3 * 86_400, 9 * 86_400, 26 * 86_400))];
+}
 
-const sale = record({
-  kind: fc.constant("sale"),
-  startMs: oneOf(0, 0, 200, 50 * SECOND),
-  account,
-  sku: oneOf("pack", "ebook", "bundle", "pass", "pass"),
-  quantity: oneOf(1, 3),
-  namedBy: oneOf("both", "session", "intent", "reference", "link", "line items", "rivals", "rival reference"),
-  payment: oneOf("card", "card", "card", "card", "no session", "slow", "slow and failed", "expired", "free"),
-  order: oneOf("none", "none", "once", "twice", "late", "late and twice"),
-  gapMs,
-  reversals: upTo(2, reversal),
-});
+function deliveryOf(draw) {
+  const lateMs = () => draw.pick(0, 0, 0, 20, 300, 3 * SECOND, 45 * SECOND, 6 * MINUTE, 3 * HOUR);
+  return {
+    as: draw.pick(...Array(6), "thin", "both", "dropped"),
+    lateMs: lateMs() || undefined,
+    repeatsMs: draw.maybe(0.25) && Array.from({ length: draw.pick(1, 2) }, lateMs),
+  };
+}
 
-const STATUSES = ["active", "unpaid", "past_due", "paused", "due to end", "canceled"];
-const CREDIT_NOTES = ["credited", "credited and refunded", "written off", "written off in error"];
+const DEEDS = [
+  ...["spend", "spend twice", "rush", "rush", "hold", "hold", "sync", "sync"],
+  ...["sweep", "sweep", "replay", "redrive", "backfill", "blackout"],
+  ...["give", "take", "void", "void and undo", "edit", "edit and reprice"],
+];
 
-const change = record({
-  to: fc.oneof(oneOf("another plan"), oneOf("another plan", "renewal"), oneOf(...STATUSES), oneOf(...CREDIT_NOTES)),
-  gapMs,
-  /** Of a plan change: which of the other plans, after how many more days, and when its prorations are billed. */
-  plan: oneOf(0, 1),
-  days: oneOf(0, 0, 0, 11),
-  billed: oneOf("now", "now", "with the next invoice"),
-  /** Of a credit note. */
-  percent: oneOf(100, 33),
-});
-
-const subscription = record({
-  kind: fc.constant("subscription"),
-  startMs: oneOf(0, 0, 200, 50 * SECOND),
-  account,
-  namedBy: oneOf("metadata", "reference", "link"),
-  opening: oneOf("active", "active", "trialing", "trialing", "incomplete", "bounced"),
-  mode: oneOf("flexible", "classic"),
-  plans: oneOf("lasting", "expiring"),
-  plan: oneOf(0, 1, 2),
-  quantity: oneOf(1, 2),
-  gapMs,
-  changes: upTo(4, change),
-  reversals: upTo(1, reversal),
-});
-
-const lateMs = oneOf(0, 0, 0, 20, 300, 3 * SECOND, 45 * SECOND, 6 * MINUTE, 3 * HOUR);
-const delivery = record({
-  as: oneOf("snapshot", "snapshot", "snapshot", "snapshot", "snapshot", "snapshot", "thin", "both", "dropped"),
-  lateMs,
-  repeatsMs: fc.oneof({ weight: 3, arbitrary: fc.constant([]) }, { weight: 1, arbitrary: upTo(2, lateMs, 1) }),
-});
-
-const action = record({
-  does: oneOf(
-    "spend",
-    "spend twice",
-    "rush",
-    "rush",
-    "sweep",
-    "sweep",
-    "sync",
-    "sync",
-    "replay",
-    "redrive",
-    "backfill",
-    "blackout",
-    "hold",
-    "hold",
-    "give",
-    "take",
-    "void",
-    "void and undo",
-    "edit",
-    "edit and reprice",
-  ),
-  from: oneOf("the start", "the start", "the first grant", "the first grant", "the last event", "the first expiry"),
-  atMs: momentMs,
-  account,
+const actionOf = (draw) => ({
+  does: draw.pick(...DEEDS),
+  from: draw.pick(undefined, undefined, "the first grant", "the first grant", "the last event", "the first expiry"),
+  atMs: draw.pick(0, 0, 50, 300, 3 * SECOND, 55 * SECOND, 6 * MINUTE, 11 * MINUTE, 2 * HOUR, DAY + SECOND),
+  /** Mostly the same one, so that what people do meets what was bought. */
+  account: draw.pick(...Array(5).fill("ann"), "bob"),
   /** Of a spend, a hold or an adjustment. It also picks the event to replay, the Session to sync or the purchase to void. */
-  amount: oneOf(60, 60, 101, 452, 7),
+  amount: draw.pick(undefined, undefined, 101, 452, 7),
   /** Of a hold. */
-  job: record({
-    timeoutSeconds: oneOf(3600, 1),
-    takesMs: oneOf(0, 950, 2 * MINUTE),
-    ends: oneOf("capture", "release", "both", "both", "forget"),
-  }),
+  job: {
+    timeoutSeconds: draw.pick(3600, 1),
+    takesMs: draw.pick(0, 950, 2 * MINUTE),
+    ends: draw.pick("capture", "release", "both", "both", "forget"),
+  },
 });
 
 export const FATES = [
@@ -132,50 +88,44 @@ export const FATES = [
   "is slow",
 ];
 
+const TARGETS = [
+  ...["commit", "commit", "claim", "row claim", "put", "read", "update", "spend", "lots"],
+  ...["send", "queue", "stripe", "receiver", "any"],
+];
+
 /** Strikes `times` calls of one kind, after letting `skip` pass. */
-const fault = record({
-  on: oneOf(
-    "commit",
-    "commit",
-    "claim",
-    "row claim",
-    "put",
-    "send",
-    "read",
-    "update",
-    "queue",
-    "stripe",
-    "receiver",
-    "spend",
-    "lots",
-    "any",
-  ),
+const faultOf = (draw) => ({
+  on: draw.pick(...TARGETS),
   // A stall is what lets two workers meet.
-  fate: oneOf(...FATES, "stalls before", "stalls before"),
-  skip: oneOf(0, 0, 1, 1, 2, 3, 4, 6, 9, 14),
-  times: oneOf(1, 1, 1, 2, 3, 9),
+  fate: draw.pick(...FATES, "stalls before", "stalls before"),
+  skip: draw.pick(0, 0, 1, 1, 2, 3, 4, 6, 9, 14),
+  times: draw.pick(1, 1, 1, 2, 3, 9),
 });
 
-export const histories = record({
-  seed: fc.noShrink(fc.nat()),
-  apiKey: fc.boolean(),
-  oldApi: oneOf(false, false, true),
-  batchSize: oneOf(1, 1, 10),
-  staleIndex: fc.boolean(),
-  byCustomer: oneOf(false, false, false, false, true),
-  cutOver: oneOf(false, false, false, false, false, true),
-  warnsWhenLow: fc.boolean(),
-  /** How far each worker's clock may be off, either way. */
-  skewMs: oneOf(0, SECOND),
-  /** How long after everything has settled the accounts are read. */
-  readAfterMs: oneOf(0, 0, 40 * DAY, 200 * DAY),
-  /** By the event's position. Any beyond the list arrive once, at once. */
-  deliveries: upTo(24, delivery),
-  actions: upTo(7, action),
-  faults: upTo(10, fault),
-  stories: upTo(2, fc.oneof({ weight: 2, arbitrary: sale }, { weight: 1, arbitrary: subscription }), 1),
-  /** Whether every event comes once more, after the table has forgotten it. */
-  afterExpiry: oneOf(false, false, false, false, false, true),
-  /** Without them, the commit of a pack that never expires changes only the balance, and needs no catch-up. */
-  givesBonuses: fc.boolean(),
-});
+/** A set's seeds count up, so any one history can be run alone. JSON drops the fields that were not drawn. */
+export function historyOf(seed) {
+  const draw = new Draw(`simulation ${seed}`);
+  const shop = draw.shop({ byCustomer: draw.maybe(0.2), cutOver: draw.maybe(1 / 6), disorder: undefined });
+  const history = {
+    seed,
+    shop,
+    terms: draw.terms(shop),
+    steps: stepsOf(draw),
+    batchSize: draw.pick(undefined, undefined, 10),
+    staleIndex: draw.maybe(),
+    warnsWhenLow: draw.maybe(),
+    /** Without them, the commit of a pack that never expires changes only the balance, and needs no catch-up. */
+    givesBonuses: draw.maybe(),
+    /** How far each worker's clock may be off, either way. */
+    skewMs: draw.pick(undefined, SECOND),
+    /** How long after everything has settled the accounts are read. */
+    readAfterMs: draw.pick(undefined, undefined, 40 * DAY, 200 * DAY),
+    /** Whether every event comes once more, after the table has forgotten it. */
+    afterExpiry: draw.maybe(1 / 6),
+    /** By the event's position. Any beyond the list arrive once, at once. */
+    deliveries: several(draw, 30, () => deliveryOf(draw)),
+    actions: several(draw, 7, () => actionOf(draw)),
+    faults: several(draw, 10, () => faultOf(draw)),
+  };
+  return JSON.parse(JSON.stringify(history));
+}

@@ -14,7 +14,8 @@ const iso = (seconds) => (seconds ? new Date(seconds * 1000).toISOString() : nul
  */
 export function predict(truth, shop) {
   const all = (kind) => truth.objects.filter(({ object }) => object === kind);
-  const skuOf = (price) => Object.keys(shop.catalog).find((sku) => shop.catalog[sku].prices?.includes(price));
+  const skuOf = ({ id, product }) =>
+    Object.entries(shop.catalog).find(([, each]) => each.prices?.includes(id) || each.products?.includes(product))?.[0];
   const isVoided = (ids) => shop.rulings.findLast(({ id }) => ids.includes(id))?.voided ?? false;
   const world = { ...truth, ...shop, all, skuOf, isVoided };
   const purchases = [...oneOffs(world), ...invoices(world)].map((each) => withStanding(world, withLosses(world, each)));
@@ -31,7 +32,7 @@ function ownerOf({ links, byCustomer }, session, other) {
 function itemsOf({ lineItems, skuOf }, session, intent) {
   const named = [session?.metadata, intent?.metadata].find((metadata) => metadata?.sku);
   if (named) return [{ sku: named.sku, quantity: Number(named.quantity ?? 1) }];
-  return lineItems[session.id].map(({ price, quantity }) => ({ sku: skuOf(price.id), quantity }));
+  return lineItems[session.id].map(({ price, quantity }) => ({ sku: skuOf(price), quantity }));
 }
 
 function outcomeOf(session, intent) {
@@ -85,34 +86,40 @@ function subscriberOf(world, id, links = world.links) {
 
 function invoices(world) {
   const { all } = world;
-  return all("invoice").map((invoice) => {
-    const { id, lines, parent, status, total, amount_paid, created } = invoice;
-    const { subscription } = parent.subscription_details;
-    const paidBy = all("invoice_payment").flatMap((link) => (link.invoice === id ? link.payment.payment_intent : []));
-    return {
-      id,
-      ids: [id],
-      invoice,
-      subscription,
-      alsoNamed: [],
-      account: subscriberOf(world, subscription),
-      isByLink: subscriberOf(world, subscription, {}) === undefined,
-      isSale: lines.data.some(({ amount }) => amount !== 0),
-      outcome: status === "paid" ? "paid" : "failed",
-      paidAt: created,
-      price: Math.max(total, amount_paid),
-      payments: all("payment_intent").filter((intent) => paidBy.includes(intent.id)),
-    };
-  });
+  // An invoice that is open is no purchase yet, and to void a later one than the first is the seller's favour.
+  const isPurchase = ({ status, billing_reason }) =>
+    status === "paid" || (status === "void" && billing_reason === "subscription_create");
+  return all("invoice")
+    .filter(isPurchase)
+    .map((invoice) => {
+      const { id, lines, parent, status, total, amount_paid, status_transitions } = invoice;
+      const { subscription } = parent.subscription_details;
+      const paidBy = all("invoice_payment").flatMap((link) => (link.invoice === id ? link.payment.payment_intent : []));
+      return {
+        id,
+        ids: [id],
+        invoice,
+        subscription,
+        alsoNamed: [],
+        account: subscriberOf(world, subscription),
+        isByLink: subscriberOf(world, subscription, {}) === undefined,
+        isSale: lines.data.some(({ amount }) => amount !== 0),
+        outcome: status === "paid" ? "paid" : "failed",
+        paidAt: status_transitions.paid_at,
+        price: Math.max(total, amount_paid),
+        payments: all("payment_intent").filter((intent) => paidBy.includes(intent.id)),
+      };
+    });
 }
 
 function withLosses({ all }, purchase) {
   const { id, payments, outcome, price, invoice } = purchase;
-  const [refunded, chargedBack] = [[], []];
+  const [refunded, withdrawn, chargedBack] = [[], [], []];
   for (const payment of payments) {
     const against = (kind) => all(kind).filter(({ payment_intent }) => payment_intent === payment.id);
     refunded.push(amountOf(against("refund").filter(({ status }) => !["failed", "canceled"].includes(status))));
     const disputed = amountOf(against("dispute").filter(({ status }) => CHARGEBACK.includes(status)));
+    withdrawn.push(disputed);
     const left = payment.amount - refunded.at(-1);
     chargedBack.push(Math.abs(disputed - left) <= left / 10 ? left : disputed);
   }
@@ -123,7 +130,7 @@ function withLosses({ all }, purchase) {
   const reversed = sum(chargedBack) > 0 ? "disputed" : lost === price ? "refunded" : "partially_refunded";
   // A purchase that is owed nothing does not wait for its customer to be linked.
   const mayGoUntold = purchase.isByLink && lost > 0 && lost === price;
-  const cash = amountOf(payments) - sum(refunded) - sum(chargedBack);
+  const cash = amountOf(payments) - sum(refunded) - sum(withdrawn);
   return { ...purchase, lost, cash, mayGoUntold, status: lost > 0 ? reversed : outcome };
 }
 
@@ -145,12 +152,20 @@ export function pointsOfSale(sale, catalog) {
   return sale.isOwed && !sale.voided ? keptOf(granted, sale) : 0;
 }
 
-function isInGoodStanding({ isVoided }, purchases, { id, status }) {
+function isInGoodStanding({ isVoided, all }, purchases, { id, status }) {
   const own = purchases.filter(({ subscription }) => subscription === id);
   const isPaid = own.some(({ outcome }) => outcome === "paid") && own.every((each) => each.status !== "disputed");
   // Stripe credits time whose invoice failed or was voided here, and pays the next invoice from that credit.
-  const latest = own.map(({ invoice }) => invoice).reduce((a, b) => (b.created >= a.created ? b : a), own[0]?.invoice);
-  const isOnUnpaidCredit = own.some(({ outcome, voided }) => outcome !== "paid" || voided) && latest.amount_paid === 0;
+  const billed = all("invoice").filter(({ parent }) => parent.subscription_details.subscription === id);
+  const isUnpaid = (invoice) =>
+    invoice.status !== "paid" || own.some((each) => each.invoice === invoice && each.voided);
+  const unpaid = billed.filter(isUnpaid).map((invoice) => invoice.id);
+  const handsBackUnpaid = ({ amount, parent }) => {
+    const credited = parent.subscription_item_details.proration_details.credited_items?.invoice;
+    return amount < 0 && (credited ? unpaid.includes(credited) : unpaid.length > 0);
+  };
+  const isOnUnpaidCredit =
+    billed.some(({ lines }) => lines.data.some(handsBackUnpaid)) && billed.at(-1).amount_paid === 0;
   return ["trialing", "active"].includes(status) && isPaid && !isOnUnpaidCredit && !isVoided([id]);
 }
 
@@ -159,7 +174,11 @@ function shown({ skuOf }, { id, status, customer, items, cancel_at, trial_end })
     id,
     status,
     customer,
-    items: items.data.map(({ price, quantity }) => ({ sku: skuOf(price.id), price: price.id, quantity })),
+    items: items.data.map(({ price, quantity }) => ({
+      sku: skuOf(price) ?? null,
+      price: price.id,
+      quantity: quantity ?? 1,
+    })),
     periodEnd: iso(items.data[0].current_period_end),
     cancelAt: iso(cancel_at),
     trialEnd: iso(trial_end),
@@ -172,11 +191,17 @@ function accountOf(world, purchases, id) {
   const subscriptions = world.all("subscription").filter((each) => subscriberOf(world, each.id) === id);
   const running = subscriptions.filter((each) => isInGoodStanding(world, purchases, each));
   const owned = paid.filter(({ invoice, price, lost }) => !invoice && (price === 0 || lost < price));
-  const entitlementsOf = (skus) => skus.flatMap((sku) => world.catalog[sku].entitlements ?? []);
-  const skusOf = (items) => items.map(({ price, pricing }) => world.skuOf(price?.id ?? pricing.price_details.price));
+  const entitlementsOf = (skus) => skus.flatMap((sku) => world.catalog[sku]?.entitlements ?? []);
+  const skusOf = (items) =>
+    items.map(({ price, pricing }) =>
+      world.skuOf(price ?? { ...pricing.price_details, id: pricing.price_details.price }),
+    );
   const troubled = subscriptions.filter((each) => !running.includes(each) && !world.isVoided([each.id]));
   const billedTo = ({ id }) =>
     purchases.filter(({ subscription, outcome }) => subscription === id && outcome === "paid");
+  // Its first payment is still on the way.
+  const isAwaited = ({ id, status }) =>
+    status === "active" && !purchases.some(({ subscription }) => subscription === id);
   return {
     entitlements: entitlementsOf([
       ...running.flatMap(({ items }) => skusOf(items.data)),
@@ -184,16 +209,13 @@ function accountOf(world, purchases, id) {
     ]),
     // What a subscription that is late or disputed gives depends on rules, but it is one of the plans that it has had.
     mayAlsoHave: entitlementsOf(
-      troubled
-        .filter(
-          (each) => ["trialing", "active", "past_due", "unpaid"].includes(each.status) && billedTo(each).length > 0,
-        )
-        .flatMap((each) =>
-          skusOf([
-            ...(each.status === "unpaid" ? [] : each.items.data),
-            ...billedTo(each).flatMap(({ invoice }) => invoice.lines.data),
-          ]),
-        ),
+      troubled.flatMap((each) => {
+        const runs =
+          ["trialing", "active", "past_due"].includes(each.status) && (billedTo(each).length > 0 || isAwaited(each));
+        const keepsPaid = runs || each.status === "unpaid" || each.cancellation_details.reason === "payment_failed";
+        const lines = keepsPaid ? billedTo(each).flatMap(({ invoice }) => invoice.lines.data) : [];
+        return skusOf([...(runs ? each.items.data : []), ...lines]);
+      }),
     ),
     subscriptions: subscriptions.map((each) => ({
       shown: shown(world, each),

@@ -31,8 +31,17 @@ export function rule(world, id, undo, done = () => {}) {
     if (shown.refusal || shown.isRepeat || isPartOfOrder) return;
     const { voided, stamp } = shown;
     world.count(undo ? "a void was undone" : `a ${shown.kind} was voided`);
-    world.rulings.push({ id: shown.id, typed: id, voided, stamp });
-    insist(world, "operator", () => applyVoid(contextOf(world), world.rewrite("Void", shown), "a test"), done);
+    const ruling = { id: shown.id, typed: id, voided, stamp };
+    world.rulings.push(ruling);
+    insist(
+      world,
+      "operator",
+      () => applyVoid(contextOf(world), world.rewrite("Void", shown), "a test"),
+      () => {
+        ruling.isMade = true;
+        done();
+      },
+    );
   });
 }
 
@@ -50,16 +59,12 @@ export function adjust(world, account, amount, key) {
 }
 
 export function voidOne(world, { amount }, andUndo) {
-  const kinds = ["subscription", "invoice", "payment_intent"];
-  const all = world.timeline.truth().objects;
-  const objects = all.filter(({ object }) => kinds.includes(object));
+  const isSold = ({ kind, status, invoice }) =>
+    kind === "payment_intent" ? !invoice || status === "succeeded" : kind === "subscription" || kind === "invoice";
+  const objects = [...world.timeline.stripe.objects.values()].filter(isSold);
   const chosen = objects[amount % objects.length];
-  const orderOf = ({ id, metadata }) =>
-    all.find(({ object, payment_intent }) => object === "checkout.session" && payment_intent === id)?.metadata
-      .order_id ?? metadata?.order_id;
-  const order = chosen?.object === "payment_intent" ? orderOf(chosen) : undefined;
   // The model takes an order's payments together, so one that has several is voided whole or not at all.
-  const id = order && objects.some((each) => each !== chosen && orderOf(each) === order) ? order : chosen?.id;
+  const id = chosen?.sale?.payments.length > 1 ? chosen.sale.id : chosen?.id;
   const undo = () => andUndo && world.scheduler.after(MINUTE, () => rule(world, id, true));
   if (id) rule(world, id, false, undo);
 }
@@ -72,7 +77,7 @@ export function reprice(world) {
   });
 }
 
-/** A deploy that raises what the first story's product grants. Workers that are running keep the old catalog. */
+/** A deploy that raises what the first product grants. Workers that are running keep the old catalog. */
 export function editCatalog(world, andReprice) {
   if (world.edit) return;
   const { scheduler, auditor } = world;

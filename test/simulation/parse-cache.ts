@@ -48,11 +48,37 @@ function cacheKeys(db) {
   };
 }
 
+const ITEM_FIELDS = ["Key", "Item", "ExpressionAttributeValues"];
+
+/** Whether it is one string, number or flag, in the form that the engine's check of types would give it. */
+function isScalar(value) {
+  const [type, other] = Object.keys(value ?? {});
+  const wanted = { S: "string", N: "string", BOOL: "boolean" }[type];
+  return other === undefined && wanted !== undefined && typeof value[type] === wanted;
+}
+
+/** That check tries all ten types on each value. Here it sees only the values that are anything more than a scalar. */
+function skipScalars(validations) {
+  const { checkTypes } = validations;
+  validations.checkTypes = (input, types) => {
+    const fields = ITEM_FIELDS.filter((field) => types[field] && input[field]?.constructor === Object);
+    const rest = { ...input };
+    for (const field of fields) {
+      rest[field] = {};
+      for (const name in input[field]) if (!isScalar(input[field][name])) rest[field][name] = input[field][name];
+    }
+    const checked = checkTypes(rest, types);
+    for (const field of fields) checked[field] = { ...input[field], ...checked[field] };
+    return checked;
+  };
+}
+
 let isCached = false;
 
 export function cacheParsers() {
   if (isCached) return;
   isCached = true;
   cacheKeys(require("dynalite/db/index.js"));
+  skipScalars(require("dynalite/validations"));
   for (const name of ["conditionParser", "updateParser"]) cacheParser(require(`dynalite/db/${name}`));
 }

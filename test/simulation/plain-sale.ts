@@ -1,35 +1,5 @@
-/** A history that is written out: one sale by card, with these changes. */
-export function plainSale({ sale, ...changes } = {}) {
-  const story = {
-    kind: "sale",
-    startMs: 0,
-    account: "ann",
-    sku: "bundle",
-    quantity: 1,
-    namedBy: "both",
-    payment: "card",
-    order: "none",
-    gapMs: 0,
-    reversals: [],
-    ...sale,
-  };
-  return {
-    seed: 1,
-    apiKey: false,
-    oldApi: false,
-    batchSize: 1,
-    staleIndex: false,
-    byCustomer: false,
-    cutOver: false,
-    warnsWhenLow: false,
-    skewMs: 0,
-    readAfterMs: 0,
-    deliveries: [],
-    actions: [],
-    faults: [],
-    stories: [story],
-    afterExpiry: false,
-    givesBonuses: true,
-    ...changes,
-  };
+/** A history that is written out: one sale by card, which is this `sale`'s step, and the steps that come `later`. */
+export function plainSale({ sale, later = [], ...changes } = {}) {
+  const steps = [{ at: 0, does: "buy", pack: "bundle", namedBy: "both", ...sale }, ...later];
+  return { seed: 1, shop: {}, givesBonuses: true, steps, ...changes };
 }

@@ -1,5 +1,20 @@
 import { FATES } from "./histories.js";
 
+/** What the money properties say when a history gives them something to judge. */
+export const JUDGED = [
+  ...["a buyer", "a subscriber"].flatMap((who) =>
+    ["exactly", "within bounds"].map((how) => `one-price: ${who}, ${how}`),
+  ),
+  "idle: never below zero",
+  "idle: what lasts",
+  "access: what was not paid for is withheld",
+  "access: a payer is not locked out",
+  "books: the cash",
+  "value: paid and free credits",
+  "value: what unused credits are worth",
+  "audit",
+];
+
 /** A set of histories that never reaches one of these has shown nothing about it, and fails. */
 export const RARE_PATHS = [
   ...FATES.map((fate) => `a call ${fate}`),
@@ -53,6 +68,7 @@ export const RARE_PATHS = [
   "the sweeper brought an account up to date",
   "an account's expiry dates were compared exactly",
   "the customer's balance paid for an invoice",
+  "the money was judged in mid-history",
   "Stripe was asked to read the price",
   "a balance went low",
   "an adjustment was repeated",

@@ -31,7 +31,6 @@ export function seeded(label) {
 const untilAllWait = () => new Promise((resolve) => setImmediate(resolve));
 
 export class Scheduler {
-  now = START_MS;
   steps = 0;
   /** The worker whose code is running. */
   worker = undefined;
@@ -42,7 +41,9 @@ export class Scheduler {
   #workers = 0;
   #failure = undefined;
 
-  constructor(seed, skewMs = 0) {
+  constructor(seed, skewMs = 0, startMs = START_MS) {
+    this.now = startMs;
+    this.startMs = startMs;
     this.skews = [0, skewMs, -skewMs];
     this.random = seeded(`schedule ${seed}`);
   }
@@ -57,7 +58,7 @@ export class Scheduler {
   }
 
   note(text) {
-    this.trace.push(`${((this.now - START_MS) / SECOND).toFixed(3)} ${this.worker?.name ?? "-"} ${text}`);
+    this.trace.push(`${((this.now - this.startMs) / SECOND).toFixed(3)} ${this.worker?.name ?? "-"} ${text}`);
   }
 
   /** An entry dies with its worker. */

@@ -1,39 +1,43 @@
 import { resendRow } from "../../lib/outbox/resend.js";
 import { sweepEndedAccess } from "../../lib/sweeper/access.js";
 import { sweepAccounts } from "../../lib/sweeper/due-accounts.js";
-import { ACTIONS, deliver, eventsOf, planActions, planDeliveries, planLinks } from "./actors.js";
+import { ACTIONS, deliver, planActions, planDeliveries, planLinks } from "./actors.js";
 import { calmEnding } from "./calm.js";
 import { deploy } from "./deployment.js";
 import { reprice } from "./operator.js";
 import { DAY, HOUR, inSimulatedTime, Scheduler, SECOND, Violation } from "./scheduler.js";
-import { timelineOf } from "./stories.js";
 import { TABLE_NAME } from "./table.js";
+import { Timeline } from "./timeline.js";
 import { compareWithModel } from "./verdict.js";
+import { judgeAccounts, judgeShop, planLooks } from "./verdict-money.js";
 
 const MAX_STEPS_WITH_FAULTS = 20_000;
 export const MAX_ROUNDS = 3;
 export const MAX_STEPS_PER_ROUND = 3000;
+const DEFAULTS = { terms: {}, batchSize: 1, skewMs: 0, readAfterMs: 0, deliveries: [], actions: [], faults: [] };
 
 /**
  * Runs one history, and throws a `Violation` with the run's `trace` if a check fails.
  * `options`: `count(path)` hears of rare paths, `rewrite` alters requests, `muted` names checks to skip,
- * `catalog` is deployed without the model's knowledge, and `clients`.
+ * `terms` are deployed without the model's knowledge, and `clients`.
  */
-export async function simulate(history, options = {}) {
-  const scheduler = new Scheduler(history.seed, history.skewMs);
+export async function simulate(given, options = {}) {
+  const history = { ...DEFAULTS, ...given };
+  const timeline = new Timeline(history);
+  const scheduler = new Scheduler(history.seed, history.skewMs, timeline.startMs);
   const count = (path) => path && options.count?.(path);
   let world;
   const fetch = (...request) => world.fetch(...request);
   try {
     return await inSimulatedTime(scheduler, history.seed, fetch, async () => {
-      world = deploy(scheduler, history, timelineOf(history), { ...options, count });
+      world = deploy(scheduler, history, timeline, { ...options, count });
       Object.assign(world, { rounds: 0, settlingSteps: 0 });
       await play(world);
       if (history.afterExpiry) await playAfterExpiry(world);
       const { rounds, settlingSteps, gate } = world;
       return {
         trace: scheduler.trace,
-        events: eventsOf(world).length,
+        events: timeline.events.length,
         calls: gate.calls,
         callsWithFaults: world.callsWithFaults,
         rounds,
@@ -41,7 +45,7 @@ export async function simulate(history, options = {}) {
       };
     });
   } catch (error) {
-    throw Object.assign(error, { trace: scheduler.trace });
+    throw Object.assign(error, { trace: scheduler.trace, story: timeline.story });
   }
 }
 
@@ -49,8 +53,9 @@ async function play(world) {
   const { scheduler } = world;
   planDeliveries(world, planActions(world));
   planLinks(world);
+  planLooks(world);
   // The story goes on even where no delivery marks its end.
-  scheduler.after(world.timeline.served().at(-1).atMs - scheduler.now, () => {});
+  scheduler.after(world.timeline.lastEventMs - scheduler.now, () => {});
   await withFaults(world);
   if (world.needsBackfill) {
     // A backfill lists events up to its own clock's time, which may be behind that of the last one.
@@ -78,7 +83,8 @@ async function playAfterExpiry(world) {
     await table.operations.DeleteItem({ TableName: TABLE_NAME, Key: { pk: { S: pk }, sk: { S: sk } } });
     world.count("an item expired");
   }
-  for (const { event } of eventsOf(world)) scheduler.after(scheduler.pick([0, 100, 500]), () => deliver(world, event));
+  for (const { event } of world.timeline.events)
+    scheduler.after(scheduler.pick([0, 100, 500]), () => deliver(world, event));
   await withFaults(world);
   await settle(world);
   await judge(world);
@@ -123,26 +129,17 @@ async function judge(world) {
   // The odd minutes keep the readers' clocks, which differ, on one side of every expiry.
   scheduler.now += 2 * HOUR + 1033 * SECOND + history.readAfterMs;
   const calm = await calmEnding(world);
-  await read(world, calm);
+  const read = async () => {
+    if (!auditor.muted.includes("model")) await compareWithModel(world, calm);
+    await judgeAccounts(world, world.timeline.stripe);
+  };
+  await read();
+  await judgeShop(world);
   const due = () => table.items("account#").find(({ dueAt }) => dueAt <= scheduler.now);
   if (!due()) return;
   scheduler.spawn("sweeper", () => sweepAccounts(world.app));
   scheduler.spawn("sweeper", () => sweepEndedAccess(world.app));
   await scheduler.run(MAX_STEPS_PER_ROUND);
   auditor.require(!due(), "settles", `${due()?.pk} is still due after a sweep`);
-  await read(world, calm);
-}
-
-async function read(world, calm) {
-  const { scheduler } = world;
-  let compared = false;
-  scheduler.spawn(
-    "reader",
-    () => compareWithModel(world, calm).then(() => true),
-    (done) => {
-      compared = done;
-    },
-  );
-  await scheduler.run(MAX_STEPS_PER_ROUND);
-  if (!compared) throw new Violation("model", "the API could not be read");
+  await read();
 }

@@ -39,7 +39,7 @@ test.each(["fails", "fails for good", "loses its reply", "conflicts", "is thrott
       { on: "put", fate, skip: 0, times: 4 },
       { on: "commit", fate, skip: 0, times: 1 },
     ];
-    const history = plainSale({ sale: { payment: "no session" }, faults });
+    const history = plainSale({ sale: { paidBy: "no session" }, faults });
     // Less their times: the SDK draws random ids of its own, which changes the jitter of a later pause.
     const callsWith = async (options) => {
       const calls = (await simulate(history, options)).trace.map((line) => line.replace(/^\S+ (\S+?)#\d+/, "$1"));

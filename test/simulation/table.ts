@@ -30,24 +30,45 @@ function write(rows, changes) {
   return rows;
 }
 
+/** As JSON would carry it, without the cost of the text. */
+function copyOf(value) {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyOf);
+  const copy = {};
+  for (const name in value) if (value[name] !== undefined) copy[name] = copyOf(value[name]);
+  return copy;
+}
+
+const unmarshalled = new WeakMap();
+
+function plainOf(stored) {
+  if (stored && !unmarshalled.has(stored)) {
+    const { payload: _, ...attributes } = stored;
+    unmarshalled.set(stored, unmarshall(attributes));
+  }
+  return unmarshalled.get(stored);
+}
+
 /** `onWrite` gets each atomic write's items as `{ before, after }`. `lag(n)` says how many of n writes the due index lacks. */
-export function newTable({ onWrite, lag }) {
+export function newTable({ onWrite, lag = () => 0 } = {}) {
   const [rows, items, indexWrites] = [new Map(), new Map(), []];
   const batch = async (changes) => {
     // As LevelDB does, which drops the attributes that a row lacks.
-    const stored = changes.map((each) => (each.key.startsWith(ITEMS) ? each : JSON.parse(JSON.stringify(each))));
+    const stored = changes.map((each) => (each.key.startsWith(ITEMS) ? each : copyOf(each)));
     write(rows, stored);
     const due = stored.filter(({ key }) => key.startsWith(DUE));
     if (due.length > 0) indexWrites.push(due);
     const changed = changes.filter(({ key }) => key.startsWith(ITEMS));
-    onWrite(
-      changed.map(({ value, key }) => {
-        const { payload: _, ...attributes } = value ?? {};
-        const [before, after] = [items.get(key), value && unmarshall(attributes)];
-        after ? items.set(key, after) : items.delete(key);
-        return { before, after, key, stored: value };
-      }),
-    );
+    const told = onWrite
+      ? changed.map(({ value, key }) => ({
+          before: plainOf(items.get(key)),
+          after: plainOf(value),
+          key,
+          stored: value,
+        }))
+      : [];
+    for (const { key, value } of changed) value ? items.set(key, value) : items.delete(key);
+    onWrite?.(told);
   };
   const dueIndex = () => indexWrites.slice(0, indexWrites.length - lag(indexWrites.length)).reduce(write, new Map());
   const engine = engineOn({
@@ -63,7 +84,10 @@ export function newTable({ onWrite, lag }) {
   });
   // dynalite edits its input. Over a socket that is a copy, and a retry sends the request as it was.
   const operations = Object.fromEntries(
-    Object.entries(engine.operations).map(([name, run]) => [name, (input) => run(JSON.parse(JSON.stringify(input)))]),
+    Object.entries(engine.operations).map(([name, run]) => [name, (input) => run(copyOf(input))]),
   );
-  return { operations, items: (prefix) => [...items.values()].filter(({ pk }) => pk.startsWith(prefix)) };
+  return {
+    operations,
+    items: (prefix) => [...items.values()].filter(({ pk }) => pk.S.startsWith(prefix)).map(plainOf),
+  };
 }

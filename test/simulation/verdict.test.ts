@@ -1,48 +1,87 @@
 import { expect, test } from "vitest";
-import { historyOf } from "./explore.js";
-import { plainSale } from "./plain-sale.js";
-import { DAY, MINUTE } from "./scheduler.js";
+import { DAY } from "../shops/stripe/prices.js";
+import { MINUTE } from "./scheduler.js";
 import { simulate } from "./simulate.js";
 
+const act = (does, minutes, amount = 0) => ({ does, atMs: minutes * MINUTE, account: "ann", amount });
+const story = (steps, actions = [], fields = {}) => ({
+  seed: 1,
+  shop: {},
+  givesBonuses: true,
+  steps,
+  actions,
+  ...fields,
+});
+const subscribe = (plan, at = 0) => ({ at, does: "subscribe", plan });
+const change = (plan, at) => ({ at, does: "change", plan });
+const BOUNCES = { at: 0, does: "pay by", method: "bouncing debit" };
+const EXPIRING = { terms: { pack: { expires: { days: 2 } } } };
+
 // Histories whose right ending is easy to misjudge.
-
-const act = (does, atMs, amount = 0) => ({ does, from: "the start", atMs, account: "ann", amount });
-const change = (plan, gapMs) => ({ to: "another plan", gapMs, plan, days: 0, billed: "now" });
-const subscriber = (fields, actions = []) => {
-  const story = { kind: "subscription", startMs: 0, account: "ann", namedBy: "metadata", opening: "active" };
-  const plan = { plans: "lasting", plan: 0, quantity: 1, reversals: [] };
-  return plainSale({ stories: [{ ...story, ...plan, ...fields }], actions });
-};
-
 test.each([
   [
     "an upgrade hands back a void month whose plan has been raised since",
-    subscriber({ changes: [change(0, 2 * MINUTE)] }, [act("edit", MINUTE), act("void", 3 * MINUTE, 1)]),
+    story([subscribe("pro"), change("team", 120)], [act("edit", 1), act("void", 3, 1)]),
   ],
-  [
-    "a plan is sold under each of two catalogs",
-    subscriber({ changes: [{ to: "renewal", gapMs: 0 }] }, [act("edit", MINUTE)]),
-  ],
-  [
-    "a downgrade hands back time that was never paid for",
-    subscriber({ opening: "bounced", plan: 1, changes: [change(0, MINUTE)] }),
-  ],
+  ["a plan is sold under each of two catalogs", story([subscribe("pro"), { at: 32 * DAY }], [act("edit", 1)])],
+  ["a downgrade hands back time that was never paid for", story([BOUNCES, subscribe("team"), change("pro", 6 * DAY)])],
   [
     "the credit for a void year pays for a renewal",
-    subscriber({ plan: 2, changes: [change(1, MINUTE), { to: "renewal", gapMs: 0 }] }, [act("void", 2 * MINUTE, 1)]),
+    story([subscribe("pro_year"), change("team", 60), { at: 32 * DAY }], [act("void", 2, 1)]),
+  ],
+  [
+    "a downgrade hands back a paid month that follows a void one",
+    story([subscribe("team"), change("pro", 40 * DAY)], [act("void", 2, 1)]),
   ],
   [
     "an order that was paid twice is voided by its own id",
-    plainSale({ sale: { order: "twice" }, actions: [act("void", MINUTE)] }),
+    story([{ at: 0, does: "buy", order: "twice" }], [act("void", 1)]),
   ],
   [
-    "a pass is refunded after it has expired",
-    plainSale({
-      sale: { sku: "pass", reversals: [{ statuses: ["refund", "succeeded"], percent: 100, gapMs: 4 * DAY }] },
-    }),
+    "a pack is refunded after it has expired",
+    story(
+      [
+        { at: 0, does: "buy" },
+        { at: 4 * DAY, does: "refund" },
+      ],
+      [],
+      EXPIRING,
+    ),
   ],
-  ["a refund of one subscription pays out the balance that another left", historyOf(8447)],
-  ["unpaid time is handed back before a catalog edit, and bought again after it", historyOf(8456)],
+  [
+    "nearly all of a sale is charged back",
+    story([
+      { at: 0, does: "buy" },
+      { at: 9, does: "charge back", share: 0.97 },
+    ]),
+  ],
+  [
+    "a refund of one subscription pays out the balance that another left",
+    story([subscribe("pro"), subscribe("team_year"), change("pro", 60), { at: 99, does: "refund", nth: 1 }]),
+  ],
+  [
+    "unpaid time is handed back before a catalog edit, and bought again after it",
+    story(
+      [
+        BOUNCES,
+        subscribe("pro"),
+        { at: 1, does: "pay by" },
+        change("team", 11 * DAY),
+        change("max", 12 * DAY),
+        change("pro", 13 * DAY),
+      ],
+      [act("edit", 11.5 * 24 * 60)],
+    ),
+  ],
 ])("every check holds when %s", { timeout: 60_000 }, async (_, history) => {
   await expect(simulate(history)).resolves.toMatchObject({ events: expect.any(Number) });
+});
+
+test.each([
+  ["the buyer gains", { pro: { plus: 2 } }],
+  ["the buyer loses", { pro: { plus: -2 } }],
+  ["is locked out", { pro: { isGone: true } }],
+  ["too few last", { pro: { expires: { days: 20 } } }],
+])("the check %j fails if the deployed catalog has %j", async (check, terms) => {
+  await expect(simulate(story([subscribe("pro")]), { terms, muted: ["model"] })).rejects.toMatchObject({ check });
 });

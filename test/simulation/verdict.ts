@@ -1,11 +1,11 @@
+import { CUT_OVER, catalogOf } from "../shops/catalog.js";
 import { isGiven } from "./account-auditor.js";
-import { callApi } from "./calls.js";
 import { soldAroundEdit } from "./calm.js";
 import { keptOf, pointsOfSale, predict, sum } from "./model.js";
 import { SECOND } from "./scheduler.js";
-import { accountsOf, BONUS, CATALOG, CUT_OVER_MS, editedCatalog } from "./shop.js";
+import { accountsOf, BONUS, editedTerms } from "./shop.js";
 import { between, same } from "./verdict-checks.js";
-import { comparePoints, compareWithMoney } from "./verdict-credits.js";
+import { comparePoints } from "./verdict-credits.js";
 
 // Compares what the API and the receiver show with the model, and with a calm run.
 
@@ -13,27 +13,28 @@ const byId = (a, b) => a.id.localeCompare(b.id);
 
 function modelOf({ timeline, history, rulings }) {
   return predict(timeline.truth(), {
-    catalog: CATALOG,
+    catalog: catalogOf(history.shop, history.terms),
     accounts: accountsOf(history),
-    byCustomer: history.byCustomer,
-    grantsFrom: history.cutOver ? CUT_OVER_MS / SECOND : 0,
+    byCustomer: history.shop.byCustomer,
+    grantsFrom: history.shop.cutOver ? timeline.stripe.start + CUT_OVER : 0,
     rulings: rulings.toSorted((a, b) => a.stamp - b.stamp),
   });
 }
 
 /** A sale that was on its way during a catalog edit may have either catalog's terms, but never a mix. */
-function catalogsFor({ edit, timeline }, { paidAt }) {
-  if (!edit) return [CATALOG];
-  const edited = editedCatalog(timeline.firstSku);
-  if (edit.andReprice || edit.wasAllGranted) return [edit.andReprice ? edited : CATALOG];
-  return paidAt * SECOND > edit.atMs ? [edited] : [CATALOG, edited];
+function termsFor(world, { paidAt }) {
+  const { edit, history } = world;
+  if (!edit) return [history.terms];
+  const edited = editedTerms(world);
+  if (edit.andReprice || edit.wasAllGranted) return [edit.andReprice ? edited : history.terms];
+  return paidAt * SECOND > edit.atMs ? [edited] : [history.terms, edited];
 }
 
 /** The calm run takes each invoice's catalog on trust, so this checks that it could have had it. */
 function compareTerms(world, purchases) {
   for (const { id, isEdited } of soldAroundEdit(world)) {
     const invoice = purchases.find((purchase) => purchase.invoice?.id === id);
-    const allowed = invoice ? catalogsFor(world, invoice).map((catalog) => catalog !== CATALOG) : [isEdited];
+    const allowed = invoice ? termsFor(world, invoice).map((terms) => terms !== world.history.terms) : [isEdited];
     same(`whether ${id} has the edited catalog's terms`, isEdited, allowed.includes(isEdited) ? isEdited : allowed[0]);
   }
 }
@@ -42,18 +43,18 @@ function compareTerms(world, purchases) {
 function compareSale(world, sale) {
   for (const id of accountsOf(world.history)) {
     const given = world.auditor.account(id).total((entry) => isGiven(entry) && sale.ids.includes(entry.purchaseId));
-    const allowed = catalogsFor(world, sale).map((catalog) => (id === sale.account ? pointsOfSale(sale, catalog) : 0));
+    const catalogs = termsFor(world, sale).map((terms) => catalogOf(world.history.shop, terms));
+    const allowed = catalogs.map((catalog) => (id === sale.account ? pointsOfSale(sale, catalog) : 0));
     same(`what ${sale.id} gave ${id}`, given, allowed.includes(given) ? given : allowed[0]);
   }
 }
 
 export async function compareWithModel(world, calm) {
-  const get = async (path) => JSON.parse((await callApi(world, "GET", `/v1/${path}`)).body);
+  const get = (path) => world.observer.call("GET", `/v1/${path}`);
   const [model, shown] = [modelOf(world), new Map()];
   for (const { id } of model.purchases) shown.set(id, await get(`purchases/-?id=${id}`));
   const purchases = model.purchases.map((purchase) => ({ ...purchase, ...tellingOf(world, purchase) }));
 
-  compareWithMoney(world, purchases);
   compareBooks(world, purchases);
   for (const sale of purchases.filter(({ invoice }) => !invoice)) compareSale(world, sale);
   compareTerms(world, purchases);
@@ -92,9 +93,9 @@ function compareBooks({ table }, purchases) {
 }
 
 /** Whether its `purchase.paid` must have been sent, and whether it may have been. */
-function tellingOf({ history }, { isOwed, mayGoUntold, voided, lastPaidAt }) {
+function tellingOf({ history, timeline }, { isOwed, mayGoUntold, voided, lastPaidAt }) {
   // An order's second payment may be known before the first, which came before the cut-over.
-  const seemedOwed = history.cutOver && lastPaidAt * SECOND >= CUT_OVER_MS;
+  const seemedOwed = history.shop.cutOver === true && lastPaidAt >= timeline.stripe.start + CUT_OVER;
   return { mustBeTold: isOwed && !mayGoUntold && !voided, mayBeTold: isOwed || seemedOwed };
 }
 

@@ -11,9 +11,9 @@ export function draw(draw) {
   const spends = draw.maybe(0.3);
   const first = [draw.step("buy"), draw.step(draw.pick("buy", "subscribe"))];
   if (spends) first.push(draw.step("spend"), draw.step("hold"));
-  const second = [draw.step("buy", { by: "bob" }), draw.step(draw.pick("buy", "subscribe"), { by: "bob" })];
+  const second = [draw.step("buy", { by: "amy" }), draw.step(draw.pick("buy", "subscribe"), { by: "amy" })];
   const kinds = [...draw.kinds(["packs"], CHANGES), ["edit", "reprice one"], ["edit", "reprice one"], "refund"];
-  const by = () => ({ by: spends || draw.maybe() ? "bob" : undefined });
+  const by = () => ({ by: spends || draw.maybe() ? "amy" : undefined });
   return { shop, terms: draw.terms(shop), steps: [...first, ...second, ...draw.steps(kinds, by)] };
 }
 
@@ -23,9 +23,9 @@ export async function check(given) {
   const steps = given.steps.flatMap((step) => (catchesUp(step) ? [{ at: step.at, does: "catch up" }, step] : step));
   const history = { ...given, steps };
   const alone = (by) => lifeOf(only(history, (step) => step.by === by || ["edit", "catch up"].includes(step.does)));
-  const [both, ann, bob] = [await lifeOf(history), await alone(undefined), await alone("bob")];
+  const [both, ann, amy] = [await lifeOf(history), await alone(undefined), await alone("amy")];
   for (const [moment, account] of both) {
-    const parts = [ann.get(moment), bob.get(moment)];
+    const parts = [ann.get(moment), amy.get(moment)];
     const expiring = {};
     for (const [date, amount] of parts.flatMap((part) => Object.entries(part.expiring)))
       expiring[date] = (expiring[date] ?? 0) + amount;

@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import { moneyIn } from "../../../lib/operations/books/money.js";
 import { moneySheet, purchasesSheet } from "../../../lib/operations/books/money-sheets.js";
 import { periodOfMonth } from "../../../lib/operations/books/period.js";
+import { PACKS } from "../../shops/catalog.js";
+import { total } from "../../shops/stripe/account.js";
+import { keptOf, outOf } from "../../shops/stripe/payments.js";
+import { DAY } from "../../shops/stripe/prices.js";
 import { contextOf } from "../operator.js";
 import { play } from "../play.js";
-import { PACKS } from "../shop.js";
-import { total } from "../stripe/account.js";
-import { keptOf } from "../stripe/payments.js";
-import { DAY } from "../stripe/prices.js";
 
 // In whatever order events arrive, the books add up to the cash that the seller kept, and a month that has ended never
 // changes. Both files add up to each month's report, and the reports lead to what Stripe took in each of its months.
@@ -16,7 +16,7 @@ const MONTHS = 24;
 
 export function draw(draw) {
   const shop = draw.shop();
-  const sometimes = ["subscriptions", "failures", "notes", "coupons", "reprices", "voids", "voids"];
+  const sometimes = ["subscriptions", "failures", "notes", "coupons", "reprices", "voids", "voids", "checkouts"];
   const kinds = draw.kinds(["packs", "changes", "refunds"], sometimes);
   // What is sold after it has left the catalog is another system's.
   const fieldsFor = (does) => (does === "edit" ? { terms: { times: 2 } } : {});
@@ -50,7 +50,7 @@ export function check(history) {
     await world.close();
     await world.wait(30 * DAY);
     await world.wait(32 * DAY);
-    requireCash(world, (await moneyIn(context, {})).jpy);
+    await requireCash(world);
     for (const { name, period, money } of closed) {
       const now = await moneyIn(context, period);
       const detail = `${name} was ${JSON.stringify(money)}, and is ${JSON.stringify(now)}`;
@@ -67,11 +67,14 @@ export function check(history) {
   return play(history, { watch: closeEachMonth, finish });
 }
 
-function requireCash(world, { products, datedOutside: _, ...found }) {
+/** It says whether any cash came. */
+export async function requireCash(world) {
+  const { jpy } = await moneyIn({ ...contextOf(world.product), timeZone: world.shop.timeZone }, {});
   const paid = world.all("payment_intent").filter(({ status }) => status === "succeeded");
-  const saleOf = (payment) => world.all("checkout.session").find((session) => session.payment === payment);
-  const isVoid = (payment) => world.voided.has(saleOf(payment) ?? payment.invoice.lines[0]);
-  const standing = (rows) => total(rows, (row) => (["failed", "won"].includes(row.status) ? 0 : row.yen));
+  if (!jpy && paid.length === 0) return false;
+  const { products, datedOutside: _, ...found } = jpy ?? {};
+  const isVoid = ({ sale, invoice }) => world.voided.has(sale ?? invoice.lines[0]);
+  const standing = (rows) => total(rows, outOf);
   const netOf = (payments) => total(payments, (payment) => (isVoid(payment) ? 0 : keptOf(payment)));
   const expected = {
     payments: paid.length,
@@ -88,20 +91,17 @@ function requireCash(world, { products, datedOutside: _, ...found }) {
   world.require(total(products, ({ netMinor }) => netMinor) === found.netMinor, "products add up", lines);
   for (const { skus, netMinor } of products) {
     world.require(skus.length === 1 && netMinor >= 0, "one product", lines);
-    const sales = paid.filter((payment) => saleOf(payment)?.price.name === skus[0]);
+    const sales = paid.filter((payment) => payment.sale?.price.name === skus[0]);
     world.require(!PACKS.includes(skus[0]) || netMinor === netOf(sales), "a pack's money", lines);
   }
+  return true;
 }
 
 /** Each of Stripe's movements of money, and when. */
 function movementsOf({ status, yen, charge, refunds, dispute }) {
   if (status !== "succeeded") return [];
-  const thereAndBack = (row, isBack, backAt) => [[row.created, -row.yen], ...(isBack ? [[backAt, row.yen]] : [])];
-  return [
-    [charge.created, yen],
-    ...refunds.flatMap((row) => thereAndBack(row, row.status === "failed", row.created + 4 * DAY)),
-    ...(dispute ? thereAndBack(dispute, dispute.status === "won", dispute.closedAt) : []),
-  ];
+  const moves = [...refunds, ...(dispute ? [dispute] : [])].flatMap((row) => row.moves);
+  return [{ at: charge.created, yen }, ...moves];
 }
 
 function requireTie(world, closed) {
@@ -110,7 +110,7 @@ function requireTie(world, closed) {
     const { netMinor = 0, voidedMinor = 0, datedOutside = {} } = money.jpy ?? {};
     const recordedLater = total(closed, (other) => other.money.jpy?.datedOutside[name] ?? 0);
     const tied = netMinor + voidedMinor - total(Object.values(datedOutside), Number) + recordedLater;
-    const atStripe = total(movements, ([at, yen]) =>
+    const atStripe = total(movements, ({ at, yen }) =>
       period.sinceMs <= at * 1000 && at * 1000 < period.untilMs ? yen : 0,
     );
     world.require(tied === atStripe, "tie", `the reports lead to ¥${tied} in ${name}, and Stripe has ¥${atStripe}`);

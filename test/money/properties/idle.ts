@@ -1,8 +1,7 @@
+import { creditsOf, skuOf } from "../../shops/catalog.js";
+import { total } from "../../shops/stripe/account.js";
 import { play } from "../play.js";
-import { creditsOf, skuOf } from "../shop.js";
-import { total } from "../stripe/account.js";
-import { keptOf } from "../stripe/payments.js";
-import { toleranceOf } from "../tolerance.js";
+import { buyingWith, toleranceOf } from "../tolerance.js";
 
 // A buyer who has spent nothing is never below zero. In the end they hold what their lasting purchases gave, less what
 // went back of those.
@@ -11,7 +10,17 @@ export function draw(draw) {
   const shop = draw.shop();
   // Where every plan expires, what lasts is known to the credit, whatever becomes of the subscriptions' money.
   const options = { mayLast: draw.maybe(0.6) ?? false };
-  const sometimes = ["packs", "subscriptions", "failures", "refunds", "notes", "coupons", "edits", "reprices"];
+  const sometimes = [
+    "packs",
+    "checkouts",
+    "subscriptions",
+    "failures",
+    "refunds",
+    "notes",
+    "coupons",
+    "edits",
+    "reprices",
+  ];
   const kinds = draw.kinds(["changes"], [...sometimes, "voids", "holds"]);
   const fieldsFor = (does) => {
     if (does === "subscribe") return { isMetered: draw.maybe(0.2) };
@@ -31,17 +40,26 @@ export function check(history) {
       await world.close();
       await show();
       const { balance } = await world.outliveCredits();
-      const [packs, plans] = [lastingOfPacks(world), lastingOfPlans(world)];
-      const [least, most] = [Math.floor(packs.least + plans.least), Math.ceil(packs.most + plans.most)];
-      const detail = `${balance} are left, and the money says ${least === most ? least : `${least} to ${most}`}`;
-      world.require(balance >= least, "too few last", detail);
-      world.require(balance <= most, "too many last", detail);
+      requireLasting(balance, world);
     },
   });
 }
 
-function watch({ balance, held }, world) {
+/** Of the balance once all has expired. */
+export function requireLasting(balance, world) {
+  const [packs, plans] = [lastingOfPacks(world), lastingOfPlans(world)];
+  const [least, most] = [Math.floor(packs.least + plans.least), Math.ceil(packs.most + plans.most)];
+  const detail = `${balance} are left, and the money says ${least === most ? least : `${least} to ${most}`}`;
+  world.require(balance >= least, "too few last", detail);
+  world.require(balance <= most, "too many last", detail);
+}
+
+export function requireNoDebt({ balance, held }, world) {
   world.require(balance + held >= 0, "below zero", `the balance is ${balance}, with ${held} on hold`);
+}
+
+function watch({ balance, held }, world) {
+  requireNoDebt({ balance, held }, world);
   // However late a period is paid, the buyer gets something for the money, unless they have handed that time back.
   const lines = world.all("invoice").flatMap((invoice) => invoice.lines);
   const isJustBought = (line) =>
@@ -68,9 +86,9 @@ function lastingCredits({ soldOn, shop, voided }, line) {
 
 /** A part of a credit can be rounded either way. */
 function lastingOfPacks(world) {
-  const left = world
-    .all("checkout.session")
-    .map((sale) => (lastingCredits(world, sale) * sale.quantity * keptOf(sale.payment)) / sale.payment.yen);
+  const packsKept = ({ paidBy, payments, price, quantity }) =>
+    paidBy === "free" ? quantity : Math.min(quantity, total(payments, buyingWith) / price.yen);
+  const left = world.all("sale").map((sale) => lastingCredits(world, sale) * packsKept(sale));
   return { least: total(left, Math.floor), most: total(left, Math.ceil) };
 }
 
@@ -106,6 +124,6 @@ function lastingOfPlans(world) {
 
 /** Money for usage bought no credits, so a note on that line costs none. */
 function yenGoneBack({ payment, notes }) {
-  const refunded = payment?.status === "succeeded" ? payment.yen - keptOf(payment) : 0;
-  return refunded + total(notes, ({ yen, refund, line }) => (line?.price.isMetered ? 0 : yen) - (refund ? yen : 0));
+  const refunded = payment?.status === "succeeded" ? payment.yen - buyingWith(payment) : 0;
+  return refunded + total(notes, ({ yen, refund, line }) => (line?.price.isMetered ? 0 : yen) - (refund?.yen ?? 0));
 }

@@ -1,4 +1,4 @@
-import { skusOf } from "../shop.js";
+import { skusOf } from "../../shops/catalog.js";
 import { lifeOf, only, requireSame } from "../twins.js";
 
 // Unspent credits that are repriced end as those of an account whose catalog was right from the start.

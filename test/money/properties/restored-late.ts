@@ -1,8 +1,8 @@
+import { HOUR, MINUTE } from "../../shops/stripe/prices.js";
 import { play } from "../play.js";
 import { lose, restoreLate } from "../restore/incidents.js";
 import { Shop } from "../restore/shop.js";
 import { ALL_STEPS } from "../restore/steps.js";
-import { HOUR, MINUTE } from "../stripe/prices.js";
 import { requireFirstAnswers } from "./restored.js";
 
 // A shop that has traded on a damaged table has answered otherwise than a sound one would. Restored, it still keeps each

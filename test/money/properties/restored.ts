@@ -3,11 +3,11 @@ import { unpacked as envelopeIn } from "../../../lib/inbox/event-item.js";
 import { parsedRecord } from "../../../lib/ledger/records.js";
 import { buildReport } from "../../../lib/operations/books/report.js";
 import { allItems } from "../../../lib/testing/sandbox.js";
+import { DAY, HOUR, MINUTE } from "../../shops/stripe/prices.js";
 import { play } from "../play.js";
 import { mend, restore } from "../restore/incidents.js";
 import { ADDRESS, Shop } from "../restore/shop.js";
 import { ACCOUNTS, ALL_STEPS, APP_KINDS, pathOf } from "../restore/steps.js";
-import { DAY, HOUR, MINUTE } from "../stripe/prices.js";
 
 // A shop that is restored from a backup cannot be told from one that lost nothing. Each history is played twice, with and
 // without its incidents, and all that the app, the receiver and the accountant see must be the same.

@@ -1,10 +1,11 @@
 import { heldParts } from "../../../lib/credits/wallet.js";
 import { tryOnAccount } from "../../../lib/ledger/preview.js";
 import { booksOf, requireMonths, requireSame } from "../../operations/books/checks.js";
+import { creditsOf, YEN_PER_CREDIT } from "../../shops/catalog.js";
+import { total } from "../../shops/stripe/account.js";
+import { DAY } from "../../shops/stripe/prices.js";
 import { play } from "../play.js";
-import { YEN_PER_CREDIT } from "../shop.js";
-import { total } from "../stripe/account.js";
-import { DAY } from "../stripe/prices.js";
+import { toleranceOf } from "../tolerance.js";
 
 // The books agree with the account at every moment, and what they said of a time that has passed never changes.
 // Where every credit costs the same, the unused paid ones are worth that much each.
@@ -23,24 +24,8 @@ export function check(history) {
   const said = [];
   async function watch(_, world) {
     const { app } = world.product;
-    const require = (...all) => world.require(...all);
     said.push([app.now(), await booksOf(app, { untilMs: app.now() })]);
-    const { points, value } = await booksOf(app, {});
-    const { balances, sources, held } = await world.product.call("GET", "/v1/accounts/-?id=ann");
-    if (!points) return;
-    const shown = [balances.points, sources.points, held.points ?? 0];
-    requireSame(require, "as the account", [points.closing, points.sources, points.held], shown);
-
-    const wallet = await tryOnAccount(app.table, "ann", app.now(), (each) => each);
-    const grants = [...wallet.grants.values()];
-    const freeOnHold = total(grants, ({ id, source }) => (source === "free" && heldParts(wallet).get(id)) || 0);
-    const isPlain = grants.every(({ source, amount }) => amount >= 0 && (source === "paid" || amount === 0));
-    if (!hasOnePrice || !isPlain) return;
-    const unused = points.closing + points.held - freeOnHold + points.deferred;
-    // A proration's credits are rounded down, and its price is not.
-    const rounding = 2 * YEN_PER_CREDIT * total(world.all("invoice"), ({ lines }) => lines.length) + unused / 10;
-    const isRight = Math.abs(value.closingMinor - YEN_PER_CREDIT * unused) <= (unused === 0 ? 0 : rounding);
-    require(isRight && points.unpriced === 0, "one price", `${unused} credits: ${JSON.stringify([value, points])}`);
+    await requireValue(world, ["ann"], hasOnePrice);
   }
   async function finish(world, show) {
     const { app } = world.product;
@@ -56,4 +41,34 @@ export function check(history) {
     require(balance > 0 || value.closingMinor === 0, "nothing left", JSON.stringify(value));
   }
   return play(history, { watch, finish });
+}
+
+/** The report of all time against these accounts, which are all that there are. It returns what there was to judge. */
+export async function requireValue(world, accounts, hasOnePrice) {
+  const { product } = world;
+  const { points, value } = await booksOf(product.app, {});
+  const views = await Promise.all(accounts.map((id) => product.call("GET", `/v1/accounts/-?id=${id}`)));
+  const sum = (amountOf) => total(views, (view) => amountOf(view) ?? 0);
+  const sources = { paid: sum((view) => view.sources.points?.paid), free: sum((view) => view.sources.points?.free) };
+  const shown = [sum((view) => view.balances.points), sources, sum((view) => view.held.points)];
+  const reported = points ? [points.closing, points.sources, points.held] : [0, { paid: 0, free: 0 }, 0];
+  requireSame((...all) => world.require(...all), "as the account", reported, shown);
+  if (!points) return [];
+
+  const walletOf = (id) => tryOnAccount(product.app.table, id, product.app.now(), (each) => each);
+  const isPlain = ({ source, amount }) => amount >= 0 && (source === "paid" || amount === 0);
+  const wallets = hasOnePrice ? await Promise.all(accounts.map(walletOf)) : [];
+  const grantsOf = (wallet) => [...wallet.grants.values()].filter(({ unit }) => unit === "points");
+  if (!hasOnePrice || !wallets.flatMap(grantsOf).every(isPlain)) return ["paid and free credits"];
+  const freeOnHold = total(wallets, (wallet) =>
+    total(grantsOf(wallet), ({ id, source }) => (source === "free" && heldParts(wallet).get(id)) || 0),
+  );
+  const unused = points.closing + points.held - freeOnHold + points.deferred;
+  // A proration's credits are rounded down, and its price is not.
+  const rounding = 2 * YEN_PER_CREDIT * total(world.all("invoice"), ({ lines }) => lines.length) + unused / 10;
+  // Credits are worth what was paid for them, which for a part of a year goes by its days and not by its months.
+  const uneven = YEN_PER_CREDIT * toleranceOf(world, ({ price }) => creditsOf(price, world.shop, {}));
+  const isRight = Math.abs(value.closingMinor - YEN_PER_CREDIT * unused) <= (unused === 0 ? 0 : rounding + uneven);
+  world.require(isRight && points.unpriced === 0, "one price", `${unused} credits: ${JSON.stringify([value, points])}`);
+  return ["paid and free credits", "what unused credits are worth"];
 }

@@ -1,6 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { KINDS } from "../../../lib/operations/recover/restore/kinds.js";
 import { failureOf, historyOf } from "../explore.js";
+import FOUND from "./found.json" with { type: "json" };
 
 const PATIENT = { timeout: 600_000 };
 afterEach(() => vi.restoreAllMocks());
@@ -24,9 +25,6 @@ test.each([
   expect(await firstFailure(20)).toBeDefined();
 });
 
-test.each([
-  [108, "a merge whose other side cannot be read is mended"],
-  [158, "a torn backup's record keeps its money, though the old table has lost that record"],
-])("with the seed %i, %s", PATIENT, async (seed) => {
-  expect(await failureOf("restored", historyOf("restored", seed))).toBeUndefined();
+test.each(Object.entries(FOUND))("%s", PATIENT, async (_, history) => {
+  expect(await failureOf("restored", history)).toBeUndefined();
 });

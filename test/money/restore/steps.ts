@@ -1,8 +1,8 @@
 import { importFile } from "../../../lib/operations/books/import/import.js";
 import { CHANGES } from "../../../lib/operations/changes.js";
 import { changeTopUp, stopTopUps } from "../../../lib/selling/top-up-settings.js";
+import { DAY } from "../../shops/stripe/prices.js";
 import { STEPS } from "../steps.js";
-import { DAY } from "../stripe/prices.js";
 import { ADDRESS } from "./shop.js";
 
 // What the app and an operator do, beside what buyers do.
@@ -61,7 +61,7 @@ const ACTS = {
       days && { until: inDays(world, days) },
     ),
   assign(world, { other: account, nth = 0 }) {
-    const sold = [...world.all("checkout.session").map(({ payment }) => payment), ...world.all("subscription")];
+    const sold = [...world.all("sale").flatMap(({ payments }) => payments), ...world.all("subscription")];
     return (
       sold.length > 0 && world.product.make(CHANGES.assign, { id: sold[nth % sold.length].id, account, force: true })
     );

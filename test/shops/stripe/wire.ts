@@ -5,7 +5,9 @@ const sum = (amounts) => amounts.reduce((a, b) => a + b, 0);
 
 export function wirePrice({ id, product, yen, months, isMetered }) {
   const interval = months === 12 ? "year" : "month";
-  const recurring = months ? { interval, interval_count: 1, usage_type: isMetered ? "metered" : "licensed" } : null;
+  const recurring = months
+    ? { interval, interval_count: months % 12 || 1, usage_type: isMetered ? "metered" : "licensed" }
+    : null;
   const type = months ? "recurring" : "one_time";
   return { id, object: "price", currency: "jpy", product, unit_amount: yen, recurring, type };
 }
@@ -48,6 +50,9 @@ const ofPayment = ({ payment, yen, status }) => ({
   payment_intent: payment.id,
 });
 
+const namesOf = ({ namedBy = "metadata", customer }) =>
+  namedBy === "metadata" ? { account_id: customer.account } : {};
+
 const FIELDS = {
   subscription(subscription) {
     const { id, customer, status, period, trial, meter } = subscription;
@@ -62,12 +67,12 @@ const FIELDS = {
     });
     return {
       status,
-      metadata: { account_id: customer.account },
+      metadata: namesOf(subscription),
       billing_cycle_anchor: subscription.anchor,
       billing_mode: { type: subscription.mode },
       collection_method: customer.method === "terms" ? "send_invoice" : "charge_automatically",
-      cancel_at: null,
-      cancel_at_period_end: false,
+      cancel_at: subscription.endsWithPeriod ? period.end : null,
+      cancel_at_period_end: subscription.endsWithPeriod ?? false,
       canceled_at: subscription.endedAt ?? null,
       cancellation_details: { reason: subscription.endedFor ?? null },
       ended_at: subscription.endedAt ?? null,
@@ -78,10 +83,11 @@ const FIELDS = {
       trial_end: trial?.end ?? null,
     };
   },
-  invoice({ subscription, customer, status, lines, notes, payment, ...invoice }) {
+  invoice({ subscription, status, lines, notes, payment, ...invoice }) {
     const paid = payment?.status === "succeeded" ? payment.yen : 0;
     return {
       status,
+      number: invoice.number,
       billing_reason: invoice.reason,
       collection_method: invoice.isOnTerms ? "send_invoice" : "charge_automatically",
       subtotal: sum(lines.map((line) => wireLine(line).amount)),
@@ -104,7 +110,7 @@ const FIELDS = {
       lines: list(lines.map(wireLine)),
       parent: {
         type: "subscription_details",
-        subscription_details: { subscription: subscription.id, metadata: { account_id: customer.account } },
+        subscription_details: { subscription: subscription.id, metadata: namesOf(subscription) },
       },
     };
   },
@@ -117,8 +123,9 @@ const FIELDS = {
     status_transitions: { paid_at: payment.invoice.paidAt },
     payment: { type: "payment_intent", payment_intent: payment.id },
   }),
-  payment_intent: ({ status, yen, charge, method }) => ({
+  payment_intent: ({ status, yen, charge, method, metadata = {} }) => ({
     status,
+    metadata,
     amount: yen,
     amount_received: status === "succeeded" ? yen : 0,
     latest_charge: charge?.id ?? null,
@@ -127,9 +134,10 @@ const FIELDS = {
   }),
   charge: ({ payment }) => ({
     status: "succeeded",
+    metadata: payment.metadata ?? {},
     amount: payment.yen,
     amount_captured: payment.yen,
-    amount_refunded: sum(payment.refunds.map(({ status, yen }) => (status === "failed" ? 0 : yen))),
+    amount_refunded: sum(payment.refunds.map(({ status, yen }) => (["failed", "canceled"].includes(status) ? 0 : yen))),
     captured: true,
     paid: true,
     disputed: payment.dispute !== undefined,
@@ -138,13 +146,10 @@ const FIELDS = {
   refund: ofPayment,
   dispute: (dispute) => ({
     ...ofPayment(dispute),
-    balance_transactions: [
-      { amount: -dispute.yen, created: dispute.created },
-      ...(dispute.status === "won" ? [{ amount: dispute.yen, created: dispute.closedAt }] : []),
-    ],
+    balance_transactions: dispute.moves.map(({ at, yen }) => ({ amount: yen, created: at })),
   }),
-  credit_note: ({ id, invoice, yen, isBefore, refund, line }) => ({
-    status: "issued",
+  credit_note: ({ id, invoice, yen, isBefore, refund, line, isVoid }) => ({
+    status: isVoid ? "void" : "issued",
     invoice: invoice.id,
     type: isBefore ? "pre_payment" : "post_payment",
     amount: yen,
@@ -152,18 +157,21 @@ const FIELDS = {
     pre_payment_amount: isBefore ? yen : 0,
     post_payment_amount: isBefore ? 0 : yen,
     out_of_band_amount: null,
-    customer_balance_transaction: isBefore || refund ? null : `cbtxn_${id.slice(3)}`,
-    refunds: refund ? [{ type: "refund", refund: refund.id, amount_refunded: yen }] : [],
+    customer_balance_transaction: isBefore || refund?.yen === yen ? null : `cbtxn_${id.slice(3)}`,
+    refunds: refund ? [{ type: "refund", refund: refund.id, amount_refunded: refund.yen }] : [],
     lines: list([wireNoteLine(id, yen, line)]),
   }),
-  "checkout.session": ({ payment, price, quantity, customer }) => ({
-    mode: "payment",
-    status: "complete",
-    payment_status: "paid",
-    amount_subtotal: payment.yen,
-    amount_total: payment.yen,
-    payment_intent: payment.id,
-    metadata: { sku: price.name, quantity: `${quantity}`, account_id: customer.account },
+  "checkout.session": ({ payment, subscription, invoice, yen, status, metadata = {}, reference }) => ({
+    mode: subscription ? "subscription" : "payment",
+    status,
+    payment_status: yen === 0 ? "no_payment_required" : payment?.status === "succeeded" ? "paid" : "unpaid",
+    amount_subtotal: yen,
+    amount_total: yen,
+    client_reference_id: reference,
+    payment_intent: subscription ? null : (payment?.id ?? null),
+    subscription: subscription?.id ?? null,
+    invoice: invoice?.id ?? null,
+    metadata,
   }),
 };
 

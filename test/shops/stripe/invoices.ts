@@ -23,6 +23,7 @@ export function finalize(stripe, invoice) {
   customer.balance = Math.max(0, balanceBefore - yen);
   Object.assign(invoice, {
     status: "open",
+    number: `${customer.name}-${`${++customer.billed}`.padStart(4, "0")}`,
     finalizedAt: stripe.now,
     isOnTerms: customer.method === "terms",
     dueYen: Math.max(0, yen - balanceBefore),
@@ -101,12 +102,13 @@ function creditable(invoice, line, toCard) {
   if (status !== "paid") return isOwed(invoice) ? Math.min(ofLine, dueYen) : 0;
   const hasCash = payment?.status === "succeeded";
   if (payment?.dispute || (toCard && !hasCash)) return 0;
-  const gone = total(notes, (note) => (note.refund ? 0 : note.yen)) + (hasCash ? payment.yen - keptOf(payment) : 0);
+  const gone =
+    total(notes, (note) => note.yen - (note.refund?.yen ?? 0)) + (hasCash ? payment.yen - keptOf(payment) : 0);
   return Math.min(ofLine, yen - gone, toCard ? keptOf(payment) : Infinity);
 }
 
-/** Before payment it lowers what is due. Afterwards it goes to the card or to the balance. */
-export function creditNote(stripe, invoice, { share, line, toCard }) {
+/** Before payment it lowers what is due. Afterwards the share `toCard` is refunded, and the rest goes to the balance. */
+export function creditNote(stripe, invoice, { share, line, toCard = 0 }) {
   const { customer } = invoice;
   const yen = Math.round(creditable(invoice, line, toCard) * share);
   if (yen <= 0) return;
@@ -114,11 +116,22 @@ export function creditNote(stripe, invoice, { share, line, toCard }) {
   stripe.tell(`a note credits ¥${yen} of ${invoice.id}${line ? `, on its line of ${line.price.name}` : ""}`);
   const note = stripe.create("credit_note", "cn", customer, { invoice, yen, line, isBefore });
   invoice.notes.push(note);
+  const refunded = isBefore ? 0 : Math.floor(yen * toCard);
+  if (refunded > 0) note.refund = refund(stripe, invoice.payment, refunded);
   if (isBefore) invoice.dueYen -= yen;
-  else if (toCard) note.refund = refund(stripe, invoice.payment, yen);
-  else customer.balance += yen;
+  else customer.balance += yen - refunded;
   stripe.emit("credit_note.created", note);
   if (!isBefore || invoice.dueYen > 0) return;
   invoice.payment.status = "canceled";
   markPaid(stripe, invoice);
+}
+
+/** Stripe allows it only while the invoice is open. */
+export function voidNote(stripe, note) {
+  const { invoice, yen } = note;
+  note.isVoid = true;
+  invoice.notes.splice(invoice.notes.indexOf(note), 1);
+  invoice.dueYen += yen;
+  stripe.tell(`the note of ¥${yen} is voided`);
+  stripe.emit("credit_note.voided", note);
 }

@@ -1,4 +1,4 @@
-// What the shop charges. Every price asks the same for each credit of the catalog in ../shop.ts.
+// What the shop charges. Every price asks the same for each credit of the catalog in ../catalog.ts.
 
 export const [MINUTE, HOUR, DAY] = [60, 3600, 86_400];
 
@@ -12,7 +12,10 @@ export const PRICES = {
   max: monthly("max", 30_000),
   pro_year: yearly("pro_year", 36_000),
   team_year: yearly("team_year", 144_000),
+  pro_quarter: { ...monthly("pro_quarter", 9000), months: 3 },
   pack: once("pack", 600),
+  bundle: once("bundle", 1998),
+  ebook: once("ebook", 999),
   bulk: once("bulk", 6000),
   usage: { ...monthly("usage", 2), product: "prod_pro", isMetered: true },
 };

@@ -1,3 +1,4 @@
+import { OWNERS } from "./account.js";
 import { draft, finalize, voidInvoice } from "./invoices.js";
 import { cycleAt, DAY, HOUR } from "./prices.js";
 import { wireOf } from "./wire.js";
@@ -36,20 +37,24 @@ function bill(stripe, subscription, reason, lines) {
   return draft(stripe, subscription, reason, [...subscription.pending.splice(0), ...lines]);
 }
 
-/** One event tells of all that has changed in this second. */
-function announce(stripe, subscription) {
-  if (subscription.isAnnouncing) return;
-  subscription.isAnnouncing = true;
-  stripe.schedule(stripe.now, () => {
-    const [was, is] = [subscription.shown, wireOf(subscription)];
-    Object.assign(subscription, { isAnnouncing: false, shown: is });
-    const changed = Object.entries(was ?? {}).filter(([key, old]) => JSON.stringify(old) !== JSON.stringify(is[key]));
-    if (was && changed.length === 0) return;
-    if (was?.status !== is.status) stripe.tell(`${is.id} is ${is.status}`);
-    if (!was) stripe.emit("customer.subscription.created", subscription);
-    else if (is.status === "canceled") stripe.emit("customer.subscription.deleted", subscription);
-    else stripe.emit("customer.subscription.updated", subscription, Object.fromEntries(changed));
-  });
+function show(stripe, subscription) {
+  const [was, is] = [subscription.shown, wireOf(subscription)];
+  subscription.shown = is;
+  const changed = Object.entries(was ?? {}).filter(([key, old]) => JSON.stringify(old) !== JSON.stringify(is[key]));
+  if (was && changed.length === 0) return;
+  if (was?.status !== is.status) stripe.tell(`${is.id} is ${is.status}`);
+  if (!was) stripe.emit("customer.subscription.created", subscription);
+  else if (is.status === "canceled") stripe.emit("customer.subscription.deleted", subscription);
+  else stripe.emit("customer.subscription.updated", subscription, Object.fromEntries(changed));
+}
+
+/** One event tells of all that one act has changed. */
+const announce = (stripe, subscription) => stripe.soon(() => show(stripe, subscription));
+
+/** For a `status` whose cause is not modelled, and for `endsWithPeriod`. */
+export function update(stripe, subscription, fields) {
+  Object.assign(subscription, fields);
+  announce(stripe, subscription);
 }
 
 function enter(stripe, subscription, period) {
@@ -58,19 +63,46 @@ function enter(stripe, subscription, period) {
   announce(stripe, subscription);
 }
 
-export function subscribe(stripe, customer, { price, quantity, hasTrial, meter }) {
+/** One that has a `namedBy` is sold through Checkout. */
+export function subscribe(stripe, customer, { price, quantity, hasTrial, meter, namedBy, opensIncomplete }) {
   const trial = hasTrial ? { start: stripe.now, end: stripe.now + 14 * DAY } : undefined;
-  const fields = { price, quantity, trial, meter, mode: stripe.mode, anchor: trial?.end ?? stripe.now, pending: [] };
+  const fields = {
+    price,
+    quantity,
+    trial,
+    meter,
+    namedBy,
+    mode: stripe.mode,
+    anchor: trial?.end ?? stripe.now,
+    pending: [],
+  };
   const subscription = stripe.create("subscription", "sub", customer, fields);
   subscription.status = trial ? "trialing" : "active";
   subscription.onOutcome = (invoice, outcome) => hear(stripe, subscription, invoice, outcome);
   enter(stripe, subscription, trial ?? cycleAt(stripe.now, price, stripe.now));
-  finalize(stripe, bill(stripe, subscription, "subscription_create", [debit(stripe, subscription)]));
+  if (opensIncomplete && !trial && customer.method === "card") {
+    subscription.status = "incomplete";
+    show(stripe, subscription);
+  }
+  const invoice = bill(stripe, subscription, "subscription_create", [debit(stripe, subscription)]);
+  finalize(stripe, invoice);
+  if (!namedBy) return;
+  const reference = namedBy === "reference" ? OWNERS[customer.name] : null;
+  const session = {
+    subscription,
+    invoice,
+    payment: invoice.payment,
+    yen: invoice.dueYen,
+    reference,
+    status: "complete",
+  };
+  stripe.emit("checkout.session.completed", stripe.create("checkout.session", "cs", customer, session));
 }
 
 /** A renewal's invoice is a draft for its first hour. Usage is billed in arrears. */
 function renew(stripe, subscription) {
   if (hasEnded(subscription)) return;
+  if (subscription.endsWithPeriod) return cancel(stripe, subscription);
   const { anchor, price, period, meter, status, customer } = subscription;
   const used = { price: meter, quantity: 900, percentOff: customer.percentOff };
   const usage = meter && status !== "trialing" ? [lineOf(used, period, 1)] : [];
