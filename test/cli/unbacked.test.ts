@@ -25,7 +25,7 @@ it("an unbacked balance is listed until an invoice shows it cleared, or for 90 d
   const inbox = { ...world.context.inbox, now: () => (START + 2 * DAY) * 1000 };
   const more = { inbox, name: "a shop", queues: { events: pair, outbox: pair }, command: String };
   connect.mockImplementation(async () => ({ ...world.context, ...more }));
-  expect((await paidonce(["status"])).stdout).toMatch(/cus_1 +\$20\.00 .*off their balance in Stripe/s);
+  expect((await paidonce(["status"])).stdout).toMatch(/cus_1: \$20\.00\n.*off their balance in Stripe/s);
   expect(await listed(92)).toEqual([]);
 
   await world.play(bill(3, month(1), [renewed(PRO)], 1000).paid);

@@ -1,6 +1,7 @@
 import { DeleteCommand } from "@aws-sdk/lib-dynamodb";
 import { describe, expect, it } from "vitest";
 import { change } from "../../lib/operations/change.js";
+import { commandWords } from "../../lib/operations/command-words.js";
 import { readStatus } from "../../lib/operations/inspect/status.js";
 import { recordChange } from "../../lib/operations/journal.js";
 import { depthOf } from "../../lib/operations/recover/queues.js";
@@ -30,7 +31,9 @@ describe("dead events", () => {
       [],
       5,
     ]);
-    expect((await readStatus(shop.context)).next).toMatchObject([{ action: "listEvents", state: "dead" }]);
+    expect((await readStatus(shop.context)).concerns.map(({ steps }) => commandWords(steps[1]).join(" "))).toEqual(
+      Array(2).fill(expect.stringMatching(/^replay --state dead,retrying --error HandlerError-\w+-\w+$/)),
+    );
     const listed = Object.fromEntries(new URL(second.steps[0].href, shop.url).searchParams);
     expect((await shop.view("events", listed)).events.map(({ objectId }) => objectId)).toEqual(["cs_5", "cs_4"]);
 
@@ -130,7 +133,7 @@ it("tells of an account on which the sweeper keeps failing, until it stops, and 
   await shop.sweep(2);
   expect([await shop.concerns(), alarmed(), (await shop.entries("ann")).length]).toEqual([[], false, 2]);
   await shop.sweep();
-  expect([alarmed(), (await readStatus(shop.context)).needsPerson]).toEqual([true, true]);
+  expect([alarmed(), (await readStatus(shop.context)).concerns[0].tone]).toEqual([true, "bad"]);
   expect(await shop.concerns()).toMatchObject([
     {
       title: "The sweeper keeps failing to post what is due on accounts, and to update items after a deploy",
@@ -159,7 +162,7 @@ describe("a period with no paid invoice", () => {
     const [concern, ...rest] = await shop.concerns();
     expect([concern, rest]).toMatchObject([{ title: "1 subscription has no paid invoice for a period" }, []]);
     expect(actionOf(concern)).toEqual({ name: "sync", input: { id: "sub_0" } });
-    expect((await readStatus(shop.context)).next).toMatchObject([{ action: "sync", id: "sub_0" }]);
+    expect((await readStatus(shop.context)).concerns[0].steps).toContainEqual({ action: "sync", id: "sub_0" });
     await shop.play(pro.month(1).paid);
     expect(await shop.concerns()).toEqual([]);
   });

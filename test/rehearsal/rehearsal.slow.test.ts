@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "v
 import { FUNCTION_NAMES } from "../../lib/deployment/functions.js";
 import { postAdjustment } from "../../lib/operations/correct/adjust.js";
 import { searchEvents } from "../../lib/operations/inspect/search.js";
-import { readStatus } from "../../lib/operations/inspect/status.js";
+import { readCounts, readStatus } from "../../lib/operations/inspect/status.js";
 import { trailOf } from "../../lib/operations/inspect/trail/trail.js";
 import { allItems } from "../../lib/testing/sandbox.js";
 import { browse } from "../console/browse.js";
@@ -55,6 +55,7 @@ describe("the functions' roles", () => {
 describe("the policies for people", () => {
   async function look(context) {
     await readStatus(context);
+    await readCounts(context);
     for (const id of ["ann", "order_1", "dee"]) await trailOf(context.table, id);
     for await (const event of searchEvents(context.table)) await trailOf(context.table, event.id);
     await allItems(context.table);

@@ -1,86 +1,128 @@
 import type { WaitingFor } from "../../billing/records.js";
-import type { EventItem } from "../../inbox/event-item.js";
-import { listRows } from "../../outbox/list.js";
+import type { EventItem, Failure } from "../../inbox/event-item.js";
 import type { OutboxRow } from "../../outbox/rows.js";
-import { type Target as Receiver, targetId } from "../../outbox/targets.js";
-import { firstOf, groupedBy } from "../bulk.js";
-import type { OperatorContext } from "../context.js";
-import { failureText } from "../phrases.js";
+import { targetId } from "../../outbox/targets.js";
+import { groupedBy } from "../bulk.js";
+import type { Tone } from "../change.js";
+import type { Action } from "../context.js";
+import { failureText, grouped, LACKS } from "../phrases.js";
 import { causeNames, gistOf } from "./cause-names.js";
-import { searchEvents } from "./search.js";
 import { attemptText } from "./trail/timeline.js";
 
 // Unfinished work, grouped by what holds it up, since one remedy serves a whole group.
 
-const MAX_READ = 1000;
 /** More messages than this from one place are one bug's, which words its message by the buyer. */
 const MAX_MESSAGES_PER_PLACE = 3;
 
-type Kind =
-  /** `name` is what the filter `error` takes. */
-  | { readonly kind: "failing"; readonly name: string; readonly errorClass: string }
-  | { readonly kind: "waiting"; readonly waitingFor: WaitingFor | undefined; readonly purchases: number }
-  | { readonly kind: "unmatched"; readonly purchases: number }
-  /** `ids` is set if the receiver has rows of another cause too. */
-  | { readonly kind: "rows" | "held"; readonly receiver: Receiver; readonly ids?: readonly string[] };
-
-export type Cause = Kind & {
-  readonly count: number;
-  /** Of `count`, those that have used up their attempts. */
-  readonly stopped: number;
-  readonly oldest: { readonly id: string; readonly receivedAt: number };
+/** One cause of trouble. It is `bad` if it will not go away by itself. */
+export interface Concern {
+  readonly tone: Tone;
+  readonly title: string;
+  readonly remedy: string;
   /** What the latest failure said. */
   readonly message?: string;
-  /** There were more than were read, so `count` may be too low. */
-  readonly isPartial: boolean;
+  readonly since?: number;
+  readonly steps: readonly Action[];
+}
+
+const REMEDIES: Readonly<Record<WaitingFor, string>> = {
+  interval: "Store a key that can read prices, unless a later event brings it.",
+  payment: "Store a key that can read payments, unless a later event brings it.",
+  account: "The buyer has paid, and has nothing yet. Assign the purchase to their account.",
+  sku: "The buyer has paid, and has nothing yet. Add the product and deploy, or assign another.",
+  quantity: "The buyer has paid, and has nothing yet. Assign what was bought.",
+  api_key: "Store a key, and they go on by themselves.",
 };
 
-type Item = EventItem | OutboxRow;
+/** Oldest first. */
 type Group<Each> = [Each, ...Each[]];
+/** Writes a count, which may be too low if there were more than were read. */
+type Count = (count: number, one: string, more: string) => string;
 
-function groupsOf<Each>(items: readonly Each[], keyOf: (each: Each) => string): [string, Group<Each>][] {
-  return [...groupedBy(items, keyOf)] as [string, Group<Each>][];
+const counter =
+  (isPartial: boolean): Count =>
+  (count, one, more) =>
+    `${grouped(count)}${isPartial ? " or more" : ""} ${count === 1 ? one : more}`;
+
+function groupsOf<Each extends EventItem | OutboxRow>(
+  items: readonly Each[],
+  keyOf: (each: Each) => string,
+): [string, Group<Each>][] {
+  const oldestFirst = items.toSorted((a, b) => a.receivedAt - b.receivedAt);
+  return [...groupedBy(oldestFirst, keyOf)].sort(([, a], [, b]) => b.length - a.length) as [string, Group<Each>][];
 }
 
 /** By the wide name, and within it by the narrow one unless that gives too many. */
-function byName<Each>(items: readonly Each[], namesOf: (each: Each) => [string, string]): [string, Group<Each>][] {
+function byName<Each extends EventItem | OutboxRow>(
+  items: readonly Each[],
+  namesOf: (each: Each) => [string, string],
+): [string, Group<Each>][] {
   return groupsOf(items, (each) => namesOf(each)[0]).flatMap((wide) => {
     const narrow = groupsOf(wide[1], (each) => namesOf(each)[1]);
     return narrow.length <= MAX_MESSAGES_PER_PLACE ? narrow : [wide];
   });
 }
 
-/** The events of one payment or subscription share a queue group. */
-const purchasesIn = (events: readonly EventItem[]): number => new Set(events.map(({ group }) => group)).size;
+const latestOf = <Each extends { at: number }>(all: Each[]): Each | undefined => all.sort((a, b) => a.at - b.at).at(-1);
+const mayFollow = (count: number): string => (count > 0 ? `, and ${grouped(count)} more may follow` : "");
 
-function lastFailureOf(item: Item): { readonly at: number; readonly message?: string } {
-  const last = "target" in item ? item.attempts.at(-1) : item.failures?.at(-1);
-  if (!last) return { at: 0 };
-  return { at: last.at, message: "outcome" in last ? attemptText(last) : failureText(last) };
+function ofFailing(error: string, events: Group<EventItem>, many: Count): Concern {
+  const [{ id, receivedAt: since }] = events;
+  const latest = latestOf(events.flatMap(({ failures = [] }) => failures));
+  const dead = events.filter(({ state }) => state === "dead").length;
+  const state = dead > 0 ? "dead" : "retrying";
+  const open: Action = events.length > 1 ? { action: "listEvents", state, error } : { action: "show", id };
+  const common = { since, message: latest && failureText(latest) };
+  if (dead === 0) {
+    const remedy = "The retries go on by themselves. If the cause is yours, fix it before the attempts run out.";
+    return {
+      ...common,
+      tone: "warn",
+      title: `${many(events.length, "event is", "events are")} failing`,
+      remedy,
+      steps: [open],
+    };
+  }
+  return {
+    ...common,
+    tone: "bad",
+    title: `${many(dead, "event has", "events have")} failed for good${mayFollow(events.length - dead)}`,
+    remedy: "Nothing has taken effect. Fix the cause, and replay.",
+    steps: [open, { action: "replay", state: "dead,retrying", error }],
+  };
 }
 
-function causeOf(kind: Kind, items: Group<Item>, isPartial: boolean): Cause {
-  const { id, receivedAt } = items.reduce((a, b) => (b.receivedAt < a.receivedAt ? b : a));
-  const latest = items.map(lastFailureOf).reduce((a, b) => (b.at > a.at ? b : a));
-  const stopped = items.filter(({ state }) => state === "dead" || state === "failed").length;
-  const message = kind.kind === "waiting" || kind.kind === "unmatched" ? undefined : latest.message;
-  return { ...kind, count: items.length, stopped, oldest: { id, receivedAt }, message, isPartial };
+/** Of events that wait for one fact, or that named nothing in the catalog. */
+function ofUngranted(events: Group<EventItem>, many: Count): Concern {
+  const [{ id, receivedAt: since, state, waitingFor: lack }] = events;
+  // The events of one payment or subscription share a queue group.
+  const purchases = new Set(events.map(({ group }) => group)).size;
+  const open = (state: string): Action => (purchases > 1 ? { action: "listEvents", state } : { action: "show", id });
+  if (state !== "waiting") {
+    const title = `${many(purchases, "purchase names", "purchases name")} nothing in the catalog`;
+    const remedy = "That is right for a sale that gives no credits or access. Otherwise add its price, and replay it.";
+    return { tone: "plain", title, remedy, since, steps: [open("unmatched")] };
+  }
+  const title = `${many(purchases, "purchase waits", "purchases wait")}${lack ? `: ${LACKS[lack]}` : ""}`;
+  const needsKey = lack === "api_key" || lack === "interval" || lack === "payment";
+  const steps: Action[] = needsKey ? [open(state), { action: "storeKey" }] : [open(state)];
+  return { tone: "warn", title, remedy: lack ? REMEDIES[lack] : "", since, steps };
 }
 
 /** An event that is being tried again, or that was replayed a moment ago, is not failing until that attempt does. */
-export function causesOfEvents(unfinished: readonly EventItem[], isPartial: boolean): Cause[] {
-  const failing = unfinished.flatMap((event) => {
-    const failure = (event.state === "dead" || event.state === "retrying") && event.failures?.at(-1);
-    return failure ? { event, failure } : [];
-  });
-  const waiting = unfinished.filter(({ state }) => state === "waiting");
+export function concernsOfEvents(events: readonly EventItem[], isPartial: boolean): Concern[] {
+  const many = counter(isPartial);
+  const failing = events.filter(
+    ({ state, failures }) => (state === "dead" || state === "retrying") && failures?.length,
+  );
+  const ungranted = events.filter(({ state, outcome }) =>
+    state === "processed" ? outcome === "unmatched" : state === "waiting",
+  );
+  const namesOf = ({ failures }: EventItem): [string, string] => causeNames(failures?.at(-1) as Failure);
   return [
-    ...byName(failing, ({ failure }) => causeNames(failure)).map(([name, group]) => {
-      const events = group.map(({ event }) => event) as Group<EventItem>;
-      return causeOf({ kind: "failing", name, errorClass: group[0].failure.errorClass }, events, isPartial);
-    }),
-    ...groupsOf(waiting, ({ waitingFor }) => `${waitingFor}`).map(([, events]) =>
-      causeOf({ kind: "waiting", waitingFor: events[0].waitingFor, purchases: purchasesIn(events) }, events, isPartial),
+    ...byName(failing, namesOf).map(([name, group]) => ofFailing(name, group, many)),
+    ...groupsOf(ungranted, ({ state, waitingFor }) => (state === "waiting" ? `${waitingFor}` : state)).map(
+      ([, group]) => ofUngranted(group, many),
     ),
   ];
 }
@@ -92,24 +134,38 @@ function namesOfRow(row: OutboxRow): [string, string] {
   return [wide, `${wide} ${gistOf(last?.answer)}`];
 }
 
-/** Of the outbox's rows, and of the events that named nothing in the catalog. */
-export async function readOtherCauses({ table, outbox }: OperatorContext): Promise<Cause[]> {
-  const [[unmatched, hasMore], ...read] = await Promise.all([
-    firstOf(searchEvents(table, { states: ["unmatched"] }), MAX_READ),
-    ...(["failed", "held", "retrying"] as const).map((state) =>
-      firstOf(listRows(outbox, { states: [state] }), MAX_READ),
-    ),
-  ]);
-  const [rows, isPartial] = [read.flatMap(([found]) => found), read.some(([, more]) => more)];
-  return [
-    ...byName(rows, namesOfRow).map(([, group]) => {
-      const [{ kind, target, state }] = group;
-      const ofReceiver = rows.filter((row) => row.kind === kind && row.target === target && row.state !== "held");
-      const ids = state !== "held" && ofReceiver.length > group.length ? group.map(({ id }) => id) : undefined;
-      return causeOf({ kind: state === "held" ? state : "rows", receiver: { kind, target }, ids }, group, isPartial);
-    }),
-    ...groupsOf(unmatched, () => "").map(([, events]) =>
-      causeOf({ kind: "unmatched", purchases: purchasesIn(events) }, events, hasMore),
-    ),
-  ];
+function ofRows(rows: Group<OutboxRow>, all: readonly OutboxRow[], many: Count): Concern {
+  const [{ id, kind, target, state, receivedAt: since }] = rows;
+  const latest = latestOf(rows.flatMap(({ attempts }) => attempts));
+  const failed = rows.filter((row) => row.state === "failed").length;
+  const what = `${many(failed || rows.length, kind, `${kind}s`)} ${kind === "job" ? "named" : "to"} ${target}`;
+  const list: Action = { action: "listRows", state: failed > 0 ? "failed" : state, kind, target };
+  const open: Action = rows.length > 1 ? list : { action: "showRow", id };
+  const common = { since, message: latest && attemptText(latest), steps: [open] };
+  if (state === "held") {
+    return {
+      ...common,
+      tone: "bad",
+      title: `${what} may have acted`,
+      remedy: "Look each up there, then resend or dismiss it.",
+    };
+  }
+  if (failed === 0)
+    return { ...common, tone: "warn", title: `${what} failed so far`, remedy: "The retries go on by themselves." };
+  // A filter would take the receiver's rows of another cause too.
+  const hasOthers = all.some(
+    (row) => targetId(row) === targetId(rows[0]) && row.state !== "held" && !rows.includes(row),
+  );
+  const chosen = hasOthers ? { ids: rows.map((row) => row.id) } : { state: "failed,retrying", kind, target };
+  return {
+    ...common,
+    tone: "bad",
+    title: `${what} failed for good${mayFollow(rows.length - failed)}`,
+    remedy: `Fix the ${kind === "job" ? "job" : "receiver"}, and resend.`,
+    steps: [open, { action: "resend", ...chosen }],
+  };
+}
+
+export function concernsOfRows(rows: readonly OutboxRow[], isPartial: boolean): Concern[] {
+  return byName(rows, namesOfRow).map(([, group]) => ofRows(group, rows, counter(isPartial)));
 }

@@ -1,24 +1,23 @@
-import type { Queue } from "../../aws/queue.js";
 import type { Table } from "../../aws/table.js";
-import type { RowState } from "../../outbox/rows.js";
+import { listRows } from "../../outbox/list.js";
 import { listDisabled } from "../../outbox/switches.js";
 import { readBackfillPosition, readManualBackfill } from "../../sweeper/backfill-position.js";
 import { isLasting } from "../../sweeper/failures.js";
 import { readLastSweep, type SweepFailure, type SweepPart } from "../../sweeper/last-sweep.js";
 import { dueAccounts } from "../books/entries.js";
 import { firstOf, Tally, tallyOf } from "../bulk.js";
-import type { Action, NextStep, OperatorContext } from "../context.js";
+import type { OperatorContext } from "../context.js";
 import { counted, resultOf } from "../phrases.js";
-import { enableStep } from "../recover/outbox.js";
-import { countLane, type Depth, depthOf } from "../recover/queues.js";
-import { causesOfEvents, readOtherCauses } from "./causes.js";
-import { type SearchState, searchEvents } from "./search.js";
-import { readUnbacked } from "./unbacked.js";
-import { readUnpaid } from "./unpaid.js";
+import { countLane, depthOf } from "../recover/queues.js";
+import { type Concern, concernsOfEvents, concernsOfRows } from "./causes.js";
+import { searchEvents } from "./search.js";
+import { concernOfUnbacked, readUnbacked } from "./unbacked.js";
+import { concernOfUnpaid } from "./unpaid.js";
 
 // The reads of events stop at a limit, so that the status comes in seconds during an incident too.
 
 export const MAX_EVENTS_READ = 5000;
+const MAX_GROUPED = 1000;
 const DAY_MS = 86_400_000;
 /** As long as the alarm waits. */
 const SWEEP_OVERDUE_MS = 15 * 60_000;
@@ -33,14 +32,60 @@ const SWEEP_WORK: Readonly<Record<SweepPart, string>> = {
   erasure: "erase accounts",
 };
 
-export function sweepFailureTitle({ parts }: SweepFailure): string {
+function ofSweepFailure({ parts, errorClass, errorMessage, ids, count, since }: SweepFailure): Concern {
   const work = parts.toSorted().map((part) => SWEEP_WORK[part]);
-  return `The sweeper keeps failing to ${work.join(", and to ")}`;
+  const more = count > ids.length ? ` and ${count - ids.length} more` : "";
+  return {
+    tone: "bad",
+    title: `The sweeper keeps failing to ${work.join(", and to ")}`,
+    remedy: "Its other work goes on. Follow the runbook, under Sweeper failing.",
+    message: `${ids.length > 0 ? `${ids.join(", ")}${more}: ` : ""}${errorClass}: ${errorMessage}`,
+    since,
+    steps: ids.slice(0, 1).map((id) => ({ action: "show", id })),
+  };
 }
 
-export function sweepFailureText({ errorClass, errorMessage, ids, count }: SweepFailure): string {
-  const more = count > ids.length ? ` and ${count - ids.length} more` : "";
-  return `${ids.length > 0 ? `${ids.join(", ")}${more}: ` : ""}${errorClass}: ${errorMessage}`;
+async function surveySweeper(table: Table, now: number) {
+  const [sweep, position, manualBackfill] = await Promise.all([
+    readLastSweep(table),
+    readBackfillPosition(table),
+    readManualBackfill(table),
+  ]);
+  const backfill = position?.last;
+  const isSweepOverdue = sweep !== undefined && now - sweep.at > SWEEP_OVERDUE_MS;
+  const concerns = sweep?.failures?.filter(isLasting).map(ofSweepFailure) ?? [];
+  if (sweep?.error || isSweepOverdue) {
+    const title = sweep?.error ? "The sweeper is failing" : "The sweeper is overdue";
+    const remedy = "Stalled work is not picked up. Read the sweeper's log, and check its schedule.";
+    concerns.push({ tone: "bad", title, remedy, message: sweep?.error?.errorMessage, since: sweep?.at, steps: [] });
+  }
+  if (backfill?.error) {
+    const [title, remedy] = ["The search for missed events is failing", "Check the API key and its permissions."];
+    concerns.push({ tone: "warn", title, remedy, message: backfill.error.errorMessage, steps: [{ action: "doctor" }] });
+  }
+  return { concerns, sweep, isSweepOverdue, backfill, manualBackfill };
+}
+
+async function surveyOutbox({ table, outbox }: OperatorContext) {
+  const states = ["failed", "held", "retrying"] as const;
+  const [read, [disabled]] = await Promise.all([
+    Promise.all(states.map((state) => firstOf(listRows(outbox, { states: [state] }), MAX_GROUPED))),
+    firstOf(listDisabled(table), Infinity),
+  ]);
+  const [rows, isPartial] = [read.flatMap(([found]) => found), read.some(([, more]) => more)];
+  const concerns = concernsOfRows(rows, isPartial);
+  for (const { kind, target } of disabled) {
+    const [title, remedy] = [`Sending to ${target} is paused`, "Its rows wait until it is resumed."];
+    concerns.push({ tone: "warn", title, remedy, steps: [{ action: "enable", kind, target }] });
+  }
+  return { concerns, disabled: disabled.map(({ kind, target }) => ({ kind, target })) };
+}
+
+async function ofDeadLetters({ queues }: OperatorContext, queue: "events" | "outbox"): Promise<Concern[]> {
+  const { visible } = await depthOf(queues[queue].deadLetters);
+  const title = `${counted(visible, "message is", "messages are")} in the ${queue} dead-letter queue`;
+  const remedy = "Redrive the queue. What has finished is dropped, the rest is tried again, and the alarm ends.";
+  return visible === 0 ? [] : [{ tone: "bad", title, remedy, steps: [{ action: "redrive", queue }] }];
 }
 
 async function surveyUnfinished(table: Table) {
@@ -49,7 +94,7 @@ async function surveyUnfinished(table: Table) {
   const events = read.flatMap(([found]) => found).sort((a, b) => a.receivedAt - b.receivedAt);
   const complete = read.every(([, more]) => !more);
   return {
-    causes: causesOfEvents(events, !complete),
+    concerns: concernsOfEvents(events, !complete),
     /** Their messages are in the dead-letter queue, or soon will be. */
     haveLetters: events.some(({ state, replayedAt }) => state === "dead" || (state !== "waiting" && replayedAt)),
     states: tallyOf(events.map(({ state }) => state)),
@@ -82,85 +127,56 @@ async function surveyRecent(table: Table, askedMs: number) {
   return { sinceMs, outcomes, lastDeliveryAt: lastDeliveryAt || undefined };
 }
 
-/** Awaits an object's values side by side. */
-async function all<Parts extends Record<string, unknown>>(
-  parts: Parts,
-): Promise<{ [Name in keyof Parts]: Awaited<Parts[Name]> }> {
-  return Object.fromEntries(await Promise.all(Object.entries(parts).map(async ([name, part]) => [name, await part])));
-}
-
 export type Status = Awaited<ReturnType<typeof readStatus>>;
 
+/** The concerns are the gravest first. */
 export async function readStatus(context: OperatorContext, sinceMs = context.inbox.now() - DAY_MS) {
-  const { table } = context;
-  const count = countLane.bind(undefined, context.outbox);
-  const depth = (queue: Queue): Promise<Depth> => depthOf(queue).then(({ arn: _, ...rest }) => rest);
-  const {
-    otherCauses,
-    unfinished: surveyed,
-    ...found
-  } = await all({
-    unfinished: surveyUnfinished(table),
-    otherCauses: readOtherCauses(context),
-    recent: surveyRecent(table, sinceMs),
-    unmatched: count("unmatched"),
-    dueAccounts: firstOf(dueAccounts(table, context.inbox.now()), MAX_EVENTS_READ).then(([due]) => due.length),
-    unbacked: readUnbacked(table, context.inbox.now()),
-    unpaid: readUnpaid(table, context.inbox.now()),
-    outbox: all({
-      open: count("outbox"),
-      failing: count("outbox", ({ failingSince }) => failingSince !== undefined),
-      paused: count("outbox-paused"),
-      failed: count("outbox-failed"),
-      held: count("outbox-held"),
-      disabled: firstOf(listDisabled(table), Infinity).then(([all]) =>
-        all.map(({ kind, target }) => ({ kind, target })),
-      ),
-    }),
-    queues: all({
-      events: depth(context.queues.events.queue),
-      eventDeadLetters: depth(context.queues.events.deadLetters),
-      outbox: depth(context.queues.outbox.queue),
-      outboxDeadLetters: depth(context.queues.outbox.deadLetters),
-    }),
-    sweep: readLastSweep(table),
-    backfill: readBackfillPosition(table).then((position) => position?.last),
-    manualBackfill: readManualBackfill(table),
-  });
-  const { unmatched, unpaid, outbox, queues, sweep, backfill } = found;
-  const { causes: eventCauses, haveLetters, ...unfinished } = surveyed;
-  const causes = [...eventCauses, ...otherCauses].sort((a, b) => b.stopped - a.stopped || b.count - a.count);
-  const sweepFailures = sweep?.failures?.filter(isLasting) ?? [];
-  const when = (count: number, noun: string, rest: string, action: Action): NextStep[] =>
-    count === 0 ? [] : [{ ...action, why: `${counted(count, noun)} ${rest}` }];
-  const events = (state: SearchState): Action => ({ action: "listEvents", state });
-  const rows = (...states: RowState[]): Action => ({ action: "listRows", state: states.join() });
-  const redrive = (queue: keyof OperatorContext["queues"]): Action => ({ action: "redrive", queue });
+  const [{ table }, now] = [context, context.inbox.now()];
+  const [unfinished, recent, outbox, sweeper, unbacked, ...others] = await Promise.all([
+    surveyUnfinished(table),
+    surveyRecent(table, sinceMs),
+    surveyOutbox(context),
+    surveySweeper(table, now),
+    readUnbacked(table, now),
+    concernOfUnpaid(table, now),
+    firstOf(searchEvents(table, { states: ["unmatched"] }), MAX_GROUPED).then((read) => concernsOfEvents(...read)),
+    ofDeadLetters(context, "outbox"),
+  ]);
   // A dead event and its message are one trouble, and the replay of the last dead event clears the queue.
-  const deadLetters = {
-    events: haveLetters ? 0 : queues.eventDeadLetters.visible,
-    outbox: queues.outboxDeadLetters.visible,
+  const letters = unfinished.haveLetters ? [] : await ofDeadLetters(context, "events");
+  const all = [
+    unfinished.concerns,
+    outbox.concerns,
+    sweeper.concerns,
+    letters,
+    ...others,
+    concernOfUnbacked(unbacked),
+  ].flat();
+  const concerns = ["bad", "warn", "plain"].flatMap((tone) => all.filter((each) => each.tone === tone));
+  return { ...sweeper, unfinished, recent, disabled: outbox.disabled, unbacked, concerns };
+}
+
+/** How much is in each lane and queue. */
+export async function readCounts({ table, inbox, outbox, queues }: OperatorContext) {
+  const [unmatched, open, failing, paused, failed, held, [due], ...depths] = await Promise.all([
+    countLane(outbox, "unmatched"),
+    countLane(outbox, "outbox"),
+    countLane(outbox, "outbox", ({ failingSince }) => failingSince !== undefined),
+    countLane(outbox, "outbox-paused"),
+    countLane(outbox, "outbox-failed"),
+    countLane(outbox, "outbox-held"),
+    firstOf(dueAccounts(table, inbox.now()), MAX_EVENTS_READ),
+    ...Object.entries({
+      events: queues.events.queue,
+      eventDeadLetters: queues.events.deadLetters,
+      outbox: queues.outbox.queue,
+      outboxDeadLetters: queues.outbox.deadLetters,
+    }).map(([name, queue]) => depthOf(queue).then(({ arn: _, ...depth }) => [name, depth] as const)),
+  ]);
+  return {
+    unmatched,
+    dueAccounts: due.length,
+    outbox: { open, failing, paused, failed, held },
+    queues: Object.fromEntries(depths),
   };
-  const faults = [
-    ...when(unfinished.states.of("dead"), "dead event", "to look at:", events("dead")),
-    ...when(deadLetters.events, "dead letter", "to move back:", redrive("events")),
-    ...when(outbox.failed + outbox.held, "outbox row", "stopped:", rows("failed", "held")),
-    ...when(deadLetters.outbox, "dead letter", "of the outbox to move back:", redrive("outbox")),
-  ];
-  const perhapsIntended: NextStep[] = [
-    ...when(unfinished.states.of("retrying"), "event", "failing, and still tried:", events("retrying")),
-    ...when(outbox.failing, "outbox row", "failing, and still tried:", rows("retrying")),
-    ...(backfill?.error ? [{ action: "doctor", why: "The last backfill failed. Check the key:" } as const] : []),
-    ...when(unfinished.states.of("waiting"), "event", "waiting for a fact:", events("waiting")),
-    ...(unpaid.remedy
-      ? when(unpaid.subscriptions.length, "subscription", "with a period that has no paid invoice:", unpaid.remedy)
-      : []),
-    ...when(unmatched, "event", "named nothing in the catalog:", events("unmatched")),
-    ...outbox.disabled.map(enableStep),
-  ];
-  const isSweepOverdue = sweep !== undefined && context.inbox.now() - sweep.at > SWEEP_OVERDUE_MS;
-  // Something will not go away by itself.
-  const needsPerson = faults.length > 0 || isSweepOverdue || Boolean(sweep?.error) || sweepFailures.length > 0;
-  const next = [...faults, ...perhapsIntended];
-  return { ...found, unfinished, causes, deadLetters, sweepFailures, isSweepOverdue, needsPerson, next };
 }

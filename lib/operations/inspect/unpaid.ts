@@ -8,7 +8,8 @@ import { readRules } from "../../sweeper/deployed-rules.js";
 import { firstOf } from "../bulk.js";
 import type { Action } from "../context.js";
 import { listChanges } from "../journal.js";
-import { iso } from "../phrases.js";
+import { counted, iso, some } from "../phrases.js";
+import type { Concern } from "./causes.js";
 
 const MAX_LISTED = 100;
 const MAX_SYNCED_IN_TURN = 3;
@@ -19,8 +20,8 @@ const GRACE_MS = 3 * HOUR_MS;
 /** An invoice that was voided is never paid, so its period cannot be shown for ever. */
 const SHOWN_MS = 35 * 24 * HOUR_MS;
 
-/** The running subscriptions that have a recent period with no paid invoice, earliest first, and what to do. */
-export async function readUnpaid(table: Table, nowMs: number) {
+/** The running subscriptions that have a recent period with no paid invoice, and what to do. */
+export async function concernOfUnpaid(table: Table, nowMs: number): Promise<Concern[]> {
   const [rules = {}, deployment] = await Promise.all([readRules(table), readDeployment(table)]);
   const installedAt = deployment?.installedAt ?? nowMs;
   const firstMs = Math.max(nowMs - SHOWN_MS, 1000 * billedHereSince(undefined, rules, installedAt));
@@ -40,11 +41,20 @@ export async function readUnpaid(table: Table, nowMs: number) {
       return { id, sinceMs, isConfirmed };
     }),
   );
+  const [oldest] = subscriptions;
+  if (!oldest) return [];
+  const many = counted(subscriptions.length, "subscription has", "subscriptions have");
+  const title = `${more ? "Over " : ""}${many} no paid invoice for a period`;
+  const common = { title, message: some(subscriptions.map(({ id }) => id)), since: oldest.sinceMs };
+  const open: Action = { action: "show", id: oldest.id };
   const [first, ...others] = subscriptions.filter(({ isConfirmed }) => !isConfirmed);
-  const remedy: Action | undefined =
-    first &&
-    (others.length < MAX_SYNCED_IN_TURN
-      ? { action: "sync", id: first.id }
-      : { action: "reconcile", since: iso(Math.max(firstMs, first.sinceMs - HOUR_MS)), until: iso(nowMs), fix: true });
-  return { subscriptions, complete: !more, remedy };
+  if (!first) {
+    const remedy = "The period has given no credits. Stripe had no invoice either, at the last sync.";
+    return [{ ...common, tone: "plain", remedy, steps: [open] }];
+  }
+  const span = { since: iso(Math.max(firstMs, first.sinceMs - HOUR_MS)), until: iso(nowMs) };
+  const fix: Action =
+    others.length < MAX_SYNCED_IN_TURN ? { action: "sync", id: first.id } : { action: "reconcile", ...span, fix: true };
+  const remedy = "The period has given no credits. An event was missed, or Stripe is still collecting.";
+  return [{ ...common, tone: "warn", remedy, steps: [open, fix] }];
 }
