@@ -2,7 +2,8 @@ import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
 import { printable } from "../local/log-lines.js";
 import { type Style, styled } from "../local/terminal.js";
-import { counted } from "../operations/phrases.js";
+import type { Details, Facts, Value } from "../operations/inspect/details.js";
+import { counted, spaced } from "../operations/phrases.js";
 import { Refusal } from "../operations/refusal.js";
 import { invocation } from "./hints.js";
 
@@ -57,8 +58,7 @@ export interface OutputOptions {
 
 export { printable };
 
-type Value = string | number | boolean | undefined;
-export type Cell = Value | { readonly text: string; readonly style: Style };
+export type Cell = string | number | boolean | undefined | { readonly text: string; readonly style: Style };
 
 const PROGRESS_INTERVAL_MS = 100;
 const CLEAR_LINE = "\r\u001b[K";
@@ -137,9 +137,20 @@ export function fitted(lines: readonly string[], width = widthOf(process.stdout)
   });
 }
 
-/** The rows that have a value. */
-export function fields(rows: Readonly<Record<string, string | false | null | undefined>>): string[] {
-  return table(Object.entries(rows).filter(([, value]) => value) as [string, string][]);
+function cellOf(value: Value): Cell {
+  if (typeof value === "string") return value;
+  return "id" in value ? value.id : stateCell(spaced(value.state));
+}
+
+/** The facts that have a value. */
+export function fields(facts: Facts): string[] {
+  return table(Object.entries(facts).flatMap(([name, value]) => (value ? [[name, cellOf(value)]] : [])));
+}
+
+/** An operation's table, unless it has no rows. */
+export function listing({ columns, rows }: Details): string[] {
+  const cells = rows.map((row) => row.map(cellOf));
+  return rows.length === 0 ? [] : table(cells, columns);
 }
 
 export function section(title: string, lines: readonly string[]): string[] {

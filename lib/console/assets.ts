@@ -21,6 +21,7 @@ export async function buildAssets(source: string): Promise<Assets> {
     entryPoints: ["index.html", "icon.svg", "main.tsx", "styles/main.css"],
     entryNames: "[name]",
     loader: { ".html": "copy", ".svg": "copy" },
+    external: ["/icon.svg"],
     outdir: BUILT,
     format: "esm",
     target: "es2023",

@@ -8,7 +8,6 @@ import { OWN_KEY_PREFIX } from "./journal-text.js";
 import type { Preview, Summary } from "./protocol.js";
 import { stepsFor } from "./steps.js";
 import type { Tickets } from "./tickets.js";
-import { timeText } from "./time-text.js";
 
 const MAX_PLANS_KEPT = 20;
 
@@ -38,8 +37,7 @@ export async function previewChange(
   // A failure may hide a success, so the same answers in the same dialog have the same key, however often previewed.
   const { dialog = randomUUID(), force, isKept, ...answers } = Object(body);
   const input = { key: OWN_KEY_PREFIX + digest(JSON.stringify([dialog, answers])), force, ...answers, dryRun: true };
-  const writeTime = (ms: number): string => timeText(ms, "minute", context.timeZone);
-  const planWith = (tell: Report) => (CHANGES[name as ChangeName] as Change)({ ...context, writeTime }, input, tell);
+  const planWith = (tell: Report) => (CHANGES[name as ChangeName] as Change)(context, input, tell);
   const kept = keptPlans.get(tickets) ?? new Map<string, never>();
   const { plan: earlier, foundAt = Date.now() } = kept.get(input.key) ?? {};
   const plan = await (earlier?.again?.(report) ?? planWith(report));

@@ -1,5 +1,6 @@
 import type { ServerResponse } from "node:http";
-import { HEARTBEAT_MS, type Line, type Progress } from "./protocol.js";
+import type { Report } from "../operations/context.js";
+import { HEARTBEAT_MS, type Line } from "./protocol.js";
 
 const PROGRESS_EVERY_MS = 150;
 
@@ -15,11 +16,11 @@ export function keepAlive(response: ServerResponse): void {
 }
 
 /** Quick work writes no progress, so its answer has its own status. */
-export function progressTo(response: ServerResponse): (progress: Progress) => void {
+export function progressTo(response: ServerResponse): Report {
   let last = performance.now();
-  return (progress) => {
+  return (text, share) => {
     if (response.writableEnded || performance.now() - last < PROGRESS_EVERY_MS) return;
     last = performance.now();
-    writeLine(response, { progress });
+    writeLine(response, { progress: { text, share } });
   };
 }

@@ -10,6 +10,7 @@ import { type ConsoleContext, ConsoleError } from "./context.js";
 import { progressTo, writeLine } from "./lines.js";
 import { UNKNOWN_OUTCOME } from "./protocol.js";
 import type { Tickets } from "./tickets.js";
+import { timeText } from "./time-text.js";
 import { download } from "./views/books.js";
 import { readView } from "./views/index.js";
 
@@ -33,18 +34,19 @@ interface Served {
 
 /** Answers a request under /api/ that has passed the guards. */
 export async function answer(
-  { context, tickets, explain }: Served,
+  { context: deployment, tickets, explain }: Served,
   request: IncomingMessage,
   url: URL,
   response: ServerResponse,
 ): Promise<void> {
+  const context = { ...deployment, writeTime: (ms: number) => timeText(ms, "minute", deployment.timeZone) };
   const [, , action, name = ""] = url.pathname.split("/");
   const query = Object.fromEntries(url.searchParams);
   const watch = progressTo(response);
   // It throws once nobody waits for a read, which ends that read.
   const report: Report = (text, share) => {
     if (response.destroyed) throw new ConsoleError(400, "The page has stopped waiting.");
-    watch({ text, share });
+    watch(text, share);
   };
   const finish = (result: unknown): void => {
     writeLine(response, { result });

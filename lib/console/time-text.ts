@@ -51,6 +51,9 @@ export function monthAt(ms: number, timeZone: string): string {
   return `${part({ year: "numeric" })}-${part({ month: "2-digit" })}`;
 }
 
+export const monthText = (month: string, style: TimeStyle = "month"): string =>
+  timeText(Date.parse(`${month}-01T00:00Z`), style, "UTC");
+
 export function monthsAfter(month: string, months: number): string {
   const date = new Date(`${month}-01T00:00Z`);
   return new Date(date.setUTCMonth(date.getUTCMonth() + months)).toISOString().slice(0, 7);

@@ -55,7 +55,7 @@ describe("show", () => {
     await shop.refuses(2, "comes from its prices", "assign", "in_83_0", "--sku", "ebook");
     expect((await shop.run("show", "pi_82")).stdout).toMatch(/Customer +cus_82\n +Bought +2 × pakc/);
     expect((await shop.run("show", "sub_83")).stdout).toMatch(
-      /Bought +1 × price_unlisted[\s\S]*Prices +price_unlisted/,
+      /Bought +1 × price_unlisted[\s\S]*Subscriptions[\s\S]*sub_83 .*price_unlisted/,
     );
   });
 

@@ -39,15 +39,16 @@ it("shows what expires, what is held and what was given by hand, and status coun
   await world.api("PUT", "/v1/accounts/-/entitlements/beta?id=ann", { body: { until: "2099-01-01T00:00:00Z" } });
 
   const { stdout } = await paidonce(["show", "ann"]);
-  expect(stdout.split("\n")[0]).toContain("ann has 530 points, beta, pro, and 20 points on hold.");
+  expect(stdout.split("\n")[0]).toContain(
+    "ann has 530 points, and access to beta, pro. Another 20 points are on hold.",
+  );
   for (const line of [
     /Paid and free +points: 500 paid, 30 free/,
     /Amount +\$10\.00/,
-    /Prices +1 × price_pro \(pro\)/,
-    /Set to end +2025-06-02T09:00:00\+09:00/,
-    /Expiring +30 points at 2099-04-01T00:00:00\+09:00/,
-    new RegExp(`Open holds +20 points until .*, ${hold.body.id}`),
-    /By hand +beta until 2099-01-01T09:00:00\+09:00/,
+    /sub_1 .* 1 × pro +active +pro +Ends 2025-06-02T09:00:00\+09:00/,
+    /30 points +Expire +2099-04-01T00:00:00\+09:00/,
+    new RegExp(`20 points +Return from ${hold.body.id} +20`),
+    /beta +Given by hand.*, until 2099-01-01T09:00:00\+09:00/,
     /\+50 points for ann \(adjusted: Sorry\)/,
   ]) {
     expect(stdout).toMatch(line);

@@ -6,7 +6,7 @@ export async function browse(context, account) {
   const { view, preview, send } = await consoleOn({ operator: "kim", stripe, ...context }, { canChange: false });
   const month = new Date(context.inbox.now()).toISOString().slice(0, 7);
   for (const name of ["session", "health", "journal", "rows"]) await view(name);
-  for (const name of ["account", "entries", "history", "stuck"]) await view(name, { id: account });
+  for (const name of ["account", "entries", "history", "sales"]) await view(name, { id: account });
   await view("activity", { range: "30d" });
   await view("search", { q: account });
   await view("report", { month });
@@ -14,7 +14,7 @@ export async function browse(context, account) {
     await (await send(`download?sheet=${sheet}&month=${month}`)).text();
 
   const [[event], [row]] = [(await view("events")).events, (await view("rows", { state: "sent" })).rows];
-  const [{ purchaseId }] = (await view("account", { id: account })).purchases;
+  const [{ purchaseId }] = (await view("sales", { id: account })).purchases;
   for (const name of ["event", "payload"]) await view(name, { id: event.id });
   for (const name of ["row", "rowData"]) await view(name, { id: row.id });
   await view("trail", { id: purchaseId });

@@ -61,7 +61,7 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     expect(await folded.isVisible()).toBe(true);
     await checkLooks();
     await follow("user_1");
-    await sees(/user_1 can spend [\d,]+ points, and has access to .*pro\. Another 40 points are on hold\./);
+    await sees(/user_1 has [\d,]+ points, and access to .*pro\. Another 40 points are on hold\./);
     await checkLooks();
     await page.goBack();
     await page.goBack();
@@ -206,7 +206,7 @@ describe("the console of the demo's shop", { timeout: 120_000 }, () => {
     await button("Sync 2 from Stripe").click();
     await sees(/Synced|fixed/);
     await page.goto(new URL("/account?id=user_9", link).href);
-    await sees("user_9 can spend 500 points");
+    await sees("user_9 has 500 points");
     await follow("Overview");
     await sees("All is well");
   });
@@ -259,7 +259,7 @@ describe("the console of a live deployment", () => {
     const writer = await previewVoid(unlocked);
     await writer.confirm("Void", "Voided the payment");
     await writer.follow(account);
-    await writer.sees(`${account} has no credits to spend.`);
+    await writer.sees(`${account} has 0 points.`);
     expect((await runner.account(account)).balances).toEqual({ points: 0 });
   });
 });

@@ -66,7 +66,7 @@ it("says whether an account keeps the access that is taken back", async () => {
   const gift = { account: "ann", entitlement: "book" };
   await shop.change("entitle", gift);
   const { dialog, button, sees, confirm } = await open(shop, "/account?id=ann");
-  await button("Take back").click();
+  await button("Take back book").click();
   await sees("It would lose book.", dialog);
   await shop.play(pack(2, "ann", { sku: "book" }).completed);
   await button("Take it back").click();

@@ -23,7 +23,9 @@ async function watch(link, path) {
   const { page } = visitor;
   await page.clock.install();
   const asked = [];
-  page.on("request", (request) => asked.push(new URL(request.url()).pathname));
+  const underWay = new Set();
+  page.on("request", (request) => asked.push(new URL(request.url()).pathname) && underWay.add(request));
+  for (const end of ["requestfinished", "requestfailed"]) page.on(end, (request) => underWay.delete(request));
   await page.reload();
   await loaded(page);
   const quiet = () => page.waitForTimeout(150);
@@ -31,12 +33,13 @@ async function watch(link, path) {
     ...visitor,
     reads: (view) => asked.filter((path) => path === `/api/view/${view}`).length,
     pass: (seconds) => page.clock.fastForward(seconds * 1000).then(quiet),
-    /** Lets time pass, in steps that are too short to time a request out, until the text shows. */
-    async comesToSee(text) {
-      const isShown = () => page.getByText(text).first().isVisible();
-      await expect
-        .poll(() => page.clock.fastForward(2000).then(isShown), { timeout: 30_000, interval: 150 })
-        .toBe(true);
+    /** Lets time pass until the text shows. It waits for answers, or on a busy machine every request would time out. */
+    async comesToSee(text, { isUnanswered = false } = {}) {
+      const look = async () => {
+        if (isUnanswered || underWay.size === 0) await page.clock.fastForward(2000);
+        return page.getByText(text).first().isVisible();
+      };
+      await expect.poll(look, { timeout: 30_000, interval: 150 }).toBe(true);
     },
   };
 }
@@ -85,10 +88,10 @@ describe("an open page", () => {
     await button("Give credits").click();
     await dialog.getByLabel("Amount").fill("25");
     await shop.play(pack(2, "ann").completed);
-    await comesToSee("ann can spend 200 points");
+    await comesToSee("ann has 200 points");
 
     await page.route("**/api/**", (route) => route.abort());
-    await comesToSee(/When last read: ann can spend 200 points/);
+    await comesToSee(/When last read: ann has 200 points/);
     await sees(NOT_LIVE);
     await comesToSee("read 1 minute ago");
     await page.unroute("**/api/**");
@@ -107,8 +110,8 @@ describe("an open page", () => {
     const { page, sees, pass, comesToSee } = await open("/");
     await sees("just now");
     await page.route("**/api/**", () => {});
-    await comesToSee("The console does not answer");
-    await comesToSee("When last read: ");
+    await comesToSee("The console does not answer", { isUnanswered: true });
+    await comesToSee("When last read: ", { isUnanswered: true });
     await pass(600);
     await page.getByText("just now").first().waitFor({ state: "detached" });
   });
@@ -164,7 +167,7 @@ describe("an open page", () => {
     await sees("Nothing is stored about bob");
     await shop.play(pack(2, "bob").completed);
     await search("bob");
-    await sees("bob can spend 100 points");
+    await sees("bob has 100 points");
   });
 
   it("stays signed in when a link that was cut off is opened beside it", async () => {
@@ -190,7 +193,7 @@ describe("a change whose answer never comes", () => {
     await page.route("**/api/apply", (route) => shop.send("apply", route.request().postDataJSON()), { times: 1 });
     await button("Give 25 points").click();
     await expect.poll(() => shop.points("ann"), { timeout: 10_000 }).toBe(125);
-    await comesToSee("It is not known whether the change was made");
+    await comesToSee("It is not known whether the change was made", { isUnanswered: true });
     await confirm("Give 25 points", "Posted +25 points");
     expect(await shop.points("ann")).toBe(125);
   });

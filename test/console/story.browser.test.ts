@@ -53,7 +53,7 @@ it("tells of a sign-up's and a renewal's missed invoice, each with one button th
   await checkLooks();
   await open("/purchase?id=cs_sue");
   await shows("its invoice has not arrived", sue.email);
-  expect(await textsOf(".page-head button, .callout button")).toEqual(["Sync from Stripe"]);
+  expect(await textsOf("main > .head button, .callout button")).toEqual(["Sync from Stripe"]);
   await button("Sync from Stripe").click();
   await whileDraining(confirm("Sync", "Synced"));
   await shows("Paid $10.00, and granted 500 points to sue.");
@@ -62,7 +62,7 @@ it("tells of a sign-up's and a renewal's missed invoice, each with one button th
   await shows(`sub_tom has no paid invoice for its period from ${dateOf(tom.start(1))}.`);
   await button("Sync from Stripe").click();
   await whileDraining(confirm("Sync", "Synced"));
-  await shows("tom can spend 1,000 points", "Nothing recent is stuck.");
+  await shows("tom has 1,000 points", "Nothing recent is stuck.");
 });
 
 it("says what to resend when there is no key, and that old credits wait for the renewal", async () => {
@@ -100,7 +100,7 @@ it("says what each kind of purchase gave, and who paid for one that gave nothing
     ["dee", "pi_6"],
   ]) {
     await open(`/account?id=${id}`);
-    await shows(`${id} has no credits to spend.`, purchaseId);
+    await shows(`${id} has no credits.`, purchaseId);
   }
   for (const [id, ...texts] of [
     ["pi_3", /70 points expired on \d{4}/, "Not posted yet"],
@@ -123,9 +123,9 @@ it("adds up an account with holds, returns, a merge, a pass and the free plan, i
   const free = { credits: { points: 60 }, entitlements: ["basic"] };
   const { play, post, change, open, shows, textsOf, checkLooks, api } = await newConsole({ free });
   await open("/account?id=nobody");
-  await shows("Like any account, it has 60 points and basic from the free plan.");
+  await shows("Like any account, it has the free plan: nobody has 60 points, and access to basic.");
   await open("/account?id=ann");
-  await shows("ann can spend 160 points", "100 paid, 60 free");
+  await shows("ann has 160 points", "100 paid, 60 free");
   expect((await textsOf("[aria-label=Entries] tbody tr"))[0]).toMatch(/free plan \(not posted yet\) \+60 points 160$/);
 
   await play(

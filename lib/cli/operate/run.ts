@@ -6,7 +6,7 @@ import type { ChangeName } from "../../operations/changes.js";
 import { checked, type Input } from "../../operations/inputs.js";
 import { Refusal } from "../../operations/refusal.js";
 import { type CliContext, connect } from "../connect.js";
-import { CliError, exitWith, explained, note, printable, progress, table } from "../output.js";
+import { CliError, exitWith, explained, listing, note, printable, progress } from "../output.js";
 import { commandFor, reportWithSteps } from "./steps.js";
 
 // From a parsed command to an operation, and from what that returns or refuses to the terminal.
@@ -25,10 +25,7 @@ export function taking<Entries extends v.ObjectEntries>(
 function print(context: CliContext, outcome: Outcome, dryRun: boolean): void {
   const { headline, tables = [], notes = [], warnings = [], next = [], data, ending } = outcome;
   for (const warning of warnings) note(warning);
-  const listed = tables.flatMap(({ columns, rows }) => {
-    const cells = rows.map((row) => row.map((cell) => (typeof cell === "string" ? cell : cell.id)));
-    return ["", ...table(cells, columns).map((line) => `  ${line}`)];
-  });
+  const listed = tables.flatMap((each) => ["", ...listing(each).map((line) => `  ${line}`)]);
   const lines = [...[headline, ...notes].map(printable), ...listed];
   reportWithSteps(context, { dryRun, ...data }, next, lines);
   if (ending) exitWith(ending);

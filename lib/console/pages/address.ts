@@ -1,6 +1,6 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Query } from "../links.js";
-import { refresh } from "./live.js";
+import { refresh, useListener } from "./live.js";
 
 /** `whole` is the path and the query, as one text. */
 export type Address = ReturnType<typeof current>;
@@ -42,11 +42,9 @@ function followLink(event: MouseEvent): void {
 
 export function useAddress(): Address {
   const [address, setAddress] = useState(current);
-  useEffect(() => {
-    const listening = new AbortController();
-    addEventListener("popstate", () => setAddress(current()), listening);
-    addEventListener("click", followLink, listening);
-    return () => listening.abort();
-  }, []);
+  useListener("popstate", () => setAddress(current()));
+  useListener("click", followLink);
+  // No form loads a page.
+  useListener("submit", (event) => event.preventDefault());
   return address;
 }

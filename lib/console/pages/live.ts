@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Problem } from "../protocol.js";
 
-// How fresh the parts of the open page are, and the waits between their reads.
+// How fresh the parts of the open page are.
 
 export interface Freshness {
   /** When what it shows was asked for, on the browser's clock. */
@@ -13,57 +13,30 @@ export interface Freshness {
   readonly problem?: Problem;
 }
 
-const signals = new EventTarget();
-const parts = new Set<Freshness>();
+export const shownParts = new Set<Freshness>();
+
+/** Counts a part towards its page's age for as long as it is shown. */
+export function useAge(part: Freshness): void {
+  useEffect(() => {
+    shownParts.add(part);
+    return () => void shownParts.delete(part);
+  });
+}
+
+/** Listens on the window for as long as the component is shown. */
+export function useListener<Heard extends Event>(type: string, listener: (event: Heard) => void): void {
+  useEffect(() => {
+    addEventListener(type, listener as EventListener);
+    return () => removeEventListener(type, listener as EventListener);
+  }, []);
+}
 
 /** Reads all that is shown again, costly or not. */
-export const refresh = (): void => void signals.dispatchEvent(new Event("refresh"));
+export const refresh = (): void => void dispatchEvent(new Event("refresh"));
 
 /** Rises at each refresh. */
 export function useRefreshes(): number {
   const [count, setCount] = useState(0);
-  useEffect(() => {
-    const listening = new AbortController();
-    signals.addEventListener("refresh", () => setCount((old) => old + 1), listening);
-    return () => listening.abort();
-  }, []);
+  useListener("refresh", () => setCount((old) => old + 1));
   return count;
-}
-
-/** Counts a part towards its page's age for as long as it is shown. */
-export function useAge({ readAt, dueAt, isHeld, problem }: Freshness): void {
-  useEffect(() => {
-    const part = { readAt, dueAt, isHeld, problem };
-    parts.add(part);
-    signals.dispatchEvent(new Event("parts"));
-    return () => {
-      parts.delete(part);
-      signals.dispatchEvent(new Event("parts"));
-    };
-  }, [readAt, dueAt, isHeld, problem]);
-}
-
-/** Renders again each second, since they age. */
-export function useParts(): Freshness[] {
-  const [, setTicks] = useState(0);
-  useEffect(() => {
-    const tick = (): void => setTicks((old) => old + 1);
-    const timer = setInterval(tick, 1000);
-    signals.addEventListener("parts", tick);
-    return () => {
-      clearInterval(timer);
-      signals.removeEventListener("parts", tick);
-    };
-  }, []);
-  return [...parts];
-}
-
-/** Runs `act` after `ms`, or later if the page is hidden then. */
-export function whenDue(ms: number, act: () => void, signal: AbortSignal): void {
-  const ifShown = (): void => {
-    if (signal.aborted) return;
-    if (document.hidden) document.addEventListener("visibilitychange", ifShown, { once: true });
-    else act();
-  };
-  setTimeout(ifShown, ms);
 }

@@ -1,4 +1,4 @@
-import { type FunctionComponent, render } from "preact";
+import { type FunctionComponent, render, type VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ChangeRequest } from "../../operations/changes.js";
 import type { Path, Query } from "../links.js";
@@ -8,14 +8,12 @@ import { Empty, IsStale, Page } from "./parts/basics.js";
 import { ChangeDialog } from "./parts/change.js";
 import { Frame, Gate } from "./parts/frame.js";
 import { Account } from "./screens/account.js";
-import { Books } from "./screens/books.js";
-import { Differences } from "./screens/differences.js";
+import { Books, Differences } from "./screens/books.js";
 import { Event, Events } from "./screens/events.js";
 import { Journal } from "./screens/journal.js";
 import { Outbox, Row } from "./screens/outbox.js";
 import { Overview } from "./screens/overview.js";
-import { Purchase } from "./screens/purchase.js";
-import { Search } from "./screens/search.js";
+import { Purchase, Search } from "./screens/purchase.js";
 import { SessionContext } from "./session.js";
 import { takeToken } from "./token.js";
 import { useView } from "./use-view.js";
@@ -34,17 +32,15 @@ const SCREENS: Readonly<Record<Path, FunctionComponent<{ query: Query }>>> = {
   "/journal": Journal,
 };
 
-function NoSuchPage() {
+function NoSuchPage(): VNode {
   return (
     <Page title="No such page">
-      <Empty title="The console has nothing at this address">
-        Search for an id above, or go to the <a href="/">overview</a>.
-      </Empty>
+      <Empty title="The console has nothing at this address">Search for an id, or choose a section above.</Empty>
     </Page>
   );
 }
 
-function Console() {
+function Console(): VNode {
   const address = useAddress();
   const [proposal, propose] = useState<ChangeRequest>();
   // Read for each page, since it holds the deployment's clock.
@@ -55,7 +51,7 @@ function Console() {
   // It runs on in an outage, so that nothing stays "just now".
   const now = session.data.now + (session.problem ? Date.now() - (session.readAt ?? 0) : 0);
   return (
-    <SessionContext.Provider value={{ ...session.data, now, refresh, propose }}>
+    <SessionContext.Provider value={{ ...session.data, now, propose }}>
       <Frame address={address}>
         <IsStale.Provider value={session.problem !== undefined}>
           <Screen key={address.query.id} query={address.query} />

@@ -10,16 +10,9 @@ const GONE: Problem = {
   outage: "unreachable",
 };
 
-export class Failure extends Error {
-  readonly problem: Problem;
+const failure = (problem: Problem): Error => Object.assign(new Error(problem.message), { problem });
 
-  constructor(problem: Problem) {
-    super(problem.message);
-    this.problem = problem;
-  }
-}
-
-export const problemIn = (error: unknown): Problem => (error instanceof Failure ? error.problem : GONE);
+export const problemIn = (error: unknown): Problem => Object(error).problem ?? GONE;
 
 interface Call {
   /** Makes it a POST. */
@@ -28,67 +21,56 @@ interface Call {
   readonly onProgress?: (progress: Progress) => void;
 }
 
-/** Gives up once the server has been silent for `patienceMs`. `onBytes` is told how much has come. */
-async function send(
-  path: string,
-  call: Call,
-  patienceMs: number,
-  onBytes?: (bytes: number) => void,
-): Promise<Response> {
+/** Hands on the answer as it comes, and says whether its status was good. It gives up after a silence of `patienceMs`. */
+async function send(path: string, call: Call, patienceMs: number, onText: (text: string) => void): Promise<boolean> {
   const silence = new AbortController();
-  let [timer, bytes] = [0, 0];
-  const waitAgain = (): void => {
-    window.clearTimeout(timer);
-    timer = window.setTimeout(() => silence.abort(), patienceMs);
-  };
-  waitAgain();
-  const signal = AbortSignal.any([silence.signal, ...(call.signal ? [call.signal] : [])]);
+  const wait = (): number => window.setTimeout(() => silence.abort(), patienceMs);
+  let timer = wait();
+  const signal = AbortSignal.any([silence.signal, call.signal ?? silence.signal]);
   const request = { method: call.body ? "POST" : "GET", body: JSON.stringify(call.body), signal };
-  const response = await withToken((token) =>
+  const { ok, body } = await withToken((token) =>
     fetch(`/api/${path}`, { ...request, headers: { authorization: `Bearer ${token}` } }),
   );
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      waitAgain();
-      bytes += chunk.length;
-      onBytes?.(bytes);
-      controller.enqueue(chunk);
-    },
-  });
-  return new Response(response.body?.pipeThrough(counter), response);
-}
-
-async function resultOf<Result>({ body }: Response, onProgress?: Call["onProgress"]): Promise<Result> {
-  let unread = "";
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  for (let chunk = await reader?.read(); chunk?.value !== undefined; chunk = await reader?.read()) {
-    const lines = (unread + chunk.value).split("\n");
-    unread = lines.pop() ?? "";
-    for (const line of lines.filter(Boolean).map((text): Line<Result> => JSON.parse(text))) {
-      if ("result" in line) return line.result;
-      if ("problem" in line) throw new Failure(line.problem);
-      onProgress?.(line.progress);
-    }
-  }
-  throw new Error("The answer broke off.");
+  const write = (text: string): void => {
+    clearTimeout(timer);
+    timer = wait();
+    onText(text);
+  };
+  await body?.pipeThrough(new TextDecoderStream("utf-8", { ignoreBOM: true })).pipeTo(new WritableStream({ write }));
+  return ok;
 }
 
 export async function call<Result>(path: string, options: Call = {}): Promise<Result> {
-  try {
-    return await resultOf(await send(path, options, PATIENCE_MS), options.onProgress);
-  } catch (error) {
-    if (error instanceof Failure || path !== "apply") throw error;
-    throw new Failure({ message: `The console did not answer. ${UNKNOWN_OUTCOME}` });
-  }
+  let unread = "";
+  let last: Line<Result> | undefined;
+  const take = (text: string): void => {
+    const lines = (unread + text).split("\n");
+    unread = lines.pop() ?? "";
+    for (const line of lines.filter(Boolean)) last = JSON.parse(line);
+    if (last && "progress" in last) options.onProgress?.(last.progress);
+  };
+  // An answer that breaks off has no last line.
+  await send(path, options, PATIENCE_MS, take).catch(() => undefined);
+  if (last && "result" in last) return last.result;
+  if (last && "problem" in last) throw failure(last.problem);
+  throw failure(path === "apply" ? { message: `The console did not answer. ${UNKNOWN_OUTCOME}` } : GONE);
 }
 
 /** Saves the file only once all of it has arrived. */
 export async function download(query: Query, name: string, onBytes: (bytes: number) => void): Promise<void> {
-  const response = await send(href("download", query), {}, DOWNLOAD_PATIENCE_MS, onBytes);
-  if (!response.ok) await resultOf(response);
-  const file = await response.blob().catch(() => {
-    throw new Failure({ message: "The export broke off, so nothing was saved. Try again." });
+  const parts: Blob[] = [];
+  let bytes = 0;
+  const take = (text: string): void => {
+    const part = new Blob([text]);
+    parts.push(part);
+    bytes += part.size;
+    onBytes(bytes);
+  };
+  const isFile = await send(href("download", query), {}, DOWNLOAD_PATIENCE_MS, take).catch(() => {
+    throw failure({ message: "The export broke off, so nothing was saved. Try again." });
   });
+  const file = new Blob(parts);
+  if (!isFile) throw failure(JSON.parse(await file.text()).problem);
   const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: name });
   link.click();
   URL.revokeObjectURL(link.href);

@@ -4,7 +4,6 @@ import type { ChangeRequest } from "../../operations/changes.js";
 import type { ViewOf } from "../views/index.js";
 
 export interface Session extends ViewOf<"session"> {
-  refresh(): void;
   /** Opens a change's dialog. */
   propose(request: ChangeRequest): void;
 }

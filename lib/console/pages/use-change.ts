@@ -1,9 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ChangeName } from "../../operations/changes.js";
 import type { Preview, Problem, Progress, Summary } from "../protocol.js";
-import { useAge } from "./live.js";
+import { refresh, useAge } from "./live.js";
 import { call, problemIn } from "./requests.js";
-import { useSession } from "./session.js";
 
 interface State {
   readonly preview?: Preview;
@@ -16,7 +15,6 @@ interface State {
 
 /** A change's way from its form, through its preview, to its result. Under `keptAs`, the server keeps its plan. */
 export function useChange(name: ChangeName, keptAs?: string) {
-  const { refresh } = useSession();
   const [state, setState] = useState<State>({});
   const [dialog] = useState(() => keptAs ?? crypto.randomUUID());
   const [readAt, setReadAt] = useState<number>();
@@ -50,7 +48,8 @@ export function useChange(name: ChangeName, keptAs?: string) {
           (result) => setState({ result }),
           (error) => setState({ preview, problem: problemIn(error) }),
         )
-        .finally(refresh);
+        // A kept change is its page's content, and a refresh would wipe its result.
+        .finally(() => keptAs || refresh());
     },
     /** Back to the form. */
     reset: () => setState({}),

@@ -2,13 +2,13 @@ import { useEffect, useState } from "preact/hooks";
 import { href, type Query } from "../links.js";
 import type { Progress } from "../protocol.js";
 import type { ViewName, ViewOf } from "../views/index.js";
-import { type Freshness, useAge, useRefreshes, whenDue } from "./live.js";
+import { type Freshness, useAge, useRefreshes } from "./live.js";
 import { call, problemIn } from "./requests.js";
 
 /** The seconds between a view's reads. One that is not listed scans the table or calls Stripe, and is read on request. */
 const PACES: Partial<Record<ViewName, number>> = {
   ...{ session: 5, health: 10, events: 10, event: 10, rows: 10, row: 10, journal: 10 },
-  ...{ account: 10, entries: 10, trail: 10, activity: 30, history: 30, stuck: 30, payload: 30, rowData: 30 },
+  ...{ account: 10, entries: 10, trail: 10, activity: 30, history: 30, sales: 30, payload: 30, rowData: 30 },
 };
 /** A charge, a customer and an address are looked up at Stripe, or by a scan. */
 const AT_STRIPE = /^(ch|py|cus)_|@/;
@@ -22,7 +22,6 @@ export interface Reading<Data> extends Freshness {
   readonly progress?: Progress;
   /** Only with a read that a person asked for. */
   readonly isBusy: boolean;
-  retry(): void;
 }
 
 function dropsTick(data: unknown): boolean {
@@ -33,10 +32,9 @@ function dropsTick(data: unknown): boolean {
 
 /** Reads a view, and keeps it fresh. Old data stays meanwhile and in an outage, but never that of another subject. */
 export function useView<Name extends ViewName>(name: Name, query: Query = {}, again?: unknown): Reading<ViewOf<Name>> {
-  type State = Omit<Reading<ViewOf<Name>>, "retry"> & { readonly subject: string };
+  type State = Reading<ViewOf<Name>> & { readonly subject: string };
   const [path, subject] = [href(`view/${name}`, query), href(name, { ...query, limit: undefined })];
   const refreshes = useRefreshes();
-  const [tries, setTries] = useState(0);
   const [state, setState] = useState<State>({ subject, isBusy: true });
   useEffect(() => {
     const reading = new AbortController();
@@ -60,13 +58,17 @@ export function useView<Name extends ViewName>(name: Name, query: Query = {}, ag
       const isHeld = !isAsked && !problem && (name === "events" || name === "rows") && dropsTick(data);
       const news = isHeld || problem?.outage ? {} : { data, readAt };
       update({ ...news, problem, isHeld, isBusy: false, progress: undefined, dueAt: restMs && Date.now() + restMs });
-      if (restMs) whenDue(restMs, () => void read(false), signal);
+      if (restMs) setTimeout(readIfShown, restMs);
+    };
+    const readIfShown = (): void => {
+      if (document.hidden) document.addEventListener("visibilitychange", readIfShown, { once: true, signal });
+      else if (!signal.aborted) void read(false);
     };
     setState((old) => ({ ...old, isBusy: true, problem: old.data === undefined ? undefined : old.problem }));
     void read(true);
     return () => reading.abort();
-  }, [path, subject, refreshes, tries, again]);
+  }, [path, subject, refreshes, again]);
   const shown: State = state.subject === subject ? state : { subject, isBusy: true };
   useAge(shown);
-  return { ...shown, retry: () => setTries(tries + 1) };
+  return shown;
 }

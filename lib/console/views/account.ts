@@ -1,44 +1,48 @@
 import * as v from "valibot";
 import { PLACE } from "../../ledger/entries.js";
-import { listPurchases } from "../../ledger/purchases.js";
 import { those } from "../../operations/change.js";
 import { storedId } from "../../operations/inputs.js";
+import { accessDetails, upcomingDetails } from "../../operations/inspect/details.js";
 import { readHoldings } from "../../operations/inspect/holdings.js";
 import { readHistory, readStatement } from "../../operations/inspect/statement.js";
 import { adviceFor } from "../../operations/inspect/trail/advice.js";
-import { purchasesOf } from "../../operations/inspect/trail/summaries.js";
 import { trailOf } from "../../operations/inspect/trail/trail.js";
-import { unbackedText, unpaidText } from "../../operations/inspect/trail/verdict.js";
+import { onAccount, unbackedText, unpaidText } from "../../operations/inspect/trail/verdict.js";
 import { accountAt } from "../../operations/rules.js";
 import { stepsFor } from "../steps.js";
+import { salesIn } from "./trail.js";
 import { view } from "./view.js";
-
-const MAX_PURCHASES = 20;
 
 const byId = { id: storedId };
 
-export const account = view(byId, async ({ table, inbox }, { id }) => {
+export const account = view(byId, async (context, { id }) => {
+  const { table, inbox } = context;
   const found = await accountAt(table, id, inbox.now());
-  const [{ holds, months, access, topUps }, { ids, next }] = await Promise.all([
-    readHoldings(table, found.id, inbox.now()),
-    listPurchases(table, [found.id, ...found.formerIds], MAX_PURCHASES),
-  ]);
-  const purchases = await purchasesOf(table, ids);
-  return { ...found, holds, months, access, topUps, purchases, hasOlderPurchases: next !== undefined };
+  const holdings = await readHoldings(table, found.id, inbox.now());
+  const [upcoming, access] = [upcomingDetails(found, holdings, context), accessDetails(holdings, context)];
+  return { ...found, verdict: onAccount(found), upcoming, access, topUps: holdings.topUps };
 });
 
-/** From the table alone, so that opening an account costs no call to Stripe. */
-export const stuck = view(byId, async (context, { id }) => {
+/** What an account has bought, and what is stuck. From the table alone, so that it costs no call to Stripe. */
+export const sales = view(byId, async (context, { id }) => {
   const trail = await trailOf(context.table, id, context.inbox.now(), { skipsOlderEntries: true });
   const steps = stepsFor(context, await adviceFor(context, trail));
-  const remarks = [
+  const remarks = those(
     ...trail.subscriptions.map(
       (each) => each.unpaidPeriods.length > 0 && `${each.id} ${unpaidText(each, context.timeZone)}`,
     ),
     ...trail.purchases.map((each) => each.unbackedMinor > 0 && `Of ${each.purchaseId}, ${unbackedText(each)}`),
-  ];
-  // A step may say the same.
-  return { steps, remarks: those(...remarks).filter((text) => !steps.some(({ why }) => why?.startsWith(text))) };
+  );
+  // The trail also has an order of the same number, and purchases that have moved to another account.
+  const owners = [null, id, ...(trail.accounts.find((each) => each.id === id)?.formerIds ?? [])];
+  const isOwn = ({ account }: { account: string | null }): boolean => owners.includes(account);
+  return {
+    ...salesIn(context, { purchases: trail.purchases.filter(isOwn), subscriptions: trail.subscriptions.filter(isOwn) }),
+    hasOlder: trail.hasOlderPurchases,
+    steps,
+    // A step may say the same.
+    remarks: remarks.filter((text) => !steps.some(({ why }) => why?.startsWith(text))),
+  };
 });
 
 const CURSOR_RULE = "This page of entries is not one that the console linked to.";

@@ -2,19 +2,36 @@ import * as v from "valibot";
 import { offsetMs, startOfDay } from "../../config/instant.js";
 import { readActivity } from "../../operations/inspect/activity.js";
 import { readStatus } from "../../operations/inspect/status.js";
+import { readRules } from "../../sweeper/deployed-rules.js";
 import { stepFor } from "../steps.js";
 import { view } from "./view.js";
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 
+/** What every page needs. The names are suggestions for forms. */
+export const session = view({}, async (context) => {
+  const { name, mode, canChange, operator, timeZone } = context;
+  const rules = await readRules(context.table);
+  const products = [...(rules?.catalog.bySku.values() ?? [])];
+  return {
+    ...{ name, mode, canChange, operator, timeZone, now: context.inbox.now() },
+    units: rules?.namedUnits ?? [],
+    skus: products.map(({ sku }) => sku),
+    entitlements: [...new Set(products.flatMap(({ entitlements }) => entitlements))],
+    doctorCommand: context.command("doctor"),
+    smokeCommand: mode === "test" ? context.command("smoke") : null,
+    unlockCommand: context.command("console --allow-changes"),
+  };
+});
+
 export const health = view({}, async (context) => {
   const { concerns, unfinished, recent, sweep } = await readStatus(context, context.inbox.now());
   return {
     concerns: concerns.map((each) => ({ ...each, steps: each.steps.map((step) => stepFor(context, step)) })),
     inProgress: unfinished.states.of("received", "processing"),
-    lastDeliveryAt: recent.lastDeliveryAt ?? null,
-    lastSweepAt: sweep?.at ?? null,
+    lastDeliveryAt: recent.lastDeliveryAt,
+    lastSweepAt: sweep?.at,
   };
 });
 

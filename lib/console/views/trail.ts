@@ -1,19 +1,18 @@
 import { compareText } from "../../billing/merge.js";
 import { readEvent } from "../../inbox/event-item.js";
 import { searched, storedId } from "../../operations/inputs.js";
+import { purchaseFacts, subscriptionDetails } from "../../operations/inspect/details.js";
 import type { Entry } from "../../operations/inspect/holdings.js";
 import { lookUp } from "../../operations/inspect/trail/advice.js";
 import { purchasesOf } from "../../operations/inspect/trail/summaries.js";
 import type { Trail } from "../../operations/inspect/trail/trail.js";
-import { givenText } from "../../operations/inspect/trail/verdict.js";
 import type { JournalEntry } from "../../operations/journal.js";
 import { accountAt } from "../../operations/rules.js";
 import { readRow } from "../../outbox/rows.js";
 import type { ConsoleContext } from "../context.js";
 import { accountLink, eventLink, purchaseLink, rowLink } from "../links.js";
 import { stepsFor } from "../steps.js";
-import { type EventSummary, eventSummary } from "./events.js";
-import { type RowSummary, rowSummary } from "./outbox.js";
+import { type EventSummary, eventSummary, type RowSummary, rowSummary } from "./lists.js";
 import { view } from "./view.js";
 
 /** One cause, with the entries and the outbox rows that it wrote. It has neither cause if its event has expired. */
@@ -51,13 +50,30 @@ function chaptersOf({ events, entries, rows, changes, purchases, subscriptions }
   return [...ofChanges, ...ofCauses].sort((a, b) => a.at - b.at);
 }
 
+export type Sales = ReturnType<typeof salesIn>;
+
+export function salesIn(
+  context: ConsoleContext,
+  { purchases, subscriptions }: Pick<Trail, "purchases" | "subscriptions">,
+) {
+  return {
+    purchases: purchases.map((each) => ({ ...each, facts: purchaseFacts(each, context) })),
+    subscriptions,
+    plans: subscriptionDetails(subscriptions, context.inbox.now(), context),
+  };
+}
+
 async function trailView(context: ConsoleContext, id: string) {
   const found = await lookUp(context, id);
-  const { paragraphs, subscriptions, gaps, changes } = found;
-  const purchases = found.purchases.map((each) => ({ ...each, given: givenText(each) }));
-  const accounts = found.accounts.map(({ id, balances, entitlements }) => ({ id, balances, entitlements }));
-  const steps = stepsFor(context, found.next);
-  return { paragraphs, accounts, purchases, subscriptions, gaps, changes, steps, chapters: chaptersOf(found) };
+  const { paragraphs, accounts, gaps, next } = found;
+  return {
+    ...salesIn(context, found),
+    paragraphs,
+    accounts,
+    gaps,
+    steps: stepsFor(context, next),
+    chapters: chaptersOf(found),
+  };
 }
 
 export const trail = view({ id: storedId }, (context, { id }) => trailView(context, id));

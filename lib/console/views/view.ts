@@ -1,10 +1,7 @@
 import * as v from "valibot";
 import type { Report } from "../../operations/context.js";
-import { checked, type Input, limit as limitOf } from "../../operations/inputs.js";
+import { checked, type Input } from "../../operations/inputs.js";
 import type { ConsoleContext } from "../context.js";
-import { MAX_LISTED } from "../links.js";
-
-export const limit = limitOf(MAX_LISTED);
 
 /** What a page reads, from the query of its request. No view writes. */
 export function view<Entries extends v.ObjectEntries, Result>(

@@ -21,10 +21,11 @@ export interface Entry extends StoredEntry {
 }
 
 /** One way in which an account has an entitlement. */
-export interface AccessSource {
+interface AccessSource {
   readonly name: string;
   readonly source: "Bought" | "A subscription" | "A pass" | "The free plan" | "Given by hand";
   readonly until?: number;
+  readonly by?: string;
 }
 
 function topUpText({ state, sku, unit, below, monthlyLimit, pausedFor }: TopUp): string | undefined {
@@ -80,7 +81,7 @@ export async function readHoldings(table: Table, account: string, now: number) {
         ...from("A subscription", entitlementsAt(new Map(), rows, now, rules?.catalog)),
         ...passesIn(wallet, now),
         ...from("The free plan", freePlan?.free?.entitlements),
-        ...wallet.gifts.map(({ name, until }): AccessSource => ({ name, source: "Given by hand", until })),
+        ...wallet.gifts.map(({ name, until, by }): AccessSource => ({ name, source: "Given by hand", until, by })),
       ],
       topUps: topUp && topUpText(topUp),
     };

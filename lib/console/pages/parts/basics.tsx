@@ -1,8 +1,11 @@
-import { type ComponentChildren, createContext } from "preact";
+import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useEffect } from "preact/hooks";
+import type { Value } from "../../../operations/inspect/details.js";
+import { spaced } from "../../../operations/phrases.js";
+import { accountLink, searchLink } from "../../links.js";
 import { capitalized, signedNumber } from "../../number-text.js";
 import type { Tone } from "../../protocol.js";
-import { relativeText, type TimeStyle, timeText } from "../../time-text.js";
+import { type TimeStyle, timeText } from "../../time-text.js";
 import { useSession } from "../session.js";
 import { Icon } from "./icon.js";
 
@@ -13,31 +16,31 @@ interface Titled {
 }
 
 /** `kind` says what the title is the id of. */
-export function Page({ title, kind, actions, children }: Titled & { kind?: string }) {
+export function Page({ title, kind, actions, children }: Titled & { kind?: string }): VNode {
   const { mode } = useSession();
   useEffect(() => {
     document.title = `${title} · paidonce ${mode}`;
   }, [title, mode]);
   return (
     <>
-      <div class="page-head">
+      <div class="head">
         <h1>
           {kind && <span class="kind">{kind} </span>}
           <bdi>{title}</bdi>
         </h1>
-        <div class="actions">{actions}</div>
+        {actions && <div class="actions">{actions}</div>}
       </div>
       {children}
     </>
   );
 }
 
-export function Card({ title, actions, children }: Titled) {
+export function Card({ title, actions, children }: Titled): VNode {
   return (
     <section class="card">
-      <div class="card-head">
+      <div class="head">
         <h2>{title}</h2>
-        <div class="actions">{actions}</div>
+        {actions && <div class="actions">{actions}</div>}
       </div>
       {children}
     </section>
@@ -45,13 +48,13 @@ export function Card({ title, actions, children }: Titled) {
 }
 
 /** An id that held one of these would turn the rest of its sentence around, amounts included. */
-export const inOrder = (text: string): string =>
+const inOrder = (text: string): string =>
   text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
 
 /** Whether the data around could not be read again. */
 export const IsStale = createContext(false);
 
-export function Callout({ tone, title, children }: Omit<Titled, "actions"> & { tone: Tone }) {
+export function Callout({ tone, title, children }: Omit<Titled, "actions"> & { tone: Tone }): VNode {
   return (
     <div class={`callout ${tone}`}>
       <Icon name={tone} />
@@ -63,18 +66,28 @@ export function Callout({ tone, title, children }: Omit<Titled, "actions"> & { t
   );
 }
 
-export function Empty({ title, children }: Omit<Titled, "actions">) {
+export function Empty({ title, children }: Omit<Titled, "actions">): VNode {
   return (
     <div class="empty">
       <p class="headline">{title}</p>
-      <p>{children}</p>
+      <p class="muted">{children}</p>
     </div>
   );
 }
 
 const TONES: Readonly<Record<Exclude<Tone, "plain">, readonly string[]>> = {
   good: ["applied", "sent", "succeeded", "paid", "active", "trialing"],
-  warn: ["waiting", "retrying", "unmatched", "paused", "past_due", "partially_refunded", "unknown", "unpaid"],
+  warn: [
+    "waiting",
+    "retrying",
+    "unmatched",
+    "paused",
+    "past_due",
+    "partially_refunded",
+    "unknown",
+    "paid_twice",
+    "unpaid",
+  ],
   bad: ["dead", "failed", "held", "disputed", "void"],
 };
 
@@ -82,80 +95,52 @@ export function toneOf(state: string): Tone {
   return (["good", "warn", "bad"] as const).find((tone) => TONES[tone].includes(state)) ?? "plain";
 }
 
-export function Badge({ state }: { state: string }) {
-  return <span class={`badge ${toneOf(state)}`}>{capitalized(state.replaceAll("_", " "))}</span>;
+export function Badge({ state }: { state: string }): VNode {
+  return <span class={`badge ${toneOf(state)}`}>{capitalized(spaced(state))}</span>;
 }
 
-export function Time({ at, as = "minute" }: { at: number | string; as?: TimeStyle | "relative" }) {
-  const { timeZone, now } = useSession();
+export function Time({ at, as = "minute" }: { at: number | string; as?: TimeStyle }): VNode {
+  const { timeZone } = useSession();
   const date = new Date(at);
   return (
     <time dateTime={date.toISOString()} title={`${timeText(+date, "second", timeZone)} (${timeZone})`}>
-      {as === "relative" ? relativeText(+date, now) : timeText(+date, as, timeZone)}
+      {timeText(+date, as, timeZone)}
     </time>
   );
 }
 
 /** A long id is cut short by the style sheet alone, so all of it is copied and read out. */
-export function Id({ id, to }: { id: string | null | undefined; to?: (id: string) => string }) {
+export function Id({ id, to = searchLink }: { id?: string | null; to?: (id: string) => string }): VNode | null {
   if (!id) return null;
-  return to ? (
+  return (
     <a class="id" href={to(id)} title={id}>
       {id}
     </a>
-  ) : (
-    <span class="id" title={id}>
-      {id}
-    </span>
   );
 }
 
-export function Credits({ amount, unit }: { amount: number; unit: string }) {
-  return (
-    <span class={amount > 0 ? "credits gain" : "credits"}>
-      {signedNumber(amount)} {unit}
-    </span>
-  );
+export function shown(value: Value = ""): ComponentChildren {
+  if (typeof value === "string") return value;
+  return "id" in value ? <Id id={value.id} to={value.isAccount ? accountLink : searchLink} /> : <Badge {...value} />;
 }
 
-/** Those that have a value. */
-export function Facts({ facts }: { facts: Readonly<Record<string, ComponentChildren>> }) {
-  return (
-    <Card title="Details">
-      <dl class="facts">
-        {Object.entries(facts)
-          .filter(([, value]) => value)
-          .map(([name, value]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ))}
-      </dl>
-    </Card>
-  );
+export function Credits({ amount, unit, look }: { amount: number; unit: string; look?: string }): VNode {
+  return <span class={`credits ${look ?? (amount > 0 ? "gain" : "")}`}>{`${signedNumber(amount)} ${unit}`}</span>;
 }
 
-export function Figure({
-  name,
-  value,
-  children,
-}: { name: string; value: ComponentChildren } & Pick<Titled, "children">) {
+export function Figure({ name, value, note }: { name: string; value: string; note?: string | false }): VNode {
   return (
-    <div class="figure">
+    <div class="card figure">
       <span class="muted">{name}</span>
       <strong>{value}</strong>
-      {children && <span class="muted">{children}</span>}
+      <span class="muted">{note}</span>
     </div>
   );
 }
 
-interface ChoicesProps {
-  readonly label: string;
-  readonly links: readonly (readonly [text: string, to: string, isCurrent: boolean])[];
-}
+type Choice = readonly [text: string, to: string, isCurrent: boolean];
 
-export function Choices({ label, links }: ChoicesProps) {
+export function Choices({ label, links }: { label: string; links: readonly Choice[] }): VNode {
   return (
     <nav class="choices" aria-label={label}>
       {links.map(([text, to, isCurrent]) => (
@@ -165,4 +150,9 @@ export function Choices({ label, links }: ChoicesProps) {
       ))}
     </nav>
   );
+}
+
+export function Paragraphs({ texts, look }: { texts: readonly string[]; look?: string }): VNode | null {
+  const paragraphs = texts.map((text) => <p key={text}>{inOrder(text)}</p>);
+  return texts.length > 0 ? <div class={look}>{paragraphs}</div> : null;
 }

@@ -22,12 +22,14 @@ const TITLES: Readonly<Record<ChangeName, string>> = {
 };
 
 export function titleOf({ name, input }: ChangeRequest): string {
-  return "undo" in input && input.undo
-    ? "Restore the purchase"
-    : "takeBack" in input
-      ? "Take back access"
-      : TITLES[name];
+  if ("undo" in input && input.undo) return "Restore the purchase";
+  return "takeBack" in input ? "Take back access" : TITLES[name];
 }
+
+export const periodFields = (type: FieldSpec["type"]): FieldSpec[] => [
+  { name: "since", label: "Paid from", type },
+  { name: "until", label: "Paid before", type },
+];
 
 /** What a change asks for before its preview. The server checks the answers. */
 export function fieldsOf(
@@ -36,10 +38,11 @@ export function fieldsOf(
 ): readonly FieldSpec[] {
   const reason = { name: "reason", label: "Reason", hint: "Kept for good, so leave out personal data." };
   const sku = { name: "sku", label: "Product", suggestions: skus };
+  const price = { name: "price", label: "Price paid" };
+  const currency = { name: "currency", label: "Currency" };
   const day = { type: "date", hint: `At the start of that day, in ${timeZone}.` } as const;
-  const since = { ...day, name: "since", label: "Paid from" };
-  const until = { ...day, name: "until", label: "Paid before" };
-  const atTime = (spec: FieldSpec): FieldSpec => ({ ...spec, type: "datetime-local", hint: `In ${timeZone}.` });
+  const period = (type: FieldSpec["type"]): FieldSpec[] =>
+    periodFields(type).map((spec) => ({ ...spec, hint: `In ${timeZone}.` }));
   const optional = (spec: FieldSpec): FieldSpec => ({ ...spec, isOptional: true });
   switch (name) {
     case "adjust":
@@ -49,12 +52,7 @@ export function fieldsOf(
         reason,
         optional({ ...day, name: "expires", label: "Expires" }),
         optional({ name: "source", label: "Source", choices: ["paid"], placeholder: "Free" }),
-        ...(input.source
-          ? [
-              { name: "price", label: "Price paid" },
-              { name: "currency", label: "Currency" },
-            ].map(optional)
-          : []),
+        ...(input.source ? [price, currency].map(optional) : []),
         optional({ name: "key", label: "Reference", hint: "Such as a ticket's number. One reference posts once." }),
       ];
     case "entitle":
@@ -79,10 +77,10 @@ export function fieldsOf(
     case "reprice":
       return [
         { ...sku, hint: "Its purchases get what the deployed catalog gives now." },
-        ...[atTime(since), atTime(until), reason].map(optional),
+        ...[...period("datetime-local"), reason].map(optional),
       ];
     case "reconcile":
-      return [since, until];
+      return period("date");
     default:
       return [];
   }

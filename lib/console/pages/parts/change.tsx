@@ -1,19 +1,14 @@
+import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChangeRequest } from "../../../operations/changes.js";
 import { useRefreshes } from "../live.js";
 import { useSession } from "../session.js";
 import { useChange } from "../use-change.js";
+import { Button } from "./buttons.js";
 import { fieldsOf, titleOf } from "./change-forms.js";
-import { Field } from "./field.js";
+import { Field, type FieldSpec } from "./field.js";
 import { Failed, Working } from "./states.js";
 import { SummaryView } from "./summary.js";
-
-/** Each stage's button takes the place of the last one's, so the second click of a double click must not press it. */
-const onSingleClick =
-  (act: () => void) =>
-  ({ detail }: MouseEvent): void => {
-    if (detail <= 1) act();
-  };
 
 interface ChangeProps {
   readonly request: ChangeRequest;
@@ -23,38 +18,27 @@ interface ChangeProps {
   readonly keptAs?: string;
 }
 
-export function ChangeFlow({ request, onClose, keptAs }: ChangeProps) {
-  const { name, input } = request;
+export function ChangeFlow({ request: { name, input }, onClose, keptAs }: ChangeProps): VNode {
   const session = useSession();
   const change = useChange(name, keptAs);
   const { preview, result, problem, progress, isBusy, isApplying } = change;
   const [values, setValues] = useState<Readonly<Record<string, unknown>>>(input);
   const [force, setForce] = useState(false);
-  const hasJustApplied = useRef(false);
-  hasJustApplied.current ||= isApplying === true;
   // A date field cannot hold an instant, which a suggested step may give.
   const fields = (keptAs ? [] : fieldsOf({ name, input: values }, session)).map((spec) =>
     `${(input as typeof values)[spec.name]}`.endsWith("Z") ? { ...spec, type: undefined, hint: undefined } : spec,
   );
+  const isAsked = (key?: string): boolean => fields.some((spec) => spec.name === key);
   const look = (): void => {
     // What was typed into a field that is no longer asked for is left out.
-    const given = Object.entries(values).filter(([key, value]) =>
-      fields.some((spec) => spec.name === key) ? `${value}`.trim() : key in input,
-    );
+    const given = Object.entries(values).filter(([key, value]) => (isAsked(key) ? `${value}`.trim() : key in input));
     change.look({ ...Object.fromEntries(given), ...(force && { force }) });
   };
-  useEffect(() => {
-    if (fields.length === 0) look();
-  }, []);
   const refreshes = useRefreshes();
-  const shownAt = useRef(refreshes);
   useEffect(() => {
-    if (isBusy || shownAt.current === refreshes) return;
-    shownAt.current = refreshes;
-    // Its own apply ends with a refresh, which must not wipe the result or the refusal.
-    if (keptAs && !hasJustApplied.current) look();
-    hasJustApplied.current = false;
-  }, [refreshes, isBusy]);
+    // A first search that is under way is too costly to begin again.
+    if (fields.length === 0 && !isApplying && (preview || !isBusy)) look();
+  }, [keptAs && refreshes]);
 
   const summary = result ?? preview;
   const form = useRef<HTMLFormElement>(null);
@@ -65,40 +49,30 @@ export function ChangeFlow({ request, onClose, keptAs }: ChangeProps) {
     form.current?.querySelector<HTMLElement>(wanted)?.focus();
   }, [summary, problem]);
 
-  const isOfField = !summary && fields.some((spec) => spec.name === problem?.field);
+  const fieldOf = (spec: FieldSpec): VNode => {
+    const onInput = (value: string): void => {
+      setValues((old) => ({ ...old, [spec.name]: value }));
+      setForce(false);
+    };
+    const error = problem?.field === spec.name ? problem.message : undefined;
+    return <Field key={spec.name} spec={spec} value={`${values[spec.name] ?? ""}`} error={error} onInput={onInput} />;
+  };
   const offer = problem?.isOutdated ? undefined : preview?.offer;
+  const isOver = result || isApplying || (preview && !preview.offer);
+  const weight = preview?.tone === "bad" ? "primary danger" : "primary";
   return (
-    <form
-      ref={form}
-      class="change"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (!isBusy && !summary) look();
-      }}
-    >
-      {summary ? (
-        <div class={problem?.isOutdated ? "outcome outdated" : "outcome"} tabIndex={-1}>
+    <form ref={form} class="stack change" onSubmit={() => !isBusy && !summary && look()}>
+      {!summary && fields.map(fieldOf)}
+      {summary && (
+        <div class={problem?.isOutdated ? "stack outcome outdated" : "stack outcome"} tabIndex={-1}>
           {offer && !keptAs && !isBusy && !problem && <p class="kind">Preview. Nothing has changed yet.</p>}
-          <SummaryView summary={summary} />
+          <SummaryView {...summary} />
         </div>
-      ) : (
-        fields.map((spec) => (
-          <Field
-            key={spec.name}
-            spec={spec}
-            value={`${values[spec.name] ?? ""}`}
-            error={problem?.field === spec.name ? problem.message : undefined}
-            onInput={(value) => {
-              setValues((old) => ({ ...old, [spec.name]: value }));
-              setForce(false);
-            }}
-          />
-        ))
       )}
-      {problem && !isOfField && (
+      {problem && (summary || !isAsked(problem.field)) && (
         <Failed problem={problem}>
           {problem.override && !summary && (
-            <label class="tick">
+            <label>
               <input type="checkbox" checked={force} onChange={() => setForce(!force)} /> Go ahead: {problem.override}.
             </label>
           )}
@@ -113,51 +87,37 @@ export function ChangeFlow({ request, onClose, keptAs }: ChangeProps) {
         </p>
       )}
       <div class="actions">
-        {onClose && (
-          <button type="button" onClick={onSingleClick(onClose)}>
-            {result || isApplying || (preview && !preview.offer) ? "Close" : "Cancel"}
-          </button>
-        )}
-        {preview && !isBusy && fields.length > 0 && (
-          <button type="button" onClick={onSingleClick(change.reset)}>
-            Back
-          </button>
-        )}
-        {preview && problem && (
-          <button type="button" class={offer ? undefined : "primary"} onClick={onSingleClick(look)}>
-            Preview again
-          </button>
-        )}
+        {onClose && <Button label={isOver ? "Close" : "Cancel"} onClick={onClose} />}
+        {preview && !isBusy && fields.length > 0 && <Button label="Back" onClick={change.reset} />}
+        {preview && problem && <Button label="Preview again" look={!offer && "primary"} onClick={look} />}
         {!summary && !(keptAs && isBusy) && (
-          <button key="look" type="submit" class="primary" aria-disabled={isBusy}>
+          <button type="submit" class="primary" aria-disabled={isBusy}>
             {keptAs ? "Try again" : name === "reconcile" ? "Compare" : "Preview"}
           </button>
         )}
-        {preview && offer && (
-          <button
+        {offer && (
+          <Button
             key="apply"
-            type="button"
-            class={preview.tone === "bad" ? "primary danger" : "primary"}
+            label={offer.label}
+            look={weight}
             disabled={isBusy || !session.canChange}
-            onClick={onSingleClick(change.apply)}
-          >
-            {offer.label}
-          </button>
+            onClick={change.apply}
+          />
         )}
       </div>
     </form>
   );
 }
 
-export function ChangeDialog({ request, onClose }: Required<Omit<ChangeProps, "keptAs">>) {
+export function ChangeDialog({ request, onClose }: Required<Omit<ChangeProps, "keptAs">>): VNode {
   const { mode } = useSession();
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} aria-labelledby="change-title" onClose={onClose}>
-      <div class="card-head">
+    <dialog ref={dialog} class="card" aria-labelledby="change-title" onClose={onClose}>
+      <div class="head">
         <h2 id="change-title">{titleOf(request)}</h2>
-        <span class={`mode ${mode}`}>{mode === "live" ? "Live" : "Test"}</span>
+        <span class={`badge ${mode}`}>{mode === "live" ? "Live" : "Test"}</span>
       </div>
       <ChangeFlow key={JSON.stringify(request)} request={request} onClose={() => dialog.current?.close()} />
     </dialog>

@@ -1,5 +1,8 @@
-import { useId } from "preact/hooks";
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useId, useState } from "preact/hooks";
+import type { Query } from "../../links.js";
 import { capitalized } from "../../number-text.js";
+import { navigate } from "../address.js";
 
 export interface FieldSpec {
   readonly name: string;
@@ -21,15 +24,17 @@ interface FieldProps {
   onInput(value: string): void;
 }
 
-export function Field({ spec, value, error, onInput }: FieldProps) {
+export function Field({ spec, value, error, onInput }: FieldProps): VNode {
   const { name, label, hint, placeholder, type = "text", isOptional, suggestions, choices } = spec;
-  const id = useId();
+  const [id, note] = [useId(), error ?? hint];
   const common = {
-    ...{ id, name, value, "aria-invalid": error !== undefined },
-    "aria-describedby": (error ?? hint) ? `${id}-note` : undefined,
+    ...{ id, name, value, "aria-invalid": error !== undefined, "aria-describedby": note && `${id}-note` },
     onInput: (event: Event) => onInput((event.target as HTMLInputElement).value),
   };
   const text = { placeholder, autocomplete: "off", spellcheck: false, list: suggestions && `${id}-list` };
+  const options = (choices ?? suggestions)?.map((each) => (
+    <option key={each} value={each} label={choices && capitalized(each)} />
+  ));
   return (
     <div class="field">
       <label for={id}>
@@ -38,27 +43,46 @@ export function Field({ spec, value, error, onInput }: FieldProps) {
       {choices ? (
         <select {...common}>
           <option value="">{placeholder ?? "Any"}</option>
-          {choices.map((each) => (
-            <option key={each} value={each}>
-              {capitalized(each)}
-            </option>
-          ))}
+          {options}
         </select>
       ) : (
         <input {...common} {...text} type={type as "text"} />
       )}
-      {suggestions && (
-        <datalist id={`${id}-list`}>
-          {suggestions.map((each) => (
-            <option key={each} value={each} />
-          ))}
-        </datalist>
-      )}
-      {(error ?? hint) && (
+      {suggestions && <datalist id={`${id}-list`}>{options}</datalist>}
+      {note && (
         <p id={`${id}-note`} class={error ? "error" : "muted"} role={error ? "alert" : undefined}>
-          {error ?? hint}
+          {note}
         </p>
       )}
     </div>
+  );
+}
+
+interface FormProps {
+  readonly query: Query;
+  readonly fields: readonly FieldSpec[];
+  /** Its buttons. */
+  readonly children: ComponentChildren;
+  /** The address for these answers. */
+  linkTo(answers: Query): string;
+}
+
+/** Its answers are the address, so that Back undoes them and a page can be shared. */
+export function QueryForm({ query, fields, children, linkTo }: FormProps): VNode {
+  const [values, setValues] = useState(query);
+  useEffect(() => setValues(query), [JSON.stringify(query)]);
+  const show = (chosen: Query): void =>
+    navigate(linkTo(Object.fromEntries(fields.map(({ name }) => [name, chosen[name]?.trim()]))));
+  const answer = ({ name, choices }: FieldSpec, value: string): void => {
+    setValues((old) => ({ ...old, [name]: value }));
+    if (choices) show({ ...values, [name]: value });
+  };
+  return (
+    <form class="filters" aria-label="Filters" onSubmit={() => show(values)}>
+      {fields.map((spec) => (
+        <Field key={spec.name} spec={spec} value={values[spec.name] ?? ""} onInput={(value) => answer(spec, value)} />
+      ))}
+      <div class="actions">{children}</div>
+    </form>
   );
 }

@@ -1,5 +1,7 @@
+import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
+import type { Exact } from "../../../operations/bulk.js";
 import { type TimeStyle, tickTexts, timeText } from "../../time-text.js";
 import { useSession } from "../session.js";
 
@@ -26,7 +28,7 @@ const HEIGHT = 190;
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((each) => each * 10 ** power)).flat();
 
-const filled = (colour: Series["colour"]) => ({ background: `var(--${colour})` });
+const filled = (colour: Series["colour"]): { background: string } => ({ background: `var(--${colour})` });
 
 function stacked(series: readonly Series[]): Series[] {
   const sums: number[] = [];
@@ -41,23 +43,27 @@ function stacked(series: readonly Series[]): Series[] {
 function draw(host: HTMLElement, props: PlotProps, timeZone: string, onPoint: (at?: number) => void): uPlot {
   const { shape, times, timeStyle, valueText } = props;
   const style = getComputedStyle(host);
-  const colour = (name: string): string => style.getPropertyValue(`--${name}`);
+  // A canvas cannot read a variable, nor choose between light and dark.
+  const colour = (name: string): string => {
+    host.style.color = `var(--${name})`;
+    return style.color;
+  };
   const series = shape === "bars" ? stacked(props.series) : props.series;
   const axis = { stroke: colour("muted"), font: `12px ${style.fontFamily}`, ticks: { show: false } };
   const [first = 0, last = 0] = [times[0], times.at(-1)];
   const margin = shape === "steps" ? 0 : (last - first) / (times.length - 1) / 2;
-  const looks = (stroke: string): uPlot.Series =>
-    ({
-      bars: { fill: stroke, width: 0, paths: uPlot.paths.bars?.({ size: [0.7, 44] }), points: { show: false } },
-      lines: { stroke, width: 2, spanGaps: true, points: { show: true, size: 5, fill: stroke } },
-      steps: {
-        stroke,
-        width: 2,
-        fill: `${stroke}22`,
-        paths: uPlot.paths.stepped?.({ align: 1 }),
-        points: { show: false },
-      },
-    })[shape];
+  const looks = (stroke: string): uPlot.Series => {
+    const points = { show: shape === "lines", size: 5, fill: stroke };
+    if (shape === "lines") return { stroke, width: 2, spanGaps: true, points };
+    if (shape === "bars") return { fill: stroke, width: 0, paths: uPlot.paths.bars?.({ size: [0.7, 44] }), points };
+    return {
+      stroke,
+      width: 2,
+      fill: stroke.replace(")", ", 0.13)"),
+      paths: uPlot.paths.stepped?.({ align: 1 }),
+      points,
+    };
+  };
   const everyNth = (): number => Math.ceil(times.length / Math.max(2, Math.floor(host.clientWidth / 90)));
   const options: uPlot.Options = {
     ...{ width: host.clientWidth, height: HEIGHT, ms: 1, padding: [10, 24, 0, 0], legend: { show: false } },
@@ -85,7 +91,7 @@ function draw(host: HTMLElement, props: PlotProps, timeZone: string, onPoint: (a
   return new uPlot(options, [[...times], ...series.map(({ values }) => [...values])], host);
 }
 
-export function Plot(props: PlotProps) {
+export function Plot(props: PlotProps): VNode {
   const { label, shape, times, timeStyle, series, valueText } = props;
   const { timeZone } = useSession();
   const host = useRef<HTMLDivElement>(null);
@@ -126,34 +132,31 @@ export function Plot(props: PlotProps) {
   );
 }
 
-export interface Bar {
-  readonly name: string;
-  readonly from?: number;
-  readonly to: number;
-  readonly text: string;
-  readonly colour: Series["colour"];
-}
+/** A change starts where the bar before it ended. */
+export type Bar = readonly [name: string, amount: Exact, isChange?: boolean];
 
-/** Named amounts on one scale. With `from`, a waterfall. */
-export function Bars({ bars }: { bars: readonly Bar[] }) {
-  const ends = bars.flatMap(({ from = 0, to }) => [from, to]);
-  const low = Math.min(0, ...ends);
-  const percent = (length: number): string => `${(100 * length) / (Math.max(0, ...ends) - low || 1)}%`;
+/** Named amounts on one scale. */
+export function Bars({ bars, text }: { bars: readonly Bar[]; text(amount: Exact): string }): VNode {
+  let level = 0;
+  const spans = bars.map(([name, amount, isChange]) => {
+    const [from, isGain] = [isChange ? level : 0, Number(amount) > 0];
+    level = from + Number(amount);
+    const colour = isChange ? filled(isGain ? "green" : "grey") : filled(level < 0 ? "red" : "accent");
+    const label = (isChange && isGain ? "+" : "") + text(amount);
+    return { name, label, colour, low: Math.min(from, level), high: Math.max(from, level) };
+  });
+  const [lowest, highest] = [
+    Math.min(0, ...spans.map(({ low }) => low)),
+    Math.max(0, ...spans.map(({ high }) => high)),
+  ];
+  const percent = (length: number): string => `${(100 * length) / (highest - lowest || 1)}%`;
   return (
     <ul class="bars">
-      {bars.map(({ name, from = 0, to, text, colour }) => (
+      {spans.map(({ name, label, colour, low, high }) => (
         <li key={name}>
           <span>{name}</span>
-          <span class="track">
-            <i
-              style={{
-                ...filled(colour),
-                left: percent(Math.min(from, to) - low),
-                width: percent(Math.abs(to - from)),
-              }}
-            />
-          </span>
-          <strong>{text}</strong>
+          <i style={{ ...colour, marginLeft: percent(low - lowest), width: percent(high - low) }} />
+          <strong>{label}</strong>
         </li>
       ))}
     </ul>

@@ -1,11 +1,12 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useContext } from "preact/hooks";
 import type { Problem, Progress } from "../../protocol.js";
+import { refresh } from "../live.js";
 import type { Reading } from "../use-view.js";
 import { Callout, IsStale } from "./basics.js";
-import { Steps } from "./steps.js";
+import { Button, Steps } from "./buttons.js";
 
-export function Working({ progress, text = "Loading…" }: { progress?: Progress; text?: string }) {
+export function Working({ progress, text = "Loading…" }: { progress?: Progress; text?: string }): VNode {
   const share = progress?.share;
   return (
     <div class="working" role="status">
@@ -15,7 +16,7 @@ export function Working({ progress, text = "Loading…" }: { progress?: Progress
   );
 }
 
-export function Failed({ problem, children }: { problem: Problem; children?: ComponentChildren }) {
+export function Failed({ problem, children }: { problem: Problem; children?: ComponentChildren }): VNode {
   return (
     <div role="alert">
       <Callout tone={problem.isAbsence ? "plain" : "bad"} title={problem.message}>
@@ -32,17 +33,14 @@ interface LoadedProps<Data> {
 }
 
 /** In an outage older data stays, with its ticks and its place, and is marked so that it cannot pass for the present. */
-export function Loaded<Data>({ reading: { data, problem, progress, isBusy, retry }, children }: LoadedProps<Data>) {
+export function Loaded<Data>({ reading: { data, problem, progress, isBusy }, children }: LoadedProps<Data>): VNode {
   const isStale = useContext(IsStale) || problem !== undefined;
   if (problem && data === undefined) {
+    // The page's notice says why.
+    const told = problem.outage === "unreachable" ? { message: "This has not been read.", isAbsence: true } : problem;
     return (
-      // The page's notice says why.
-      <Failed
-        problem={problem.outage === "unreachable" ? { message: "This has not been read.", isAbsence: true } : problem}
-      >
-        <button type="button" onClick={retry}>
-          Try again
-        </button>
+      <Failed problem={told}>
+        <Button label="Try again" onClick={refresh} />
       </Failed>
     );
   }

@@ -1,5 +1,6 @@
-import type { ComponentChildren } from "preact";
-import { Card } from "./basics.js";
+import type { ComponentChildren, VNode } from "preact";
+import type { Details, Facts } from "../../../operations/inspect/details.js";
+import { Card, shown } from "./basics.js";
 
 export interface Column<Item> {
   readonly name: string;
@@ -16,7 +17,7 @@ interface TableProps<Item> {
 }
 
 /** In a narrow window each row becomes a list, whose labels are the columns' names. */
-export function Table<Item>({ label, columns, items }: TableProps<Item>) {
+export function Table<Item>({ label, columns, items }: TableProps<Item>): VNode {
   return (
     <table aria-label={label}>
       <thead>
@@ -44,10 +45,34 @@ export function Table<Item>({ label, columns, items }: TableProps<Item>) {
   );
 }
 
+/** The table of an operation. Its items are the rows' positions. */
+export function tableOf({ columns, rows }: Details): Omit<TableProps<number>, "label"> {
+  return {
+    items: [...rows.keys()],
+    columns: columns.map((name, at) => ({ name, cell: (row) => shown(rows[row]?.[at]) })),
+  };
+}
+
+type Trimmings = { empty?: string; actions?: ComponentChildren; foot?: ComponentChildren };
+
 /** With no items it says `empty`, or else is left out. */
-export function TableCard<Item>({ empty, ...table }: TableProps<Item> & { empty?: string }) {
+export function TableCard<Item>({ empty, actions, foot, ...table }: TableProps<Item> & Trimmings): VNode | null {
   if (table.items.length === 0 && !empty) return null;
   return (
-    <Card title={table.label}>{table.items.length > 0 ? <Table {...table} /> : <p class="muted">{empty}</p>}</Card>
+    <Card title={table.label} actions={actions}>
+      {table.items.length > 0 ? <Table {...table} /> : <p class="muted">{empty}</p>}
+      {foot && <p class="actions foot muted">{foot}</p>}
+    </Card>
+  );
+}
+
+export function FactsCard({ facts }: { facts: Facts }): VNode {
+  const known = Object.entries(facts).flatMap(([name, value]) =>
+    value ? [<dt key={name}>{name}</dt>, <dd key={`of ${name}`}>{shown(value)}</dd>] : [],
+  );
+  return (
+    <Card title="Details">
+      <dl>{known}</dl>
+    </Card>
   );
 }

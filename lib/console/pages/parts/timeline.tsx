@@ -1,18 +1,15 @@
+import type { VNode } from "preact";
 import { reasonText } from "../../../operations/entry-text.js";
+import { counted } from "../../../operations/phrases.js";
 import { actionText, detailText } from "../../journal-text.js";
 import { accountLink, eventLink, rowLink } from "../../links.js";
-import { capitalized, count } from "../../number-text.js";
+import { capitalized } from "../../number-text.js";
 import type { Chapter } from "../../views/trail.js";
 import { Badge, Credits, Id, Time, toneOf } from "./basics.js";
 
-function Cause({ at, event, change, entries: [entry] }: Chapter) {
-  const title = event ? (
-    <a href={eventLink(event.id)}>{event.type}</a>
-  ) : change ? (
-    `${actionText(change)}, by ${change.operator}`
-  ) : (
-    <bdi>{entry && !entry.eventId ? reasonText(entry) : "Posted"}</bdi>
-  );
+function Cause({ at, event, change, entries: [entry] }: Chapter): VNode {
+  const posted = entry && !entry.eventId ? reasonText(entry) : "Posted";
+  const title = change ? `${actionText(change)}, by ${change.operator}` : posted;
   const remarks = [
     event?.reason && capitalized(event.reason),
     event && event.deliveries > 1 && `Delivered ${event.deliveries} times`,
@@ -22,18 +19,16 @@ function Cause({ at, event, change, entries: [entry] }: Chapter) {
   return (
     <>
       <div class="cause">
-        <strong>{title}</strong>
+        <strong>{event ? <a href={eventLink(event.id)}>{event.type}</a> : <bdi>{title}</bdi>}</strong>
         {event && <Badge state={event.result} />}
-        <span class="muted">
-          <Time at={at} as="second" />
-        </span>
+        <Time at={at} as="second" />
       </div>
       {remarks.length > 0 && <p class="muted">{remarks.join(" · ")}</p>}
     </>
   );
 }
 
-function Effects({ entries, rows }: Chapter) {
+function Effects({ entries, rows }: Chapter): VNode | null {
   if (entries.length + rows.length === 0) return null;
   return (
     <ul class="effects">
@@ -48,7 +43,7 @@ function Effects({ entries, rows }: Chapter) {
         <li key={id}>
           <a href={rowLink(id)}>{kind === "job" ? `The job ${target}` : `${type} to ${target}`}</a>
           <Badge state={state} />
-          {attempts.length > 1 && <span class="muted">{count(attempts.length, "attempt")}</span>}
+          {attempts.length > 1 && <span class="muted">{counted(attempts.length, "attempt")}</span>}
         </li>
       ))}
     </ul>
@@ -56,7 +51,7 @@ function Effects({ entries, rows }: Chapter) {
 }
 
 /** Oldest first. Each run of steps that changed nothing is folded into one line. */
-export function Timeline({ chapters }: { chapters: readonly Chapter[] }) {
+export function Timeline({ chapters }: { chapters: readonly Chapter[] }): VNode {
   const runs: [Chapter, ...Chapter[]][] = [];
   for (const chapter of chapters) {
     const last = runs.at(-1);
@@ -69,7 +64,7 @@ export function Timeline({ chapters }: { chapters: readonly Chapter[] }) {
         first.isQuiet ? (
           <li key={position}>
             <details open={runs.length === 1}>
-              <summary>{count(1 + rest.length, "event")} that changed no balance or access</summary>
+              <summary>{counted(1 + rest.length, "event")} that changed no balance or access</summary>
               {[first, ...rest].map((each) => (
                 <Cause key={each.event?.id} {...each} />
               ))}

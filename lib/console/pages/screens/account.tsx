@@ -1,233 +1,136 @@
-import { type ComponentChildren, Fragment } from "preact";
-import type { AccessSource } from "../../../operations/inspect/holdings.js";
+import type { VNode } from "preact";
 import { accountLink, type Query } from "../../links.js";
-import { creditsText, listText, number } from "../../number-text.js";
+import { number } from "../../number-text.js";
+import { relativeText } from "../../time-text.js";
 import type { ViewOf } from "../../views/index.js";
-import { Callout, Card, Figure, Id, Page, Time } from "../parts/basics.js";
-import { PurchaseTable, SubscriptionTable } from "../parts/sales.js";
+import { Callout, Figure, Id, Page, Paragraphs } from "../parts/basics.js";
+import { ChangeButton, Steps } from "../parts/buttons.js";
+import { SalesTables } from "../parts/sales.js";
 import { Loaded } from "../parts/states.js";
-import { ChangeButton, Steps } from "../parts/steps.js";
-import { TableCard } from "../parts/table.js";
+import { TableCard, tableOf } from "../parts/table.js";
 import { useSession } from "../session.js";
 import { type Reading, useView } from "../use-view.js";
 import { Entries, History } from "./account-entries.js";
 
 type AccountData = ViewOf<"account">;
 
-function verdictOn({ id, balances, held, entitlements }: AccountData): string {
-  const spendable = creditsText(Object.fromEntries(Object.entries(balances).filter(([, amount]) => amount > 0)));
-  const owed = Object.entries(balances).flatMap(([unit, amount]) => (amount < 0 ? `${number(-amount)} ${unit}` : []));
-  const onHold = creditsText(held);
-  const access = entitlements.length > 0 ? `, and has access to ${listText(entitlements)}` : "";
-  return [
-    `${id} ${spendable.length > 0 ? `can spend ${listText(spendable)}` : "has no credits to spend"}${access}.`,
-    owed.length > 0 && `It is ${listText(owed)} below zero, which its next credits will fill first.`,
-    onHold.length > 0 && `Another ${listText(onHold)} are on hold.`,
-  ]
-    .filter(Boolean)
-    .join(" ");
-}
-
-/** Entries stay under the id that they were posted to. */
-function Merges({ shown, id, formerIds }: AccountData & { shown: string }) {
-  if (formerIds.length === 0) return null;
-  return (
-    <p>
-      {id === shown ? "Merged into it, with their earlier entries:" : `${shown} was merged into`}
-      {(id === shown ? formerIds : [id]).map((each) => (
-        <Fragment key={each}>
-          {" "}
-          <Id id={each} to={accountLink} />
-        </Fragment>
-      ))}
-    </p>
-  );
-}
+const UNKNOWN =
+  "Check the id, whose capitals count. If the buyer has paid, search for their payment or e-mail address.";
 
 /** What is stuck takes a longer search, so it is added when it comes. */
-function Verdict({ shown, account, stuck }: { shown: string; account: AccountData; stuck: Reading<ViewOf<"stuck">> }) {
-  const { data, problem } = stuck;
-  const { steps = [], remarks = [] } = data ?? {};
+function Verdict({
+  asked,
+  account,
+  sales,
+}: {
+  asked: string;
+  account: AccountData;
+  sales: Reading<ViewOf<"sales">>;
+}): VNode {
+  const { id, formerIds, isKnown, balances, entitlements, verdict, topUps } = account;
+  const { steps = [], remarks = [] } = sales.data ?? {};
   const isClear = steps.length + remarks.length === 0;
-  const isWell = isClear && Object.values(account.balances).every((amount) => amount >= 0);
-  const title = account.isKnown ? verdictOn(account) : `${account.id} has no history here.`;
-  const free = account.isKnown ? [] : [...creditsText(account.balances), ...account.entitlements];
+  const isWell = isClear && Object.values(balances).every((amount) => amount >= 0);
+  const hasFreePlan = !isKnown && Object.keys(balances).length + entitlements.length > 0;
+  const state = sales.data
+    ? isClear && (isKnown ? "Nothing recent is stuck." : UNKNOWN)
+    : "Looking for anything that is stuck…";
+  const texts = [
+    hasFreePlan && `Like any account, it has the free plan: ${verdict}`,
+    ...remarks,
+    topUps,
+    sales.problem?.message ?? state,
+  ];
+  // Entries stay under the id that they were posted to.
+  const [merge, others] =
+    id === asked ? ["Merged into it, with their earlier entries:", formerIds] : [`${asked} was merged into`, [id]];
   return (
-    <Callout tone={isWell ? (data && account.isKnown ? "good" : "plain") : "warn"} title={title}>
-      <Merges shown={shown} {...account} />
-      {free.length > 0 && <p>Like any account, it has {listText(free)} from the free plan.</p>}
-      {[...remarks, account.topUps].map((text) => text && <p key={text}>{text}</p>)}
-      {problem ? <p>{problem.message}</p> : !data && <p aria-busy="true">Looking for anything that is stuck…</p>}
-      {data && isClear && (
-        <p>
-          {account.isKnown
-            ? "Nothing recent is stuck."
-            : "Check the id, whose capitals count. If the buyer has paid, search for their payment or e-mail address."}
-        </p>
+    <Callout
+      tone={isWell ? (sales.data && isKnown ? "good" : "plain") : "warn"}
+      title={isKnown ? verdict : `${id} has no history here.`}
+    >
+      {others.length > 0 && (
+        <p>{[merge, ...others.flatMap((each) => [" ", <Id key={each} id={each} to={accountLink} />])]}</p>
       )}
+      <Paragraphs texts={texts.flatMap((text) => text || [])} />
       <Steps steps={steps} />
     </Callout>
   );
 }
 
-function Upcoming({ expiring, holds, months }: AccountData) {
+function Balances({ balances, sources, held, expiring }: AccountData): VNode[] {
   const { now } = useSession();
-  const items = [
-    ...expiring.map((each) => ({
-      ...each,
-      at: each.expiresAt,
-      what: each.expiresAt > now ? "Expire" : "Wait for the renewal that was due",
-    })),
-    ...holds.map((each) => ({
-      ...each,
-      at: each.timesOutAt,
-      what: (
-        <>
-          Return from <Id id={each.id} />
-        </>
-      ),
-    })),
-    ...months.map((each) => ({ ...each, at: each.usableAt, what: "Become usable" })),
-  ].sort((a, b) => a.at - b.at);
-  return (
-    <TableCard
-      label="Expiry and holds"
-      empty="Nothing expires, and nothing is on hold."
-      items={items}
-      columns={[
-        {
-          name: "Credits",
-          cell: ({ amount, unit }) => (
-            <span class="credits">
-              {number(amount)} {unit}
-            </span>
-          ),
-        },
-        { name: "Will", kind: "prose", cell: ({ what }) => what },
-        { name: "When", cell: ({ at }) => <Time at={at} /> },
-      ]}
-    />
-  );
-}
-
-function Access({ id: account, access, gifts }: AccountData) {
-  const takeBack = ({ name: entitlement, source }: AccessSource): ComponentChildren =>
-    source === "Given by hand" && (
-      <ChangeButton change={{ name: "entitle", input: { account, entitlement, takeBack: true } }}>
-        Take back
-      </ChangeButton>
+  return Object.entries(balances).map(([unit, balance]) => {
+    const next = expiring.find((each) => each.unit === unit);
+    const when =
+      next && (next.expiresAt > now ? relativeText(next.expiresAt, now) : "kept while the renewal is awaited");
+    const { paid = 0, free = 0 } = sources[unit] ?? {};
+    const parts = balance < 0 ? "below zero" : `${number(paid)} paid, ${number(free)} free`;
+    const onHold = Object.hasOwn(held, unit) ? held[unit] : 0;
+    return (
+      <div key={unit} class="figures">
+        <Figure name={`Balance of ${unit}`} value={number(balance)} note={parts} />
+        <Figure name="On hold" value={number(onHold ?? 0)} note={`${unit}, besides the balance`} />
+        <Figure
+          name="Next to expire"
+          value={number(next?.amount ?? 0)}
+          note={when ? `${unit}, ${when}` : `no ${unit} expire`}
+        />
+      </div>
     );
-  const origin = ({ source, until }: AccessSource): ComponentChildren => (
-    <>
-      {source}
-      {until !== undefined && (
-        <>
-          , until <Time at={until} />
-        </>
-      )}
-    </>
-  );
-  return (
-    <TableCard
-      label="Access"
-      empty="It has no entitlement."
-      items={access}
-      columns={[
-        { name: "Entitlement", cell: ({ name }) => name },
-        { name: "Source", kind: "prose", cell: origin },
-        ...(gifts.length > 0 ? [{ name: "Change", cell: takeBack }] : []),
-      ]}
-    />
-  );
+  });
 }
 
-function Balances({ balances, sources, held, expiring }: AccountData) {
-  const { now } = useSession();
-  if (Object.keys(balances).length === 0) return null;
+function Holdings({ id: account, upcoming, access, gifts }: AccountData): VNode {
+  const takeBack = gifts.map(({ name: entitlement }) => (
+    <ChangeButton
+      key={entitlement}
+      name="entitle"
+      input={{ account, entitlement, takeBack: true }}
+      label={`Take back ${entitlement}`}
+    />
+  ));
   return (
-    <div class="figures threes">
-      {Object.entries(balances).map(([unit, balance]) => {
-        const next = expiring.find((each) => each.unit === unit);
-        const { paid = 0, free = 0 } = sources[unit] ?? {};
-        const onHold = new Map(Object.entries(held)).get(unit);
-        return (
-          <Fragment key={unit}>
-            <Figure name={`Balance of ${unit}`} value={number(balance)}>
-              {balance < 0 ? "below zero" : `${number(paid)} paid, ${number(free)} free`}
-            </Figure>
-            <Figure name="On hold" value={number(onHold ?? 0)}>
-              {unit}, besides the balance
-            </Figure>
-            <Figure name="Next to expire" value={number(next?.amount ?? 0)}>
-              {next ? (
-                <>
-                  {unit},{" "}
-                  {next.expiresAt > now ? (
-                    <Time at={next.expiresAt} as="relative" />
-                  ) : (
-                    "kept while the renewal is awaited"
-                  )}
-                </>
-              ) : (
-                `no ${unit} expire`
-              )}
-            </Figure>
-          </Fragment>
-        );
-      })}
+    <div class="columns wide-first">
+      <TableCard label="Expiry and holds" empty="Nothing expires, and nothing is on hold." {...tableOf(upcoming)} />
+      <TableCard label="Access" empty="It has no entitlement." actions={takeBack} {...tableOf(access)} />
     </div>
   );
 }
 
-export function Account({ query }: { query: Query }) {
-  const { id = "" } = query;
+export function Account({ query }: { query: Query }): VNode {
+  const { id = "", cursor } = query;
   const { units } = useSession();
   const [reading, history] = [useView("account", { id }), useView("history", { id })];
-  const entries = useView("entries", { id, cursor: query.cursor });
-  const stuck = useView("stuck", { id });
+  const [entries, sales] = [useView("entries", { id, cursor }), useView("sales", { id })];
   const unit = Object.keys(reading.data?.balances ?? {})[0] ?? units[0] ?? "";
   const actions = reading.data && (
     <>
-      <ChangeButton change={{ name: "adjust", input: { account: id, unit } }} look="primary">
-        Give credits
-      </ChangeButton>
-      <ChangeButton change={{ name: "entitle", input: { account: id } }}>Give access</ChangeButton>
-      <ChangeButton change={{ name: "merge", input: { from: id } }}>Merge</ChangeButton>
-      <ChangeButton change={{ name: "erase", input: { account: id } }} look="danger">
-        Erase
-      </ChangeButton>
+      <ChangeButton name="adjust" input={{ account: id, unit }} label="Give credits" look="primary" />
+      <ChangeButton name="entitle" input={{ account: id }} label="Give access" />
+      <ChangeButton name="merge" input={{ from: id }} label="Merge" />
+      <ChangeButton name="erase" input={{ account: id }} label="Erase" look="danger" />
     </>
   );
-  const known = (account: AccountData): ComponentChildren => (
+  const content = (account: AccountData): VNode => (
     <>
-      <Balances {...account} />
-      <Loaded reading={history}>{(data) => <History {...data} />}</Loaded>
-      <div class="columns">
-        <Upcoming {...account} />
-        <Access {...account} />
-      </div>
-      <SubscriptionTable subscriptions={account.subscriptions} />
-      {account.purchases.length > 0 && (
-        <Card title="Purchases">
-          <PurchaseTable purchases={account.purchases} />
-          {account.hasOlderPurchases && (
-            <p class="foot muted">Search for an older one by its id, or follow its entry.</p>
-          )}
-        </Card>
+      <Verdict asked={id} account={account} sales={sales} />
+      {account.isKnown && account.id === id && (
+        <>
+          <Balances {...account} />
+          <Loaded reading={history}>{(data) => <History {...data} />}</Loaded>
+          <Holdings {...account} />
+          <Loaded reading={sales}>{(data) => <SalesTables {...data} />}</Loaded>
+        </>
       )}
-      <Entries reading={entries} query={query} />
+      {(account.isKnown || account.id !== id) && (
+        <Loaded reading={entries}>{(data) => <Entries {...data} query={query} />}</Loaded>
+      )}
     </>
   );
   return (
     <Page kind="Account" title={id} actions={actions}>
-      <Loaded reading={reading}>
-        {(account) => (
-          <>
-            <Verdict shown={id} account={account} stuck={stuck} />
-            {account.id === id ? account.isKnown && known(account) : <Entries reading={entries} query={query} />}
-          </>
-        )}
-      </Loaded>
+      <Loaded reading={reading}>{content}</Loaded>
     </Page>
   );
 }

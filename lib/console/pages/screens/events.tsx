@@ -1,15 +1,16 @@
-import type { ChangeRequest } from "../../../operations/changes.js";
+import type { VNode } from "preact";
 import { EVENT_STATES } from "../../../operations/choices.js";
-import { accountLink, eventLink, purchaseLink, type Query, searchLink } from "../../links.js";
-import { capitalized, count, number } from "../../number-text.js";
-import type { EventSummary } from "../../views/events.js";
+import { eventLink, purchaseLink, type Query } from "../../links.js";
+import { capitalized } from "../../number-text.js";
+import { timeText } from "../../time-text.js";
 import type { ViewOf } from "../../views/index.js";
-import { Badge, Callout, Card, Empty, Facts, Id, Page, Time, toneOf } from "../parts/basics.js";
+import type { EventSummary } from "../../views/lists.js";
+import { Callout, Empty, Id, Page, Time, toneOf } from "../parts/basics.js";
+import { LinkButton } from "../parts/buttons.js";
 import type { FieldSpec } from "../parts/field.js";
-import { Explained, Filters, More, Payload, useChosen } from "../parts/lists.js";
+import { BulkButtons, Explained, Filters, List, Payload } from "../parts/lists.js";
 import { Loaded } from "../parts/states.js";
-import { ChangeButton } from "../parts/steps.js";
-import { type Column, Table, TableCard } from "../parts/table.js";
+import { type Column, FactsCard, TableCard } from "../parts/table.js";
 import { useSession } from "../session.js";
 import { useView } from "../use-view.js";
 
@@ -25,54 +26,27 @@ const FILTERS: readonly FieldSpec[] = [
 const COLUMNS: readonly Column<EventSummary>[] = [
   { name: "Event", cell: ({ id, type }) => <a href={eventLink(id)}>{type}</a> },
   { name: "Result", kind: "prose", cell: ({ result, reason }) => <Explained state={result} why={reason} /> },
-  { name: "Object", cell: ({ objectId }) => <Id id={objectId} to={searchLink} /> },
+  { name: "Object", cell: ({ objectId }) => <Id id={objectId} /> },
   { name: "Received", cell: ({ receivedAt }) => <Time at={receivedAt} as="second" /> },
 ];
 
-function EventList({ events, more, query }: ViewOf<"events"> & { query: Query }) {
+function EventList({ events, more, query }: ViewOf<"events"> & { query: Query }): VNode {
   const { doctorCommand } = useSession();
-  const [chosen, chooser] = useChosen(events);
-  const { limit: _, ...filter } = query;
-  const isFiltered = Object.keys(filter).length > 0;
-  if (events.length === 0) {
-    return isFiltered ? (
-      <Empty title="No event matches">
-        Widen the filters, or clear them. Old events expire, and their entries stay.
-      </Empty>
-    ) : (
-      <Empty title="No event is stored">
-        If Stripe has sent some, check the endpoint and its secret: <code class="command">{doctorCommand}</code>
-      </Empty>
-    );
+  if (events.length > 0) return <List noun="event" query={query} columns={COLUMNS} items={events} more={more} />;
+  if (FILTERS.some(({ name }) => query[name])) {
+    return <Empty title="No event matches">Widen the filters. Old events expire, and their entries stay.</Empty>;
   }
-  const input = { ids: chosen.map(({ id }) => id) };
-  const actions =
-    chosen.length > 0 ? (
-      <>
-        {chosen.every(({ canDismiss }) => canDismiss) && (
-          <ChangeButton change={{ name: "dismiss", input }}>Dismiss {chosen.length}</ChangeButton>
-        )}
-        <ChangeButton change={{ name: "replay", input }} look="primary">
-          Replay {chosen.length}
-        </ChangeButton>
-      </>
-    ) : (
-      isFiltered && (
-        <ChangeButton change={{ name: "replay", input: filter } as ChangeRequest}>Replay all that match</ChangeButton>
-      )
-    );
   return (
-    <Card title={more ? `The latest ${number(events.length)}` : count(events.length, "event")} actions={actions}>
-      <Table label="Events" columns={[chooser, ...COLUMNS]} items={events} />
-      {more && <More path="/events" query={query} />}
-    </Card>
+    <Empty title="No event is stored">
+      If Stripe has sent some, check the endpoint and its secret: <code class="command">{doctorCommand}</code>
+    </Empty>
   );
 }
 
-export function Events({ query }: { query: Query }) {
+export function Events({ query }: { query: Query }): VNode {
   return (
     <Page title="Events">
-      <Filters path="/events" query={query} fields={FILTERS} />
+      <Filters query={query} fields={FILTERS} />
       <Loaded reading={useView("events", query)}>{(data) => <EventList {...data} query={query} />}</Loaded>
     </Page>
   );
@@ -90,17 +64,25 @@ const MEANINGS: Readonly<Record<string, string>> = {
   dismissed: "An operator has given up on it.",
 };
 
-function EventDetails(event: EventSummary) {
+const FAILURES: readonly Column<EventSummary["failures"][number]>[] = [
+  { name: "Attempt", cell: ({ attempt }) => attempt },
+  { name: "Time", cell: ({ at }) => <Time at={at} as="second" /> },
+  { name: "Error", cell: ({ errorClass }) => errorClass },
+  { name: "Message", kind: "prose", cell: ({ errorMessage, errorDetail = "" }) => `${errorMessage} ${errorDetail}` },
+];
+
+function EventDetails(event: EventSummary): VNode {
   const { id, type, result, reason, objectId, account, orderId, source, deliveries, failures } = event;
-  const time = (at?: number) => at !== undefined && <Time at={at} as="second" />;
+  const { timeZone } = useSession();
+  const time = (at?: number): string | false => at !== undefined && timeText(at, "second", timeZone);
   const facts = {
     Type: type,
-    Result: <Badge state={result} />,
-    Object: objectId && <Id id={objectId} to={searchLink} />,
-    Account: account && <Id id={account} to={accountLink} />,
-    Order: orderId && <Id id={orderId} to={searchLink} />,
+    Result: { state: result },
+    Object: objectId && { id: objectId },
+    Account: account && { id: account, isAccount: true },
+    Order: orderId && { id: orderId },
     Source: source,
-    Deliveries: number(deliveries),
+    Deliveries: `${deliveries}`,
     Received: time(event.receivedAt),
     "Last delivered": deliveries > 1 && time(event.lastDeliveredAt),
     Replayed: time(event.replayedAt),
@@ -110,41 +92,19 @@ function EventDetails(event: EventSummary) {
     <>
       <Callout tone={toneOf(result)} title={MEANINGS[result] ?? "It is on its way through the queue."}>
         {reason && <p>{capitalized(reason)}</p>}
-        <a class="button" href={purchaseLink(id)}>
-          Follow it to its purchase
-        </a>
+        <LinkButton label="Follow it to its purchase" href={purchaseLink(id)} />
       </Callout>
-      <Facts facts={facts} />
-      <TableCard
-        label="Failed attempts"
-        items={failures}
-        columns={[
-          { name: "Attempt", cell: ({ attempt }) => attempt },
-          { name: "Time", cell: ({ at }) => time(at) },
-          { name: "Error", cell: ({ errorClass }) => errorClass },
-          { name: "Message", kind: "prose", cell: (each) => `${each.errorMessage} ${each.errorDetail ?? ""}` },
-        ]}
-      />
+      <FactsCard facts={facts} />
+      <TableCard label="Failed attempts" columns={FAILURES} items={failures} />
       <Payload view="payload" id={id} />
     </>
   );
 }
 
-export function Event({ query: { id = "" } }: { query: Query }) {
+export function Event({ query: { id = "" } }: { query: Query }): VNode {
   const reading = useView("event", { id });
-  const input = { ids: [id] };
-  const actions = reading.data && (
-    <>
-      <ChangeButton change={{ name: "replay", input }}>Replay</ChangeButton>
-      {reading.data.canDismiss && (
-        <ChangeButton change={{ name: "dismiss", input }} look="danger">
-          Dismiss
-        </ChangeButton>
-      )}
-    </>
-  );
   return (
-    <Page kind="Event" title={id} actions={actions}>
+    <Page kind="Event" title={id} actions={reading.data && <BulkButtons noun="event" items={[reading.data]} />}>
       <Loaded reading={reading}>{(event) => <EventDetails {...event} />}</Loaded>
     </Page>
   );

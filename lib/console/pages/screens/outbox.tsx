@@ -1,17 +1,20 @@
-import type { ChangeRequest } from "../../../operations/changes.js";
+import type { VNode } from "preact";
 import { ROW_STATES } from "../../../operations/choices.js";
-import { eventLink, type Query, rowLink, searchLink } from "../../links.js";
-import { count, number } from "../../number-text.js";
-import { durationText } from "../../time-text.js";
+import { type Query, rowLink } from "../../links.js";
+import { durationText, timeText } from "../../time-text.js";
 import type { ViewOf } from "../../views/index.js";
-import type { RowSummary } from "../../views/outbox.js";
-import { Badge, Callout, Card, Empty, Facts, Id, Page, Time, toneOf } from "../parts/basics.js";
+import type { RowSummary } from "../../views/lists.js";
+import { Badge, Callout, Empty, Id, Page, Time, toneOf } from "../parts/basics.js";
+import { ChangeButton } from "../parts/buttons.js";
 import type { FieldSpec } from "../parts/field.js";
-import { Explained, Filters, More, Payload, useChosen } from "../parts/lists.js";
+import { BulkButtons, Explained, Filters, List, Payload } from "../parts/lists.js";
 import { Loaded } from "../parts/states.js";
-import { ChangeButton } from "../parts/steps.js";
-import { type Column, Table, TableCard } from "../parts/table.js";
+import { type Column, FactsCard, TableCard } from "../parts/table.js";
+import { useSession } from "../session.js";
 import { useView } from "../use-view.js";
+
+const lastAnswer = ({ state, attempts }: RowSummary): string | undefined =>
+  state === "sent" ? undefined : attempts.at(-1)?.answer;
 
 const FILTERS: readonly FieldSpec[] = [
   { name: "state", label: "State", choices: ROW_STATES, placeholder: "Unfinished" },
@@ -22,59 +25,26 @@ const FILTERS: readonly FieldSpec[] = [
 const COLUMNS: readonly Column<RowSummary>[] = [
   { name: "What", cell: ({ id, kind, type }) => <a href={rowLink(id)}>{kind === "job" ? "A job" : type}</a> },
   { name: "Receiver", cell: ({ target }) => target },
-  {
-    name: "State",
-    kind: "prose",
-    cell: ({ state, attempts }) => <Explained state={state} why={state !== "sent" && attempts.at(-1)?.answer} />,
-  },
-  { name: "Object", cell: ({ objectId }) => <Id id={objectId} to={searchLink} /> },
+  { name: "State", kind: "prose", cell: (row) => <Explained state={row.state} why={lastAnswer(row)} /> },
+  { name: "Object", cell: ({ objectId }) => <Id id={objectId} /> },
   { name: "Attempts", cell: ({ attempts }) => attempts.at(-1)?.number ?? 0 },
   { name: "Made", cell: ({ receivedAt }) => <Time at={receivedAt} /> },
 ];
 
-const hasStopped = ({ state }: RowSummary): boolean => state === "failed" || state === "held";
-
-function RowList({ rows, more, query }: ViewOf<"rows"> & { query: Query }) {
-  const [chosen, chooser] = useChosen(rows);
-  const { limit: _, ...filter } = query;
-  if (rows.length === 0) {
-    return Object.keys(filter).length > 0 ? (
-      <Empty title="No row matches">Widen the filters, or clear them.</Empty>
-    ) : (
-      <Empty title="Nothing waits to be sent">
-        The outbox holds the notifications and jobs for your own systems.{" "}
-        <a href="/outbox?state=sent">See those that were sent.</a>
-      </Empty>
-    );
-  }
-  const input = { ids: chosen.map(({ id }) => id) };
-  const actions =
-    chosen.length > 0 ? (
-      <>
-        {chosen.every(hasStopped) && (
-          <ChangeButton change={{ name: "dismissRows", input }}>Dismiss {chosen.length}</ChangeButton>
-        )}
-        <ChangeButton change={{ name: "resend", input }} look="primary">
-          Resend {chosen.length}
-        </ChangeButton>
-      </>
-    ) : (
-      filter.state && (
-        <ChangeButton change={{ name: "resend", input: filter } as ChangeRequest}>Resend all that match</ChangeButton>
-      )
-    );
+function RowList({ rows, more, query }: ViewOf<"rows"> & { query: Query }): VNode {
+  if (rows.length > 0) return <List noun="row" query={query} columns={COLUMNS} items={rows} more={more} />;
+  if (FILTERS.some(({ name }) => query[name])) return <Empty title="No row matches">Widen the filters.</Empty>;
   return (
-    <Card title={more ? `The latest ${number(rows.length)}` : count(rows.length, "row")} actions={actions}>
-      <Table label="Outbox" columns={[chooser, ...COLUMNS]} items={rows} />
-      {more && <More path="/outbox" query={query} />}
-    </Card>
+    <Empty title="No notification or job waits to be sent">
+      <a href="/outbox?state=sent">See those that were sent.</a>
+    </Empty>
   );
 }
 
-export function Outbox({ query }: { query: Query }) {
+export function Outbox({ query }: { query: Query }): VNode {
   return (
     <Page title="Outbox">
-      <Filters path="/outbox" query={query} fields={FILTERS} />
+      <Filters query={query} fields={FILTERS} />
       <Loaded reading={useView("rows", query)}>{(data) => <RowList {...data} query={query} />}</Loaded>
     </Page>
   );
@@ -91,68 +61,44 @@ const MEANINGS: Readonly<Record<RowSummary["state"], string>> = {
   dismissed: "An operator has closed it.",
 };
 
-function RowDetails({
-  id,
-  kind,
-  type,
-  target,
-  state,
-  objectId,
-  eventId,
-  receivedAt,
-  nextAttemptAt,
-  attempts,
-}: RowSummary) {
+const ATTEMPTS: readonly Column<RowSummary["attempts"][number]>[] = [
+  { name: "Attempt", cell: ({ number }) => number },
+  { name: "Time", cell: ({ at }) => <Time at={at} as="second" /> },
+  { name: "Outcome", cell: ({ outcome }) => <Badge state={outcome} /> },
+  { name: "Answer", kind: "prose", cell: ({ answer }) => answer },
+  { name: "Took", kind: "number", cell: ({ durationMs }) => durationMs !== undefined && durationText(durationMs) },
+];
+
+function RowDetails(row: RowSummary): VNode {
+  const { id, kind, type, target, state, objectId, eventId, receivedAt, nextAttemptAt, attempts } = row;
+  const { timeZone } = useSession();
   const facts = {
     Type: kind === "notification" && type,
     Receiver: target,
-    State: <Badge state={state} />,
-    Object: objectId && <Id id={objectId} to={searchLink} />,
-    Event: eventId && <Id id={eventId} to={eventLink} />,
-    Made: <Time at={receivedAt} as="second" />,
-    "Next attempt": state === "retrying" && nextAttemptAt && <Time at={nextAttemptAt} as="second" />,
+    State: { state },
+    Object: objectId && { id: objectId },
+    Event: eventId && { id: eventId },
+    Made: timeText(receivedAt, "second", timeZone),
+    "Next attempt": state === "retrying" && nextAttemptAt !== undefined && timeText(nextAttemptAt, "second", timeZone),
   };
   return (
     <>
       <Callout tone={toneOf(state)} title={MEANINGS[state]} />
-      <Facts facts={facts} />
-      <TableCard
-        label="Attempts"
-        items={attempts}
-        columns={[
-          { name: "Attempt", cell: (each) => each.number },
-          { name: "Time", cell: ({ at }) => <Time at={at} as="second" /> },
-          { name: "Outcome", cell: ({ outcome }) => <Badge state={outcome} /> },
-          { name: "Answer", kind: "prose", cell: ({ answer }) => answer },
-          {
-            name: "Took",
-            kind: "number",
-            cell: ({ durationMs }) => durationMs !== undefined && durationText(durationMs),
-          },
-        ]}
-      />
+      <FactsCard facts={facts} />
+      <TableCard label="Attempts" columns={ATTEMPTS} items={attempts} />
       <Payload view="rowData" id={id} />
     </>
   );
 }
 
-export function Row({ query: { id = "" } }: { query: Query }) {
+export function Row({ query: { id = "" } }: { query: Query }): VNode {
   const reading = useView("row", { id });
   const { data: row } = reading;
-  const input = { ids: [id] };
+  const [name, label] = row?.isPaused ? (["enable", "Resume"] as const) : (["disable", "Pause"] as const);
   const actions = row && (
     <>
-      <ChangeButton change={{ name: "resend", input }}>Resend</ChangeButton>
-      <ChangeButton
-        change={{ name: row.isPaused ? "enable" : "disable", input: { kind: row.kind, target: row.target } }}
-      >
-        {row.isPaused ? "Resume the receiver" : "Pause the receiver"}
-      </ChangeButton>
-      {hasStopped(row) && (
-        <ChangeButton change={{ name: "dismissRows", input }} look="danger">
-          Dismiss
-        </ChangeButton>
-      )}
+      <BulkButtons noun="row" items={[row]} />
+      <ChangeButton name={name} input={{ kind: row.kind, target: row.target }} label={`${label} the receiver`} />
     </>
   );
   return (

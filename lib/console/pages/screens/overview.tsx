@@ -1,13 +1,15 @@
+import type { VNode } from "preact";
 import type { Activity, Fate } from "../../../operations/inspect/activity.js";
+import { counted } from "../../../operations/phrases.js";
 import { href, type Query } from "../../links.js";
-import { count, number } from "../../number-text.js";
-import { durationText } from "../../time-text.js";
+import { number } from "../../number-text.js";
+import { durationText, relativeText } from "../../time-text.js";
 import type { ViewOf } from "../../views/index.js";
 import { Callout, Card, Choices, Empty, Page, Time } from "../parts/basics.js";
+import { StepControl } from "../parts/buttons.js";
 import { Icon } from "../parts/icon.js";
 import { Plot, type Series } from "../parts/plot.js";
 import { Loaded } from "../parts/states.js";
-import { StepControl } from "../parts/steps.js";
 import { useSession } from "../session.js";
 import { useView } from "../use-view.js";
 
@@ -20,54 +22,41 @@ const FATES: readonly (readonly [Fate, string, Series["colour"]])[] = [
   ["failed", "Failed", "red"],
 ];
 
-function Health({ concerns, inProgress, lastDeliveryAt, lastSweepAt }: ViewOf<"health">) {
+function Concern({ tone, title, remedy, message, since, steps }: ViewOf<"health">["concerns"][number]): VNode {
+  const { now } = useSession();
+  return (
+    <li class={tone}>
+      <Icon name={tone} />
+      <div>
+        <h3>{title}</h3>
+        <p class="muted">{since === undefined ? remedy : `${remedy} It began ${relativeText(since, now)}.`}</p>
+        {message && <samp>{message}</samp>}
+      </div>
+      <div class="actions">{steps.map(StepControl)}</div>
+    </li>
+  );
+}
+
+function Health({ concerns, inProgress, lastDeliveryAt, lastSweepAt }: ViewOf<"health">): VNode {
+  const { now } = useSession();
   const serious = concerns.filter(({ tone }) => tone !== "plain");
-  const title = serious.length > 0 ? `${count(serious.length, "thing needs", "things need")} a person` : "All is well";
+  const title =
+    serious.length > 0 ? `${counted(serious.length, "thing needs", "things need")} a person` : "All is well";
+  const signs = [
+    lastDeliveryAt ? `Stripe last delivered ${relativeText(lastDeliveryAt, now)}` : "No event has come lately",
+    `${counted(inProgress, "event")} in the queue`,
+    lastSweepAt && `Last checked for stalled work ${relativeText(lastSweepAt, now)}`,
+  ];
   return (
     <>
       <Callout tone={serious[0]?.tone ?? "good"} title={title}>
-        <p>
-          {lastDeliveryAt === null ? (
-            "No event has come lately"
-          ) : (
-            <>
-              Stripe last delivered <Time at={lastDeliveryAt} as="relative" />
-            </>
-          )}
-          {" · "}
-          {count(inProgress, "event")} in the queue
-          {lastSweepAt !== null && (
-            <>
-              {" "}
-              · Last checked for stalled work <Time at={lastSweepAt} as="relative" />
-            </>
-          )}
-        </p>
+        <p>{signs.filter(Boolean).join(" · ")}</p>
       </Callout>
       {concerns.length > 0 && (
         <Card title="By cause">
           <ul class="concerns">
-            {concerns.map(({ tone, title, remedy, message, since, steps }) => (
-              <li key={`${title} ${message}`} class={tone}>
-                <Icon name={tone} />
-                <div>
-                  <h3>{title}</h3>
-                  <p class="muted">
-                    {remedy}{" "}
-                    {since !== undefined && (
-                      <>
-                        It began <Time at={since} as="relative" />.
-                      </>
-                    )}
-                  </p>
-                  {message && <samp>{message}</samp>}
-                </div>
-                <div class="actions">
-                  {steps.map((step, position) => (
-                    <StepControl key={position} step={step} />
-                  ))}
-                </div>
-              </li>
+            {concerns.map((each) => (
+              <Concern key={`${each.title} ${each.message}`} {...each} />
             ))}
           </ul>
         </Card>
@@ -76,19 +65,14 @@ function Health({ concerns, inProgress, lastDeliveryAt, lastSweepAt }: ViewOf<"h
   );
 }
 
-function Plots({ activity: { intervals, whole, cutOffAt }, range }: { activity: Activity; range: string }) {
+function Plots({ intervals, whole, cutOffAt, range }: Activity & { range: string }): VNode {
   const { smokeCommand } = useSession();
   const total = Object.values(whole.counts).reduce((sum, each) => sum + each);
   if (total === 0) {
     return (
       <Empty title="No event in this time">
-        Choose a longer time.
-        {smokeCommand && (
-          <>
-            {" "}
-            To send a test payment: <code class="command">{smokeCommand}</code>
-          </>
-        )}
+        Choose a longer time. {smokeCommand && "To send a test payment: "}
+        {smokeCommand && <code class="command">{smokeCommand}</code>}
       </Empty>
     );
   }
@@ -105,7 +89,7 @@ function Plots({ activity: { intervals, whole, cutOffAt }, range }: { activity: 
       <div class="columns">
         <Card title="Events by outcome">
           <Plot
-            label={`${count(total, "event")}, by outcome`}
+            label={`${counted(total, "event")}, by outcome`}
             shape="bars"
             {...axis}
             series={fates}
@@ -113,13 +97,7 @@ function Plots({ activity: { intervals, whole, cutOffAt }, range }: { activity: 
           />
         </Card>
         <Card title="Time to settle">
-          <Plot
-            label="The time from receipt to commit"
-            shape="lines"
-            {...axis}
-            series={waits}
-            valueText={durationText}
-          />
+          <Plot label="From receipt to commit" shape="lines" {...axis} series={waits} valueText={durationText} />
         </Card>
       </div>
       {cutOffAt !== null && (
@@ -131,20 +109,18 @@ function Plots({ activity: { intervals, whole, cutOffAt }, range }: { activity: 
   );
 }
 
-export function Overview({ query: { range = "7d" } }: { query: Query }) {
+export function Overview({ query: { range = "7d" } }: { query: Query }): VNode {
   const links = Object.entries(RANGES).map(
     ([each, text]) => [text, href("/", { range: each }), each === range] as const,
   );
   return (
     <Page title="Overview">
       <Loaded reading={useView("health")}>{(health) => <Health {...health} />}</Loaded>
-      <div class="section-head">
+      <div class="head">
         <h2>Activity</h2>
         <Choices label="Time shown" links={links} />
       </div>
-      <Loaded reading={useView("activity", { range })}>
-        {(activity) => <Plots activity={activity} range={range} />}
-      </Loaded>
+      <Loaded reading={useView("activity", { range })}>{(data) => <Plots {...data} range={range} />}</Loaded>
     </Page>
   );
 }

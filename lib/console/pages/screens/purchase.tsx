@@ -1,141 +1,105 @@
-import { moneyText } from "../../../operations/money-text.js";
-import { standingOf } from "../../../operations/phrases.js";
-import { accountLink, purchaseLink, type Query, searchLink } from "../../links.js";
-import { creditsText } from "../../number-text.js";
+import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
+import { accountLink, type Query } from "../../links.js";
+import { number } from "../../number-text.js";
 import type { ViewOf } from "../../views/index.js";
-import { Badge, Callout, Card, Facts, Id, inOrder, Page, Time } from "../parts/basics.js";
-import { PurchaseTable, priceOf, productsOf, SubscriptionTable } from "../parts/sales.js";
-import { Loaded } from "../parts/states.js";
-import { ChangeButton, Steps } from "../parts/steps.js";
-import { Table } from "../parts/table.js";
+import { navigate } from "../address.js";
+import { Callout, Card, Empty, Id, Page, Paragraphs } from "../parts/basics.js";
+import { ChangeButton, Steps } from "../parts/buttons.js";
+import { SalesTables, type Purchase as Story } from "../parts/sales.js";
+import { Loaded, Working } from "../parts/states.js";
+import { type Column, FactsCard, TableCard } from "../parts/table.js";
 import { Timeline } from "../parts/timeline.js";
 import { useView } from "../use-view.js";
 
+// A purchase's page, and a search's: all that is stored about an id.
+
 type Trail = ViewOf<"trail">;
-type Story = Trail["purchases"][number];
+type Owner = Trail["accounts"][number];
 
-function Details({ purchase }: { purchase: Story }) {
-  const { account, paidAt, lostMinor, currency, given, takenBack, expiresAt, contradictions } = purchase;
-  const { orderId, sessionId, paymentIds, subscriptionId, invoiceId, customer, paidBy } = purchase;
-  const facts = {
-    Status: <Badge state={standingOf(purchase)} />,
-    Amount: priceOf(purchase),
-    "Gone back": lostMinor > 0 && moneyText(lostMinor, currency ?? undefined),
-    Paid: paidAt && <Time at={paidAt} />,
-    "Paid by": paidBy !== customer && paidBy && <Id id={paidBy} to={searchLink} />,
-    Product: productsOf(purchase),
-    Granted: (purchase.isGranted || purchase.isTrial) && given,
-    Expiry: expiresAt && <Time at={expiresAt} />,
-    "Taken back": creditsText(takenBack).join(", "),
-    Account: account && <Id id={account} to={accountLink} />,
-    Order: orderId && <Id id={orderId} to={searchLink} />,
-    Subscription: subscriptionId && <Id id={subscriptionId} to={purchaseLink} />,
-    Customer: customer && <Id id={customer} to={searchLink} />,
-    Invoice: invoiceId !== purchase.purchaseId && invoiceId && <Id id={invoiceId} />,
-    Session: sessionId && <Id id={sessionId} />,
-    Payments: paymentIds.length > 0 && paymentIds.map((id) => <Id key={id} id={id} />),
-    "Stripe's objects disagree": contradictions.join("; "),
-  };
-  return <Facts facts={facts} />;
-}
-
-function Accounts({ accounts }: Pick<Trail, "accounts">) {
-  return (
-    <Card title={accounts.length > 1 ? "Accounts" : "Account"}>
-      <Table
-        label="Accounts"
-        items={accounts}
-        columns={[
-          { name: "Account", cell: ({ id }) => <Id id={id} to={accountLink} /> },
-          {
-            name: "Has now",
-            cell: (each) => [...creditsText(each.balances), ...each.entitlements].join(", ") || "Nothing",
-          },
-        ]}
-      />
-    </Card>
+function hasNow({ balances, entitlements }: Owner): string {
+  const credits = Object.entries(balances).flatMap(([unit, amount]) =>
+    amount === 0 ? [] : `${number(amount)} ${unit}`,
   );
+  return [...credits, ...entitlements].join(", ") || "Nothing";
 }
 
-/** All that is stored about an id. `main` is the purchase that the page is about. */
-export function TrailView({ trail, main }: { trail: Trail; main?: Story }) {
+const OWNERS: readonly Column<Owner>[] = [
+  { name: "Account", cell: ({ id }) => <Id id={id} to={accountLink} /> },
+  { name: "Has now", cell: hasNow },
+];
+
+/** `main` is the purchase that the page is about. */
+function TrailView({ trail, main }: { trail: Trail; main?: Story }): VNode {
   const { paragraphs, steps, gaps, chapters, accounts, purchases } = trail;
-  const subscriptions = trail.subscriptions.map(({ id, status, details, isVoided }) => {
-    return { ...details, id, status: isVoided ? "void" : (status ?? "unknown") };
-  });
-  const isPlain = (main?.isGranted === false && !main.isTrial) || main?.isVoided || (main?.lostMinor ?? 1) > 0;
-  const timeline = chapters.length > 0 && (
-    <Card title="Timeline">
-      <Timeline chapters={chapters} />
-    </Card>
-  );
-  const owners = accounts.length > 0 && <Accounts accounts={accounts} />;
+  const isWhole = main && (main.isGranted || main.isTrial) && !main.isVoided && main.lostMinor === 0;
   return (
     <>
-      <Callout tone={steps.length > 0 ? "warn" : isPlain ? "plain" : "good"} title={paragraphs[0] ?? ""}>
-        {paragraphs.slice(1).map((text) => (
-          <p key={text}>{inOrder(text)}</p>
-        ))}
+      <Callout tone={steps.length > 0 ? "warn" : isWhole ? "good" : "plain"} title={paragraphs[0] ?? ""}>
+        <Paragraphs texts={paragraphs.slice(1)} />
         <Steps steps={steps} />
       </Callout>
-      {!main && owners}
-      <SubscriptionTable subscriptions={subscriptions} />
-      {purchases.length > (main ? 1 : 0) && (
-        <Card title="Purchases">
-          <PurchaseTable purchases={purchases} />
-        </Card>
-      )}
-      {main ? (
-        <div class="columns wide-first">
-          {timeline}
-          <div class="stack">
-            <Details purchase={main} />
-            {owners}
-          </div>
-        </div>
-      ) : (
-        timeline
-      )}
-      {gaps.map((gap) => (
-        <p key={gap} class="muted">
-          {gap}
-        </p>
-      ))}
+      {!main && <TableCard label="Accounts" columns={OWNERS} items={accounts} />}
+      <SalesTables {...trail} purchases={main && purchases.length === 1 ? [] : purchases} />
+      <div class={main && "columns wide-first"}>
+        {chapters.length > 0 && (
+          <Card title="Timeline">
+            <Timeline chapters={chapters} />
+          </Card>
+        )}
+        {main && <FactsCard facts={main.facts} />}
+      </div>
+      <Paragraphs texts={gaps} look="muted" />
     </>
   );
 }
 
-export function Purchase({ query: { id = "" } }: { query: Query }) {
+export function Purchase({ query: { id = "" } }: { query: Query }): VNode {
   const reading = useView("trail", { id });
   const { purchases = [], subscriptions = [] } = reading.data ?? {};
   const subscription = subscriptions.find((each) => each.id === id);
   const only = purchases.length === 1 && !subscription ? purchases[0] : undefined;
   const main = purchases.find(({ purchaseId }) => purchaseId === id) ?? only;
-  const input = { id: main?.purchaseId ?? id };
-  const subject = main ?? subscription;
+  const [subject, ownId] = [main ?? subscription, main?.purchaseId ?? id];
   // Of an order's payments, the one that was looked up: the one that holds the grant may be the real one.
-  const voidId = main?.kind === "payment" ? id : input.id;
+  const toVoid = { id: main?.kind === "payment" ? id : ownId, undo: subject?.isVoided };
   // Until its invoice comes, its one remedy is the step that brings that.
   const actions = subject && !main?.lacksInvoice && (
     <>
-      <ChangeButton change={{ name: "sync", input: { id: main?.sessionId ?? input.id } }}>
-        Sync from Stripe
-      </ChangeButton>
-      <ChangeButton change={{ name: "assign", input }}>Assign</ChangeButton>
+      <ChangeButton name="sync" input={{ id: main?.sessionId ?? ownId }} label="Sync from Stripe" />
+      <ChangeButton name="assign" input={{ id: ownId }} label="Assign" />
       <ChangeButton
-        change={{ name: "void", input: { id: voidId, undo: subject.isVoided } }}
-        look={subject.isVoided ? undefined : "danger"}
-      >
-        {subject.isVoided ? "Restore" : "Void"}
-      </ChangeButton>
-      <ChangeButton change={{ name: "erase", input: { object: input.id } }} look="danger">
-        Erase
-      </ChangeButton>
+        name="void"
+        input={toVoid}
+        label={toVoid.undo ? "Restore" : "Void"}
+        look={!toVoid.undo && "danger"}
+      />
+      <ChangeButton name="erase" input={{ object: ownId }} label="Erase" look="danger" />
     </>
   );
   return (
-    <Page kind={subscription ? "Subscription" : "Purchase"} title={input.id} actions={actions}>
+    <Page kind={subscription ? "Subscription" : "Purchase"} title={ownId} actions={actions}>
       <Loaded reading={reading}>{(trail) => <TrailView trail={trail} main={main} />}</Loaded>
+    </Page>
+  );
+}
+
+function Results({ q }: { q: string }): VNode {
+  const reading = useView("search", { q });
+  const page = reading.data?.page;
+  useEffect(() => {
+    if (page) navigate(page, { replace: true });
+  }, [page]);
+  return <Loaded reading={reading}>{({ found }) => (found ? <TrailView trail={found} /> : <Working />)}</Loaded>;
+}
+
+export function Search({ query: { q } }: { query: Query }): VNode {
+  const erase = q?.includes("@") && <ChangeButton name="erase" input={{ email: q }} label="Erase" look="danger" />;
+  const kinds =
+    "An account, an order number, any of Stripe's ids, a link to its Dashboard, or the buyer's e-mail address.";
+  return (
+    <Page kind={q && "Search"} title={q || "Search"} actions={erase}>
+      {q ? <Results q={q} /> : <Empty title="Paste whatever you have into the box above">{kinds}</Empty>}
     </Page>
   );
 }

@@ -232,7 +232,7 @@ export async function lookUp(
   const stripe = canAskAbout(id) ? await stripeIfAny(context) : undefined;
   const atStripe = stripe && (await askStripe(stripe, id));
   const trail = await withItsInvoice(context, await trailOf(table, id, inbox.now(), { atStripe, isThorough: true }));
-  const { gaps, changes: _, ...found } = trail;
+  const { gaps, changes: _, hasOlderPurchases: __, ...found } = trail;
   const syncs = await forUnrecorded(table, trail, atStripe);
   const source = isOnlyAtStripe(id, trail, atStripe) ? [ONLY_AT_STRIPE] : [];
   if (Object.values(found).some((list) => list.length > 0)) {

@@ -68,7 +68,7 @@ async function ownerNamed(
   id: string,
   now: number,
   gaps: Set<string>,
-): Promise<{ account?: Account; entries: StoredEntry[]; ids: string[] }> {
+): Promise<{ account?: Account; entries: StoredEntry[]; ids: string[]; hasOlder?: boolean }> {
   const linked = await consult(table, (books) => books.get("customer", id)?.account);
   const account = await accountAt(table, linked ?? id, now);
   if (linked === undefined && !account.isKnown) return { entries: [], ids: [] };
@@ -79,7 +79,12 @@ async function ownerNamed(
   if (next) gaps.add(`Only the account's latest ${MAX_ACCOUNT_ENTRIES} entries were followed.`);
   if (bought.next) gaps.add(`Only the account's latest ${MAX_ACCOUNT_PURCHASES} purchases were followed.`);
   const ids = [...bought.ids, ...entries.flatMap(({ purchaseId }) => purchaseId ?? [])];
-  return { account, entries, ids: [...ids, ...account.subscriptions.map((each) => each.id)] };
+  return {
+    account,
+    entries,
+    hasOlder: bought.next !== undefined,
+    ids: [...ids, ...account.subscriptions.map((each) => each.id)],
+  };
 }
 
 export function distinct<Each>(list: readonly Each[], keyOf: (each: Each) => string): Each[] {
@@ -174,6 +179,7 @@ export async function trailOf(table: Table, id: string, now: number, reach: Reac
     /** Of each of those accounts. */
     holdings,
     purchases: purchases.toSorted((a, b) => compareText(a.paidAt ?? "unpaid", b.paidAt ?? "unpaid")),
+    hasOlderPurchases: owner.hasOlder === true,
     subscriptions,
     events: distinct([...events, ...(await read<EventItem>(causeIds, eventKey))], (event) => event.id),
     entries,

@@ -1,6 +1,7 @@
 import { addTo } from "../../../credits/wallet.js";
 import type { Account } from "../../../ledger/accounts.js";
 import { tallyOf } from "../../bulk.js";
+import { those } from "../../change.js";
 import { moneyText } from "../../money-text.js";
 import { counted, dateText, grouped, LACKS, some, spaced, standingOf } from "../../phrases.js";
 import { payerIn } from "./mentions.js";
@@ -137,10 +138,14 @@ function onSubscription({ id, status, account, entitlements, waitingFor, isVoide
   return `${stands}, and gives ${entitlements.length > 0 ? `${account} ${entitlements.join(", ")}` : "no access"}.`;
 }
 
-function onAccount({ id, balances, held, entitlements }: Account): string {
-  const onHold = amountsText(held).join(", ");
-  const has = [...amountsText(balances), ...entitlements].join(", ") || "nothing";
-  return `${id} has ${has}${onHold ? `, and ${onHold} on hold` : ""}.`;
+export function onAccount({ id, balances, held, entitlements }: Account): string {
+  const access = entitlements.length > 0 ? `, and access to ${entitlements.join(", ")}` : "";
+  const [owed, onHold] = [creditsOf(balances, -1).join(", "), creditsOf(held).join(", ")];
+  return those(
+    `${id} has ${amountsText(balances).join(", ") || "no credits"}${access}.`,
+    owed !== "" && `Its next credits will fill its debt of ${owed} first.`,
+    onHold !== "" && `Another ${onHold} are on hold.`,
+  ).join(" ");
 }
 
 /** In paragraphs, the weightiest first. */
