@@ -13,7 +13,7 @@ export async function browse(context, account) {
   for (const sheet of ["entries", "money", "purchases", "balances"])
     await (await send(`download?sheet=${sheet}&month=${month}`)).text();
 
-  const [[event], [row]] = [(await view("events")).events, (await view("rows", { state: "sent" })).rows];
+  const [[event], [row]] = [(await view("events")).items, (await view("rows", { state: "sent" })).items];
   const [{ purchaseId }] = (await view("sales", { id: account })).purchases;
   for (const name of ["event", "payload"]) await view(name, { id: event.id });
   for (const name of ["row", "rowData"]) await view(name, { id: row.id });

@@ -35,7 +35,7 @@ describe("dead events", () => {
       Array(2).fill(expect.stringMatching(/^replay --state dead,retrying --error HandlerError-\w+-\w+$/)),
     );
     const listed = Object.fromEntries(new URL(second.steps[0].href, shop.url).searchParams);
-    expect((await shop.view("events", listed)).events.map(({ objectId }) => objectId)).toEqual(["cs_5", "cs_4"]);
+    expect((await shop.view("events", listed)).items.map(({ objectId }) => objectId)).toEqual(["cs_5", "cs_4"]);
 
     delete shop.bugs.handler.a;
     expect((await act(shop, first)).headline).toBe("Replayed 3 events (3 dead). Now: 3 applied.");
@@ -101,9 +101,9 @@ it("lists the outbox's newest rows, whatever their state, shard and due time", a
   await putItems(shop, rows);
   const newest = (all) => all.map(({ id }) => id).toReversed();
   const listed = await shop.view("rows");
-  expect([listed.rows.map(({ id }) => id), listed.more]).toEqual([newest(rows).slice(0, 50), true]);
+  expect([listed.items.map(({ id }) => id), listed.more]).toEqual([newest(rows).slice(0, 50), true]);
   const failed = await shop.view("rows", { state: "failed", limit: "5" });
-  expect(failed.rows.map(({ id }) => id)).toEqual(newest(rows.filter(({ state }) => state === "failed")).slice(0, 5));
+  expect(failed.items.map(({ id }) => id)).toEqual(newest(rows.filter(({ state }) => state === "failed")).slice(0, 5));
 });
 
 it("journals a bulk change's plan while it runs, and how far it came if it fails", async () => {

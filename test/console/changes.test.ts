@@ -104,7 +104,7 @@ describe("a change from the console", () => {
     await play(owned, unowned);
     await change("assign", { id: "pi_2", account: "bob" });
     await change("dismiss", { ids: [unowned.id] });
-    expect([await points("bob"), (await view("event", { id: unowned.id })).result]).toEqual([100, "dismissed"]);
+    expect([await points("bob"), (await view("event", { id: unowned.id })).state]).toEqual([100, "dismissed"]);
   });
 
   it("pauses and resumes a receiver, dismisses its row, and resends by filter", async () => {
@@ -112,7 +112,7 @@ describe("a change from the console", () => {
     const { change, preview, view, table } = await newShop({
       config: { notify: { shop: { url: "http://127.0.0.1:1/" } } },
     });
-    const [{ id }] = (await view("rows")).rows;
+    const [{ id }] = (await view("rows")).items;
     const receiver = { kind: "notification", target: "shop" };
     const after = async (name, input) => change(name, input).then(() => view("row", { id }));
     expect(await after("disable", receiver)).toMatchObject({ isPaused: true });

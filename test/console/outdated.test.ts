@@ -19,7 +19,7 @@ const unknown = sale({ n: 2, metadata: { sku: "new" } }).completed;
 const missed = pack(3, "cy");
 
 async function failedRows({ view, table }) {
-  const ids = (await view("rows")).rows.map(({ id }) => id);
+  const ids = (await view("rows")).items.map(({ id }) => id);
   for (const id of ids) await move(table, await readRow(table, id), { state: "failed", dueAt: Date.now() });
   return { ids };
 }
@@ -99,7 +99,7 @@ describe("a preview that is confirmed late", () => {
     // No dispatcher runs, so nothing is sent.
     const handlers = { "purchase.paid": ({ data }) => ({ type: "job", key: data.purchaseId, job: "mail", data }) };
     const { preview, apply, view, table } = await newShop({ config: { handlers, jobs: { mail: async () => {} } } });
-    const [{ id }] = (await view("rows")).rows;
+    const [{ id }] = (await view("rows")).items;
     const becomes = async (state) => move(table, await readRow(table, id), { state, dueAt: Date.now() });
     await becomes("failed");
     const shown = await preview("resend", { ids: [id] });

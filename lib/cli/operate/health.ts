@@ -1,3 +1,4 @@
+import { relativeText } from "../../console/time-text.js";
 import { limit, time } from "../../operations/inputs.js";
 import { MAX_EVENTS_READ, readCounts, readStatus, type Status } from "../../operations/inspect/status.js";
 import { counted, iso, timeText } from "../../operations/phrases.js";
@@ -9,13 +10,6 @@ import { exitWith, fields, note, printable, progress, report, section, table } f
 import { make, type Run, taking } from "./run.js";
 import { commandFor, commandLine, reportWithSteps } from "./steps.js";
 
-function spanText(ms: number): string {
-  const seconds = Math.max(0, Math.round(ms / 1000));
-  if (seconds < 120) return `${seconds} s`;
-  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
-}
-
 function lastBackfillText({ result, error, found, new: fresh }: LastBackfill): string {
   if (result === "no_key") return "did not run: no API key is stored";
   return error ? `failed: ${error.errorMessage}` : `${result}: ${found} found, ${fresh} new`;
@@ -25,7 +19,7 @@ function eventLines(found: Status, unmatched: number, nowMs: number, timeZone?: 
   const { unfinished, recent, sweep, backfill, manualBackfill: manual } = found;
   const { states, waitingFor, oldest, complete } = unfinished;
   const ago = (ms: number | undefined, fromMs = nowMs): string =>
-    ms === undefined ? "none" : `${timeText(ms, timeZone)}, ${spanText(fromMs - ms)} ago`;
+    ms === undefined ? "none" : `${timeText(ms, timeZone)}, ${relativeText(ms, fromMs)}`;
   return fields({
     Unfinished: `${states}${complete ? "" : ` (counting stopped at ${MAX_EVENTS_READ} of a state)`}`,
     "  waiting for": waitingFor.total > 0 && `${waitingFor}`,

@@ -1,13 +1,13 @@
 import { eventView } from "../../api/events.js";
 import { eventFilter, flag, id, limit, period, rowFilter } from "../../operations/inputs.js";
-import { attemptText } from "../../operations/inspect/trail/timeline.js";
+import { attemptText, standingOfRow } from "../../operations/inspect/standing.js";
 import { changeRow, changeView, listChanges } from "../../operations/journal.js";
 import { counted, iso, reasonOf, resultOf, timeText } from "../../operations/phrases.js";
 import { type FoundEvent, listEvents, readPayload } from "../../operations/recover/events.js";
 import { findRow, searchRows } from "../../operations/recover/outbox.js";
 import { filterIn, rangeIn } from "../../operations/times.js";
 import { hasErasedData, type OutboxRow } from "../../outbox/rows.js";
-import { fields, note, progress, report, section, stateCell, table } from "../output.js";
+import { fields, listing, note, progress, report, section, stateCell, table } from "../output.js";
 import { taking } from "./run.js";
 
 const LIMIT = limit(10_000);
@@ -75,23 +75,10 @@ export const rows = taking({ ...rowFilter, limit: LIMIT }, async (context, { sta
 
 export const row = taking({ id }, async (context, { id }) => {
   const row = await findRow(context, id);
-  const { kind, target, type, state, objectId, eventId, nextAttemptAt, attempts } = row;
-  const isErased = hasErasedData(row);
-  const tried = attempts.map((each) => [
-    each.number,
-    timeText(each.at, context.timeZone),
-    stateCell(each.outcome),
-    attemptText(each),
-  ]);
-  const about = fields({
-    For: `${kind} ${target}`,
-    State: nextAttemptAt === undefined ? state : `${state} at ${timeText(nextAttemptAt, context.timeZone)}`,
-    Cause: [type, objectId, eventId].filter(Boolean).join(" "),
-    Data: isErased ? "erased" : row.body,
-  });
-  report(context, { ...rowView(row), data: isErased ? undefined : JSON.parse(row.body) }, () =>
-    [...section(id, about), ...section("Attempts", table(tried))].slice(1),
-  );
+  const [{ facts, attempts }, isErased] = [standingOfRow(row, context), hasErasedData(row)];
+  const about = section(id, fields({ ...facts, Data: isErased ? "erased" : row.body })).slice(1);
+  const data = isErased ? undefined : JSON.parse(row.body);
+  report(context, { ...rowView(row), data }, () => [...about, ...section("Attempts", listing(attempts))]);
 });
 
 export const journal = taking({ ...period, limit: LIMIT }, async (context, input) => {

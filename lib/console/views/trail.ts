@@ -44,7 +44,7 @@ function chaptersOf({ events, entries, rows, changes, purchases, subscriptions }
   const givesAccess = subscriptions.length > 0 || purchases.some(({ entitlements }) => entitlements.length > 0);
   const quiet = ["unchanged", "recorded", "ignored", ...(givesAccess || entries.length === 0 ? [] : ["applied"])];
   const ofCauses = [...byCause.values()].map((each) => {
-    const isQuiet = quiet.includes(each.event?.result ?? "") && each.entries.length + each.rows.length === 0;
+    const isQuiet = quiet.includes(each.event?.state ?? "") && each.entries.length + each.rows.length === 0;
     return { ...each, isQuiet };
   });
   return [...ofChanges, ...ofCauses].sort((a, b) => a.at - b.at);

@@ -1,4 +1,3 @@
-import type { WaitingFor } from "../../billing/records.js";
 import type { EventItem, Failure } from "../../inbox/event-item.js";
 import type { OutboxRow } from "../../outbox/rows.js";
 import { targetId } from "../../outbox/targets.js";
@@ -7,7 +6,8 @@ import type { Tone } from "../change.js";
 import type { Action } from "../context.js";
 import { failureText, grouped, LACKS } from "../phrases.js";
 import { causeNames, gistOf } from "./cause-names.js";
-import { attemptText } from "./trail/timeline.js";
+import { attemptText } from "./standing.js";
+import { REMEDIES } from "./trail/advice.js";
 
 // Unfinished work, grouped by what holds it up, since one remedy serves a whole group.
 
@@ -24,15 +24,6 @@ export interface Concern {
   readonly since?: number;
   readonly steps: readonly Action[];
 }
-
-const REMEDIES: Readonly<Record<WaitingFor, string>> = {
-  interval: "Store a key that can read prices, unless a later event brings it.",
-  payment: "Store a key that can read payments, unless a later event brings it.",
-  account: "The buyer has paid, and has nothing yet. Assign the purchase to their account.",
-  sku: "The buyer has paid, and has nothing yet. Add the product and deploy, or assign another.",
-  quantity: "The buyer has paid, and has nothing yet. Assign what was bought.",
-  api_key: "Store a key, and they go on by themselves.",
-};
 
 /** Oldest first. */
 type Group<Each> = [Each, ...Each[]];
@@ -94,7 +85,7 @@ function ofFailing(error: string, events: Group<EventItem>, many: Count): Concer
 
 /** Of events that wait for one fact, or that named nothing in the catalog. */
 function ofUngranted(events: Group<EventItem>, many: Count): Concern {
-  const [{ id, receivedAt: since, state, waitingFor: lack }] = events;
+  const [{ id, receivedAt: since, state, waitingFor: lack = "account" }] = events;
   // The events of one payment or subscription share a queue group.
   const purchases = new Set(events.map(({ group }) => group)).size;
   const open = (state: string): Action => (purchases > 1 ? { action: "listEvents", state } : { action: "show", id });
@@ -103,10 +94,15 @@ function ofUngranted(events: Group<EventItem>, many: Count): Concern {
     const remedy = "That is right for a sale that gives no credits or access. Otherwise add its price, and replay it.";
     return { tone: "plain", title, remedy, since, steps: [open("unmatched")] };
   }
-  const title = `${many(purchases, "purchase waits", "purchases wait")}${lack ? `: ${LACKS[lack]}` : ""}`;
-  const needsKey = lack === "api_key" || lack === "interval" || lack === "payment";
-  const steps: Action[] = needsKey ? [open(state), { action: "storeKey" }] : [open(state)];
-  return { tone: "warn", title, remedy: lack ? REMEDIES[lack] : "", since, steps };
+  const title = `${many(purchases, "purchase waits", "purchases wait")}: ${LACKS[lack]}`;
+  const { remedy, askFor } = REMEDIES[lack];
+  return {
+    tone: "warn",
+    title,
+    remedy: `${remedy}.`,
+    since,
+    steps: askFor ? [open(state)] : [open(state), { action: "storeKey" }],
+  };
 }
 
 /** An event that is being tried again, or that was replayed a moment ago, is not failing until that attempt does. */

@@ -45,12 +45,15 @@ export function Table<Item>({ label, columns, items }: TableProps<Item>): VNode 
   );
 }
 
+/** What a receiver or a handler says may be one long word. */
+const PROSE = ["Error", "Answer"];
+
 /** The table of an operation. Its items are the rows' positions. */
 export function tableOf({ columns, rows }: Details): Omit<TableProps<number>, "label"> {
-  return {
-    items: [...rows.keys()],
-    columns: columns.map((name, at) => ({ name, cell: (row) => shown(rows[row]?.[at]) })),
+  const columnAt = (name: string, at: number): Column<number> => {
+    return { name, kind: PROSE.includes(name) ? "prose" : undefined, cell: (row) => shown(rows[row]?.[at]) };
   };
+  return { items: [...rows.keys()], columns: columns.map(columnAt) };
 }
 
 type Trimmings = { empty?: string; actions?: ComponentChildren; foot?: ComponentChildren };

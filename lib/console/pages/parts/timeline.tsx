@@ -20,7 +20,7 @@ function Cause({ at, event, change, entries: [entry] }: Chapter): VNode {
     <>
       <div class="cause">
         <strong>{event ? <a href={eventLink(event.id)}>{event.type}</a> : <bdi>{title}</bdi>}</strong>
-        {event && <Badge state={event.result} />}
+        {event && <Badge state={event.state} />}
         <Time at={at} as="second" />
       </div>
       {remarks.length > 0 && <p class="muted">{remarks.join(" · ")}</p>}
@@ -43,7 +43,7 @@ function Effects({ entries, rows }: Chapter): VNode | null {
         <li key={id}>
           <a href={rowLink(id)}>{kind === "job" ? `The job ${target}` : `${type} to ${target}`}</a>
           <Badge state={state} />
-          {attempts.length > 1 && <span class="muted">{counted(attempts.length, "attempt")}</span>}
+          {attempts > 1 && <span class="muted">{counted(attempts, "attempt")}</span>}
         </li>
       ))}
     </ul>
@@ -71,7 +71,7 @@ export function Timeline({ chapters }: { chapters: readonly Chapter[] }): VNode 
             </details>
           </li>
         ) : (
-          <li key={position} class={toneOf(first.event?.result ?? "")}>
+          <li key={position} class={toneOf(first.event?.state ?? "")}>
             <Cause {...first} />
             <Effects {...first} />
           </li>

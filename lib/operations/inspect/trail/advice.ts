@@ -24,21 +24,20 @@ const ONLY_AT_STRIPE = "Stripe holds this address, and no event found here does.
 /** Without an API key, nothing can be synced. */
 type Means = { readonly hasKey?: boolean; readonly timeZone?: string };
 
+/** For each fact that a purchase can wait for: an assignment of `askFor`, or else an API key. */
+export const REMEDIES: Readonly<Record<WaitingFor, { remedy: string; askFor?: ("account" | "sku" | "quantity")[] }>> = {
+  account: { remedy: "Give it an account", askFor: ["account"] },
+  sku: { remedy: "Add the product and deploy, or name another", askFor: ["sku"] },
+  quantity: { remedy: "Say what was bought", askFor: ["sku", "quantity"] },
+  interval: { remedy: "If no event brings that, store an API key that can read prices" },
+  payment: { remedy: "If no event brings that, store an API key that can read payments" },
+  api_key: { remedy: "Store one, and it goes on by itself" },
+};
+
 function forLack(id: string, lack: WaitingFor): NextStep {
-  const why = `${id} waits: ${LACKS[lack]}.`;
-  switch (lack) {
-    case "account":
-      return { action: "assign", id, askFor: ["account"], why: `${why} Give it an account:` };
-    case "sku":
-      return { action: "assign", id, askFor: ["sku"], why: `${why} Add the product and deploy, or name another:` };
-    case "quantity":
-      return { action: "assign", id, askFor: ["sku", "quantity"], why: `${why} Say what was bought:` };
-    case "interval":
-    case "payment":
-      return { action: "storeKey", why: `${why} If no event brings that, store an API key that can read it:` };
-    case "api_key":
-      return { action: "storeKey", why: "Something must be read from Stripe. Store an API key:" };
-  }
+  const { remedy, askFor } = REMEDIES[lack];
+  const why = `${id} waits: ${LACKS[lack]}. ${remedy}:`;
+  return askFor ? { action: "assign", id, askFor, why } : { action: "storeKey", why };
 }
 
 function forEvent({ id, state, waitingFor }: EventItem): NextStep[] {
@@ -77,10 +76,8 @@ function forUnmatched(purchase: PurchaseSummary, event: EventItem | undefined): 
 
 function forMissed(id: string, why: string, type: string, { hasKey = true }: Means): NextStep {
   if (hasKey) return { action: "sync", id, why: `${why} read it from there:` };
-  return {
-    action: "storeKey",
-    why: `${why} resend its ${type} event in the Dashboard. Or store an API key, and sync ${id}:`,
-  };
+  const how = `resend its ${type} event in the Dashboard. Or store an API key, and sync ${id}:`;
+  return { action: "storeKey", why: `${why} ${how}` };
 }
 
 /** An invoice's event that is here and unfinished has advice of its own. */
@@ -120,9 +117,8 @@ function forPurchase(purchase: Story, { events, purchases, subscriptions }: Trai
     // One assignment of the subscription settles its later invoices too.
     const step = forLack((waitingFor === "account" && subscriptionId) || id, waitingFor);
     const isDismissed = own.some(({ dismissedAt }) => dismissedAt !== undefined);
-    return [
-      isDismissed ? { ...step, why: `Stop here if it was dismissed as settled by hand. Otherwise, ${step.why}` } : step,
-    ];
+    const caution = isDismissed ? "Stop here if it was dismissed as settled by hand. Otherwise, " : "";
+    return [{ ...step, why: caution + step.why }];
   }
   if (isGranted || !isAtRest) return [];
   if (status === "pending") {
@@ -223,19 +219,18 @@ async function withItsInvoice({ table, inbox }: OperatorContext, trail: Trail): 
   return story ? { ...wider, purchases: [story] } : trail;
 }
 
+type Answer = { readonly verdict: string; readonly paragraphs: string[]; readonly next: NextStep[] };
+
 /** All that is stored about any id or e-mail address, and what to do about it. */
-export async function lookUp(
-  context: OperatorContext,
-  id: string,
-): Promise<Trail & { verdict: string; paragraphs: string[]; next: NextStep[] }> {
+export async function lookUp(context: OperatorContext, id: string): Promise<Trail & Answer> {
   const { table, inbox, timeZone } = context;
   const stripe = canAskAbout(id) ? await stripeIfAny(context) : undefined;
   const atStripe = stripe && (await askStripe(stripe, id));
   const trail = await withItsInvoice(context, await trailOf(table, id, inbox.now(), { atStripe, isThorough: true }));
-  const { gaps, changes: _, hasOlderPurchases: __, ...found } = trail;
+  const { accounts, purchases, subscriptions, events, entries, rows, gaps } = trail;
   const syncs = await forUnrecorded(table, trail, atStripe);
   const source = isOnlyAtStripe(id, trail, atStripe) ? [ONLY_AT_STRIPE] : [];
-  if (Object.values(found).some((list) => list.length > 0)) {
+  if ([accounts, purchases, subscriptions, events, entries, rows].some((list) => list.length > 0)) {
     const accountKey = (await readRules(table))?.metadataKeys.account;
     const paragraphs = [...verdictOn(trail, { now: inbox.now(), timeZone, accountKey }), ...source];
     const next = once([...(await adviceFor(context, trail)), ...syncs]);

@@ -39,21 +39,13 @@ export function namesIn(event: EventItem): string[] {
 /** Who has paid how much, as far as an event says. No record keeps an address. */
 export function payerIn(event: EventItem, accountKey = "") {
   const object: Fields = unpacked(event).object;
-  const [[address], [customer], [currency]] = [
-    addressesIn(object),
-    texts([object?.customer]),
-    texts([object?.currency]),
-  ];
+  const [address] = addressesIn(object);
+  const [[customer], [currency]] = [texts([object?.customer]), texts([object?.currency])];
   const isComplete = object?.payment_status === "paid" || object?.payment_status === "no_payment_required";
   const amount = isComplete ? object?.amount_total : (object?.amount_received ?? object?.amount_paid);
   const [account] = texts([(object?.metadata as Fields)?.[accountKey]]);
-  return {
-    address,
-    customer,
-    account,
-    currency,
-    amountMinor: Number.isSafeInteger(amount) ? Number(amount) : undefined,
-  };
+  const amountMinor = Number.isSafeInteger(amount) ? Number(amount) : undefined;
+  return { address, customer, account, currency, amountMinor };
 }
 
 /** Among the unfinished events, and so many of the processed ones. What a limit leaves out is added to `gaps`. */

@@ -49,26 +49,16 @@ function byInvoice(purchases: readonly Story[]): Story[] {
 
 /** It goes to the same customer's invoice or sign-up of that amount that knows of no payment. */
 function withStray(stories: readonly Story[], stray: Story): Story[] {
-  const couldBe = ({
-    subscriptionId,
-    paymentIds,
-    customer,
-    currency,
-    amountMinor,
-    paidAt,
-    lacksInvoice,
-  }: Story): boolean => {
+  const couldBe = (story: Story): boolean => {
+    const { subscriptionId, paymentIds, customer, currency, amountMinor, paidAt, lacksInvoice } = story;
     if (subscriptionId === null || paymentIds.length > 0 || customer !== stray.customer) return false;
     const isSameAmount = currency === null || (currency === stray.currency && amountMinor === stray.amountMinor);
     return isSameAmount && (lacksInvoice || isSameDay(paidAt, stray.paidAt));
   };
   const home = stories.find(couldBe);
   if (!home) return [...stories, stray];
-  const lost = stray.lostMinor > home.lostMinor && {
-    status: stray.status,
-    lostMinor: stray.lostMinor,
-    lacksLink: true,
-  };
+  const { status, lostMinor } = stray;
+  const lost = lostMinor > home.lostMinor && { status, lostMinor, lacksLink: true };
   return stories.map((each) => (each === home ? { ...joined(home, stray), ...lost } : each));
 }
 

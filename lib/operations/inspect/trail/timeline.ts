@@ -1,10 +1,11 @@
 import { compareText } from "../../../billing/merge.js";
 import type { EventItem, Source } from "../../../inbox/event-item.js";
-import type { Attempt, OutboxRow } from "../../../outbox/rows.js";
+import type { OutboxRow } from "../../../outbox/rows.js";
 import { reasonText } from "../../entry-text.js";
 import type { JournalEntry } from "../../journal.js";
-import { counted, failureText, reasonOf, resultOf, signed, timeText } from "../../phrases.js";
+import { counted, failureText, signed, timeText } from "../../phrases.js";
 import type { Entry } from "../holdings.js";
+import { meaningOf, stateOf } from "../standing.js";
 import type { Trail } from "./trail.js";
 
 export interface Moment {
@@ -13,7 +14,7 @@ export interface Moment {
   /** One word. */
   readonly what: string;
   /** Of the event or the outbox row. */
-  readonly id: string | undefined;
+  readonly id?: string;
   readonly detail: string;
 }
 
@@ -23,21 +24,7 @@ const ARRIVALS: Readonly<Record<Source, string>> = {
   operator: "requested",
 };
 
-const DECISIONS: Readonly<Record<string, string>> = {
-  applied: "it has taken effect",
-  recorded: "it had nothing to give or to send",
-  unchanged: "it said nothing new",
-  ignored: "it is not about a sale of this deployment",
-};
-
 const joined = (...parts: unknown[]): string => parts.filter(Boolean).join(", ");
-
-function decisionOn(event: EventItem): string {
-  const result = resultOf(event);
-  if (result === "dead") return `given up after ${counted(event.deadAfter ?? 0, "attempt")}`;
-  if (result === "waiting" || result === "unmatched") return reasonOf(event) ?? "";
-  return DECISIONS[result] ?? "not finished yet";
-}
 
 /** An event keeps its first and latest delivery, its latest failures and its latest decision. */
 function ofEvent(event: EventItem): Moment[] {
@@ -52,9 +39,7 @@ function ofEvent(event: EventItem): Moment[] {
     ...failures.flatMap((each) =>
       moment(each.at, "attempt", "failed", `attempt ${each.attempt}: ${failureText(each)}`),
     ),
-    ...(event.dismissedAt === undefined
-      ? moment(decidedAt, "decision", resultOf(event), decisionOn(event))
-      : moment(decidedAt, "decision", "dismissed", "an operator gave up on it")),
+    ...moment(decidedAt, "decision", stateOf(event), meaningOf(event)),
   ];
 }
 
@@ -65,14 +50,8 @@ function entryText(entry: Entry): string {
   return `${signed(amount)} ${unit} for ${account} (${joined(reason, later, isDue && "not posted yet")})`;
 }
 
-export function attemptText({ status, errorClass, answer }: Attempt): string {
-  return joined(status && `HTTP ${status}`, errorClass, answer);
-}
-
-function ofRow(
-  { id, kind, target, type, receivedAt, attempts, state, nextAttemptAt, dueAt }: OutboxRow,
-  timeZone?: string,
-): Moment[] {
+function ofRow(row: OutboxRow, timeZone?: string): Moment[] {
+  const { id, kind, target, type, receivedAt, attempts, state, nextAttemptAt, dueAt } = row;
   const name = kind === "job" ? `the job ${target}` : `${type} to ${target}`;
   const moment = (at: number, what: string, detail: string): Moment => ({ at, kind: "outbox", what, id, detail });
   const tried = attempts.map(({ at, outcome, number, status, errorClass }) => {
@@ -87,20 +66,12 @@ function ofRow(
 
 function ofChange({ receivedAt: at, action, objectId, operator, detail, reason }: JournalEntry): Moment {
   const what = `${[action, objectId].filter(Boolean).join(" ")} by ${operator}`;
-  return {
-    at,
-    kind: "change",
-    what: "operator",
-    id: undefined,
-    detail: [what, detail, reason].filter(Boolean).join(": "),
-  };
+  const text = [what, detail, reason].filter(Boolean).join(": ");
+  return { at, kind: "change", what: "operator", detail: text };
 }
 
 /** Oldest first. A commit's parts are stamped moments apart, so they are given its decision's time and stay together. */
-export function timelineOf(
-  { events, entries, rows, changes }: Pick<Trail, "events" | "entries" | "rows" | "changes">,
-  timeZone?: string,
-): Moment[] {
+export function timelineOf({ events, entries, rows, changes }: Trail, timeZone?: string): Moment[] {
   const decided = new Map(events.map(({ id, processedAt }) => [id, processedAt]));
   const inCommit = (at: number, eventId: string | undefined): number => {
     const decidedAt = decided.get(eventId ?? "") ?? Infinity;

@@ -62,29 +62,19 @@ async function entriesSince(
   return found;
 }
 
-/** The account that `id` is, or that it is a linked customer of, with its latest entries and what it has bought. */
-async function ownerNamed(
-  table: Table,
-  id: string,
-  now: number,
-  gaps: Set<string>,
-): Promise<{ account?: Account; entries: StoredEntry[]; ids: string[]; hasOlder?: boolean }> {
+type Owner = { readonly account: Account; readonly ids: string[]; readonly hasOlder: boolean };
+
+/** The account that `id` is, or that it is a linked customer of, with the ids of what it has lately bought. */
+async function ownerNamed(table: Table, id: string, now: number): Promise<Owner | undefined> {
   const linked = await consult(table, (books) => books.get("customer", id)?.account);
   const account = await accountAt(table, linked ?? id, now);
-  if (linked === undefined && !account.isKnown) return { entries: [], ids: [] };
-  const [{ entries, next }, bought] = await Promise.all([
+  if (linked === undefined && !account.isKnown) return undefined;
+  const [{ entries }, bought] = await Promise.all([
     readEntries(table, account.id, MAX_ACCOUNT_ENTRIES),
     listPurchases(table, [account.id, ...account.formerIds], MAX_ACCOUNT_PURCHASES),
   ]);
-  if (next) gaps.add(`Only the account's latest ${MAX_ACCOUNT_ENTRIES} entries were followed.`);
-  if (bought.next) gaps.add(`Only the account's latest ${MAX_ACCOUNT_PURCHASES} purchases were followed.`);
   const ids = [...bought.ids, ...entries.flatMap(({ purchaseId }) => purchaseId ?? [])];
-  return {
-    account,
-    entries,
-    hasOlder: bought.next !== undefined,
-    ids: [...ids, ...account.subscriptions.map((each) => each.id)],
-  };
+  return { account, ids: [...ids, ...account.subscriptions.map((each) => each.id)], hasOlder: Boolean(bought.next) };
 }
 
 export function distinct<Each>(list: readonly Each[], keyOf: (each: Each) => string): Each[] {
@@ -105,31 +95,25 @@ export async function trailOf(table: Table, id: string, now: number, reach: Reac
   const { atStripe, isThorough, skipsOlderEntries } = reach;
   const gaps = new Set(atStripe?.gaps);
   const isAnswered = kindOf(id) === "charge" && atStripe?.ids.length === 1;
-  const [leads, owner] = await Promise.all([
-    isAnswered ? [id] : leadsFrom(table, id),
-    ownerNamed(table, id, now, gaps),
-  ]);
+  const [leads, owner] = await Promise.all([isAnswered ? [id] : leadsFrom(table, id), ownerNamed(table, id, now)]);
+  if (owner?.hasOlder) gaps.add(`Only the account's latest ${MAX_ACCOUNT_PURCHASES} purchases were followed.`);
   const direct = await relatedTo(table, leads);
-  const isPerson = owner.account !== undefined || (direct.records.size === 0 && leads.includes(id) && !isAnswered);
+  const isPerson = owner !== undefined || (direct.records.size === 0 && leads.includes(id) && !isAnswered);
   const names = new Set([
     ...direct.objectIds,
     id.includes("@") ? id.toLowerCase() : id,
-    owner.account?.id ?? id,
+    owner?.account.id ?? id,
     ...(atStripe?.customers ?? []),
   ]);
-  const processed = !isPerson ? 0 : owner.account && !isThorough ? MAX_GLANCED_AT : MAX_SEARCHED;
+  const processed = !isPerson ? 0 : owner && !isThorough ? MAX_GLANCED_AT : MAX_SEARCHED;
   const mentions = await mentionsOf(table, names, processed, gaps);
   // A subscription's own events have its customer, and no address.
   const customers = id.includes("@") ? mentions.flatMap((event) => payerIn(event).customer ?? []) : [];
   const unasked = new Set(customers.filter((customer) => !names.has(customer)));
   if (unasked.size > 0) mentions.push(...(await mentionsOf(table, unasked, processed, gaps)));
 
-  const related = await relatedTo(table, [
-    ...leads,
-    ...(atStripe?.ids ?? []),
-    ...mentions.flatMap(idsIn),
-    ...owner.ids,
-  ]);
+  const allLeads = [leads, atStripe?.ids ?? [], mentions.flatMap(idsIn), owner?.ids ?? []].flat();
+  const related = await relatedTo(table, allLeads);
   const listings = await listedFor(table, related.objectIds, gaps);
   const idsOf = (isOfKind: typeof isEvent): string[] => listings.filter(isOfKind).map((each) => each.id);
   const read = <Item>(ids: readonly string[], keyOf: typeof eventKey): Promise<Item[]> =>
@@ -151,7 +135,7 @@ export async function trailOf(table: Table, id: string, now: number, reach: Reac
   );
   const owners = new Set([...[...purchases, ...subscriptions].flatMap(({ account }) => account ?? []), ...linked]);
   const theirAccounts = await Promise.all([...owners].map((account) => accountAt(table, account, now)));
-  const accounts = distinct([...(owner.account ? [owner.account] : []), ...theirAccounts], (account) => account.id);
+  const accounts = distinct([...(owner ? [owner.account] : []), ...theirAccounts], (account) => account.id);
   const holdings = await Promise.all(accounts.map((account) => readHoldings(table, account.id, now)));
   const causes = new Set([
     ...purchases.map(({ purchaseId }) => purchaseId),
@@ -164,14 +148,11 @@ export async function trailOf(table: Table, id: string, now: number, reach: Reac
   const caused = skipsOlderEntries ? [] : await entriesSince(table, holders, Math.min(now, ...times), isCaused, gaps);
   const due = holdings.flatMap((each) => each.due).filter((entry) => isPerson || isCaused(entry));
   // Whoever asks about a person also wants to know where the credits went.
-  const theirs = isPerson && !owner.account ? accounts.map((each) => each.id).slice(0, MAX_ACCOUNTS_FOLLOWED) : [];
+  const theirs = accounts.slice(0, owner ? 1 : isPerson ? MAX_ACCOUNTS_FOLLOWED : 0).map((each) => each.id);
   const latest = await Promise.all(theirs.map((account) => readEntries(table, account, MAX_ACCOUNT_ENTRIES)));
   if (latest.some(({ next }) => next)) gaps.add(`Only each account's latest ${MAX_ACCOUNT_ENTRIES} entries are shown.`);
-  const entries = distinct<Entry>(
-    [...due, ...owner.entries, ...latest.flatMap((page) => page.entries), ...caused],
-    ({ key }) => key,
-  );
-  const ofAccounts = await listedFor(table, owner.account ? [owner.account.id] : theirs, gaps);
+  const entries = distinct<Entry>([...due, ...latest.flatMap((page) => page.entries), ...caused], ({ key }) => key);
+  const ofAccounts = await listedFor(table, theirs, gaps);
   // The link from a payment to its invoice is an object of its own, and is found only through what it caused.
   const causeIds = [...entries, ...rows].flatMap(({ eventId }) => eventId ?? []);
   return {
@@ -179,7 +160,7 @@ export async function trailOf(table: Table, id: string, now: number, reach: Reac
     /** Of each of those accounts. */
     holdings,
     purchases: purchases.toSorted((a, b) => compareText(a.paidAt ?? "unpaid", b.paidAt ?? "unpaid")),
-    hasOlderPurchases: owner.hasOlder === true,
+    hasOlderPurchases: owner?.hasOlder,
     subscriptions,
     events: distinct([...events, ...(await read<EventItem>(causeIds, eventKey))], (event) => event.id),
     entries,
