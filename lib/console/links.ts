@@ -1,21 +1,7 @@
-/** Every page. An id goes in the query, where a browser reads nothing into a `/` or `..`. */
-export const PATHS = [
-  "/",
-  "/search",
-  "/account",
-  "/purchase",
-  "/events",
-  "/event",
-  "/outbox",
-  "/outbox/row",
-  "/books",
-  "/books/differences",
-  "/journal",
-] as const;
+// The pages' addresses. An id goes in the query, where a browser reads nothing into a `/` or `..`.
 
 export const MAX_LISTED = 500;
 
-export type Path = (typeof PATHS)[number];
 export type Query = Readonly<Record<string, string | undefined>>;
 
 export function href(path: string, query: Query = {}): string {

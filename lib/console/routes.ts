@@ -12,7 +12,7 @@ import { UNKNOWN_OUTCOME } from "./protocol.js";
 import type { Tickets } from "./tickets.js";
 import { timeText } from "./time-text.js";
 import { download } from "./views/books.js";
-import { readView } from "./views/index.js";
+import { VIEWS, type ViewName } from "./views/index.js";
 
 const MAX_BODY_BYTES = 256 * 1024;
 
@@ -54,7 +54,8 @@ export async function answer(
   };
   switch (`${request.method} ${action}`) {
     case "GET view":
-      return finish(await readView(context, name, query, report));
+      if (!Object.hasOwn(VIEWS, name)) throw new ConsoleError(404, "The console has no such view.");
+      return finish(await VIEWS[name as ViewName](context, query, report));
     case "GET download": {
       const chunks = await download(context, query, report);
       response.writeHead(200, { "content-type": "text/csv; charset=utf-8" });

@@ -6,7 +6,6 @@ import { ASSET_TYPES, type Assets, loadAssets } from "./assets.js";
 import { type ConsoleContext, ConsoleError } from "./context.js";
 import { checkHost, checkOrigin, checkToken, HEADERS } from "./guards.js";
 import { keepAlive, writeLine } from "./lines.js";
-import { PATHS } from "./links.js";
 import { KEY_HEADER, type Problem, RUN_HEADER } from "./protocol.js";
 import { problemOf } from "./steps.js";
 import { Tickets } from "./tickets.js";
@@ -38,7 +37,7 @@ export async function startConsole({ port, key = randomBytes(32).toString("hex")
     const name = isPage ? "index.html" : path.slice(1);
     assets ??= await loadAssets();
     const content = assets.get(name);
-    const status = isPage && !PATHS.some((each) => each === path) ? 404 : 200;
+    const status = isPage && path.includes(".") ? 404 : 200;
     response.writeHead(status, { "content-type": ASSET_TYPES.get(name) }).end(content);
   }
 

@@ -19,15 +19,10 @@ interface Ticket {
 /** Changes that have been previewed. Each is made once: a second request joins the first, or gets its result. */
 export class Tickets {
   readonly #tickets = new Map<string, Ticket>();
-  readonly #now: () => number;
-
-  constructor(now: () => number = Date.now) {
-    this.#now = now;
-  }
 
   issue(apply: Apply): string {
     const id = randomUUID();
-    this.#tickets.set(id, { apply, issuedAt: this.#now() });
+    this.#tickets.set(id, { apply, issuedAt: Date.now() });
     const [oldest = id] = this.#tickets.keys();
     if (this.#tickets.size > MAX_TICKETS) this.#tickets.delete(oldest);
     return id;
@@ -36,7 +31,7 @@ export class Tickets {
   /** The work goes on if its page is closed. */
   async redeem(id: string, report: Report): Promise<Summary> {
     const ticket = this.#tickets.get(id);
-    if (!ticket || (!ticket.run && this.#now() - ticket.issuedAt > TICKET_LIFE_MS)) {
+    if (!ticket || (!ticket.run && Date.now() - ticket.issuedAt > TICKET_LIFE_MS)) {
       throw new ConsoleError(410, "This preview is too old to act on. Preview the change again.");
     }
     ticket.report = report;

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { TICKET_LIFE_MS, Tickets } from "../../lib/console/tickets.js";
 import { consoleOn } from "./client.js";
 
@@ -90,10 +90,11 @@ describe("a ticket", () => {
   });
 
   it("goes stale", async () => {
-    let now = 0;
-    const tickets = new Tickets(() => now);
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => vi.useRealTimers());
+    const tickets = new Tickets();
     const id = tickets.issue(async () => ({ headline: "Done." }));
-    now = TICKET_LIFE_MS + 1;
+    vi.advanceTimersByTime(TICKET_LIFE_MS + 1);
     await expect(tickets.redeem(id, () => {})).rejects.toThrow("too old");
   });
 });

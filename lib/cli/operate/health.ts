@@ -1,4 +1,5 @@
 import { relativeText } from "../../console/time-text.js";
+import { commandWords } from "../../operations/command-words.js";
 import { limit, time } from "../../operations/inputs.js";
 import { MAX_EVENTS_READ, readCounts, readStatus, type Status } from "../../operations/inspect/status.js";
 import { counted, iso, timeText } from "../../operations/phrases.js";
@@ -7,8 +8,7 @@ import { type AuditReport, auditReport, readText } from "../../operations/verify
 import { isMendable, mendAccounts } from "../../operations/verify/mend/mend.js";
 import type { LastBackfill } from "../../sweeper/backfill-position.js";
 import { exitWith, fields, note, printable, progress, report, section, table } from "../output.js";
-import { make, type Run, taking } from "./run.js";
-import { commandFor, commandLine, reportWithSteps } from "./steps.js";
+import { commandLine, make, type Run, reportWithSteps, taking } from "./run.js";
 
 function lastBackfillText({ result, error, found, new: fresh }: LastBackfill): string {
   if (result === "no_key") return "did not run: no API key is stored";
@@ -33,7 +33,7 @@ function eventLines(found: Status, unmatched: number, nowMs: number, timeZone?: 
   });
 }
 
-function viewOf({ unfinished, recent, unbacked, sweep, isSweepOverdue, backfill, manualBackfill }: Status): object {
+function viewOf({ unfinished, recent, sweep, isSweepOverdue, backfill, manualBackfill }: Status): object {
   const { concerns: _, haveLetters: __, oldest, ...tallies } = unfinished;
   return {
     unfinished: {
@@ -41,7 +41,6 @@ function viewOf({ unfinished, recent, unbacked, sweep, isSweepOverdue, backfill,
       oldest: oldest ? { id: oldest.id, state: oldest.state, receivedAt: iso(oldest.receivedAt) } : null,
     },
     processed: { receivedSince: iso(recent.sinceMs), outcomes: recent.outcomes },
-    unbacked,
     lastDeliveryAt: recent.lastDeliveryAt === undefined ? null : iso(recent.lastDeliveryAt),
     lastSweep: sweep ? { at: iso(sweep.at), overdue: isSweepOverdue, error: sweep.error } : null,
     lastBackfill: backfill ? { ...backfill, at: iso(backfill.at) } : null,
@@ -56,7 +55,7 @@ export const status = taking({ since: time }, async (context, { since }) => {
   const counts = await readCounts(context);
   const { open, failing, paused, failed, held } = counts.outbox;
   const concerns = found.concerns.map(({ since: _, steps, ...concern }) => {
-    return { ...concern, commands: steps.map((step) => commandFor(context, step)) };
+    return { ...concern, commands: steps.map((step) => context.command(commandWords(step))) };
   });
   const next = concerns.flatMap(({ title, commands }) => commands.map((command) => ({ why: title, command })));
   const outbox = { ...counts.outbox, disabled: found.disabled };

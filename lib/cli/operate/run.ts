@@ -1,13 +1,15 @@
 import type { Command } from "commander";
 import * as v from "valibot";
 import { refuseCopy } from "../../aws/deployment.js";
+import { styled } from "../../local/terminal.js";
 import type { Change, Outcome } from "../../operations/change.js";
 import type { ChangeName } from "../../operations/changes.js";
+import { commandWords } from "../../operations/command-words.js";
+import type { NextStep } from "../../operations/context.js";
 import { checked, type Input } from "../../operations/inputs.js";
 import { Refusal } from "../../operations/refusal.js";
 import { type CliContext, connect } from "../connect.js";
-import { CliError, exitWith, explained, listing, note, printable, progress } from "../output.js";
-import { commandFor, reportWithSteps } from "./steps.js";
+import { CliError, exitWith, explained, listing, note, printable, progress, report, section } from "../output.js";
 
 // From a parsed command to an operation, and from what that returns or refuses to the terminal.
 
@@ -20,6 +22,15 @@ export function taking<Entries extends v.ObjectEntries>(
   run: (context: CliContext, input: Input<Entries>) => Promise<void>,
 ): Run {
   return (context, typed) => run(context, checked(v.object(entries), typed));
+}
+
+export const commandLine = (command: string): string => `  ${styled("cyan", printable(command))}`;
+
+/** As `report`, with the next steps as commands to paste. */
+export function reportWithSteps(context: CliContext, data: object, steps: readonly NextStep[], lines: string[]): void {
+  const next = steps.map((step) => ({ why: step.why, command: context.command(commandWords(step)) }));
+  const nextLines = next.flatMap(({ why, command }) => [printable(why), commandLine(command)]);
+  report(context, { ...data, next }, () => [...lines, ...section("Next", nextLines)]);
 }
 
 function print(context: CliContext, outcome: Outcome, dryRun: boolean): void {
@@ -60,7 +71,7 @@ function inTerminalTerms({ kind, message, remedy, cause }: Refusal, command: Com
   const lines = [
     ...(cause ? [explained(cause).message] : []),
     (where ? `${where}: ` : "") + printable(message) + (override ? ` If ${override}, add --force.` : ""),
-    ...next.map((step) => `${step.why}\n  ${commandFor(context, step)}`),
+    ...next.map((step) => `${step.why}\n  ${context.command(commandWords(step))}`),
   ];
   return new CliError(kind, lines.join("\n"));
 }

@@ -17,8 +17,7 @@ import { accountView } from "../../operations/moved.js";
 import { counted, iso, type TimeStyle, timeText } from "../../operations/phrases.js";
 import { fields, listing, printable, progress, section, stateCell, table } from "../output.js";
 import { rowView } from "./lists.js";
-import { taking } from "./run.js";
-import { reportWithSteps } from "./steps.js";
+import { reportWithSteps, taking } from "./run.js";
 
 const MAX_LISTED = 20;
 

@@ -1,7 +1,6 @@
 import { type FunctionComponent, render, type VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { ChangeRequest } from "../../operations/changes.js";
-import type { Path, Query } from "../links.js";
+import type { Query } from "../links.js";
 import { useAddress } from "./address.js";
 import { refresh } from "./live.js";
 import { Empty, IsStale, Page } from "./parts/basics.js";
@@ -13,11 +12,11 @@ import { Event, Row } from "./screens/item.js";
 import { Events, Journal, Outbox } from "./screens/lists.js";
 import { Overview } from "./screens/overview.js";
 import { Purchase, Search } from "./screens/purchase.js";
-import { SessionContext } from "./session.js";
+import { type Proposal, SessionContext } from "./session.js";
 import { takeToken } from "./token.js";
 import { useView } from "./use-view.js";
 
-const SCREENS: Readonly<Record<Path, FunctionComponent<{ query: Query }>>> = {
+const SCREENS: Readonly<Record<string, FunctionComponent<{ query: Query }>>> = {
   "/": Overview,
   "/search": Search,
   "/account": Account,
@@ -41,12 +40,12 @@ function NoSuchPage(): VNode {
 
 function Console(): VNode {
   const address = useAddress();
-  const [proposal, propose] = useState<ChangeRequest>();
+  const [proposal, propose] = useState<Proposal>();
   // Read for each page, since it holds the deployment's clock.
   const session = useView("session", {}, address.whole);
   useEffect(() => propose(undefined), [address]);
   if (!session.data) return <Gate reading={session} />;
-  const Screen = SCREENS[address.path as Path] ?? NoSuchPage;
+  const Screen = SCREENS[address.path] ?? NoSuchPage;
   // It runs on in an outage, so that nothing stays "just now".
   const now = session.data.now + (session.problem ? Date.now() - (session.readAt ?? 0) : 0);
   return (
@@ -56,7 +55,7 @@ function Console(): VNode {
           <Screen key={address.query.id} query={address.query} />
         </IsStale.Provider>
       </Frame>
-      {proposal && <ChangeDialog request={proposal} onClose={() => propose(undefined)} />}
+      {proposal && <ChangeDialog {...proposal} onClose={() => propose(undefined)} />}
     </SessionContext.Provider>
   );
 }

@@ -20,7 +20,10 @@ export const account = view(byId, async (context, { id }) => {
   const found = await accountAt(table, id, inbox.now());
   const holdings = await readHoldings(table, found.id, inbox.now());
   const [upcoming, access] = [upcomingDetails(found, holdings, context), accessDetails(holdings, context)];
-  return { ...found, verdict: onAccount(found), upcoming, access, topUps: holdings.topUps };
+  const verdict = found.isKnown ? onAccount(found) : `${found.id} has no history here.`;
+  const hasFreePlan = !found.isKnown && Object.keys(found.balances).length + found.entitlements.length > 0;
+  const notes = those(hasFreePlan && `Like any account, it has the free plan: ${onAccount(found)}`, holdings.topUps);
+  return { ...found, verdict, notes, upcoming, access };
 });
 
 /** What an account has bought, and what is stuck. From the table alone, so that it costs no call to Stripe. */
@@ -36,13 +39,10 @@ export const sales = view(byId, async (context, { id }) => {
   // The trail also has an order of the same number, and purchases that have moved to another account.
   const owners = [null, id, ...(trail.accounts.find((each) => each.id === id)?.formerIds ?? [])];
   const isOwn = ({ account }: { account: string | null }): boolean => owners.includes(account);
-  return {
-    ...salesIn(context, { purchases: trail.purchases.filter(isOwn), subscriptions: trail.subscriptions.filter(isOwn) }),
-    hasOlder: trail.hasOlderPurchases,
-    steps,
-    // A step may say the same.
-    remarks: remarks.filter((text) => !steps.some(({ why }) => why?.startsWith(text))),
-  };
+  const own = { ...trail, purchases: trail.purchases.filter(isOwn), subscriptions: trail.subscriptions.filter(isOwn) };
+  // A step may say the same.
+  const unsaid = remarks.filter((text) => !steps.some(({ why }) => why?.startsWith(text)));
+  return { ...salesIn(context, own), hasOlder: trail.hasOlderPurchases, steps, remarks: unsaid };
 });
 
 const CURSOR_RULE = "This page of entries is not one that the console linked to.";

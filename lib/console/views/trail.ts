@@ -52,10 +52,7 @@ function chaptersOf({ events, entries, rows, changes, purchases, subscriptions }
 
 export type Sales = ReturnType<typeof salesIn>;
 
-export function salesIn(
-  context: ConsoleContext,
-  { purchases, subscriptions }: Pick<Trail, "purchases" | "subscriptions">,
-) {
+export function salesIn(context: ConsoleContext, { purchases, subscriptions }: Trail) {
   return {
     purchases: purchases.map((each) => ({ ...each, facts: purchaseFacts(each, context) })),
     subscriptions,
@@ -66,14 +63,8 @@ export function salesIn(
 async function trailView(context: ConsoleContext, id: string) {
   const found = await lookUp(context, id);
   const { paragraphs, accounts, gaps, next } = found;
-  return {
-    ...salesIn(context, found),
-    paragraphs,
-    accounts,
-    gaps,
-    steps: stepsFor(context, next),
-    chapters: chaptersOf(found),
-  };
+  const [steps, chapters] = [stepsFor(context, next), chaptersOf(found)];
+  return { ...salesIn(context, found), paragraphs, accounts, gaps, steps, chapters };
 }
 
 export const trail = view({ id: storedId }, (context, { id }) => trailView(context, id));

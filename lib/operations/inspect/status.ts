@@ -132,28 +132,21 @@ export type Status = Awaited<ReturnType<typeof readStatus>>;
 /** The concerns are the gravest first. */
 export async function readStatus(context: OperatorContext, sinceMs = context.inbox.now() - DAY_MS) {
   const [{ table }, now] = [context, context.inbox.now()];
-  const [unfinished, recent, outbox, sweeper, unbacked, ...others] = await Promise.all([
+  const [unfinished, recent, outbox, sweeper, ...others] = await Promise.all([
     surveyUnfinished(table),
     surveyRecent(table, sinceMs),
     surveyOutbox(context),
     surveySweeper(table, now),
-    readUnbacked(table, now),
+    readUnbacked(table, now).then(concernOfUnbacked),
     concernOfUnpaid(table, now),
     firstOf(searchEvents(table, { states: ["unmatched"] }), MAX_GROUPED).then((read) => concernsOfEvents(...read)),
     ofDeadLetters(context, "outbox"),
   ]);
   // A dead event and its message are one trouble, and the replay of the last dead event clears the queue.
   const letters = unfinished.haveLetters ? [] : await ofDeadLetters(context, "events");
-  const all = [
-    unfinished.concerns,
-    outbox.concerns,
-    sweeper.concerns,
-    letters,
-    ...others,
-    concernOfUnbacked(unbacked),
-  ].flat();
+  const all = [unfinished, outbox, sweeper].flatMap((part) => part.concerns).concat(letters, ...others);
   const concerns = ["bad", "warn", "plain"].flatMap((tone) => all.filter((each) => each.tone === tone));
-  return { ...sweeper, unfinished, recent, disabled: outbox.disabled, unbacked, concerns };
+  return { ...sweeper, unfinished, recent, disabled: outbox.disabled, concerns };
 }
 
 /** How much is in each lane and queue. */

@@ -35,7 +35,7 @@ export function LinkButton({ label, href }: { label: string; href: string }): VN
 /** It only opens the change's dialog. */
 export function ChangeButton({ label, look, ...change }: ChangeRequest & Pick<ButtonProps, "label" | "look">): VNode {
   const { propose } = useSession();
-  return <Button label={label} look={look} onClick={() => propose(change)} />;
+  return <Button label={label} look={look} onClick={() => propose({ request: change, title: label })} />;
 }
 
 export function StepControl(step: Step): VNode {

@@ -2,10 +2,10 @@ import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChangeRequest } from "../../../operations/changes.js";
 import { useRefreshes } from "../live.js";
-import { useSession } from "../session.js";
+import { type Proposal, useSession } from "../session.js";
 import { useChange } from "../use-change.js";
 import { Button } from "./buttons.js";
-import { fieldsOf, titleOf } from "./change-forms.js";
+import { fieldsOf } from "./change-forms.js";
 import { Field, type FieldSpec } from "./field.js";
 import { Failed, Working } from "./states.js";
 import { SummaryView } from "./summary.js";
@@ -109,14 +109,14 @@ export function ChangeFlow({ request: { name, input }, onClose, keptAs }: Change
   );
 }
 
-export function ChangeDialog({ request, onClose }: Required<Omit<ChangeProps, "keptAs">>): VNode {
+export function ChangeDialog({ request, title, onClose }: Proposal & { onClose(): void }): VNode {
   const { mode } = useSession();
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
     <dialog ref={dialog} class="card" aria-labelledby="change-title" onClose={onClose}>
       <div class="head">
-        <h2 id="change-title">{titleOf(request)}</h2>
+        <h2 id="change-title">{title}</h2>
         <span class={`badge ${mode}`}>{mode === "live" ? "Live" : "Test"}</span>
       </div>
       <ChangeFlow key={JSON.stringify(request)} request={request} onClose={() => dialog.current?.close()} />

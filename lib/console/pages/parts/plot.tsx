@@ -4,6 +4,7 @@ import uPlot from "uplot";
 import type { Exact } from "../../../operations/bulk.js";
 import { type TimeStyle, tickTexts, timeText } from "../../time-text.js";
 import { useSession } from "../session.js";
+import { Card } from "./basics.js";
 
 export interface Series {
   readonly name: string;
@@ -14,8 +15,7 @@ export interface Series {
 }
 
 interface PlotProps {
-  /** What it shows, for those who cannot see it. */
-  readonly label: string;
+  readonly title: string;
   /** Bars are stacked. */
   readonly shape: "bars" | "lines" | "steps";
   readonly times: readonly number[];
@@ -56,13 +56,8 @@ function draw(host: HTMLElement, props: PlotProps, timeZone: string, onPoint: (a
     const points = { show: shape === "lines", size: 5, fill: stroke };
     if (shape === "lines") return { stroke, width: 2, spanGaps: true, points };
     if (shape === "bars") return { fill: stroke, width: 0, paths: uPlot.paths.bars?.({ size: [0.7, 44] }), points };
-    return {
-      stroke,
-      width: 2,
-      fill: stroke.replace(")", ", 0.13)"),
-      paths: uPlot.paths.stepped?.({ align: 1 }),
-      points,
-    };
+    const fill = stroke.replace(")", ", 0.13)");
+    return { stroke, width: 2, fill, paths: uPlot.paths.stepped?.({ align: 1 }), points };
   };
   const everyNth = (): number => Math.ceil(times.length / Math.max(2, Math.floor(host.clientWidth / 90)));
   const options: uPlot.Options = {
@@ -92,7 +87,7 @@ function draw(host: HTMLElement, props: PlotProps, timeZone: string, onPoint: (a
 }
 
 export function Plot(props: PlotProps): VNode {
-  const { label, shape, times, timeStyle, series, valueText } = props;
+  const { title, shape, times, timeStyle, series, valueText } = props;
   const { timeZone } = useSession();
   const host = useRef<HTMLDivElement>(null);
   const [pointed, setPointed] = useState<number>();
@@ -115,8 +110,8 @@ export function Plot(props: PlotProps): VNode {
   }, [JSON.stringify([times, series]), timeZone]);
   const time = pointed === undefined ? undefined : times[pointed];
   return (
-    <div class="plot">
-      <div ref={host} class="canvas" role="img" aria-label={label} style={{ height: `${HEIGHT}px` }} />
+    <Card title={title}>
+      <div ref={host} class="canvas" role="img" aria-label={title} style={{ height: `${HEIGHT}px` }} />
       <ul class="legend">
         {series.map(({ name, colour, values, overall }) => {
           const value = pointed === undefined ? overall : values[pointed];
@@ -128,7 +123,7 @@ export function Plot(props: PlotProps): VNode {
         })}
         {time !== undefined && <li>{timeText(time, shape === "steps" ? "minute" : timeStyle, timeZone)}</li>}
       </ul>
-    </div>
+    </Card>
   );
 }
 
@@ -145,10 +140,8 @@ export function Bars({ bars, text }: { bars: readonly Bar[]; text(amount: Exact)
     const label = (isChange && isGain ? "+" : "") + text(amount);
     return { name, label, colour, low: Math.min(from, level), high: Math.max(from, level) };
   });
-  const [lowest, highest] = [
-    Math.min(0, ...spans.map(({ low }) => low)),
-    Math.max(0, ...spans.map(({ high }) => high)),
-  ];
+  const lowest = Math.min(0, ...spans.map(({ low }) => low));
+  const highest = Math.max(0, ...spans.map(({ high }) => high));
   const percent = (length: number): string => `${(100 * length) / (highest - lowest || 1)}%`;
   return (
     <ul class="bars">

@@ -23,9 +23,7 @@ function UnitHistory({ unit, balance, onHold, points, parts }: ViewOf<"history">
   const [title, changes] = [`Balance of ${unit} over time`, parts.map((part): Bar => [part.name, part.amount, true])];
   return (
     <div class="columns wide-first">
-      <Card title={title}>
-        <Plot label={title} shape="steps" times={times} timeStyle={timeStyle} series={[series]} valueText={number} />
-      </Card>
+      <Plot title={title} shape="steps" times={times} timeStyle={timeStyle} series={[series]} valueText={number} />
       <Card title={`Where the ${unit} came from and went`}>
         <Bars bars={[...changes, ["Balance", balance]]} text={number} />
       </Card>

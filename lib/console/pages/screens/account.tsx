@@ -14,45 +14,30 @@ import { Entries, History } from "./account-entries.js";
 
 type AccountData = ViewOf<"account">;
 
-const UNKNOWN =
-  "Check the id, whose capitals count. If the buyer has paid, search for their payment or e-mail address.";
+const UNKNOWN = "Check the id's capitals. If the buyer has paid, search for their payment or e-mail address.";
+
+/** Entries stay under the id that they were posted to. */
+function Merges({ asked, id, formerIds }: AccountData & { asked: string }): VNode | null {
+  if (formerIds.length === 0) return null;
+  const links = (id === asked ? formerIds : [id]).flatMap((each) => [
+    " ",
+    <Id key={each} id={each} to={accountLink} />,
+  ]);
+  return <p>{[id === asked ? "Merged into it, with their earlier entries:" : `${asked} was merged into`, links]}</p>;
+}
 
 /** What is stuck takes a longer search, so it is added when it comes. */
-function Verdict({
-  asked,
-  account,
-  sales,
-}: {
-  asked: string;
-  account: AccountData;
-  sales: Reading<ViewOf<"sales">>;
-}): VNode {
-  const { id, formerIds, isKnown, balances, entitlements, verdict, topUps } = account;
+function Verdict({ sales, ...account }: AccountData & { asked: string; sales: Reading<ViewOf<"sales">> }): VNode {
+  const { isKnown, balances, verdict, notes } = account;
   const { steps = [], remarks = [] } = sales.data ?? {};
   const isClear = steps.length + remarks.length === 0;
   const isWell = isClear && Object.values(balances).every((amount) => amount >= 0);
-  const hasFreePlan = !isKnown && Object.keys(balances).length + entitlements.length > 0;
-  const state = sales.data
-    ? isClear && (isKnown ? "Nothing recent is stuck." : UNKNOWN)
-    : "Looking for anything that is stuck…";
-  const texts = [
-    hasFreePlan && `Like any account, it has the free plan: ${verdict}`,
-    ...remarks,
-    topUps,
-    sales.problem?.message ?? state,
-  ];
-  // Entries stay under the id that they were posted to.
-  const [merge, others] =
-    id === asked ? ["Merged into it, with their earlier entries:", formerIds] : [`${asked} was merged into`, [id]];
+  const allClear = isKnown ? "Nothing recent is stuck." : UNKNOWN;
   return (
-    <Callout
-      tone={isWell ? (sales.data && isKnown ? "good" : "plain") : "warn"}
-      title={isKnown ? verdict : `${id} has no history here.`}
-    >
-      {others.length > 0 && (
-        <p>{[merge, ...others.flatMap((each) => [" ", <Id key={each} id={each} to={accountLink} />])]}</p>
-      )}
-      <Paragraphs texts={texts.flatMap((text) => text || [])} />
+    <Callout tone={isWell ? (sales.data && isKnown ? "good" : "plain") : "warn"} title={verdict}>
+      <Merges {...account} />
+      <Paragraphs texts={[...notes, ...remarks]} />
+      {isClear && <p>{sales.problem?.message ?? (sales.data ? allClear : "Looking for anything that is stuck…")}</p>}
       <Steps steps={steps} />
     </Callout>
   );
@@ -64,6 +49,7 @@ function Balances({ balances, sources, held, expiring }: AccountData): VNode[] {
     const next = expiring.find((each) => each.unit === unit);
     const when =
       next && (next.expiresAt > now ? relativeText(next.expiresAt, now) : "kept while the renewal is awaited");
+    const expiry = when ? `${unit}, ${when}` : `no ${unit} expire`;
     const { paid = 0, free = 0 } = sources[unit] ?? {};
     const parts = balance < 0 ? "below zero" : `${number(paid)} paid, ${number(free)} free`;
     const onHold = Object.hasOwn(held, unit) ? held[unit] : 0;
@@ -71,25 +57,17 @@ function Balances({ balances, sources, held, expiring }: AccountData): VNode[] {
       <div key={unit} class="figures">
         <Figure name={`Balance of ${unit}`} value={number(balance)} note={parts} />
         <Figure name="On hold" value={number(onHold ?? 0)} note={`${unit}, besides the balance`} />
-        <Figure
-          name="Next to expire"
-          value={number(next?.amount ?? 0)}
-          note={when ? `${unit}, ${when}` : `no ${unit} expire`}
-        />
+        <Figure name="Next to expire" value={number(next?.amount ?? 0)} note={expiry} />
       </div>
     );
   });
 }
 
 function Holdings({ id: account, upcoming, access, gifts }: AccountData): VNode {
-  const takeBack = gifts.map(({ name: entitlement }) => (
-    <ChangeButton
-      key={entitlement}
-      name="entitle"
-      input={{ account, entitlement, takeBack: true }}
-      label={`Take back ${entitlement}`}
-    />
-  ));
+  const takeBack = gifts.map(({ name }) => {
+    const input = { account, entitlement: name, takeBack: true };
+    return <ChangeButton key={name} name="entitle" input={input} label={`Take back ${name}`} />;
+  });
   return (
     <div class="columns wide-first">
       <TableCard label="Expiry and holds" empty="Nothing expires, and nothing is on hold." {...tableOf(upcoming)} />
@@ -114,7 +92,7 @@ export function Account({ query }: { query: Query }): VNode {
   );
   const content = (account: AccountData): VNode => (
     <>
-      <Verdict asked={id} account={account} sales={sales} />
+      <Verdict {...account} asked={id} sales={sales} />
       {account.isKnown && account.id === id && (
         <>
           <Balances {...account} />

@@ -10,6 +10,8 @@ import { Card, Empty, Figure } from "../parts/basics.js";
 import { type Bar, Bars, Plot, type Series } from "../parts/plot.js";
 import { type Column, TableCard } from "../parts/table.js";
 
+const AMOUNTS = ["taken", "refunded", "disputed", "voided", "net"] as const;
+
 const moneyIn =
   (currency: string) =>
   (minor: Exact): string =>
@@ -20,9 +22,7 @@ function moneyCards(currency: string, sums: Report["money"][string]): VNode {
   const money = moneyIn(currency);
   const nameOf = ({ skus }: Line): string => skus.join(" + ") || "No product";
   const hasVoids = sums.products.some(({ voidedMinor }) => voidedMinor !== 0);
-  const amounts = (["taken", "refunded", "disputed", "voided", "net"] as const).filter(
-    (name) => name !== "voided" || hasVoids,
-  );
+  const amounts = AMOUNTS.filter((name) => name !== "voided" || hasVoids);
   const notes: Record<string, string> = {
     taken: `in ${counted(sums.payments, "payment")}`,
     net: "before Stripe's fees",
@@ -57,22 +57,18 @@ function moneyCards(currency: string, sums: Report["money"][string]): VNode {
 function valueCards(currency: string, value: Report["value"][string], months: Report["valueByMonth"]): VNode {
   const [money, code] = [moneyIn(currency), currency.toUpperCase()];
   const changes = VALUE_LINES.map((name): Bar => [capitalized(name), value[`${name}Minor`], true]);
+  const bars: Bar[] = [["Opening value", value.openingMinor], ...changes, ["Closing value", value.closingMinor]];
   const values = months.map(({ closingMinor }) => Number(closingMinor[currency] ?? 0));
   const series: Series = { name: "Closing value", colour: "accent", values, overall: Number(value.closingMinor) };
-  const label = `The value of unused paid credits in ${code}, at the end of each of ${values.length} months`;
+  const title = "The value of unused paid credits, at each month's end";
   const times = months.map(({ since }) => Date.parse(since));
   return (
     <div class="columns">
       <Card title={`Unused paid credits in ${code}`}>
-        <Bars
-          bars={[["Opening value", value.openingMinor], ...changes, ["Closing value", value.closingMinor]]}
-          text={money}
-        />
+        <Bars bars={bars} text={money} />
         <p class="muted">At what buyers paid, before tax. Those on hold and months still to come are included.</p>
       </Card>
-      <Card title="Their value at each month's end">
-        <Plot label={label} shape="bars" times={times} timeStyle="shortMonth" series={[series]} valueText={money} />
-      </Card>
+      <Plot title={title} shape="bars" times={times} timeStyle="shortMonth" series={[series]} valueText={money} />
     </div>
   );
 }

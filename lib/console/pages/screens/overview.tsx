@@ -87,18 +87,8 @@ function Plots({ intervals, whole, cutOffAt, range }: Activity & { range: string
   return (
     <>
       <div class="columns">
-        <Card title="Events by outcome">
-          <Plot
-            label={`${counted(total, "event")}, by outcome`}
-            shape="bars"
-            {...axis}
-            series={fates}
-            valueText={number}
-          />
-        </Card>
-        <Card title="Time to settle">
-          <Plot label="From receipt to commit" shape="lines" {...axis} series={waits} valueText={durationText} />
-        </Card>
+        <Plot title="Events by outcome" shape="bars" {...axis} series={fates} valueText={number} />
+        <Plot title="Time to settle" shape="lines" {...axis} series={waits} valueText={durationText} />
       </div>
       {cutOffAt !== null && (
         <p class="muted">

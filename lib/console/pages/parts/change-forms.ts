@@ -1,30 +1,6 @@
-import type { ChangeName, ChangeRequest } from "../../../operations/changes.js";
+import type { ChangeRequest } from "../../../operations/changes.js";
 import type { Session } from "../session.js";
 import type { FieldSpec } from "./field.js";
-
-const TITLES: Readonly<Record<ChangeName, string>> = {
-  adjust: "Give credits",
-  entitle: "Give access",
-  merge: "Merge into another account",
-  erase: "Erase personal data",
-  sync: "Sync from Stripe",
-  assign: "Assign the purchase",
-  void: "Void the purchase",
-  reprice: "Reprice purchases",
-  reconcile: "Compare with Stripe",
-  replay: "Replay events",
-  dismiss: "Dismiss events",
-  redrive: "Redrive dead letters",
-  resend: "Resend",
-  dismissRows: "Dismiss",
-  enable: "Resume sending",
-  disable: "Pause sending",
-};
-
-export function titleOf({ name, input }: ChangeRequest): string {
-  if ("undo" in input && input.undo) return "Restore the purchase";
-  return "takeBack" in input ? "Take back access" : TITLES[name];
-}
 
 export const periodFields = (type: FieldSpec["type"]): FieldSpec[] => [
   { name: "since", label: "Paid from", type },
@@ -32,10 +8,8 @@ export const periodFields = (type: FieldSpec["type"]): FieldSpec[] => [
 ];
 
 /** What a change asks for before its preview. The server checks the answers. */
-export function fieldsOf(
-  { name, input }: ChangeRequest,
-  { units, skus, entitlements, timeZone }: Session,
-): readonly FieldSpec[] {
+export function fieldsOf({ name, input }: ChangeRequest, session: Session): readonly FieldSpec[] {
+  const { units, skus, entitlements, timeZone } = session;
   const reason = { name: "reason", label: "Reason", hint: "Kept for good, so leave out personal data." };
   const sku = { name: "sku", label: "Product", suggestions: skus };
   const price = { name: "price", label: "Price paid" };
@@ -70,10 +44,7 @@ export function fieldsOf(
         optional({ name: "quantity", label: "Quantity" }),
       ];
     case "void":
-      return [
-        reason,
-        { name: "id", label: "Id", hint: "Of one payment or invoice, or of a whole order or subscription." },
-      ];
+      return [reason, { name: "id", label: "Id", hint: "Of a payment, an invoice, an order or a subscription." }];
     case "reprice":
       return [
         { ...sku, hint: "Its purchases get what the deployed catalog gives now." },
