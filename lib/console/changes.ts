@@ -19,11 +19,8 @@ function summaryOf(context: ConsoleContext, outcome: Outcome, usualTone: Summary
   const tone = outcome.tone ?? (ending ? "warn" : usualTone);
   // A step that names one row for all is not needed where each row has its button.
   const ofRows = new Set<string>(tables?.flatMap(({ remedies = [] }) => remedies.map(({ action }) => action)));
-  const steps = stepsFor(
-    context,
-    next.filter(({ action }) => !ofRows.has(action)),
-  );
-  return { headline, tone, tables, notes, warnings, steps };
+  const others = next.filter(({ action }) => !ofRows.has(action));
+  return { headline, tone, tables, notes, warnings, steps: stepsFor(context, others) };
 }
 
 export async function previewChange(
@@ -37,7 +34,7 @@ export async function previewChange(
   // A failure may hide a success, so the same answers in the same dialog have the same key, however often previewed.
   const { dialog = randomUUID(), force, isKept, ...answers } = Object(body);
   const input = { key: OWN_KEY_PREFIX + digest(JSON.stringify([dialog, answers])), force, ...answers, dryRun: true };
-  const planWith = (tell: Report) => (CHANGES[name as ChangeName] as Change)(context, input, tell);
+  const planWith = (tell: Report): Promise<Plan> => (CHANGES[name as ChangeName] as Change)(context, input, tell);
   const kept = keptPlans.get(tickets) ?? new Map<string, never>();
   const { plan: earlier, foundAt = Date.now() } = kept.get(input.key) ?? {};
   const plan = await (earlier?.again?.(report) ?? planWith(report));

@@ -122,7 +122,7 @@ describe("a preview that is confirmed late", () => {
       headline: "Erased 1 event and 0 outbox rows.",
       warnings: [expect.stringContaining("More has come since the preview")],
     });
-    expect((await view("payload", { id: later.id })).note).toBeNull();
+    expect((await view("payload", { id: later.id })).note).toBeUndefined();
   });
 
   it("does not assign by force a purchase that has been granted since", async () => {

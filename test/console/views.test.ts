@@ -61,6 +61,12 @@ describe("the console's views", () => {
     expect((await ask("view/search?q=nobody")).problem).toMatchObject({ isAbsence: true });
   });
 
+  it("list an account's own purchases, and not another's order of the same number", async () => {
+    const { view, play } = await newShop();
+    await play(pack(2, "1210").completed, pack(3, "bob", { order_id: "1210" }).completed);
+    expect((await view("sales", { id: "1210" })).purchases).toMatchObject([{ purchaseId: "pi_2" }]);
+  });
+
   it("put entries under their events, and mark the events that did nothing", async () => {
     const { view, play, bought } = await newShop();
     await play(bought.succeeded, bought.refund(9, 300));

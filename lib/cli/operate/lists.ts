@@ -2,20 +2,35 @@ import { eventView } from "../../api/events.js";
 import { eventFilter, flag, id, limit, period, rowFilter } from "../../operations/inputs.js";
 import { attemptText, standingOfRow } from "../../operations/inspect/standing.js";
 import { changeRow, changeView, listChanges } from "../../operations/journal.js";
-import { counted, iso, reasonOf, resultOf, timeText } from "../../operations/phrases.js";
+import { iso, reasonOf, resultOf, timeText } from "../../operations/phrases.js";
 import { type FoundEvent, listEvents, readPayload } from "../../operations/recover/events.js";
 import { findRow, searchRows } from "../../operations/recover/outbox.js";
 import { filterIn, rangeIn } from "../../operations/times.js";
 import { hasErasedData, type OutboxRow } from "../../outbox/rows.js";
-import { fields, listing, note, progress, report, section, stateCell, table } from "../output.js";
+import {
+  type Cell,
+  fields,
+  listing,
+  note,
+  type OutputOptions,
+  progress,
+  report,
+  section,
+  stateCell,
+  table,
+} from "../output.js";
 import { taking } from "./run.js";
 
 const LIMIT = limit(10_000);
 const MAX_NOTE_LENGTH = 100;
 const MAX_ANSWER_LISTED = 60;
 
-function noteMore(shown: number, noun: string): void {
-  note(`There are more than ${counted(shown, noun)}. Raise --limit, or narrow the search.`);
+type Listed = { readonly more: boolean; readonly [things: string]: unknown };
+
+/** `none` is said in place of an empty table. */
+function reportList(options: OutputOptions, data: Listed, cells: Cell[][], headings: string[], none: string): void {
+  report(options, data, () => (cells.length === 0 ? [none] : table(cells, headings)));
+  if (data.more) note(`There are more than ${cells.length}. Raise --limit, or narrow the search.`);
 }
 
 function noteOn({ event, lookalikes }: FoundEvent): string {
@@ -36,10 +51,7 @@ export const events = taking({ ...eventFilter, limit: LIMIT, lookalikes: flag },
     return [timeText(receivedAt, context.timeZone), id, type, objectId, result, account, noteOn(each)];
   });
   const headings = ["RECEIVED", "EVENT", "TYPE", "OBJECT", "RESULT", "ACCOUNT", "NOTE"];
-  report(context, { events: views, more }, () =>
-    cells.length === 0 ? ["No stored event matches."] : table(cells, headings),
-  );
-  if (more) noteMore(input.limit, "event");
+  reportList(context, { events: views, more }, cells, headings, "No stored event matches.");
 });
 
 export const payload = taking({ id }, async (context, { id }) => {
@@ -65,12 +77,9 @@ export const rows = taking({ ...rowFilter, limit: LIMIT }, async (context, { sta
     const answer = last && attemptText(last).slice(0, MAX_ANSWER_LISTED);
     return [timeText(receivedAt, context.timeZone), id, `${kind} ${name}`, stateCell(state), last?.number ?? 0, answer];
   });
-  report(context, { rows: rows.map(rowView), more }, () =>
-    rows.length === 0
-      ? [state ? "No outbox row matches." : "No outbox row is unfinished. --state sent lists the rest."]
-      : table(cells, ["CREATED", "ROW", "FOR", "STATE", "ATTEMPTS", "LAST ANSWER"]),
-  );
-  if (more) noteMore(input.limit, "row");
+  const headings = ["CREATED", "ROW", "FOR", "STATE", "ATTEMPTS", "LAST ANSWER"];
+  const none = state ? "No outbox row matches." : "No outbox row is unfinished. --state sent lists the rest.";
+  reportList(context, { rows: rows.map(rowView), more }, cells, headings, none);
 });
 
 export const row = taking({ id }, async (context, { id }) => {
@@ -84,8 +93,6 @@ export const row = taking({ id }, async (context, { id }) => {
 export const journal = taking({ ...period, limit: LIMIT }, async (context, input) => {
   const { changes, more } = await listChanges(context, { ...rangeIn(context, input), limit: input.limit });
   const rows = changes.map((change) => changeRow(change, context.timeZone));
-  report(context, { changes: changes.map(changeView), more }, () =>
-    rows.length === 0 ? ["No operator's change is recorded."] : table(rows, ["WHEN", "WHO", "WHAT"]),
-  );
-  if (more) noteMore(input.limit, "change");
+  const data = { changes: changes.map(changeView), more };
+  reportList(context, data, rows, ["WHEN", "WHO", "WHAT"], "No operator's change is recorded.");
 });
