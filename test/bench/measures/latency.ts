@@ -1,4 +1,4 @@
-import { deliver, deployLive, handle, takeAll } from "../rig/deployment.js";
+import { deliver, deployTimed, handle, takeAll } from "../rig/deployment.js";
 import { sale } from "../traffic/stories.js";
 import { inTurns, mapValues, median, spread, wall } from "./statistics.js";
 
@@ -6,7 +6,7 @@ import { inTurns, mapValues, median, spread, wall } from "./statistics.js";
 export async function latency(rig, { ack, settle }) {
   const [ingests, consumers] = [{}, {}];
   for (const pipeline of ["ours", "floor", "recipe"]) {
-    const { start, queue } = await deployLive(rig, pipeline);
+    const { start, queue } = await deployTimed(rig, pipeline);
     const ingest = await start("ingest");
     ingests[pipeline] = (event) => deliver(ingest, event);
     if (settle && pipeline !== "floor") consumers[pipeline] = { queue, consumer: await start("consumer") };

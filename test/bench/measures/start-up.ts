@@ -1,5 +1,5 @@
 import { loadedAtStart } from "../../infra/chunks.js";
-import { deliver, deployLive } from "../rig/deployment.js";
+import { deliver, deployTimed } from "../rig/deployment.js";
 import { sale } from "../traffic/stories.js";
 import { inTurns, mapValues, median, medianRatio } from "./statistics.js";
 
@@ -10,7 +10,7 @@ import { inTurns, mapValues, median, medianRatio } from "./statistics.js";
 export async function startUp(rig, sizes) {
   const contenders = {};
   for (const pipeline of Object.keys(rig.files)) {
-    const { start } = await deployLive(rig, pipeline);
+    const { start } = await deployTimed(rig, pipeline);
     contenders[pipeline] = async (event) => {
       const ingest = await start("ingest");
       const { ms } = await deliver(ingest, event);

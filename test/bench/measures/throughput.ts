@@ -1,4 +1,4 @@
-import { deliver, deploy, handle, shareOut, takeAll } from "../rig/deployment.js";
+import { deliver, deployTimed, handle, shareOut, takeAll } from "../rig/deployment.js";
 import { sale } from "../traffic/stories.js";
 import { inTurns, mapValues, median, medianRatio } from "./statistics.js";
 
@@ -10,7 +10,7 @@ export async function throughput(rig, { consumers: count, warmUp, rounds }) {
   const events = Array.from({ length: perRound * (warmUp + rounds) }, () => sale()[0]);
   const contenders = {};
   for (const pipeline of ["ours", "recipe"]) {
-    const { start, queue } = await deploy(rig, pipeline);
+    const { start, queue } = await deployTimed(rig, pipeline);
     await shareOut(Array(10).fill(await start("ingest")), events, deliver);
     const records = await takeAll(queue);
     const consumers = await Promise.all(Array.from({ length: count }, () => start("consumer")));

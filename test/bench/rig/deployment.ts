@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
+import { CreateTableCommand } from "@aws-sdk/client-dynamodb";
 import { dynamoClient, sqsClient } from "../../../lib/aws/clients.js";
+import { pinDeployment } from "../../../lib/aws/deployment.js";
 import { eventQueue, OUTBOX_QUEUE } from "../../../lib/aws/schema.js";
 import { settingsOf } from "../../../lib/config/settings.js";
 import { FUNCTIONS, ingestSettings } from "../../../lib/deployment/functions.js";
 import { loopbackEnvironment } from "../../../lib/local/engines.js";
 import { receiveBatch, settleBatch } from "../../../lib/local/event-source.js";
 import { createQueuePair, ensureTable } from "../../../lib/local/resources.js";
+import { refreshAddressesWhenDue } from "../../../lib/sweeper/source-addresses.js";
 import { httpRequest } from "../../../lib/testing/sandbox.js";
 import { signatureFor } from "../../../lib/testing/stripe-events.js";
 import { mapValues } from "../measures/statistics.js";
@@ -17,10 +20,10 @@ import { STRIPE_ADDRESSES } from "./stripe-stand-in.js";
 export const SETTINGS = settingsOf(config);
 
 /** A table and queues for one pipeline. `start` runs one of its functions, by default on the engines' slow ports. */
-export async function deploy(rig, pipeline) {
+export async function deploy(rig, pipeline, createTable = ensureTable) {
   const name = `paidonce-${randomUUID().slice(0, 4)}`;
   const sqs = sqsClient(rig.connections.sqs);
-  const table = await ensureTable({ client: dynamoClient(rig.connections.dynamo), name });
+  const table = await createTable({ client: dynamoClient(rig.connections.dynamo), name });
   const events = await createQueuePair(sqs, name, eventQueue(SETTINGS));
   const outbox = await createQueuePair(sqs, `${name}-outbox`, OUTBOX_QUEUE);
   const variables = {
@@ -53,13 +56,30 @@ export async function deploy(rig, pipeline) {
   return { table, ...events, outbox: outbox.queue, start };
 }
 
+/** DynamoDB updates its indexes after it has answered, and the local engine before. So a timed table has none. */
+async function tableWithoutIndexes(table) {
+  const create = new CreateTableCommand({
+    TableName: table.name,
+    BillingMode: "PAY_PER_REQUEST",
+    AttributeDefinitions: ["pk", "sk"].map((AttributeName) => ({ AttributeName, AttributeType: "S" })),
+    KeySchema: [
+      { AttributeName: "pk", KeyType: "HASH" },
+      { AttributeName: "sk", KeyType: "RANGE" },
+    ],
+  });
+  await table.client.send(create);
+  return table;
+}
+
+/** For timing ingest and the consumer, of any pipeline. */
+export const deployTimed = (rig, pipeline) => deployLive(rig, pipeline, tableWithoutIndexes);
+
 /** The table as a live one is after its first minute: its mode is pinned, and it has Stripe's addresses. */
-export async function deployLive(rig, pipeline) {
-  const deployment = await deploy(rig, pipeline);
-  if (pipeline !== "ours") return deployment;
-  const sweeper = await deployment.start("sweeper");
-  await sweeper.invoke({});
-  await sweeper.kill();
+export async function deployLive(rig, pipeline, createTable?) {
+  const deployment = await deploy(rig, pipeline, createTable);
+  const { table } = deployment;
+  await pinDeployment(table, SETTINGS, Date.now());
+  await refreshAddressesWhenDue({ table, telemetry: { log() {} }, now: Date.now }, `${rig.stripe.url}/addresses`);
   return deployment;
 }
 
