@@ -9,7 +9,10 @@ import { tablesOf } from "./tables.js";
 import { headline } from "./targets.js";
 
 const pageOf = ({ name }) =>
-  new URL(["million", "idle"].includes(name) ? "../../docs/how-it-works.md" : "../../CONTRIBUTING.md", import.meta.url);
+  new URL(
+    ["million", "spendPrice", "idle"].includes(name) ? "../../docs/how-it-works.md" : "../../CONTRIBUTING.md",
+    import.meta.url,
+  );
 /** So that a part that hangs does not keep the rest from running. */
 const PART_LIMIT_MS = 10 * 60_000;
 

@@ -12,6 +12,7 @@ import { latency } from "./measures/latency.js";
 import { memory } from "./measures/memory.js";
 import { midnight } from "./measures/midnight.js";
 import { reportGrowth } from "./measures/report-growth.js";
+import { spendPrice } from "./measures/spend-price.js";
 import { spends } from "./measures/spends.js";
 import { startUp } from "./measures/start-up.js";
 import { throughput } from "./measures/throughput.js";
@@ -46,6 +47,7 @@ export const PARTS = {
   },
   memory: { run: memory, full: { events: 1000, passes: 30 }, quick: { events: 30, passes: 1 } },
   cost: { run: cost, full: { buyers: 20 }, quick: { buyers: 2 } },
+  spendPrice: { run: spendPrice, long: true, full: { warmUp: 20, rounds: 40 }, quick: { warmUp: 2, rounds: 3 } },
   contention: { run: contention, long: true, full: { waves: 5 }, quick: { waves: 2 } },
   midnight: { run: midnight, long: true, full: { accounts: [400, 4000] }, quick: { accounts: [30, 300] } },
   idle: { run: idle, long: true, full: { passes: 60 }, quick: { passes: 5 } },

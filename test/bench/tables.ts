@@ -124,6 +124,11 @@ function million({ million: used }) {
   ];
 }
 
+const spendPrice = (millions) => [
+  ["Spends in each request", ...millions.map(({ size }) => whole(size))],
+  ["A million spends", ...millions.map(({ used }) => dollars(bill(used).dollars))],
+];
+
 /** Less than this a month is in the total, and has no row. */
 const SMALL_DOLLARS = 0.05;
 
@@ -153,6 +158,7 @@ const TABLES = {
   books: { books },
   accountPage: { accountPage },
   cost: { stories, million },
+  spendPrice: { spendPrice },
   idle: { idle },
 };
 

@@ -141,6 +141,12 @@ describe("the app", () => {
     ]);
   });
 
+  it("keeps every line of ours, and only the warnings among Lambda's own, as the price assumes", () => {
+    const logging = all("AWS::Lambda::Function").map(({ LoggingConfig }) => LoggingConfig);
+    const expected = { LogFormat: "JSON", SystemLogLevel: "WARN", ApplicationLogLevel: "INFO" };
+    expect(logging).toMatchObject(Array(5).fill(expected));
+  });
+
   it("names nothing that could block a deploy after a destroy", () => {
     expect(one("AWS::DynamoDB::Table").TableName).toBeUndefined();
     expect(all("AWS::SecretsManager::Secret").filter(({ Name }) => Name)).toEqual([]);

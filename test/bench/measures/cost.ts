@@ -1,6 +1,6 @@
-import { ACCESS_LOG, FUNCTIONS } from "../../../lib/deployment/functions.js";
+import { FUNCTIONS } from "../../../lib/deployment/functions.js";
 import { startMeter } from "../money/meter.js";
-import { added, invocation, logBytes, times } from "../money/prices.js";
+import { added, invocation, logBytes, request, times } from "../money/prices.js";
 import { sum } from "../money/units.js";
 import { bodyOf, deliver, deploy, handle, takeAll } from "../rig/deployment.js";
 import { shuffled } from "../traffic/random.js";
@@ -9,16 +9,6 @@ import { mapValues } from "./statistics.js";
 
 /** Lambda's poller receives each message and deletes it, one at a time at the default batch size. */
 const POLLING = { sqsRequests: 2 };
-
-const ACCESS_VALUES = {
-  requestId: "Xk3vQhT7oAMEb9w=",
-  requestTimeEpoch: "1798205520000",
-  routeKey: "POST /webhook",
-  status: "200",
-  responseLatency: "31",
-  "integration.integrationStatus": "200",
-};
-const ACCESS_LINE = JSON.stringify(ACCESS_LOG).replace(/\$context\.([\w.]+)/g, (_, name) => ACCESS_VALUES[name] ?? "-");
 
 /** Plays buyers' stories, each in a random order. Gives what each story used, as `count` reports it for an event. */
 async function play(rig, buyers, options, count) {
@@ -53,8 +43,8 @@ export async function cost(rig, { buyers }) {
   const counted = await play(rig, buyers, meter, ({ event, lines }) =>
     added([
       ...meter.take().map(({ usage }) => usage),
-      { httpRequests: 1, bodyBytes: Buffer.byteLength(bodyOf(event)) },
-      { logBytes: logBytes([...checked(lines), ACCESS_LINE]) },
+      request("POST /webhook"),
+      { bodyBytes: Buffer.byteLength(bodyOf(event)), logBytes: logBytes(checked(lines)) },
     ]),
   );
   const timed = await play(rig, buyers, {}, ({ ack, attempts }) =>

@@ -1,3 +1,4 @@
+import { ACCESS_LOG } from "../../../lib/deployment/functions.js";
 import { sum } from "./units.js";
 
 const MILLION = 1e6;
@@ -48,15 +49,22 @@ export function bill(usage) {
 /** CloudWatch Logs bills 26 bytes on top of each line. */
 export const logBytes = (lines) => sum(lines.map((line) => Buffer.byteLength(line) + 26));
 
-const REQUEST_ID = "0".repeat(36);
-const PLATFORM_LINES = [
-  `START RequestId: ${REQUEST_ID} Version: $LATEST\n`,
-  `END RequestId: ${REQUEST_ID}\n`,
-  `REPORT RequestId: ${REQUEST_ID}\tDuration: 00.00 ms\tBilled Duration: 00 ms\tMemory Size: 512 MB\tMax Memory Used: 100 MB\t\n`,
-];
-
-/** One run of a function, with the lines that Lambda itself logs. It bills by the started millisecond. */
+/** One run of a function. Lambda bills by the started millisecond, and at the stack's log level adds no line of its own. */
 export function invocation(memoryMb, ms) {
-  const gbSeconds = (memoryMb / 1024) * (Math.ceil(ms) / 1000);
-  return { invocations: 1, gbSeconds, logBytes: logBytes(PLATFORM_LINES) };
+  return { invocations: 1, gbSeconds: (memoryMb / 1024) * (Math.ceil(ms) / 1000) };
+}
+
+const ACCESS_VALUES = {
+  requestId: "Xk3vQhT7oAMEb9w=",
+  requestTimeEpoch: "1798205520000",
+  status: "200",
+  responseLatency: "31",
+  "integration.integrationStatus": "200",
+};
+
+/** One request to API Gateway, with its line in the access log. */
+export function request(routeKey) {
+  const values = { ...ACCESS_VALUES, routeKey };
+  const line = JSON.stringify(ACCESS_LOG).replace(/\$context\.([\w.]+)/g, (_, name) => values[name] ?? "-");
+  return { httpRequests: 1, logBytes: logBytes([line]) };
 }
