@@ -37,8 +37,6 @@ export interface Outcome {
   readonly ending?: RefusalKind | false;
 }
 
-export type Apply = (report: Report) => Promise<Outcome>;
-
 /** By the name of each thing that a plan shows: how it stands, and what would happen to it. */
 export type Basis = Readonly<Record<string, unknown>>;
 
@@ -46,7 +44,7 @@ interface Offer {
   /** Names the apply, on a button. Absent if a person has nothing to confirm. */
   readonly label?: string;
   /** It touches nothing that the basis does not name. */
-  readonly apply?: Apply;
+  readonly apply?: (report: Report) => Promise<Outcome>;
   readonly basis?: Basis;
   /** Plans anew for the same things, where searching again would cost more. Only `isConfirming` must ask Stripe. */
   readonly again?: (report: Report, isConfirming?: boolean) => Promise<Plan>;

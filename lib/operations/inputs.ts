@@ -61,7 +61,7 @@ const perSecond = numberIn(/^(\d*\.?\d+)(?:\/s)?$/, (value) => value >= 0.01 && 
 export const rate = (byDefault: number) => v.optional(perSecond, byDefault);
 
 /** The address of an object's page in Stripe's Dashboard stands for its id. */
-export function idIn(input: string): string {
+function idIn(input: string): string {
   return /^https:\/\/dashboard\.stripe\.com\/(?:[^?#]*\/)?([a-z]+_\w+)/.exec(input.trim())?.[1] ?? input.trim();
 }
 

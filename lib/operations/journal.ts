@@ -4,11 +4,9 @@ import { FORMAT } from "../aws/formats.js";
 import { digest, type Key } from "../aws/keys.js";
 import { getItems, putNew, queryAll, type Table, updateItem } from "../aws/table.js";
 import { placeAt } from "../ledger/entries.js";
-import type { Period } from "./books/period.js";
 import { firstOf } from "./bulk.js";
 import type { OperatorContext, Report } from "./context.js";
-import type { Listing } from "./inspect/search.js";
-import { iso, timeText } from "./phrases.js";
+import { iso, type Span, timeText } from "./phrases.js";
 
 // Who changed what, and why. The journal is kept for good, since an operator's event expires and its effect does not.
 
@@ -100,7 +98,7 @@ export function selectionText(selection: readonly string[] | object): string {
   return given.map(text).join(", ");
 }
 
-export function isJournalEntry({ pk }: Pick<Listing, "pk">): boolean {
+export function isJournalEntry({ pk }: Pick<Key, "pk">): boolean {
   return pk === JOURNAL;
 }
 
@@ -110,35 +108,24 @@ export function readJournalEntries(table: Table, keys: readonly Key[]): Promise<
 }
 
 /** Newest first. */
-function changesIn(table: Table, { sinceMs = 0, untilMs = 1e14 - 1 }: Period = {}): AsyncGenerator<JournalEntry> {
-  return queryAll(table, {
+export async function listChanges(
+  { table }: Pick<OperatorContext, "table">,
+  { sinceMs = 0, untilMs = 1e14 - 1, limit }: Span & { readonly limit: number },
+): Promise<{ changes: JournalEntry[]; more: boolean }> {
+  const all = queryAll<JournalEntry>(table, {
     KeyConditionExpression: "pk = :pk AND sk BETWEEN :first AND :last",
     ExpressionAttributeValues: { ":pk": JOURNAL, ":first": placeAt(sinceMs), ":last": placeAt(untilMs) },
     ScanIndexForward: false,
     ConsistentRead: true,
     Limit: ENTRIES_PER_READ,
   });
-}
-
-export async function listChanges(
-  { table }: Pick<OperatorContext, "table">,
-  query: Period & { readonly limit: number },
-): Promise<{ changes: JournalEntry[]; more: boolean }> {
-  const [changes, more] = await firstOf(changesIn(table, query), query.limit);
+  const [changes, more] = await firstOf(all, limit);
   return { changes, more };
 }
 
 export function changeView(change: JournalEntry): object {
-  const { receivedAt, operator, action, objectId, detail, reason, outcome } = change;
-  return {
-    at: iso(receivedAt),
-    operator,
-    action,
-    id: objectId ?? null,
-    detail: detail ?? null,
-    reason: reason ?? null,
-    outcome: outcome ?? null,
-  };
+  const { receivedAt, operator, action, objectId: id = null, detail = null, reason = null, outcome = null } = change;
+  return { at: iso(receivedAt), operator, action, id, detail, reason, outcome };
 }
 
 export function changeRow(change: JournalEntry, timeZone: string | undefined): string[] {

@@ -1,12 +1,13 @@
 import pMap from "p-map";
+import type { Table } from "../aws/table.js";
 import { sum } from "../billing/money.js";
-import { sumOf, toComeOf } from "../credits/wallet.js";
+import { sumOf, type Wallet } from "../credits/wallet.js";
 import type { EventItem } from "../inbox/event-item.js";
 import type { Account } from "../ledger/accounts.js";
 import { allEntries, type LedgerEntry } from "../ledger/entries.js";
 import { tryOnAccount } from "../ledger/preview.js";
 import { entryOfMovement } from "../ledger/wallet-writes.js";
-import { balanceText, changeText } from "./balance-text.js";
+import { balanceText, changeText, toComeIn } from "./balance-text.js";
 import { AT_ONCE, paced, type Tally } from "./bulk.js";
 import { type Cell, type Listing, type Outcome, tableOf, those } from "./change.js";
 import type { NextStep, OperatorContext, Report } from "./context.js";
@@ -28,13 +29,15 @@ type Posted = Pick<LedgerEntry, "account" | "unit" | "amount" | "reason">;
 type Dated = LedgerEntry & { readonly createdAt: number };
 
 /** The entries of these events, and those of the expiries and months that they set off, stored yet or not. */
-async function postedTo({ table, inbox }: OperatorContext, follower: EventFollower, id: string, startedAt: number) {
-  const { movements, grants } = await tryOnAccount(table, id, inbox.now(), (wallet) => wallet);
-  const since = new Map<string, Dated>();
-  for (const movement of movements) {
-    const entry = { ...entryOfMovement(id, movement), createdAt: movement.at };
-    since.set(entry.key, entry);
-  }
+async function postedTo(
+  table: Table,
+  id: string,
+  wallet: Wallet,
+  follower: EventFollower,
+  startedAt: number,
+): Promise<Dated[]> {
+  const due = wallet.movements.map((movement) => ({ ...entryOfMovement(id, movement), createdAt: movement.at }));
+  const since = new Map<string, Dated>(due.map((entry) => [entry.key, entry]));
   for await (const entry of allEntries(table, id, startedAt - CLOCK_SKEW_MS)) {
     if ((entry.eventId ?? entry.grantId) !== undefined) since.set(entry.key, entry);
   }
@@ -44,12 +47,11 @@ async function postedTo({ table, inbox }: OperatorContext, follower: EventFollow
       grantId !== undefined &&
       own.some((each) => createdAt >= each.createdAt && createdAt < each.createdAt + SET_OFF_MS),
   );
-  const toCome = [...grants.values()].map((grant) => ({ unit: grant.unit, amount: toComeOf(grant) }));
-  return { entries: [...own, ...setOff], toCome };
+  return [...own, ...setOff];
 }
 
 /** What the followed events have done since `startedAt`, to their own accounts and to those that the plan showed. */
-export async function movedBy(
+async function movedBy(
   context: OperatorContext,
   follower: EventFollower,
   planned: readonly AccountPreview[],
@@ -62,12 +64,13 @@ export async function movedBy(
     // Two names can stand for one account, after a merge.
     if (seen.has(id)) return { entries: [], rows: [] };
     seen.add(id);
-    const { entries, toCome } = await postedTo(context, follower, id, startedAt);
+    const wallet = await tryOnAccount(context.table, id, context.inbox.now(), (each) => each);
+    const entries = await postedTo(context.table, id, wallet, follower, startedAt);
     const ofUnits = Object.entries(balances).flatMap(([unit, usable]) => {
       const posted = entries.filter((entry) => entry.unit === unit);
       const change = { usable: sumOf(posted, unit), toCome: sum(posted.map(({ deferred = 0 }) => deferred)) };
       const isNews = change.usable || change.toCome || posted.some(({ grantId }) => grantId !== undefined);
-      return isNews ? [[changeText(unit, change), balanceText({ usable, toCome: sumOf(toCome, unit) })]] : [];
+      return isNews ? [[changeText(unit, change), balanceText({ usable, toCome: toComeIn(wallet, unit) })]] : [];
     });
     const { gains = [], loses = [] } = plans.get(id) ?? {};
     const access = [

@@ -25,3 +25,7 @@ export class Refusal extends Error {
     this.remedy = remedy;
   }
 }
+
+export function unknownAccount(id: string): Refusal {
+  return new Refusal("not_found", `The account ${id} has no history here.`, { override: "its id is right" });
+}

@@ -155,3 +155,13 @@ it("leaves that name taken once a restored table is given, so that no deploy wit
   expect(JSON.stringify(guard.Properties.Name)).toContain("AWS::StackId");
   expect(guardsOf(true)).toEqual([other]);
 });
+
+it("lets the sweeper and the operators erase in a restore's old table, as the runbook grants it", () => {
+  const stack = newStack();
+  const billing = new PaidOnce(stack, "Billing", { table: Table.fromTableName(stack, "Restored", "restored") });
+  const old = Table.fromTableName(stack, "Old", "before-restore");
+  for (const eraser of [billing.functions.sweeper, billing.operatorPolicy]) old.grantReadWriteData(eraser);
+  const resources = Object.entries(Template.fromStack(stack).toJSON().Resources);
+  const reaching = resources.filter(([, each]) => JSON.stringify(each).includes("table/before-restore"));
+  expect(reaching.map(([id]) => /Sweeper|OperatorPolicy/.exec(id)?.[0]).sort()).toEqual(["OperatorPolicy", "Sweeper"]);
+});

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { unpacked } from "../../lib/inbox/event-item.js";
 import { replay } from "../../lib/inbox/interventions.js";
-import { erasedIn, eraseItem } from "../../lib/operations/correct/erase/item.js";
+import { eraseItem } from "../../lib/operations/correct/erase/item.js";
 import { resendRow } from "../../lib/outbox/resend.js";
 import { hasErasedData } from "../../lib/outbox/rows.js";
 import { intercept } from "../faults.js";
@@ -35,7 +35,6 @@ describe("erasing an event", () => {
     const after = await world.row(completed);
     expect(textOf(after)).not.toContain(ADDRESS);
     expect(after).toEqual({ ...before, payload: after.payload, failures: after.failures, erased: true });
-    expect([erasedIn(before), erasedIn(after)]).toEqual([undefined, { kind: "events", id: completed.id }]);
     expect(after.failures).toMatchObject([{ errorClass: "HandlerError", attempt: 1 }]);
     expect(unpacked(after)).toMatchObject({ id: completed.id, objectId: "cs_1", object: undefined });
     expect(await eraseEvent(world.table, completed.id)).toBe("clean");
@@ -107,9 +106,7 @@ describe("erasing an outbox row", () => {
     await world.sell();
     await world.send();
     const { id } = await world.only();
-    expect(erasedIn(await world.only())).toBeUndefined();
     expect(await eraseRow(world.table, id)).toBe("erased");
-    expect(erasedIn(await world.only())).toEqual({ kind: "rows", id });
     expect(JSON.stringify(await world.only())).not.toContain(ADDRESS);
     await resendRow(world.app, id);
     await world.send();

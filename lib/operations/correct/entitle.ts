@@ -1,21 +1,19 @@
 import type { Account } from "../../ledger/accounts.js";
 import { type GiftResult, giveEntitlement, giving, takeEntitlementBack } from "../../ledger/gifts.js";
 import { tryOnAccount } from "../../ledger/preview.js";
-import { change, those } from "../change.js";
+import { change, type Outcome, those } from "../change.js";
 import type { OperatorContext } from "../context.js";
 import { flag, name, storedId, time } from "../inputs.js";
 import { readHoldings } from "../inspect/holdings.js";
 import { recordChange } from "../journal.js";
 import { iso, some, timeFor } from "../phrases.js";
-import { Refusal } from "../refusal.js";
+import { Refusal, unknownAccount } from "../refusal.js";
 import { accountAt, deployedRules } from "../rules.js";
 import { futureTime } from "../times.js";
 
 /** A slip in either name would give access that no app looks for, while the operator thinks it done. */
 async function checkNames(context: OperatorContext, before: Account, entitlement: string): Promise<void> {
-  if (!before.isKnown) {
-    throw new Refusal("not_found", `The account ${before.id} has no history here.`, { override: "its id is right" });
-  }
+  if (!before.isKnown) throw unknownAccount(before.id);
   const products = [...(await deployedRules(context)).catalog.bySku.values()];
   const known = new Set(products.flatMap(({ entitlements }) => entitlements));
   if (known.has(entitlement) || before.entitlements.includes(entitlement)) return;
@@ -47,7 +45,7 @@ export const entitle = change(
     const standing = takeBack
       ? `${account} has no ${entitlement} that was given by hand, so nothing changed.`
       : `${account} has ${entitlement} by hand already, ${ending}.`;
-    const resultOf = (changed: boolean, { entitlements }: Account) => {
+    const resultOf = (changed: boolean, { entitlements }: Account): Outcome => {
       const entitled = entitlements.includes(entitlement);
       return {
         headline: changed ? `${takeBack ? "Took" : "Gave"} ${what}` : standing,

@@ -7,7 +7,7 @@ import { change, tableOf, those } from "../change.js";
 import { flag, storedId } from "../inputs.js";
 import { recordChange } from "../journal.js";
 import { counted, some } from "../phrases.js";
-import { Refusal } from "../refusal.js";
+import { Refusal, unknownAccount } from "../refusal.js";
 
 function accepted(result: MergeResult, from: string): Exclude<MergeResult, { outcome: "invalid" }> {
   if (result.outcome === "invalid") throw new Refusal("usage", result.problem, { field: "into" });
@@ -24,10 +24,7 @@ export const merge = change({ from: storedId, into: storedId, force: flag }, asy
 
   const [source, target] = [await readAccount(table, from, inbox.now()), await readAccount(table, into, inbox.now())];
   const unknown = [source, target].find(({ isKnown }) => !isKnown);
-  if (unknown && !force) {
-    throw new Refusal("not_found", `The account ${unknown.id} has no history here.`, { override: "its id is right" });
-  }
-  const after = { balances: Object.fromEntries(planned.balances) };
+  if (unknown && !force) throw unknownAccount(unknown.id);
   const wallets = await Promise.all([from, into].map((id) => tryOnAccount(table, id, inbox.now(), (wallet) => wallet)));
   const textOf = (usable: number, unit: string, of = wallets): string =>
     balanceText({ usable, toCome: sum(of.map((wallet) => toComeIn(wallet, unit))) });
@@ -47,23 +44,15 @@ export const merge = change({ from: storedId, into: storedId, force: flag }, asy
       Object.keys(held).length > 0 && "Its open holds move too, and can still be captured.",
     ),
     warnings: [`This cannot be undone. ${from} will stand for ${target.id} in every request and every event.`],
-    data: { ...data, balances: after.balances },
+    data: { ...data, balances: Object.fromEntries(planned.balances) },
     basis: { into: target.id, moves: [source.balances, entitlements, subscriptions.map(({ id }) => id)] },
     label: "Merge",
     async apply() {
       await recordChange(context, { action: "merge", objectId: from, detail: `into ${target.id}` });
       const done = accepted(await mergeAccounts(table, from, target.id, inbox.now(), { by }), from);
       const { id, balances } = await readAccount(table, done.into, inbox.now());
-      const now = Object.entries(balances).map(([unit, balance]) => [
-        { id, isAccount: true },
-        unit,
-        textOf(balance, unit),
-      ]);
-      return {
-        headline: `Merged ${from} into ${id}.`,
-        tables: tableOf(["Account", "Unit", "Balance"], now),
-        data: { ...data, balances },
-      };
+      const now = Object.entries(balances).map(([unit, balance]) => `${unit}: ${textOf(balance, unit)}.`);
+      return { headline: `Merged ${from} into ${id}.`, notes: now, data: { ...data, balances } };
     },
   };
 });

@@ -3,8 +3,7 @@ import { minorIn, moneyText } from "../money-text.js";
 import { signed, type TimeStyle, timeFor } from "../phrases.js";
 
 type Field = "source" | "price" | "currency";
-
-export type PaidTerms = Pick<EntryRequest, "source" | "priceMinor" | "currency">;
+type PaidTerms = Pick<EntryRequest, "source" | "priceMinor" | "currency">;
 
 /** Whether credits given by hand were paid for, and how much, from a command, a form or a row. Empty text is none. */
 export function paidTermsIn(

@@ -18,7 +18,7 @@ import { requestCorrection } from "../requests.js";
 import { deployedRules } from "../rules.js";
 import { type Holder, holderOf } from "./holder.js";
 import { previewFact } from "./preview.js";
-import { shownAs } from "./preview-accounts.js";
+import { type AccountPreview, shownAs } from "./preview-accounts.js";
 
 interface Ruling extends Pick<Holder, "kind" | "id"> {
   /** False undoes an earlier void. */
@@ -29,7 +29,18 @@ interface Ruling extends Pick<Holder, "kind" | "id"> {
   readonly isAlone?: true;
 }
 
-type VoidPlan = Awaited<ReturnType<typeof planVoid>>;
+interface VoidPlan extends Ruling {
+  /** It stands so already, and there is nothing to do. */
+  readonly isRepeat: boolean;
+  readonly lastStamp: number;
+  readonly orderId: string | null;
+  /** The order's other payments, which a void of the order takes too and a void of one payment does not. */
+  readonly otherIds: string[];
+  /** The recorded invoices that change with it. Later ones follow it too. */
+  readonly invoiceIds: string[];
+  readonly toReprice: NextStep[];
+  readonly accounts: AccountPreview[];
+}
 
 const factOf = ({ kind, id, voided, stamp, isAlone }: Ruling): Fact => ({
   kind,
@@ -51,20 +62,19 @@ function rulingOn({ record }: Versioned): Stamped<boolean> | undefined {
   return record && "facts" in record && "voided" in record.facts ? record.facts.voided : undefined;
 }
 
-/** Those that keep other credits for a product than the catalog has now. */
-function soldOnOtherTerms({ bySku }: Catalog, records: readonly Versioned[]): { id: string; sku: string }[] {
-  return records.flatMap(({ id, record }) => {
+/** For the first of these that keeps other credits for a product than the catalog has now. */
+function stepToReprice({ bySku }: Catalog, records: readonly Versioned[]): NextStep[] {
+  const why = "It comes back with the credits that it was sold with. To give what the catalog says now:";
+  for (const { id, record } of records) {
     const terms = (record && "grant" in record && record.grant?.terms) || [];
-    return terms.flatMap(({ sku, credits }) => (same(credits, bySku.get(sku)?.credits ?? credits) ? [] : { id, sku }));
-  });
+    const outdated = terms.find(({ sku, credits }) => !same(credits, bySku.get(sku)?.credits ?? credits));
+    if (outdated) return [{ action: "reprice", sku: outdated.sku, purchase: id, why }];
+  }
+  return [];
 }
 
 /** What voiding would withdraw, from any id of the purchase or the subscription. It changes nothing. */
-export async function planVoid(
-  context: OperatorContext,
-  given: string,
-  { undo = false }: { readonly undo?: boolean } = {},
-) {
+export async function planVoid(context: OperatorContext, given: string, { undo = false } = {}): Promise<VoidPlan> {
   const { table, inbox } = context;
   const { kind, purchase, id: holderId } = await holderOf(table, given);
   // With one payment so far, the order's real one may be yet to come.
@@ -73,25 +83,22 @@ export async function planVoid(
   const id = paymentId ?? holderId;
   const records = [...(await relatedTo(table, [id], Infinity)).records.values()];
   const [own] = records.filter((each) => each.kind === kind && each.id === id).map(rulingOn);
-  // It stands so already, and there is nothing to do.
   const isRepeat = (purchase?.isVoided ?? own?.value ?? false) !== undo;
   const lastStamp = Math.max(0, ...records.map((each) => rulingOn(each)?.stamp ?? 0));
   // Past every stored stamp, so that the later command wins even from a machine whose clock is behind.
   const stamp = Math.max(inbox.now(), lastStamp + 1);
   const isAlone = paymentId !== undefined || undefined;
-  // The order's other payments, which a void of the order takes too and a void of one payment does not.
   const otherIds = kind === "payment" ? (purchase?.paymentIds ?? []).filter((each) => each !== id) : [];
   const ruling = { kind, id, voided: !undo, stamp, lastStamp, isAlone, orderId: purchase?.orderId ?? null, otherIds };
-  if (isRepeat) return { ...ruling, invoiceIds: [], outdated: [], isRepeat, accounts: [] };
+  if (isRepeat) return { ...ruling, invoiceIds: [], toReprice: [], isRepeat, accounts: [] };
 
   // Not one that is void for a reason of its own, nor one that has been restored by itself since.
   const follows = (its?: Stamped<boolean>): boolean => !its?.value && !(undo && its && own && its.stamp > own.stamp);
   const invoices = kind === "subscription" ? records.filter((each) => each.kind === "invoice") : [];
-  // The recorded invoices that change with it. Later ones follow it too.
   const invoiceIds = invoices.filter((each) => follows(rulingOn(each))).map((each) => each.id);
   const restored = undo ? records.filter((each) => each.id === id || invoiceIds.includes(each.id)) : [];
-  const outdated = soldOnOtherTerms((await deployedRules(context)).catalog, restored);
-  return { ...ruling, invoiceIds, outdated, isRepeat, accounts: await previewFact(context, factOf(ruling)) };
+  const toReprice = stepToReprice((await deployedRules(context)).catalog, restored);
+  return { ...ruling, invoiceIds, toReprice, isRepeat, accounts: await previewFact(context, factOf(ruling)) };
 }
 
 /** Returns the id of the event, for `followRequest`. The reason is kept for good. */
@@ -108,17 +115,13 @@ function nameIn({ kind, id, invoiceIds, isAlone, voided, orderId, otherIds }: Vo
 
 export const voidPurchase = change({ id, reason, undo: flag }, async (context, { id, reason, undo }) => {
   const plan = await planVoid(context, id, { undo });
-  const { stamp: _, lastStamp, ...data } = plan;
-  const { kind, invoiceIds, accounts, orderId, otherIds, outdated } = plan;
+  const { stamp: _, lastStamp, toReprice, ...data } = plan;
+  const { kind, invoiceIds, accounts, orderId, otherIds } = plan;
   const name = nameIn(plan);
   if (plan.isRepeat) return { headline: `Nothing to do: ${name} is ${undo ? "not void" : "void already"}.`, data };
   const shown = shownAs(accounts, context);
   const standing = plan.isAlone && !undo ? otherIds : [];
   const stays = standing.length > 0 && `The order ${orderId} stays paid, by ${standing.join(" and ")}.`;
-  const why = "It comes back with the credits that it was sold with. To give what the catalog says now:";
-  const toReprice = outdated
-    .slice(0, 1)
-    .map(({ sku, id }): NextStep => ({ action: "reprice", sku, purchase: id, why }));
   const warnings = those(
     "No money moves. To refund the buyer, do that in Stripe.",
     "The books will show its money as voided today. Earlier months stay as they are.",

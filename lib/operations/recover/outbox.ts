@@ -1,14 +1,13 @@
 import { listRows, newestRows, type RowFilter } from "../../outbox/list.js";
 import { dismissRow, resendRow } from "../../outbox/resend.js";
 import { hasErasedData, type OutboxRow, type RowState, readRow } from "../../outbox/rows.js";
-import { disableTarget, enableTarget, isDisabled } from "../../outbox/switches.js";
+import { disableTarget, enableTarget, isDisabled, listDisabled } from "../../outbox/switches.js";
 import { type Target as Receiver, targetId } from "../../outbox/targets.js";
 import { paced, Tally } from "../bulk.js";
 import { change, type Outcome, those } from "../change.js";
 import { RATES } from "../choices.js";
 import type { NextStep, OperatorContext } from "../context.js";
 import { ids, rate, receiver, rowFilter } from "../inputs.js";
-import { distinct } from "../inspect/trail/trail.js";
 import { recordChange, selectionText } from "../journal.js";
 import { counted, grouped } from "../phrases.js";
 import { Refusal } from "../refusal.js";
@@ -67,8 +66,9 @@ async function outcomeOf(
   const [before, refused] = [new Tally(), new Tally()];
   for (const { state, obstacle } of rows) (obstacle ? refused : before).add(obstacle ?? state);
   const resent = rows.filter(({ obstacle }) => action === "resend" && !obstacle);
-  const switchedOff: Chosen[] = [];
-  for (const row of distinct(resent, targetId)) if (await isDisabled(table, row)) switchedOff.push(row);
+  const switchedOff: Receiver[] = [];
+  for await (const each of listDisabled(table))
+    if (resent.some((row) => targetId(row) === targetId(each))) switchedOff.push(each);
   const paused = resent.filter((row) => switchedOff.some((each) => targetId(each) === targetId(row))).length;
   return {
     headline: `${verb} ${counted(before.total, "row")}${before.total > 0 ? ` (before: ${before})` : ""}.`,

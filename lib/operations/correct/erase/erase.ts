@@ -15,10 +15,9 @@ import { counted, some } from "../../phrases.js";
 import { Refusal } from "../../refusal.js";
 import { rangeIn } from "../../times.js";
 import { type Erasure, eraseInFormerTable, eraseItem, MAX_UNFINISHED_LISTED } from "./item.js";
-import { allForwarded } from "./metadata.js";
+import { allForwarded, type Chosen } from "./metadata.js";
 import { findPerson } from "./person.js";
 import type { Leftover } from "./selection.js";
-import type { Chosen } from "./traces.js";
 
 const chosen = (kind: Chosen["kind"], { id, receivedAt }: Omit<Chosen, "kind">): Chosen => ({ kind, id, receivedAt });
 

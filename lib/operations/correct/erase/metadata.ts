@@ -14,10 +14,14 @@ const ERASED = { value: {}, stamp: Number.MAX_SAFE_INTEGER };
 
 type Sold = Pick<Records["payment"], "grant" | "linked"> & { readonly facts: PaymentFacts & InvoiceFacts };
 
-export interface Forwarded {
-  readonly kind: "payment" | "invoice";
+/** Something that may hold personal data. */
+export interface Chosen {
+  readonly kind: "events" | "rows" | "payment" | "invoice";
   readonly id: string;
   readonly receivedAt: number;
+}
+
+interface Forwarded extends Chosen {
   readonly account?: string;
   /** The values and the customer. */
   readonly text: string;
@@ -33,11 +37,6 @@ export function forwardedIn(kind: string, id: string, record: unknown): Forwarde
   const account = grant?.account ?? namedAccount([testimony]) ?? linked;
   const text = JSON.stringify([values, facts.customer?.value]);
   return { kind, id, receivedAt: (facts.createdSeconds ?? 0) * 1000, account, text };
-}
-
-export function hasErasedMetadata(record: unknown): boolean {
-  const { session, intent, copy, sale } = (record as Sold).facts;
-  return [session, intent, copy, sale].some((witness) => witness?.metadata?.stamp === ERASED.stamp);
 }
 
 export async function* allForwarded(table: Table): AsyncGenerator<Forwarded> {

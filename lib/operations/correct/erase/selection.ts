@@ -8,8 +8,8 @@ import { isEvent, isRow, listedUnder } from "../../inspect/search.js";
 import { idsOfKind, objectsOf, relatedTo } from "../../inspect/trail/related.js";
 import { purchasesOf, subscriptionsIn } from "../../inspect/trail/summaries.js";
 import { buyerIn, Clues, cluesIn, isAddress } from "./clues.js";
-import { forwardedIn } from "./metadata.js";
-import { type Chosen, type Trace, traceOf } from "./traces.js";
+import { type Chosen, forwardedIn } from "./metadata.js";
+import { type Trace, traceOf } from "./traces.js";
 
 // Whether an item is one person's. The command and the API's background search both decide by this.
 //
@@ -23,7 +23,7 @@ export interface Leftover {
 }
 
 /** The ids of an account, or an address. With neither, a guest who is known by the purchases that are added. */
-export interface Person {
+interface Person {
   readonly accounts?: readonly string[];
   readonly email?: string;
 }

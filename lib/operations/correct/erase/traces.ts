@@ -8,16 +8,10 @@ import { labelsOf } from "../../../stripe/subject.js";
 import { idsIn } from "../../inspect/trail/related.js";
 import { holderIn } from "../../scan.js";
 import { buyerIn } from "./clues.js";
-import { forwardedIn } from "./metadata.js";
+import { type Chosen, forwardedIn } from "./metadata.js";
 
 const SUBSCRIPTIONS = recordKey({ kind: "subscription", id: "" }).pk;
 export const TRACED_PREFIXES = [eventKey("").pk, rowKey("").pk, SUBSCRIPTIONS, ...PREFIXES.purchases];
-
-export interface Chosen {
-  readonly kind: "events" | "rows" | "payment" | "invoice";
-  readonly id: string;
-  readonly receivedAt: number;
-}
 
 /** What a stored item says of whose it is. */
 export interface Trace {

@@ -1,10 +1,10 @@
+import type { Key } from "../../../aws/keys.js";
 import type { Table } from "../../../aws/table.js";
 import type { Inbox } from "../../../inbox/context.js";
 import type { EventItem } from "../../../inbox/event-item.js";
 import { replay } from "../../../inbox/interventions.js";
 import { readLastSweep } from "../../../sweeper/last-sweep.js";
 import { paced } from "../../bulk.js";
-import { type Erasable, erasedIn, eraseItem } from "../../correct/erase/item.js";
 import { requestErasure } from "../../correct/erase/request.js";
 import type { JournalEntry } from "../../journal.js";
 import { type Item, isRecord, kindNameOf } from "./kinds.js";
@@ -19,10 +19,7 @@ const KEPT_MS = 33 * 86_400_000;
 export class SinceBackup {
   readonly #events: Pick<EventItem, "id" | "processedAt">[] = [];
   readonly #erasedAccounts = new Set<string>();
-  readonly #erasedItems: Erasable[] = [];
   readonly #otherErasures: JournalEntry[] = [];
-  /** An item of the backup stands, and may hold what an erasure has removed since. */
-  #mayHoldErased = false;
   readonly #sinceMs: number;
   readonly #now: number;
 
@@ -52,14 +49,6 @@ export class SinceBackup {
     else this.#otherErasures.push(item as unknown as JournalEntry);
   }
 
-  /** The backup's item stands in place of the old table's, which is given if it can be read. */
-  seeKept(backup: Item, old: Item | undefined): void {
-    if (!isRecord(backup) && !["event", "outbox"].includes(kindNameOf(backup))) return;
-    this.#mayHoldErased = true;
-    const erased = old && erasedIn(old);
-    if (erased) this.#erasedItems.push(erased);
-  }
-
   /** In their first order, so that each posting meets its own key. Returns how many. */
   async replayEvents(inbox: Inbox, rate: number): Promise<number> {
     const inOrder = this.#events.sort((a, b) => Number(a.processedAt) - Number(b.processedAt));
@@ -68,9 +57,9 @@ export class SinceBackup {
   }
 
   /** Returns the erasures that named no account. The journal keeps no address, so a person has to repeat them. */
-  async eraseAgain({ table, now }: Inbox): Promise<JournalEntry[]> {
-    if (!this.#mayHoldErased) return [];
-    for (const item of this.#erasedItems) await eraseItem(table, item);
+  async eraseAgain({ table, now }: Inbox, kept: readonly Key[]): Promise<JournalEntry[]> {
+    // Only where the backup's version is kept can anything have come back.
+    if (!kept.some((each) => isRecord(each) || ["event", "outbox"].includes(kindNameOf(each)))) return [];
     for (const account of this.#erasedAccounts) await requestErasure(table, account, now());
     return this.#otherErasures;
   }

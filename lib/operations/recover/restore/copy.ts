@@ -4,10 +4,10 @@ import { transact, type Write } from "../../../aws/transaction.js";
 import { pacer } from "../../bulk.js";
 import type { Report } from "../../context.js";
 import { grouped } from "../../phrases.js";
-import { itemsAt, placeOf, type Tables } from "./differences.js";
+import { itemsAt, placeOf } from "./differences.js";
 import { demandTurn } from "./guards.js";
 import { withoutStrayExpiry } from "./kinds.js";
-import type { Step } from "./plan.js";
+import type { Copying } from "./plan.js";
 
 const MAX_STEPS = 25;
 /** A transaction holds 4 MB, and text can take twice the room there. */
@@ -15,9 +15,8 @@ const MAX_BYTES = 1_500_000;
 
 /** One transaction at a time: each checks the run's claim, so two at once would conflict. */
 export async function copy(
-  tables: Tables,
+  { tables, steps }: Copying,
   run: string,
-  steps: readonly Step[],
   { rate, signal }: { readonly rate: number; readonly signal?: AbortSignal },
   report: Report,
 ): Promise<void> {

@@ -53,13 +53,8 @@ export async function demandSameLedger(
 }
 
 /** An earlier restore's old table is of the same ledger, and lacks all that came after that restore. */
-export function demandLastInUse(
-  old: Table,
-  other: Deployment | undefined,
-  { tableName }: Deployment,
-  force: boolean,
-): void {
-  if (force || old.name === tableName || other?.repostedFrom === tableName) return;
+export function demandLastInUse(old: Table, other: Deployment | undefined, { tableName }: Deployment): void {
+  if (old.name === tableName || other?.repostedFrom === tableName) return;
   throw refusal(`The table last in use was ${tableName}, and not ${old.name}.`, `${old.name} has all that came since`);
 }
 

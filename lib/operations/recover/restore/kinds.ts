@@ -12,7 +12,7 @@ import { recordIn } from "../../verify/audit/terms.js";
 
 export type Item = Key & StoredItem;
 
-export interface Kind {
+interface Kind {
   /** How the plan counts it. */
   readonly name: string;
   /** Absent if it never changes. Both items are in today's shape. */

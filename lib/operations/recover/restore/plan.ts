@@ -17,9 +17,10 @@ import { type Item, isRecord, kindNameOf, kindOf } from "./kinds.js";
 // From the differences to the writes. Each is decided again, with the same result, whichever others have been made.
 
 /** Nearly all copy the old table's item as it is. Those are read again when they are written, and not held till then. */
-export type Step = Key & { readonly becomes: "old" | "nothing" | Item };
+type Step = Key & { readonly becomes: "old" | "nothing" | Item };
 
 export interface Copying {
+  readonly tables: Tables;
   /** Rows before their records, so that a run which is stopped between the two still sees a difference. */
   readonly steps: readonly Step[];
   /** What the old table has lost or spoilt. */
@@ -128,10 +129,8 @@ export async function planCopying(
     const kind = kindNameOf(pair);
     if (kindOf(pair).belongsTo === "record") addRows(await listingSteps(tables, pair));
     else if (kind === "account") accounts.push({ pk, sk });
-    else if (standing !== "sound") {
-      damaged.push({ pk, sk, damage: standing, isInBackup: backup !== undefined });
-      if (backup) since.seeKept(backup, standing === "altered" ? old : undefined);
-    } else if (!old) rest.push({ pk, sk, becomes: "nothing" });
+    else if (standing !== "sound") damaged.push({ pk, sk, damage: standing, isInBackup: backup !== undefined });
+    else if (!old) rest.push({ pk, sk, becomes: "nothing" });
     else if (kind === "entries") await takeEntry(old);
     else if (kind === "money") addRows(await moneySteps(tables, old));
     else {
@@ -152,5 +151,5 @@ export async function planCopying(
     unsound.add(account);
     damaged.push({ ...key, damage: standing === "sound" ? "altered" : standing, isInBackup: backup !== undefined });
   });
-  return { steps: [...rows.values(), ...rest], damaged, sums: [...sums.values()], unsound, since };
+  return { tables, steps: [...rows.values(), ...rest], damaged, sums: [...sums.values()], unsound, since };
 }

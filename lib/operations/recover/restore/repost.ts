@@ -8,7 +8,6 @@ import {
   openCopy,
   readDeployment,
 } from "../../../aws/deployment.js";
-import type { Table } from "../../../aws/table.js";
 import { dropCloses } from "../../../ledger/closes.js";
 import { exact, tallyOf } from "../../bulk.js";
 import { change, type Outcome, type Plan, tableOf, those } from "../../change.js";
@@ -38,19 +37,6 @@ const INPUT = {
   ...{ force: flag, rate: rate(RATES.repost), signal },
 };
 type Asked = Input<typeof INPUT>;
-
-async function compare(
-  { inbox }: OperatorContext,
-  tables: Tables,
-  { signal }: Asked,
-  report: Report,
-): Promise<Copying> {
-  return planCopying(tables, await SinceBackup.of(tables.restored, inbox.now()), (read) => {
-    if (signal?.aborted)
-      throw new Refusal("failed", "It was stopped while it compared the tables. Nothing was changed.");
-    report(`Compared ${grouped(read)} items`);
-  });
-}
 
 function described({ steps, damaged, sums }: Copying, verb: string): Outcome {
   const kinds = tallyOf(steps.flatMap((step) => (step.becomes === "nothing" ? [] : kindOf(step).name)));
@@ -85,7 +71,7 @@ async function finish(
   const run = randomUUID();
   demandTurn(await claimCopy(table, run));
   await recordChange(context, { action: "repost", detail: asked.fromTable ?? "with no old table" });
-  await copy({ restored: table, old: { ...table, name: `${asked.fromTable}` } }, run, work.steps, asked, report);
+  await copy(work, run, asked, report);
   if (asked.signal?.aborted) {
     const headline = "It stopped before the end, and the table is still closed. Run it again for the rest.";
     return { headline, data: { isOpen: false }, ending: "failed" };
@@ -100,7 +86,8 @@ async function finish(
   const problems = (mended.length > 0 ? await auditAll(context, report, true) : found).problems.filter(
     ({ rule }) => rule !== "facts",
   );
-  const erasures = await since.eraseAgain(inbox);
+  const kept = damaged.filter(({ isInBackup }) => isInBackup);
+  const erasures = await since.eraseAgain(inbox, kept);
   const hasLostFacts = asked.tableIsGone || damaged.some(isRecord) || problems.some(({ rule }) => rule === "entries");
   const replayed = hasLostFacts ? await since.replayEvents(inbox, asked.rate) : 0;
   demandTurn(await openCopy(table, run, asked.fromTable, old));
@@ -130,57 +117,54 @@ async function finish(
 }
 
 /** Run while the deployment is still on the old table. */
-async function prepare(context: OperatorContext, restored: Table, asked: Asked, report: Report): Promise<Plan> {
-  const tables = { restored, old: context.table };
-  await demandSameLedger(tables, await demandUntouched(restored, true), asked.force);
-  const plan = described(await compare(context, tables, asked, report), "After the deploy, repost would bring");
+function preparing({ restored, old }: Tables, work: Copying): Plan {
+  const plan = described(work, "After the deploy, repost would bring");
   const why = `Deploy on ${restored.name}. It takes no traffic until you have run:`;
-  return {
-    ...plan,
-    async apply() {
-      await closeCopy(restored, context.table.name);
-      return { ...plan, next: [{ action: "run", words: ["repost", "--from-table", context.table.name], why }] };
-    },
-  };
-}
-
-async function withoutOldTable(context: OperatorContext, own: Deployment, asked: Asked): Promise<Plan> {
-  await demandGone(context.table, own, asked.force);
-  const since = await SinceBackup.of(context.table, context.inbox.now());
-  for await (const page of scanTable<Item>(context.table, {})) for (const item of page) since.see(item);
-  const work = { steps: [], damaged: [], sums: [], unsound: new Set<string>(), since };
-  const headline = "Would check every account, and open the table as the backup left it.";
-  return { headline, data: {}, apply: (tell) => finish(context, work, asked, tell) };
+  async function apply(): Promise<Outcome> {
+    await closeCopy(restored, old.name);
+    return { ...plan, next: [{ action: "run", words: ["repost", "--from-table", old.name], why }] };
+  }
+  return { ...plan, apply };
 }
 
 export const repostLost = change(INPUT, async (context, asked, report) => {
   const { table, inbox } = context;
-  const { fromTable, force } = asked;
-  const other = { ...table, name: fromTable ?? asked.prepare ?? "" };
-  if ([fromTable, asked.prepare, asked.tableIsGone].filter(Boolean).length !== 1)
+  const { fromTable, prepare, tableIsGone, force } = asked;
+  const other = { ...table, name: fromTable ?? prepare ?? "" };
+  if ([fromTable, prepare, tableIsGone].filter(Boolean).length !== 1)
     throw new Refusal("usage", "Give one of --prepare, --from-table and --table-is-gone.");
   if (other.name === table.name) {
-    const advice = fromTable
-      ? "Deploy it on the restored table first."
-      : "Give the restored table, before that deploy.";
+    const advice = prepare ? "Give the restored table, before that deploy." : "Deploy it on the restored table first.";
     throw new Refusal("usage", `The deployment uses ${table.name}. ${advice}`);
   }
-  if (asked.prepare) return prepare(context, other, asked, report);
   const deployment = await readDeployment(table);
-  if (!awaitsRepost(table, deployment) && fromTable && deployment?.repostedFrom === fromTable)
-    return { headline: `The repost from ${fromTable} has finished, and the table is open.`, data: { isOpen: true } };
-
-  if (asked.tableIsGone && !awaitsRepost(table, deployment))
+  const isOpen = !awaitsRepost(table, deployment);
+  if (isOpen && fromTable && deployment?.repostedFrom === fromTable)
+    return { headline: `The repost from ${fromTable} has finished, and the table is open.`, data: { isOpen } };
+  if (isOpen && tableIsGone) {
+    const why = "To mend what a backup has left half done:";
     throw new Refusal("usage", "The table is open already.", {
-      next: [{ action: "run", words: ["audit", "--fix"], why: "To mend what a backup has left half done:" }],
+      next: [{ action: "run", words: ["audit", "--fix"], why }],
     });
-  const own = await demandUntouched(table, false);
-  await deployedRules(context);
-  if (!fromTable) return withoutOldTable(context, own, asked);
-  const tables = { restored: table, old: other };
+  }
+  const tables = prepare ? { restored: other, old: table } : { restored: table, old: other };
+  const own = await demandUntouched(tables.restored, Boolean(prepare));
+  const since = await SinceBackup.of(tables.restored, inbox.now());
+  if (!prepare) await deployedRules(context);
+  if (tableIsGone) {
+    await demandGone(table, own, force);
+    for await (const page of scanTable<Item>(table, {})) for (const item of page) since.see(item);
+    const work = { tables, since, steps: [], damaged: [], sums: [], unsound: new Set<string>() };
+    const headline = "Would check every account, and open the table as the backup left it.";
+    return { headline, data: {}, apply: (tell) => finish(context, work, asked, tell) };
+  }
   const old = await demandSameLedger(tables, own, force);
-  demandLastInUse(other, old, own, force);
-  await demandQuiet(other, inbox.now());
-  const work = await compare(context, tables, asked, report);
+  if (fromTable && !force) demandLastInUse(other, old, own);
+  if (fromTable) await demandQuiet(other, inbox.now());
+  const work = await planCopying(tables, since, (read) => {
+    if (asked.signal?.aborted) throw new Refusal("failed", "It was stopped while it compared. Nothing was changed.");
+    report(`Compared ${grouped(read)} items`);
+  });
+  if (prepare) return preparing(tables, work);
   return { ...described(work, "Would bring"), apply: (tell) => finish(context, work, asked, tell, old) };
 });
