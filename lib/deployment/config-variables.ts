@@ -27,36 +27,27 @@ export function dependencesOf(evaluate: () => unknown): Dependence[] {
   const read = new Set<string>();
   const run = (overrides: Overrides): Map<string, string> => leavesOf(withEnvironment(overrides, read, evaluate));
   const real = run(new Map());
-  const names = (): string[] => [...read].filter((name) => !LAMBDAS_OWN.test(name));
-  if (names().length === 0) return [];
+  if (read.size === 0) return [];
   // A setting that is made from the clock differs on every run, and no variable is to blame.
-  const unsteady = new Set(differences(real, run(new Map())));
-
-  const flipping = (variables: readonly string[], isSet: boolean): string[] | "throws" => {
+  const unsteady = differences(real, run(new Map()));
+  // Those that made no difference stay away, as they will in Lambda, so that one which stands in for them shows.
+  const needless = new Map<string, undefined>();
+  const dependences: Dependence[] = [];
+  // It grows meanwhile, since taking one variable away can make the module turn to another.
+  for (const variable of read) {
+    if (LAMBDAS_OWN.test(variable)) continue;
+    const isSet = process.env[variable] !== undefined;
     try {
-      const flipped = run(new Map(variables.map((name) => [name, isSet ? undefined : MADE_UP])));
-      return differences(real, flipped).filter((path) => !unsteady.has(path));
+      const flipped = run(new Map([...needless, [variable, isSet ? undefined : MADE_UP]]));
+      const settings = differences(real, flipped).filter((path) => !unsteady.includes(path));
+      if (settings.length > 0) dependences.push({ variable, settings });
+      else needless.set(variable, undefined);
     } catch {
-      return "throws";
+      // A made-up value that a library rejects says nothing about the settings.
+      if (isSet) dependences.push({ variable, settings: [] });
     }
-  };
-  const among = (variables: readonly string[], isSet: boolean): Dependence[] => {
-    const effect = variables.length > 0 ? flipping(variables, isSet) : [];
-    if (effect.length === 0) return [];
-    const alone = variables.length > 1 ? variables.flatMap((name) => among([name], isSet)) : [];
-    // A made-up value that a library rejects says nothing about the settings.
-    if (alone.length > 0 || (effect === "throws" && !isSet)) return alone;
-    return variables.map((variable) => ({ variable, settings: effect === "throws" ? [] : effect }));
-  };
-  // Taking one variable away can make the module turn to another.
-  let seen = 0;
-  while (seen < read.size) {
-    seen = read.size;
-    flipping(names(), true);
   }
-  const inShell = names().filter((name) => process.env[name] !== undefined);
-  const absent = names().filter((name) => !inShell.includes(name));
-  return [...among(inShell, true), ...among(absent, false)];
+  return dependences;
 }
 
 /** The module runs synchronously, so no other code sees the stand-in. */

@@ -24,8 +24,18 @@ it.each([
   ["from node:process", priced("env.SHOP_PRICE", 'import { env } from "node:process"'), [`SHOP_PRICE ${PRICE}`]],
   ["from a copy of them all", priced("({ ...process.env }).SHOP_PRICE"), [`SHOP_PRICE ${PRICE}`]],
   [
-    "that another stands in for",
+    "that stands in for another",
     priced('process.env.SHOP_PRICE ?? process.env.SHOP_SAME ?? "a"'),
+    [`SHOP_SAME ${PRICE}`],
+  ],
+  [
+    "that stands in for another, beside a third",
+    priced('process.env.SHOP_PRICE ?? process.env.SHOP_SAME ?? "a", process.env.SHOP_STAGE ?? "b"'),
+    ["SHOP_STAGE catalog.pro.prices.1", `SHOP_SAME ${PRICE}`],
+  ],
+  [
+    "that is needed with another",
+    priced('process.env.SHOP_PRICE && process.env.SHOP_SAME ? "a" : "b"'),
     [`SHOP_PRICE ${PRICE}`, `SHOP_SAME ${PRICE}`],
   ],
   ["without which it throws", priced('"a"', 'if (!process.env.SHOP_PRICE) throw new Error("No.")'), ["SHOP_PRICE"]],
