@@ -5,7 +5,7 @@ import { type Guard, transact, type Write } from "../aws/transaction.js";
 import type { Loaded } from "../billing/books.js";
 import type { Notice } from "../billing/changes.js";
 import type { Input } from "../billing/decide.js";
-import type { Standing } from "../billing/settle.js";
+import type { Standing } from "../billing/standing.js";
 import { itemWrites } from "../handlers/item-changes.js";
 import { outcomeOf, processed, waiting } from "../inbox/endings.js";
 import { leaseLost, stillHeld } from "../inbox/lease.js";

@@ -5,7 +5,8 @@ import { type Input, record, requestsIn, sayTheSame } from "./intake.js";
 import { findPurchase } from "./lookup.js";
 import { type Question, questionsRaised } from "./questions.js";
 import { nameOf, type RecordId, type SubscriptionRecord, type Versioned } from "./records.js";
-import { type Standing, settle } from "./settle.js";
+import { settle } from "./settle.js";
+import type { Standing } from "./standing.js";
 
 export type { Input };
 
@@ -35,15 +36,8 @@ export function decide(rules: Rules, loaded: Loaded, input: Input): Decision {
   const changes: Changes = { entries: [], entitlements: [], access: [], others: [], notices: [], handovers: [] };
   const requests = requestsIn(rules, books, input);
   for (const fact of facts) record(books, fact, input, requests);
-  const draft: DraftDecision = {
-    rules,
-    books,
-    requests,
-    changes,
-    newBonuses,
-    unsettled: new Set(),
-    causes: causesIn(books, facts, requests),
-  };
+  const causes = causesIn(books, facts, requests);
+  const draft: DraftDecision = { rules, books, requests, changes, newBonuses, causes, unsettled: new Set() };
   const learned = facts.some(
     ({ kind, id }) => !sayTheSame(books.stored(kind, id)?.facts ?? {}, books.get(kind, id)?.facts ?? {}),
   );

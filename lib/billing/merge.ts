@@ -53,6 +53,11 @@ export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
 
+/** Sorted, so that two lists of the same names are the same. */
+export function distinct(names: readonly string[]): string[] {
+  return [...new Set(names)].sort();
+}
+
 export const highest: Join<number> = (a, b) => Math.max(a, b);
 export const lowest: Join<number> = (a, b) => Math.min(a, b);
 

@@ -18,6 +18,10 @@ export function sum(amounts: readonly number[]): number {
   return amounts.reduce((total, amount) => total + amount, 0);
 }
 
+export function totalIn(rows: readonly { readonly amountMinor?: number }[] = []): number {
+  return sum(rows.map(({ amountMinor = 0 }) => amountMinor));
+}
+
 /** amount × part ÷ whole, exactly, rounded toward zero. Nothing when the whole is zero. */
 export function share(amount: number, part: number, whole: number): number {
   return whole === 0 ? 0 : Number((BigInt(amount) * BigInt(part)) / BigInt(whole));
@@ -39,7 +43,7 @@ export function takingsOf(facts: PaymentFacts): Takings {
 }
 
 /** The events of one request can be this far apart. */
-const WITH_CAPTURE_SECONDS = 60;
+export const SAME_REQUEST_SECONDS = 60;
 
 /**
  * An app that captures part of a hold with an API version before 2025-03-31 makes Stripe report the rest as refunded.
@@ -49,16 +53,12 @@ function releasedMinor(facts: PaymentFacts, receivedMinor: number, reportedMinor
   const restMinor = Math.max(0, (facts.heldMinor ?? 0) - receivedMinor);
   if (restMinor === 0 || reportedMinor > receivedMinor) return restMinor;
   const capturedSeconds = facts.paid?.bySeconds ?? facts.paid?.afterSeconds ?? 0;
-  return restWentBackSeconds(facts) <= capturedSeconds + WITH_CAPTURE_SECONDS ? restMinor : 0;
+  return restWentBackSeconds(facts) <= capturedSeconds + SAME_REQUEST_SECONDS ? restMinor : 0;
 }
 
 /** When just the uncaptured part of a hold was first reported as refunded. Infinity if it never was. */
-export function restWentBackSeconds({
-  heldMinor = 0,
-  receivedMinor = 0,
-  refunds = [],
-  restRefundedSeconds = Infinity,
-}: PaymentFacts): number {
+export function restWentBackSeconds(facts: PaymentFacts): number {
+  const { heldMinor = 0, receivedMinor = 0, refunds = [], restRefundedSeconds = Infinity } = facts;
   const rows = refunds.filter(
     ({ state }) => state.value.holds && state.value.amountMinor === heldMinor - receivedMinor,
   );

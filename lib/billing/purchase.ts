@@ -1,8 +1,9 @@
 import type { PurchaseStatus } from "../config/notices.js";
+import type { Rules } from "./changes.js";
 import type { PaidTime, PaymentFacts } from "./facts.js";
 import { entitlementsOf, type Item } from "./grants/terms.js";
 import type { Loss } from "./money.js";
-import type { Award, Credit, Listed, PaymentRecord, Terms, WaitingFor } from "./records.js";
+import type { Award, Credit, InvoiceRecord, Listed, PaymentRecord, Terms, WaitingFor } from "./records.js";
 
 /** What was bought, and for whom, according to all the facts. It is worked out each time and never stored. */
 export interface Purchase extends Loss {
@@ -42,13 +43,17 @@ export interface Purchase extends Loss {
   readonly grant?: Award;
 }
 
-export function paidSeconds(paid: PaidTime): number {
+export function paidSeconds(paid: PaidTime = {}): number {
   return paid.bySeconds ?? paid.afterSeconds ?? 0;
 }
 
 /** A grant keeps the `grantsFrom` that it was first given under. */
 export function precedesCutOver(paidAtSeconds: number | undefined, under: Pick<Award, "grantsFromSeconds">): boolean {
   return paidAtSeconds !== undefined && paidAtSeconds < (under.grantsFromSeconds ?? -Infinity);
+}
+
+export function wasPaidBeforeCutOver(invoice: InvoiceRecord | undefined, rules: Rules): boolean {
+  return precedesCutOver(invoice?.facts.paid && paidSeconds(invoice.facts.paid), invoice?.grant ?? rules);
 }
 
 /** Of a purchase from before the cut-over, only the months that begin after it. The previous system gave the rest. */
@@ -66,11 +71,8 @@ export function paidStatus({ lostMinor, disputedMinor }: Loss, priceMinor: numbe
 }
 
 /** A declined card ends only an attempt, with the buyer there to try again. A debit that bounces ends the payment. */
-export function unpaidStatus({
-  ended,
-  processingSeconds = Infinity,
-  declinedSeconds = 0,
-}: PaymentFacts): PurchaseStatus {
+export function unpaidStatus(facts: PaymentFacts): PurchaseStatus {
+  const { ended, processingSeconds = Infinity, declinedSeconds = 0 } = facts;
   if (ended) return ended === "expired" ? "expired" : "failed";
   return declinedSeconds >= processingSeconds ? "failed" : "pending";
 }
@@ -92,19 +94,12 @@ export function isVoided(records: readonly Pick<PaymentFacts, "voided">[]): bool
 }
 
 /** Paid, and matched against the catalog of its day. What did not match then stays unmatched until a person asks. */
-export function isSettled(
-  stored: (Pick<PaymentRecord, "waitingFor" | "isOurs"> & { readonly facts: Pick<PaymentFacts, "paid"> }) | undefined,
-  knewItsItems: boolean,
-): boolean {
+export function isSettled(stored: PaymentRecord | InvoiceRecord | undefined, knewItsItems: boolean): boolean {
   return knewItsItems && stored?.facts.paid !== undefined && !stored.waitingFor && !stored.isOurs;
 }
 
 /** What the record of a purchase keeps, beside its facts. */
-export function resultOf(
-  purchase: Purchase,
-  grant: Award | undefined,
-  listed: Listed | undefined,
-): Pick<PaymentRecord, "grant" | "waitingFor" | "isOurs" | "listed"> {
+export function resultOf(purchase: Purchase, grant: Award | undefined, listed?: Listed): Omit<PaymentRecord, "facts"> {
   const waits = waitingFor(purchase);
   const isOurs = purchase.ours && purchase.paidAtSeconds !== undefined && !grant && !waits;
   return { grant, waitingFor: waits, isOurs: isOurs || undefined, listed: listingOf({ ...purchase, grant }, listed) };

@@ -32,18 +32,15 @@ function anyDisagrees(stored: readonly Reversal[] = [], incoming: readonly Rever
   return incoming.some(({ id, state }) => disagrees(stored.find((row) => row.id === id)?.state, state));
 }
 
-function paymentDoubts(
-  { rules, books }: DraftDecision,
-  { id, facts: incoming }: FactOf<"payment">,
-  isSync: boolean,
-): Doubts {
+function paymentDoubts(draft: DraftDecision, { id, facts: incoming }: FactOf<"payment">, isSync: boolean): Doubts {
+  const { books } = draft;
   const stored = books.stored("payment", id)?.facts ?? {};
   const merged = books.get("payment", id)?.facts ?? {};
   const { refundedMinor, disputedMinor } = takingsOf(merged);
   const unnamed = !namesSku(merged);
   const abandoned = merged.ended === "expired" && !merged.paid;
   return {
-    lineItems: !abandoned && lacksLineItems(rules, books, merged),
+    lineItems: !abandoned && lacksLineItems(draft, merged),
     refunds:
       (isSync && !!(merged.refunds ?? merged.refundedTotalMinor)) ||
       anyDisagrees(stored.refunds, incoming.refunds) ||
@@ -63,17 +60,13 @@ function paymentDoubts(
   };
 }
 
-function invoiceDoubts(
-  { books, requests }: DraftDecision,
-  { id, facts: incoming }: FactOf<"invoice">,
-  isSync: boolean,
-): Doubts {
-  const { facts = {}, waitingFor, pinned } = books.get("invoice", id) ?? {};
+function invoiceDoubts(draft: DraftDecision, { id, facts: incoming }: FactOf<"invoice">, isSync: boolean): Doubts {
+  const { facts = {}, waitingFor, pinned } = draft.books.get("invoice", id) ?? {};
   const { lines, totalMinor, creditNotes = [], creditedAfterMinor = 0 } = facts;
   const listedMinor = sum(creditNotes.map(({ afterMinor, isVoid }) => (isVoid ? 0 : afterMinor)));
   return {
     lines: incoming.paid && incoming.subscriptionId !== undefined && !lines,
-    invoice: pinned && (requests?.reopened.has(id) || (incoming.creditNotes && totalMinor === undefined)),
+    invoice: pinned && (draft.requests?.reopened.has(id) || (incoming.creditNotes && totalMinor === undefined)),
     intervals: waitingFor === "interval",
     payments: waitingFor === "payment",
     creditNotes:
@@ -99,16 +92,9 @@ function subscriptionDoubts({ books }: DraftDecision, { id, facts: incoming }: F
 }
 
 function doubts(draft: DraftDecision, fact: Fact, isSync: boolean): Doubts {
-  switch (fact.kind) {
-    case "payment":
-      return paymentDoubts(draft, fact, isSync);
-    case "invoice":
-      return invoiceDoubts(draft, fact, isSync);
-    case "subscription":
-      return subscriptionDoubts(draft, fact);
-    case "session":
-      return {};
-  }
+  if (fact.kind === "payment") return paymentDoubts(draft, fact, isSync);
+  if (fact.kind === "invoice") return invoiceDoubts(draft, fact, isSync);
+  return fact.kind === "subscription" ? subscriptionDoubts(draft, fact) : {};
 }
 
 /**

@@ -3,9 +3,10 @@ import type { Amounts, Limits } from "../config/types.js";
 import type { GrantChange, GrantTerms } from "../credits/grant.js";
 import type { Pass } from "../credits/passes.js";
 import type { Wait } from "../credits/wallet.js";
-import type { BalanceRecord, Dated, Verdict } from "./balance/records.js";
+import type { BalanceRecord, Verdict } from "./balance/records.js";
 import type { Interval, Period } from "./calendar.js";
 import type { Bookable } from "./cash/booked.js";
+import type { Dated } from "./dated.js";
 import type { FactsByKind, InvoiceFacts, PaymentFacts, SubscriptionFacts } from "./facts.js";
 import type { Topic } from "./topics.js";
 
@@ -118,8 +119,6 @@ export interface PaymentRecord extends Tracked<PaymentFacts>, Sold {
   readonly leftOrderIds?: readonly string[];
 }
 
-export type { Dated };
-
 /** Whether a line buys time, hands time back, or counts for nothing. */
 export type Sign = 1 | -1 | 0;
 
@@ -189,6 +188,8 @@ export interface InvoiceRow extends Period, Pick<InvoiceTime, "lostAt" | "reache
   readonly handsBack?: true;
   /** Orders two plan changes of one second, since the later hands back what the earlier bought. Ids are in no order. */
   readonly serial?: number;
+  /** A line of zero of it grants, which an earlier one for that period would prevent. */
+  readonly grantsFree?: true;
   /** Its total is below zero. */
   readonly isCredit?: true;
   /** It is another subscription's, and bills prorations of this one. */
@@ -267,8 +268,6 @@ export interface Records {
   balances: Pick<BalanceRecord, "rows">;
   /** `former` has the last few accounts that it was linked to before `sinceMs`. */
   customer: { readonly account?: string; readonly sinceMs?: number; readonly former?: readonly string[] };
-  /** The invoice whose line of zero grants for one subscription, price and period end. */
-  period: { readonly invoiceId: string; readonly createdSeconds: number };
 }
 
 export type Kind = keyof Records;

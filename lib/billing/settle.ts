@@ -4,65 +4,45 @@ import type { DraftDecision } from "./changes.js";
 import type { Fact } from "./facts.js";
 import { settleInvoice } from "./invoices/invoice.js";
 import { settleAgain, unsettledBy } from "./invoices/unsettled.js";
-import { type Purchase, stands, waitingFor } from "./purchase.js";
-import { nameOf, type RecordId, type WaitingFor } from "./records.js";
+import { distinct } from "./merge.js";
+import { hasPrices } from "./sales/bought.js";
 import { grantingInvoiceOf, soleInvoiceOf } from "./sales/paid-by.js";
 import { settleLeftOrders, settlePayment } from "./sales/payment.js";
-import { hasOnlyPlainSubscriptions } from "./sales/plain.js";
 import { settleSignup } from "./sales/signup.js";
+import { type Standing, standingOf, waitingAlsoFor } from "./standing.js";
 import { settleAccess } from "./subscriptions/access.js";
 import { settleRenewal } from "./subscriptions/renewal.js";
 import { settleSubscription } from "./subscriptions/subscription.js";
 import { firstTrialOf } from "./subscriptions/trial.js";
 
-/** How the purchase or subscription that the facts are about stands after them. */
-export interface Standing {
-  readonly account?: string;
-  readonly orderId?: string;
-  readonly contradictions?: readonly string[];
-  readonly unmatched?: boolean;
-  /** No account holds anything for it. */
-  readonly givesNothing?: boolean;
-  /** A subscription that is being paid for matches nothing in the catalog. */
-  readonly unmatchedPayer?: boolean;
-  readonly waitingFor?: WaitingFor;
-  /** The names of the records in which the missing fact can arrive. */
-  readonly waitsOn?: readonly string[];
-}
-
 /**
  * Brings up to date all that the facts touch, each kind after those that it depends on: a subscription says whose its
  * invoices are, and an invoice says whether its payment is a one-off sale.
  */
-export function settle(
-  draft: DraftDecision,
-  facts: readonly Fact[],
-): { readonly standing: Standing; readonly unfinished: boolean } {
+export function settle(draft: DraftDecision, facts: readonly Fact[]): { standing: Standing; unfinished: boolean } {
   const { books } = draft;
   const ids = touched(books, facts);
   const standings = new Map<string, Standing>();
   // What these facts may have left waiting, with no event of its own to be woken.
   const others: Standing[] = [];
   let unfinished = false;
-  const isPlain = hasOnlyPlainSubscriptions(draft.rules);
+  // Then no subscription can be of a price that the catalog forgot.
+  const isPlain = draft.rules.plainOrders && !hasPrices(draft.rules);
   for (const id of ids.subscription) {
-    const settled = settleSubscription(
-      draft,
-      id,
-      facts.some((fact) => fact.kind === "subscription" && fact.id === id && firstTrialOf(fact.facts)),
+    const tellsOfTrial = facts.some(
+      (fact) => fact.kind === "subscription" && fact.id === id && firstTrialOf(fact.facts),
     );
-    if (settled.movedInvoiceId !== undefined) ids.invoice.add(settled.movedInvoiceId);
-    unfinished ||= settled.unfinished;
+    const { standing, movedInvoiceId } = settleSubscription(draft, id, tellsOfTrial);
+    if (movedInvoiceId !== undefined) ids.invoice.add(movedInvoiceId);
     for (const invoiceId of unsettledBy(books, id)) draft.unsettled.add(invoiceId);
-    const standing = waits({ kind: "subscription", id }, settled);
+    const record = books.get("subscription", id);
+    unfinished ||= record?.movingInvoiceId !== undefined;
     // After a failed first debit, it is a paid invoice that makes access due.
-    if (books.get("subscription", id)?.facts.firstInvoiceVoid) others.push(standing);
-    standings.set(id, {
-      ...standing,
-      unmatched: !settled.matched && !isPlain,
-      unmatchedPayer: settled.unmatchedPayer && !isPlain,
-      givesNothing: isPlain,
-    });
+    if (record?.facts.firstInvoiceVoid) others.push(standing);
+    standings.set(
+      id,
+      isPlain ? { ...standing, unmatched: false, unmatchedPayer: false, givesNothing: true } : standing,
+    );
   }
   const settleOne = (id: string): void => {
     draft.unsettled.delete(id);
@@ -85,7 +65,7 @@ export function settle(
     const standing = purchase ? standingOf(purchase) : standings.get(grantingInvoiceOf(books, record) ?? "");
     // Only a Session can be unmatched. A payment's other events say too little to tell.
     standings.set(id, { ...standing, unmatched: ids.session.size > 0 && purchase?.ours === false });
-    const invoice = record && purchase?.ours ? soleInvoiceOf(books, record) : undefined;
+    const invoice = record && purchase?.ours ? soleInvoiceOf(books, record.facts) : undefined;
     if (invoice) standings.set(invoice.id, invoice.sale ? { ...standing } : {});
   }
   const billed = [...ids.invoice].flatMap((id) => books.get("invoice", id)?.facts.subscriptionId ?? []);
@@ -95,12 +75,6 @@ export function settle(
   }
   for (const id of ids.session) settleSignup(draft, id);
   return { standing: waitingAlsoFor(standings.get(facts[0]?.id ?? "") ?? {}, others), unfinished };
-}
-
-function waitingAlsoFor(own: Standing, others: readonly Standing[]): Standing {
-  const waiting = [own, ...others].filter(({ waitingFor }) => waitingFor);
-  const waitsOn = [...new Set(waiting.flatMap((each) => each.waitsOn ?? []))];
-  return waiting[0] ? { ...own, waitingFor: waiting[0].waitingFor, waitsOn } : own;
 }
 
 /** The records that the facts name, with the invoices of their payments and the payments of their invoices. */
@@ -120,28 +94,6 @@ function touched(books: Books, facts: readonly Fact[]): Record<Fact["kind"], Set
   };
 }
 
-function standingOf(purchase: Purchase): Standing {
-  const { orderId, contradictions, grant, subscriptionId } = purchase;
-  const givesNothing = !(
-    stands(grant) &&
-    (subscriptionId || grant?.credits.length || grant?.entitlements.length || grant?.passes)
-  );
-  const standing = waits(purchase.holder, { ...purchase, waitingFor: waitingFor(purchase) });
-  return { ...standing, orderId, contradictions, givesNothing };
-}
-
-function waits(
-  holder: RecordId,
-  of: Pick<Standing, "account" | "waitingFor"> & Pick<Purchase, "customer" | "subscriptionId">,
-): Standing {
-  const { account, waitingFor, customer, subscriptionId } = of;
-  if (!waitingFor) return { account };
-  const records = [holder];
-  if (waitingFor === "account" && customer) records.push({ kind: "customer", id: customer });
-  if (waitingFor === "interval" && subscriptionId) records.push({ kind: "subscription", id: subscriptionId });
-  return { account, waitingFor, waitsOn: records.map(nameOf) };
-}
-
 /** Adds a paid invoice to its subscription's chain, the first time that it is seen. */
 function chainInvoice(books: Books, id: string): void {
   const invoice = books.get("invoice", id);
@@ -157,10 +109,7 @@ function linkInvoices(books: Books, paymentId: string): string[] {
   const invoiceIds = books.get("payment", paymentId)?.facts.invoices?.map(({ id }) => id) ?? [];
   for (const id of invoiceIds) {
     const invoice = books.get("invoice", id) ?? { facts: {} };
-    books.putIfChanged("invoice", id, {
-      ...invoice,
-      paymentIds: [...new Set([...(invoice.paymentIds ?? []), paymentId])].sort(),
-    });
+    books.putIfChanged("invoice", id, { ...invoice, paymentIds: distinct([...(invoice.paymentIds ?? []), paymentId]) });
   }
   return invoiceIds;
 }

@@ -1,5 +1,6 @@
 import type { Reader } from "./changes.js";
 import type { SubscriptionFacts, Witness } from "./facts.js";
+import type { SubscriptionRecord } from "./records.js";
 
 /**
  * Who is believed about a sale's account, product and order, best first. Arrival never counts. An invoice's own copy of
@@ -34,16 +35,20 @@ export function namedAccount(testimonies: readonly Testimony[]): string | undefi
   return claimsOn(testimonies, "account")[0] ?? claimsOn(testimonies, "reference")[0];
 }
 
-/**
- * A claim yields to any witness. A link is the last resort, and only one that the app made: one customer can pay for two
- * accounts. `linked` is what the customer's link gave, to keep on the record.
- */
+interface Owner {
+  readonly account?: string;
+  /** What the customer's link gave, to keep on the record. */
+  readonly linked?: string;
+  readonly isByLink?: boolean;
+}
+
+/** A claim yields to any witness. A link is the last resort, and only the app's: a customer can pay for two accounts. */
 export function ownerOf(
   { rules, books }: Reader,
   testimonies: readonly Testimony[],
   customer: string | undefined,
   linked: string | undefined,
-): { readonly account?: string; readonly linked?: string; readonly isByLink?: boolean } {
+): Owner {
   const [assigned] = claimsOn(testimonies, "account", ["operator"]);
   const isByCustomer = rules.accounts === "customer";
   const claimed = testimonies.find((each) => each.claimed !== undefined)?.claimed;
@@ -51,6 +56,11 @@ export function ownerOf(
   if (account !== undefined || isByCustomer) return { account, linked };
   const link = linked ?? (customer === undefined ? undefined : books.get("customer", customer)?.account);
   return { account: link, linked: link, isByLink: link !== undefined };
+}
+
+export function subscriberOf(reader: Reader, record: SubscriptionRecord | undefined, operator?: Witness): Owner {
+  const { facts = {}, linked } = record ?? {};
+  return ownerOf(reader, [{ operator }, testimonyOf(facts)], facts.customer?.value, linked);
 }
 
 /** As a list of contradictions. An operator's word settles the matter. */

@@ -1,7 +1,7 @@
 import { laneKey } from "../aws/due.js";
 import { errorFields } from "../aws/telemetry.js";
 import type { Write } from "../aws/transaction.js";
-import type { Standing } from "../billing/settle.js";
+import type { Standing } from "../billing/standing.js";
 import type { Settings } from "../config/types.js";
 import { HandlerError } from "../handlers/run.js";
 import type { Inbox } from "./context.js";

@@ -1,7 +1,7 @@
 import type { Books } from "../books.js";
 import { same } from "../merge.js";
 import type { BalanceRecord, BalanceRow, Verdict } from "./records.js";
-import { stepsOf, walk } from "./walk.js";
+import { stepsOf, Walk } from "./walk.js";
 
 // A balance's record holds its latest rows, and how things stood before them. Older rows are in pages that never change,
 // and only news of that time reads them. So an ordinary event costs the same however long the history is.
@@ -10,12 +10,6 @@ const MAX_ROWS_LISTED = 24;
 const ROWS_PER_PAGE = 12;
 /** Without the rows before these, the first invoice's balance counts as a gift. */
 const MAX_PAGES_READ = 100;
-
-export interface Entered {
-  readonly verdicts: ReadonlyMap<string, Verdict>;
-  /** The invoices whose verdicts are not what they were. */
-  readonly changedIds: readonly string[];
-}
 
 const byId = (rows: readonly BalanceRow[]): Map<string, BalanceRow> => new Map(rows.map((row) => [row.id, row]));
 const lastSeconds = (rows: readonly BalanceRow[]): number => stepsOf(rows).at(-1)?.atSeconds ?? 0;
@@ -26,13 +20,13 @@ function pagedRows(books: Books, key: string, pages: number): BalanceRow[] {
   return numbers.flatMap((page) => books.peek("balances", `${key}/${page}`)?.rows ?? []);
 }
 
-/** Puts `row` in place of any that its invoice had. Those of `others` go in only if theirs had none. */
+/** Puts `row` in place of any that its invoice had. Those of `others` go in only if theirs had none. Returns whose verdicts change. */
 export function enter(
   books: Books,
   { customer, currency }: Pick<BalanceRecord, "customer" | "currency">,
   row: BalanceRow,
   others: readonly BalanceRow[],
-): Entered {
+): { verdicts: ReadonlyMap<string, Verdict>; changedIds: string[] } {
   const key = `${customer}/${currency}`;
   const record = books.get("balance", key) ?? { customer, currency, rows: [] };
   let { pages = 0, opening } = record;
@@ -42,14 +36,14 @@ export function enter(
   const known = byId([...(from ? [] : pagedRows(books, key, pages)), ...record.rows]);
   const news = [...others.filter(({ id }) => !known.has(id)), row].filter((each) => !same(known.get(each.id), each));
   const all = [...byId([...known.values(), ...news]).values()];
-  const [was, is] = [walk([...known.values()], from), walk(all, from)];
+  const [was, is] = [new Walk([...known.values()], from), new Walk(all, from)];
 
   const rows = [...byId([...record.rows, ...news]).values()].sort((a, b) => lastSeconds([a]) - lastSeconds([b]));
   while (rows.length > MAX_ROWS_LISTED) {
     const leaving = rows.splice(0, ROWS_PER_PAGE);
     books.put("balances", `${key}/${++pages}`, { rows: leaving });
     const atSeconds = Math.max(opening?.atSeconds ?? 0, lastSeconds(leaving));
-    opening = { ...walk(all, from, atSeconds).funds, atSeconds };
+    opening = { ...new Walk(all, from, atSeconds).funds, atSeconds };
   }
   const { unbackedMinor: amountMinor } = is.funds;
   const unbacked = amountMinor > 0 ? { atSeconds: lastSeconds(all), amountMinor } : undefined;

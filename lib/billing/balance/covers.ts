@@ -1,9 +1,10 @@
 import type { Rules } from "../changes.js";
+import { beyond, type Dated, less, upTo } from "../dated.js";
 import type { InvoiceLine } from "../facts.js";
 import { entryOf } from "../grants/terms.js";
-import { beyond, type DatedLoss, less, totalIn, upTo } from "../invoices/losses.js";
-import { priceOf } from "../money.js";
-import type { Dated, InvoiceRecord } from "../records.js";
+import type { DatedLoss } from "../invoices/losses.js";
+import { priceOf, totalIn } from "../money.js";
+import type { InvoiceRecord } from "../records.js";
 import type { BalanceRow } from "./records.js";
 
 // Which of an invoice's losses bear on the customer's balance.
@@ -12,24 +13,15 @@ type Losses = Pick<BalanceRow, "refunds" | "chargebacks" | "notes" | "dropped">;
 
 export function lossesIn(rules: Rules, invoice: InvoiceRecord, losses: readonly DatedLoss[]): Losses {
   const notes = only("balance", losses);
-  const { coverable, dropped } =
-    invoice.facts.subscriptionId === undefined
-      ? ofSale(invoice, losses, notes)
-      : ofSubscription(rules, invoice, losses);
+  const isSale = invoice.facts.subscriptionId === undefined;
+  const coverable = isSale ? coverableOfSale(losses, notes) : coverableOfTime(rules, invoice, losses);
+  const dropped = isSale ? beyondPrice(invoice, losses) : invoice.time?.dropped;
   return { refunds: only("refund", coverable), chargebacks: only("chargeback", coverable), notes, dropped };
 }
 
-interface Sorted {
-  /** Those that backed balance can stand in for. */
-  readonly coverable: readonly DatedLoss[];
-  readonly dropped?: readonly Dated[];
-}
-
-function ofSubscription(
-  { catalog }: Rules,
-  { facts, grant, time, kept }: InvoiceRecord,
-  losses: readonly DatedLoss[],
-): Sorted {
+/** Those that backed balance can stand in for. */
+function coverableOfTime({ catalog }: Rules, invoice: InvoiceRecord, losses: readonly DatedLoss[]): DatedLoss[] {
+  const { facts, grant, kept } = invoice;
   const isOurs = (line: InvoiceLine): boolean =>
     grant ? grant.terms.some(({ price }) => price === line.price) || line.proration : !!entryOf(catalog, line);
   const names = ({ note }: DatedLoss, { ids }: InvoiceLine): boolean =>
@@ -37,26 +29,20 @@ function ofSubscription(
   // Money for something else, such as usage, was never part of a hand-back.
   const isForTime = (loss: DatedLoss): boolean => !!facts.lines?.some((line) => isOurs(line) && names(loss, line));
   // What an earlier release took for stays taken.
-  return { coverable: beyond(losses, kept?.lostMinor ?? 0).filter(isForTime), dropped: time?.dropped };
+  return beyond(losses, kept?.lostMinor ?? 0).filter(isForTime);
 }
 
 /** A one-off sale hands nothing back, so only what its own credit notes put on the balance can go back twice. */
-function ofSale(
-  { facts, backing = {} }: InvoiceRecord,
-  losses: readonly DatedLoss[],
-  notes: readonly Dated[] = [],
-): Sorted {
-  const { covered, passedOn = [], unbackedMinor = 0 } = backing;
-  const cash = losses.filter(
-    ({ kind, atSeconds }) =>
-      (kind === "refund" || kind === "chargeback") && atSeconds > (notes[0]?.atSeconds ?? Infinity),
-  );
-  const taking = [...less(losses, covered), ...passedOn].map(({ atSeconds, amountMinor }) => ({
-    atSeconds,
-    amountMinor,
-  }));
-  const dropped = beyond(taking, priceOf(facts) - unbackedMinor);
-  return { coverable: upTo(cash, totalIn(notes)), dropped: dropped.length > 0 ? dropped : undefined };
+function coverableOfSale(losses: readonly DatedLoss[], notes: readonly Dated[] = []): DatedLoss[] {
+  const cash = losses.filter(({ kind }) => kind === "refund" || kind === "chargeback");
+  const later = cash.filter(({ atSeconds }) => atSeconds > (notes[0]?.atSeconds ?? Infinity));
+  return upTo(later, totalIn(notes));
+}
+
+function beyondPrice({ facts, backing }: InvoiceRecord, losses: readonly DatedLoss[]): Dated[] | undefined {
+  const { covered, passedOn = [], unbackedMinor = 0 } = backing ?? {};
+  const dropped = beyond([...less(losses, covered), ...passedOn], priceOf(facts) - unbackedMinor);
+  return dropped.length > 0 ? dropped.map(({ atSeconds, amountMinor }) => ({ atSeconds, amountMinor })) : undefined;
 }
 
 /** Those of one second are one. */

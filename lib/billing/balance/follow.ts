@@ -1,9 +1,9 @@
 import type { Books } from "../books.js";
 import type { DraftDecision } from "../changes.js";
 import { invoicesSince } from "../invoices/history.js";
-import { datedLosses, totalIn } from "../invoices/losses.js";
+import { datedLosses } from "../invoices/losses.js";
 import { same } from "../merge.js";
-import { priceOf } from "../money.js";
+import { priceOf, totalIn } from "../money.js";
 import type { InvoiceRecord } from "../records.js";
 import { enter } from "./book.js";
 import { lossesIn } from "./covers.js";

@@ -1,9 +1,6 @@
-// What is stored about a customer's balance at Stripe. Amounts above zero are owed to the customer.
+import type { Dated } from "../dated.js";
 
-export interface Dated {
-  readonly atSeconds: number;
-  readonly amountMinor: number;
-}
+// What is stored about a customer's balance at Stripe. Amounts above zero are owed to the customer.
 
 /** What one invoice has done to the balance, or shown of it. */
 export interface BalanceRow {
@@ -30,10 +27,10 @@ export interface BalanceRow {
 
 export interface Funds {
   /** The seller holds money for this part. Below zero if the customer owes. */
-  readonly backedMinor: number;
-  readonly unbackedMinor: number;
+  backedMinor: number;
+  unbackedMinor: number;
   /** Backed balance that the seller has taken off the customer and not refunded yet, and when they last did so. */
-  readonly cleared?: Dated;
+  cleared?: Dated;
 }
 
 /** Of one customer in one currency. Only a balance, or a loss on a subscription's invoice, makes one. */

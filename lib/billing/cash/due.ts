@@ -1,10 +1,12 @@
 import type { Reader } from "../changes.js";
 import type { InvoiceFacts, PaymentFacts, Reversal } from "../facts.js";
+import { paymentsOf } from "../invoices/losses.js";
 import { sum, takingsOf } from "../money.js";
 import { type Purchase, paidSeconds } from "../purchase.js";
-import type { InvoiceRecord, PaymentRecord } from "../records.js";
+import type { InvoiceRecord } from "../records.js";
+import type { Sale } from "../sales/order.js";
 import { soleInvoiceOf } from "../sales/paid-by.js";
-import { type Booked, type Cash, netOfCash } from "./booked.js";
+import { type Booked, type Cash, type CashKind, netOfCash } from "./booked.js";
 import { productsOfInvoice, productsOfSale, split, unnamedIn } from "./products.js";
 
 // What the books should hold for a payment or an invoice, given all the facts. Money belongs to the invoice where that
@@ -38,37 +40,29 @@ function returnsOf(facts: PaymentFacts, booked: Booked | undefined, partOf = (al
 
   const failed = refunds.flatMap((row): Cash[] => {
     const { holds, amountMinor } = row.state.value;
-    return holds ? [] : thereAndBack("refund", row, partOf(amountMinor));
+    return holds ? [] : thereAndBack("refund", "refund_failed", row, partOf(amountMinor));
   });
   const won = disputes.flatMap((row): Cash[] => {
     const { holds, status, amountMinor } = row.state.value;
-    const takenMinor = booked?.cash.find(([kind, id]) => kind === "dispute" && id === row.id)?.[2];
+    const bookedMinor = booked?.cash.find(([kind, id]) => kind === "dispute" && id === row.id)?.[2];
     // An inquiry that is closed never took the money.
-    return holds ? [] : thereAndBack("dispute", row, takenMinor ?? (status === "won" ? partOf(amountMinor) : 0));
+    const takenMinor = bookedMinor ?? (status === "won" ? partOf(amountMinor) : 0);
+    return holds ? [] : thereAndBack("dispute", "dispute_won", row, takenMinor);
   });
   return [...open.map(([kind, id, all, seconds]): Cash => [kind, id, partOf(all), seconds]), ...failed, ...won];
 }
 
-function thereAndBack(kind: "refund" | "dispute", row: Reversal, amountMinor: number): Cash[] {
+function thereAndBack(there: CashKind, back: CashKind, row: Reversal, amountMinor: number): Cash[] {
   return [
-    [kind, row.id, amountMinor, madeAt(row)],
-    [
-      kind === "refund" ? "refund_failed" : "dispute_won",
-      row.id,
-      amountMinor,
-      row.undoneSeconds ?? row.state.atSeconds,
-    ],
+    [there, row.id, amountMinor, madeAt(row)],
+    [back, row.id, amountMinor, row.undoneSeconds ?? row.state.atSeconds],
   ];
 }
 
 /** What credit notes say that the seller paid back by other means. */
 function returnedOffStripe({ creditNotes = [] }: InvoiceFacts = {}): Cash[] {
-  return creditNotes.map(({ id, outOfBandMinor = 0, isVoid, createdSeconds }) => [
-    "refund",
-    id,
-    isVoid ? 0 : outOfBandMinor,
-    createdSeconds,
-  ]);
+  const live = creditNotes.filter(({ isVoid }) => !isVoid);
+  return live.map(({ id, outOfBandMinor = 0, createdSeconds }) => ["refund", id, outOfBandMinor, createdSeconds]);
 }
 
 /** A movement keeps the time that it was booked with, so that a correction of it is dated alike. */
@@ -81,18 +75,13 @@ function cashDue({ voided }: Purchase, all: readonly Cash[], booked: Booked | un
 }
 
 /** For one of the payments of a one-off purchase. Another system's has nothing. */
-export function bookedForPayment(
-  reader: Reader,
-  purchase: Purchase,
-  id: string,
-  record: PaymentRecord,
-): Booked | undefined {
+export function bookedForPayment(reader: Reader, purchase: Purchase, { id, record }: Sale): Booked | undefined {
   const { facts, booked } = record;
   if (!purchase.ours || !facts.paid) return undefined;
   const cash: Cash[] = [
     ["payment", "", takingsOf(facts).receivedMinor, paidSeconds(facts.paid)],
     ...returnsOf(facts, booked),
-    ...returnedOffStripe(soleInvoiceOf(reader.books, record)),
+    ...returnedOffStripe(soleInvoiceOf(reader.books, facts)),
   ];
   return {
     purchaseId: purchase.holder.id === id ? undefined : purchase.holder.id,
@@ -110,10 +99,9 @@ function shareOf(invoiceId: string, { amountPaidMinor = 0 }: InvoiceFacts, payme
   const weights = links.map(({ id, amountMinor }) => amountMinor ?? (id === invoiceId ? ownMinor : 0));
   const position = links.findIndex(({ id }) => id === invoiceId);
   const all = [...weights, Math.max(0, receivedMinor - sum(weights))];
-  return {
-    paidMinor: weights[position] ?? 0,
-    partOf: (amountMinor: number): number => (sum(all) === 0 ? amountMinor : (split(amountMinor, all)[position] ?? 0)),
-  };
+  const partOf = (wholeMinor: number): number =>
+    sum(all) === 0 ? wholeMinor : (split(wholeMinor, all)[position] ?? 0);
+  return { payment, paidMinor: weights[position] ?? 0, partOf };
 }
 
 /** What the customer's balance paid is no money. Older API versions show nothing as paid outside Stripe. */
@@ -124,24 +112,18 @@ function paidOf(facts: InvoiceFacts): number {
 }
 
 export function bookedForInvoice(reader: Reader, purchase: Purchase, record: InvoiceRecord): Booked | undefined {
-  const { facts, booked, paymentIds = [] } = record;
+  const { facts, booked } = record;
   // A subscription's invoice stays in the books when its prices leave the catalog.
   const isOurs = purchase.ours || (booked && facts.subscriptionId !== undefined && unnamedIn(booked.products) < 1);
   // The payment that it waits for may be in the books already, as a sale of its own.
   if (!isOurs || !facts.paid || purchase.lacks === "payment") return undefined;
-  const payments = paymentIds.flatMap((id) => {
-    const payment = reader.books.get("payment", id)?.facts;
-    return payment ? { payment, ...shareOf(purchase.holder.id, facts, payment) } : [];
-  });
+  const payments = paymentsOf(reader.books, record).map((payment) => shareOf(purchase.holder.id, facts, payment));
   const takenMinor = Math.max(paidOf(facts), sum(payments.map(({ paidMinor }) => paidMinor)));
   const cash: Cash[] = [
     ["payment", "", takenMinor, paidSeconds(facts.paid)],
     ...payments.flatMap(({ payment, partOf }) => returnsOf(payment, booked, partOf)),
     ...returnedOffStripe(facts),
   ];
-  return {
-    currency: facts.currency ?? "",
-    products: productsOfInvoice(reader, purchase, record),
-    cash: cashDue(purchase, cash, booked),
-  };
+  const products = productsOfInvoice(reader, purchase, record);
+  return { currency: facts.currency ?? "", products, cash: cashDue(purchase, cash, booked) };
 }

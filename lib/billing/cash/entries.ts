@@ -84,18 +84,10 @@ export function moneyBetween(id: string, before: Booked | undefined, after: Book
   if (!after) return undone;
 
   // It is new, or its money now belongs to other products or to another purchase.
-  const moved = entriesFor(id, after, [], before?.cash ?? []);
-  const posted = [
-    ...(before?.currency === after.currency ? moved : []).map(
-      (entry): MoneyEntry => ({ ...entry, isCorrection: true }),
-    ),
-    ...entriesFor(id, after, before?.currency === after.currency ? before.cash : [], after.cash),
-  ];
   const { purchaseId, currency } = after;
-  return [
-    ...undone,
-    ...(posted.length > 0
-      ? posted
-      : [{ kind: "payment", id, purchaseId, currency, skus: [], amountMinor: 0 } as const]),
-  ];
+  const carried = before?.currency === currency ? before.cash : [];
+  const moved = entriesFor(id, after, [], carried).map((entry): MoneyEntry => ({ ...entry, isCorrection: true }));
+  const posted = [...moved, ...entriesFor(id, after, carried, after.cash)];
+  if (posted.length === 0) posted.push({ kind: "payment", id, purchaseId, currency, skus: [], amountMinor: 0 });
+  return [...undone, ...posted];
 }

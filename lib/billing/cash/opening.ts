@@ -23,7 +23,7 @@ function bookedNow(reader: Reader, kind: "payment" | "invoice", id: string): [Pu
   }
   const record = reader.books.get(kind, id);
   const purchase = grantingInvoiceOf(reader.books, record) === undefined ? findPurchase(reader, id) : undefined;
-  return purchase && record ? [purchase, bookedForPayment(reader, purchase, id, record)] : [];
+  return purchase && record ? [purchase, bookedForPayment(reader, purchase, { id, record })] : [];
 }
 
 /** A void has no time at Stripe, but its stamp says when the operator gave it. */
@@ -43,10 +43,8 @@ export function openingOf(reader: Reader, kind: "payment" | "invoice", id: strin
   const paidAtMs = (booked.cash[0]?.[3] ?? 0) * 1000;
   for (const entry of moneyBetween(id, undefined, booked)) {
     // A refund with no known date counts with its sale.
-    const atMs = Math.max(
-      paidAtMs,
-      entry.kind === "void" ? voidedAt(reader, purchase) : (entry.stripeSeconds ?? 0) * 1000,
-    );
+    const ownMs = entry.kind === "void" ? voidedAt(reader, purchase) : (entry.stripeSeconds ?? 0) * 1000;
+    const atMs = Math.max(paidAtMs, ownMs);
     entries.set(atMs, [...(entries.get(atMs) ?? []), entry]);
   }
   return { booked, entries };

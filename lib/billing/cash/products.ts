@@ -1,7 +1,7 @@
 import type { Reader } from "../changes.js";
 import { entryOf } from "../grants/terms.js";
-import { compareText } from "../merge.js";
-import { share, sum } from "../money.js";
+import { distinct } from "../merge.js";
+import { share, sum, totalIn } from "../money.js";
 import type { Purchase } from "../purchase.js";
 import type { InvoiceRecord } from "../records.js";
 import type { ProductShare } from "./booked.js";
@@ -25,9 +25,9 @@ export function split(amountMinor: number, weights: readonly number[]): number[]
 
 /** A product that is handed back more than it is billed has no share, so an upgrade's money is the new plan's. */
 function sharesOf(lines: readonly Line[]): ProductShare[] {
-  const skus = [...new Set(lines.flatMap(({ sku }) => sku ?? []))].sort(compareText);
+  const skus = distinct(lines.flatMap(({ sku }) => sku ?? []));
   const shares = [...skus, undefined].flatMap((sku): ProductShare[] => {
-    const weight = sum(lines.map((line) => (line.sku === sku ? (line.amountMinor ?? 0) : 0)));
+    const weight = totalIn(lines.filter((line) => line.sku === sku));
     return weight > 0 ? [[sku === undefined ? [] : [sku], weight]] : [];
   });
   if (lines.some(({ amountMinor }) => amountMinor === undefined)) return [[skus, 1]];
@@ -40,11 +40,8 @@ export function productsOfSale({ books }: Reader, { items, paymentIds, holder }:
   const matched = items.flatMap(({ line, terms, priceMinor }) =>
     line === undefined ? [] : { sku: terms.sku, amountMinor: priceMinor },
   );
-  const [listed = []] = [...paymentIds, holder.id].flatMap((id) => {
-    const lineItems = books.peek("payment", id)?.facts.lineItems;
-    return lineItems ? [lineItems] : [];
-  });
-  const restMinor = sum(listed.map(({ netMinor = 0 }) => netMinor)) - sum(matched.map((line) => line.amountMinor ?? 0));
+  const listed = [...paymentIds, holder.id].map((id) => books.peek("payment", id)?.facts.lineItems).find(Boolean) ?? [];
+  const restMinor = sum(listed.map(({ netMinor = 0 }) => netMinor)) - totalIn(matched);
   return sharesOf([...matched, { sku: named, amountMinor: restMinor }]);
 }
 

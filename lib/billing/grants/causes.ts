@@ -37,12 +37,9 @@ export function causesIn(books: Books, facts: readonly Fact[], { repriced }: Req
 export function isRedone(before: Award | undefined, after: Award): boolean {
   // Learning whose a plain order is takes nothing from anyone.
   const wasNobodys = before?.plainOrderId !== undefined && before.account === undefined;
-  const deal = (grant: Award): unknown => [
-    wasNobodys || grant.account,
-    grant.plainOrderId,
-    grant.items,
-    byUnit(grant.credits, "granted"),
-  ];
+  const deal = ({ account, plainOrderId, items, credits }: Award): unknown => {
+    return [wasNobodys || account, plainOrderId, items, byUnit(credits, "granted")];
+  };
   return before !== undefined && !same(deal(before), deal(after));
 }
 

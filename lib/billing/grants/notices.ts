@@ -1,5 +1,6 @@
 import type { NoticeData } from "../../config/notices.js";
-import type { Cause, DraftDecision, Notice } from "../changes.js";
+import type { Cause, DraftDecision, Notice, Reader } from "../changes.js";
+import { distinct } from "../merge.js";
 import { type Purchase, stands } from "../purchase.js";
 import type { Award } from "../records.js";
 import { orderIn } from "../sales/order.js";
@@ -8,13 +9,10 @@ import { causeOf, isRedone, lossTrend } from "./causes.js";
 import { byUnit } from "./given.js";
 import { listed } from "./terms.js";
 
+type PurchaseData = NoticeData["purchase.failed"];
 type PurchaseNotice = Extract<Notice, { data: { purchaseId: string } }>;
 
-export function purchaseData(
-  purchase: Purchase,
-  grant: Award | undefined,
-  version: number,
-): NoticeData["purchase.failed"] {
+export function purchaseData(purchase: Purchase, grant: Award | undefined, version: number): PurchaseData {
   return {
     purchaseId: purchase.holder.id,
     account: grant?.account ?? purchase.account ?? null,
@@ -30,24 +28,21 @@ export function purchaseData(
     currency: purchase.currency ?? null,
     granted: byUnit(grant?.credits, "granted"),
     takenBack: byUnit(grant?.credits, "takenBack"),
-    entitlements: [
-      ...new Set([grant ?? [], grant?.passes ?? []].flat().flatMap(({ entitlements }) => entitlements)),
-    ].sort(),
+    entitlements: distinct([grant ?? [], grant?.passes ?? []].flat().flatMap(({ entitlements }) => entitlements)),
     version: version + (grant?.redos ?? 0),
   };
 }
 
 /** Each key has the value of the best witness that gives it. */
-function metadataOf(
-  { rules, books }: DraftDecision,
-  { holder, invoiceId }: Purchase,
-): Record<string, string> | undefined {
+function metadataOf({ rules, books }: Reader, { holder, invoiceId }: Purchase): Pick<PurchaseData, "metadata"> {
   const { forwarded } = rules.metadataKeys;
-  if (!forwarded) return undefined;
+  if (!forwarded) return {};
   const { copy, sale } = (invoiceId && books.get("invoice", invoiceId)?.facts) || {};
   const payment = holder.kind === "payment" ? books.get("payment", holder.id)?.facts : undefined;
   const worstFirst = claimsOn([{ ...payment, invoice: copy ?? sale }], "metadata").reverse();
-  return Object.fromEntries(worstFirst.flatMap(Object.entries).filter(([key]) => forwarded.includes(key)));
+  return {
+    metadata: Object.fromEntries(worstFirst.flatMap(Object.entries).filter(([key]) => forwarded.includes(key))),
+  };
 }
 
 /** One payment can fail a plain order and the next pay it, so its notices are numbered across its payments. */
@@ -65,8 +60,7 @@ export function tell(
     version = Math.max(version, (order.toldVersion ?? 0) + 1);
     if (books.get("order", orderId)) books.put("order", orderId, { ...order, toldVersion: version });
   }
-  const metadata = metadataOf(draft, purchase);
-  changes.notices.push({ ...notice, data: { ...notice.data, version, ...(metadata && { metadata }) } } as Notice);
+  changes.notices.push({ ...notice, data: { ...notice.data, version, ...metadataOf(draft, purchase) } } as Notice);
 }
 
 /** Receivers know only these reasons. */
@@ -94,26 +88,21 @@ function hasNewOwner(told: Award, { account }: Award): boolean {
 
 export function announce(draft: DraftDecision, purchase: Purchase, before: Award | undefined, after: Award): void {
   const { kind, id } = purchase.holder;
-  const data = (grant: Award): NoticeData["purchase.failed"] => ({
+  const data = (grant: Award): PurchaseData => ({
     ...purchaseData(purchase, grant, draft.books.nextVersion(kind, id)),
     account: grant.account ?? null,
   });
   const serial = after.revision;
   const told = before?.announced ? before : undefined;
-  const [reason, redone, trend] = [
-    reasonOf(causeOf(draft.causes, told, after)),
-    isRedone(told, after),
-    lossTrend(told, after),
-  ];
+  const reason = reasonOf(causeOf(draft.causes, told, after));
+  const [redone, trend] = [isRedone(told, after), lossTrend(told, after)];
 
   // A grant that is redone is reversed in full and then restored, so that each account's side can be undone alone.
   if (redone && told && stands(told)) {
     const credits = told.credits.map((credit) => ({ ...credit, takenBack: credit.granted }));
     // A plain order has no credits to show that this payment no longer pays for it.
-    const unpaid =
-      told.plainOrderId === undefined
-        ? undefined
-        : ({ orderId: told.plainOrderId, status: "pending", items: [] } as const);
+    const orderId = told.plainOrderId;
+    const unpaid = orderId === undefined ? undefined : ({ orderId, status: "pending", items: [] } as const);
     const undone = { ...data({ ...told, credits, entitlements: [] }), ...unpaid, reason: "correction" } as const;
     tell(draft, purchase, { type: "purchase.reversed", serial, data: undone }, unpaid !== undefined);
   }
@@ -122,8 +111,7 @@ export function announce(draft: DraftDecision, purchase: Purchase, before: Award
   const now = data(after);
   if (!told) tell(draft, purchase, { type: "purchase.paid", data: now });
   else if (hasNewOwner(told, after)) {
-    const metadata = metadataOf(draft, purchase);
-    const paid = { type: "purchase.paid", data: { ...now, ...(metadata && { metadata }) } } as const;
+    const paid = { type: "purchase.paid", data: { ...now, ...metadataOf(draft, purchase) } } as const;
     draft.changes.handovers.push({ paid, bonuses: after.bonuses ?? [] });
   }
   if (!redone && trend === 0) return;

@@ -15,19 +15,14 @@ export function limitsFor(limits: Limits | undefined, quantity: number): Limits<
 }
 
 export function passesOf(purchaseId: string, items: readonly Item[], paidAtSeconds: number): Pass[] | undefined {
-  const passes = items.flatMap(
-    ({ entitles, terms: { sku, entitlements, access, ...terms }, quantity }, line): Pass[] => {
-      const limits = limitsFor(terms.limits, quantity);
-      if (!entitles || (!access && limits.length === 0)) return [];
-      if (!access) return [{ id: JSON.stringify([sku, limits]), sku, entitlements: [], limits, count: 1 }];
-      const lasts = {
-        from: paidAtSeconds * 1000,
-        days: Math.min(access.days * quantity, MAX_DAYS),
-        timeZone: access.timeZone,
-      };
-      return [{ id: `${purchaseId}:${line}`, sku, entitlements, limits, lasts, count: 1 }];
-    },
-  );
+  const passes = items.flatMap(({ entitles, terms, quantity }, line): Pass[] => {
+    const { sku, entitlements, access } = terms;
+    const limits = limitsFor(terms.limits, quantity);
+    if (!entitles || (!access && limits.length === 0)) return [];
+    if (!access) return [{ id: JSON.stringify([sku, limits]), sku, entitlements: [], limits, count: 1 }];
+    const lasts = { ...access, from: paidAtSeconds * 1000, days: Math.min(access.days * quantity, MAX_DAYS) };
+    return [{ id: `${purchaseId}:${line}`, sku, entitlements, limits, lasts, count: 1 }];
+  });
   return passes.length > 0 ? passes : undefined;
 }
 

@@ -1,5 +1,6 @@
+import type { Dated } from "../dated.js";
 import { share, sum } from "../money.js";
-import type { Credit, Dated } from "../records.js";
+import type { Credit } from "../records.js";
 import { byUnit, grantTermsOf } from "./given.js";
 
 // Takes credits off grants, and never more than a grant has given.
@@ -64,15 +65,16 @@ export class Tally {
   }
 }
 
-/** Where a loss looks for credits, nearest first. Each is asked only if those before it leave a rest. */
-export type Reach = (loss: Reversed) => readonly (() => readonly Stock[])[];
-
-/** Takes each loss's share of the credits. Returns the money for which there were none left to take. */
+/**
+ * Takes each loss's share of the credits, from the purchase's own grants and then from `others`, which is asked only if
+ * there is a rest. Returns the money for which there were none left to take.
+ */
 export function takeLosses(
   tally: Tally,
   losses: readonly Reversed[],
   priceMinor: number,
-  reach: Reach = () => [() => tally.own()],
+  own: (loss: Reversed) => Stock[] = () => tally.own(),
+  others: (loss: Reversed) => Stock[] = () => [],
 ): Dated[] {
   const worth = tally.credits;
   const [taken, undone] = [new Map<string, number>(), new Map<string, number>()];
@@ -98,12 +100,11 @@ export function takeLosses(
       const wanted = Math.max(0, due - (taken.get(unit) ?? 0));
       taken.set(unit, (taken.get(unit) ?? 0) + wanted);
       let rest = wanted;
-      const stocks = reach(loss);
       for (const { amount, grantIds } of loss.named?.filter((each) => each.unit === unit) ?? []) {
-        const own = stocks[0]?.().filter(({ credit }) => grantIds.includes(credit.id)) ?? [];
-        rest -= Math.min(rest, amount) - tally.take(unit, Math.min(rest, amount), own, loss);
+        const ofLine = own(loss).filter(({ credit }) => grantIds.includes(credit.id));
+        rest -= Math.min(rest, amount) - tally.take(unit, Math.min(rest, amount), ofLine, loss);
       }
-      for (const next of stocks) if (rest > 0) rest = tally.take(unit, rest, next(), loss);
+      for (const stocks of [own, others]) if (rest > 0) rest = tally.take(unit, rest, stocks(loss), loss);
       // The money is for the net, while `wanted` also takes again what this loss has just undone.
       const net = due - (takenBefore.get(unit) ?? 0);
       return share(loss.amountMinor, rest, Math.max(rest, net));
@@ -117,15 +118,5 @@ export function takeLosses(
 export function afterLoss(worth: readonly Credit[], amountMinor: number, priceMinor: number): Credit[] {
   const tally = new Tally(worth);
   takeLosses(tally, [{ amountMinor }], priceMinor);
-  return tally.credits;
-}
-
-/** Less the share that nothing paid for. What is left is rounded down, or one cent would buy a whole credit. */
-export function afterUnbacked(worth: readonly Credit[], amountMinor: number, priceMinor: number): Credit[] {
-  const tally = new Tally(afterLoss(worth, amountMinor, priceMinor));
-  for (const [unit, granted] of amountMinor > 0 ? Object.entries(byUnit(worth, "granted")) : []) {
-    const shares = share(granted, amountMinor, priceMinor) + share(granted, priceMinor - amountMinor, priceMinor);
-    tally.take(unit, granted - shares, tally.own(), { amountMinor });
-  }
   return tally.credits;
 }

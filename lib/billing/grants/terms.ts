@@ -3,6 +3,7 @@ import type { Catalog, CatalogEntry } from "../../config/types.js";
 import type { Period } from "../calendar.js";
 import type { Reader, Rules } from "../changes.js";
 import type { PriceLine } from "../facts.js";
+import { distinct } from "../merge.js";
 import type { Award, Credit, Terms, WaitingFor } from "../records.js";
 import { byUnit } from "./given.js";
 
@@ -24,15 +25,16 @@ export interface Item {
   /** Set for a proration: 1 if it buys time, and -1 if it hands time back. */
   readonly proration?: 1 | -1;
   readonly subscriptionId?: string;
+  /** Set if it is not the purchase's owner's. */
+  readonly account?: string;
   /** The line that bought the time which this hands back. */
   readonly from?: BoughtItem;
   /** The time that it hands back was bought before the records begin, or changes a plan that was. */
   readonly predates?: boolean;
 }
 
-export interface BoughtItem {
+export interface BoughtItem extends Item {
   readonly invoiceId: string;
-  readonly item: Item;
   /** So the previous system gave its credits, but for the months that began later. */
   readonly precedesCutOver: boolean;
 }
@@ -43,26 +45,13 @@ export function entryOf({ byPrice, byProduct }: Catalog, { price, product }: Pri
   return byPrice.get(price) ?? byProduct.get(product ?? "");
 }
 
-export function termsOf(
-  { timeZone = "UTC" }: Rules,
-  entry: CatalogEntry | undefined,
-  price?: string,
-): Terms | undefined {
+function termsOf({ timeZone = "UTC" }: Rules, entry: CatalogEntry | undefined, price?: string): Terms | undefined {
   if (!entry) return undefined;
   const { sku, credits, entitlements, limits, accessDays, every } = entry;
   const expires = entry.expires && "days" in entry.expires ? { ...entry.expires, timeZone } : entry.expires;
   const access = accessDays === undefined ? undefined : { days: accessDays, timeZone };
-  return {
-    sku,
-    price,
-    credits,
-    entitlements,
-    limits,
-    access,
-    grantsWhenFree: entry.grantsWhenFree || undefined,
-    every,
-    expires,
-  };
+  const grantsWhenFree = entry.grantsWhenFree || undefined;
+  return { sku, price, credits, entitlements, limits, access, grantsWhenFree, every, expires };
 }
 
 /** The terms of one purchase. Those fixed on its grant come before today's catalog, unless a person reprices them. */
@@ -88,23 +77,19 @@ export function pricingOf(
   };
   return {
     isOpen,
-    ofSku: (sku) =>
-      choose(
-        fixed.findLast((terms) => terms.sku === sku),
-        termsOf(rules, rules.catalog.bySku.get(sku)),
-      ),
-    ofPrice: (line) =>
-      choose(
-        fixed.find(({ price }) => price === line.price),
-        isOpen ? termsOf(rules, entryOf(rules.catalog, line), line.price) : undefined,
-      ),
+    ofSku(sku) {
+      const kept = fixed.findLast((terms) => terms.sku === sku);
+      return choose(kept, termsOf(rules, rules.catalog.bySku.get(sku)));
+    },
+    ofPrice(line) {
+      const kept = fixed.find(({ price }) => price === line.price);
+      return isOpen ? choose(kept, termsOf(rules, entryOf(rules.catalog, line), line.price)) : kept;
+    },
   };
 }
 
 export function entitlementsOf(items: readonly Item[]): string[] {
-  return [
-    ...new Set(items.flatMap(({ entitles, terms }) => (entitles && !terms.access ? terms.entitlements : []))),
-  ].sort();
+  return distinct(items.flatMap(({ entitles, terms }) => (entitles && !terms.access ? terms.entitlements : [])));
 }
 
 /** What was bought, as users see it. A proration corrects an earlier item, and is none itself. */

@@ -6,6 +6,7 @@ import { share, sum } from "../money.js";
 import type { Credit } from "../records.js";
 import { grantId, grantTermsOf } from "./given.js";
 import { overlap, type Span, spansOf } from "./spans.js";
+import { afterLoss } from "./take.js";
 import type { Item } from "./terms.js";
 
 // From what was bought to the grants that it is worth, and when each of them is usable.
@@ -33,7 +34,8 @@ export interface Piece {
   readonly span: Span;
   /** The first of a line that is usable at once. */
   readonly opens: boolean;
-  /** Before and after netting. */
+  readonly exact: Exact;
+  /** In whole credits, before and after netting. */
   gross: number;
   amount: number;
   priceMinor?: number;
@@ -42,10 +44,11 @@ export interface Piece {
 /** An exact fraction. */
 type Exact = readonly [over: bigint, under: bigint];
 
-export function worthOf(items: readonly Item[], occasion: Occasion): Credit[] {
+/** Of a one-off sale, with what its losses take. */
+export function worthOf(items: readonly Item[], occasion: Occasion, lostMinor: number, priceMinor: number): Credit[] {
   const priced =
     items.length === 1 ? items.map((item) => ({ ...item, priceMinor: item.priceMinor ?? occasion.netMinor })) : items;
-  return creditsOf(piecesOf(priced, occasion), occasion);
+  return afterLoss(creditsOf(piecesOf(priced, occasion), occasion), lostMinor, priceMinor);
 }
 
 /** The ids of a line's grants for this time. */
@@ -58,18 +61,18 @@ export function grantsFor(purchaseId: string, item: Item, unit: string, period: 
 /** Whole amounts. What a month hands back has come off what it buys, and only the rest is below zero. */
 export function piecesOf(items: readonly Item[], occasion: Occasion): Piece[] {
   const opening = openingItems(items);
-  const exact = items
+  const pieces = items
     .flatMap((item) => piecesIn(item, opening.has(item), occasion))
-    .sort(([a], [b]) => a.span.end - b.span.end || (a.item.proration ?? 2) - (b.item.proration ?? 2));
+    .sort((a, b) => a.span.end - b.span.end || (a.item.proration ?? 2) - (b.item.proration ?? 2));
   const [totals, months] = [new Map<string, Exact>(), new Map<string, Piece[]>()];
-  for (const [piece, amount] of exact) {
+  for (const piece of pieces) {
     const { subscriptionId, terms } = piece.item;
     const { expires, every } = terms;
     const month = JSON.stringify([piece.unit, subscriptionId, piece.span.end, Object.entries(expires ?? {}).sort()]);
     // Each fraction is carried on to the next line, so a month is rounded once, and so are all credits that last.
     const pool = expires || every ? month : JSON.stringify([piece.unit, subscriptionId]);
     const before = totals.get(pool) ?? [0n, 1n];
-    const after = plus(before, amount);
+    const after = plus(before, piece.exact);
     totals.set(pool, after);
     piece.gross = Number(floor(after) - floor(before));
     piece.amount = piece.gross;
@@ -77,35 +80,33 @@ export function piecesOf(items: readonly Item[], occasion: Occasion): Piece[] {
     for (const back of earlier) net(back, piece);
     months.set(month, [...earlier, piece]);
   }
-  return exact.map(([piece]) => piece);
+  return pieces;
 }
 
-function piecesIn(item: Item, opens: boolean, { id, paidAtSeconds }: Occasion): [Piece, Exact][] {
+function piecesIn(item: Item, opens: boolean, { id, paidAtSeconds }: Occasion): Piece[] {
   const { terms, period, priceMinor, quantity, proration = 1, from } = item;
-  const spans = spansOf(from?.item ?? item, paidAtSeconds);
+  const spans = spansOf(from ?? item, paidAtSeconds);
   const secondsOf = (span: Period): number => Math.max(0, overlap(span, period ?? span));
   const whole = sum(spans.map(secondsOf)) * terms.credits.length;
   let [counted, pricedMinor] = [0, 0];
   return spans.flatMap((span, position) =>
-    (secondsOf(span) > 0 ? terms.credits : []).map(({ unit, amount }): [Piece, Exact] => {
+    (secondsOf(span) > 0 ? terms.credits : []).map(({ unit, amount }): Piece => {
       counted += secondsOf(span);
       const ownMinor = share(priceMinor ?? 0, counted, whole) - pricedMinor;
       pricedMinor += ownMinor;
-      const piece = {
+      const over = BigInt(amount) * BigInt(quantity) * BigInt(proration * secondsOf(span));
+      return {
         id: idOf(id, item, position, unit),
-        fromId: from && idOf(from.invoiceId, from.item, position, unit),
+        fromId: from && idOf(from.invoiceId, from, position, unit),
         unit,
         item,
         span,
         opens: opens && position === 0,
+        exact: [over, BigInt(span.end - span.opens)],
         gross: 0,
         amount: 0,
+        priceMinor: priceMinor === undefined ? undefined : ownMinor,
       };
-      const over = BigInt(amount) * BigInt(quantity) * BigInt(proration * secondsOf(span));
-      return [
-        { ...piece, priceMinor: priceMinor === undefined ? undefined : ownMinor },
-        [over, BigInt(span.end - span.opens)],
-      ];
     }),
   );
 }
@@ -167,7 +168,8 @@ export function creditOf(piece: Piece, occasion: Occasion, dates = datesOf(piece
   const source = isFree || item.priceMinor === 0 ? "free" : "paid";
   const isPriced = source === "paid" && granted > 0 && priceMinor !== undefined && currency !== undefined;
   const price = isPriced ? { amountMinor: Math.max(0, priceMinor), currency, credits: granted } : undefined;
-  return { id, unit, granted, takenBack: 0, ...grantTermsOf({ ...dates, source }), price };
+  const of = item.account === undefined ? undefined : { purchaseId: occasion.id, account: item.account };
+  return { id, unit, granted, takenBack: 0, ...grantTermsOf({ ...dates, source }), price, of };
 }
 
 /** Time that is paid after it has ended lasts from the payment as it would have from its start. */

@@ -1,9 +1,9 @@
 import type { InvoiceFacts } from "../facts.js";
 import type { Reversed } from "../grants/take.js";
 import type { Piece } from "../grants/worth.js";
-import { share, sum } from "../money.js";
+import { share, sum, totalIn } from "../money.js";
 import type { Credit } from "../records.js";
-import type { Losing } from "./losses.js";
+import type { DatedLoss } from "./losses.js";
 
 // A credit note that names a line takes only that line's credits.
 
@@ -12,18 +12,17 @@ type Named = NonNullable<Reversed["named"]>;
 /** The losses, with the part that a note's named lines explain set apart. */
 export function withNamedLines(
   { lines = [] }: InvoiceFacts,
-  losses: readonly Losing[],
+  losses: readonly Omit<DatedLoss, "kind">[],
   pieces: readonly Piece[],
   worth: readonly Credit[],
 ): Reversed[] {
-  const netOf = (rows: readonly { amountMinor: number }[]): number => sum(rows.map(({ amountMinor }) => amountMinor));
   return losses.flatMap(({ atSeconds, amountMinor, note }): Reversed[] => {
     const { lines: credited = [], beforeMinor = 0, afterMinor = 0 } = note ?? {};
     const own = lines.every(({ ids }) => ids) ? credited.filter(({ id }) => id !== "") : [];
-    const namedMinor = share(amountMinor, netOf(own), netOf(credited));
+    const namedMinor = share(amountMinor, totalIn(own), totalIn(credited));
     const named = lines.flatMap(({ ids, amountMinor: lineMinor = 0 }, position) => {
       // This may be only a part of the note, since the balance can cover its refund.
-      const netMinor = share(netOf(own.filter(({ id }) => ids?.includes(id))), amountMinor, beforeMinor + afterMinor);
+      const netMinor = share(totalIn(own.filter(({ id }) => ids?.includes(id))), amountMinor, beforeMinor + afterMinor);
       const bought = pieces.filter(({ item }) => item.line === position && item.proration !== -1);
       return netMinor > 0 ? takenOf(bought, worth, netMinor, lineMinor) : [];
     });

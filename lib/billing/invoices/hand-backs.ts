@@ -7,31 +7,26 @@ import type { BoughtItem, Item } from "../grants/terms.js";
 import { grantsFor, type Piece } from "../grants/worth.js";
 import { same } from "../merge.js";
 import { share } from "../money.js";
-import { paidSeconds, precedesCutOver } from "../purchase.js";
+import { wasPaidBeforeCutOver } from "../purchase.js";
 import type { InvoiceRow } from "../records.js";
-import { historyOf, isKnownFromStart, rowOf } from "./history.js";
+import { historyOf, isKnownFromStart, rowsOf } from "./history.js";
 import { isPricedTrial, itemOf, priceRowOf } from "./line.js";
-import { latestStocks, stocksOf } from "./stock.js";
+import { stocksOf } from "./stock.js";
 import type { Bought, MatchedTime, Returned } from "./time.js";
 
 // Time is handed back on the terms on which it was bought, and comes off the grant that it gave.
 
 /** A line as it was granted. Nothing if it gave no credits. */
-export function grantedBy(reader: Reader, { invoiceId, position, line }: Bought): Item | undefined {
-  const { facts = {}, grant, kept } = reader.books.peek("invoice", invoiceId) ?? {};
+export function grantedBy(books: Books, { invoiceId, position, line }: Bought): Item | undefined {
+  const { facts = {}, grant, kept } = books.peek("invoice", invoiceId) ?? {};
   const terms = grant?.terms.find(({ price }) => price === line.price);
   if (!terms || (line.proration && !terms.interval)) return undefined;
-  if (!kept && isPricedTrial(priceRowOf(reader, facts, line), line)) return undefined;
-  return itemOf(reader, facts, position, line, terms);
-}
-
-function isBeforeCutOver({ books, rules }: Reader, { invoiceId }: Bought): boolean {
-  const { facts, grant } = books.peek("invoice", invoiceId) ?? {};
-  return precedesCutOver(facts?.paid && paidSeconds(facts.paid), grant ?? rules);
+  if (!kept && isPricedTrial(priceRowOf(books, facts, line), line)) return undefined;
+  return itemOf(books, facts, position, line, terms);
 }
 
 /** Whether no paid ordinary line that is stored had begun by then, so that the records cannot say what was paid. */
-function predatesRecords({ books }: Reader, facts: InvoiceFacts, { subscriptionId, start }: Returned): boolean {
+export function predatesRecords(books: Books, facts: InvoiceFacts, { subscriptionId, start }: Returned): boolean {
   const { lines = [], createdSeconds = 0 } = facts.subscriptionId === subscriptionId ? facts : {};
   const hadBegun = lines.some(
     ({ proration, period }) => !proration && period && period.start <= start && period.end > createdSeconds,
@@ -40,31 +35,28 @@ function predatesRecords({ books }: Reader, facts: InvoiceFacts, { subscriptionI
   return (historyOf(books, subscriptionId).firstStart ?? Infinity) > start;
 }
 
-export function isNeverPaid(reader: Reader, facts: InvoiceFacts, part: Returned): boolean {
-  return !part.from && !predatesRecords(reader, facts, part);
-}
-
 /** `sold` has the invoice's own lines by position, on today's terms. Those are for time that no stored line gave. */
 export function itemsHandedBack(
-  reader: Reader,
+  { books, rules }: Reader,
   id: string,
   facts: InvoiceFacts,
   { bought, returned }: MatchedTime,
   sold: ReadonlyMap<number, Item>,
 ): { readonly items: Item[]; readonly bought: BoughtItem[] } {
+  const isOld = ({ invoiceId }: Bought): boolean => wasPaidBeforeCutOver(books.peek("invoice", invoiceId), rules);
   const given = new Map<Bought | undefined, BoughtItem>();
   for (const each of bought) {
-    const item = each.invoiceId === id ? sold.get(each.position) : grantedBy(reader, each);
-    if (item) given.set(each, { invoiceId: each.invoiceId, item, precedesCutOver: isBeforeCutOver(reader, each) });
+    const item = each.invoiceId === id ? sold.get(each.position) : grantedBy(books, each);
+    if (item) given.set(each, { ...item, invoiceId: each.invoiceId, precedesCutOver: isOld(each) });
   }
   const items = returned.flatMap((part): Item | [] => {
     const { line, position, start, end, quantity } = part;
     const from = given.get(part.from);
-    const isUnrecorded = !from && !!part.from && isBeforeCutOver(reader, part.from);
-    const item = part.from && !isUnrecorded ? from?.item : sold.get(position);
+    const isUnrecorded = !from && !!part.from && isOld(part.from);
+    const item = part.from && !isUnrecorded ? from : sold.get(position);
     const whole = line.quantity * overlap(line.period ?? part, line.period ?? part);
     const priceMinor = line.amountMinor && share(line.amountMinor, quantity * (end - start), whole);
-    const predates = isUnrecorded || predatesRecords(reader, facts, part);
+    const predates = isUnrecorded || predatesRecords(books, facts, part);
     return item
       ? { ...item, line: position, quantity, period: { start, end }, proration: -1, priceMinor, from, predates }
       : [];
@@ -90,11 +82,8 @@ export function takeHandBacks(
 ): Excess[] {
   const backs = pieces.filter(({ amount }) => amount < 0);
   const earlier = [...new Set(backs.map(({ item }) => item.subscriptionId ?? ""))].flatMap((subscriptionId) => {
-    const giverIds = new Set(
-      bought.flatMap(({ invoiceId, item }) => (item.subscriptionId === subscriptionId ? invoiceId : [])),
-    );
-    const givers = [...giverIds].map((id) => rowOf(id, books.peek("invoice", id) ?? { facts: {} }));
-    return stocksOf(books, subscriptionId, givers, row);
+    const giverIds = bought.flatMap((each) => (each.subscriptionId === subscriptionId ? each.invoiceId : []));
+    return stocksOf(books, subscriptionId, rowsOf(books, giverIds), row);
   });
   const stocks = new Map([...earlier, ...tally.own()].map((stock) => [stock.credit.id, stock]));
   const stocksAt = (ids: readonly string[]): Stock[] => ids.flatMap((id) => stocks.get(id) ?? []);
@@ -107,23 +96,14 @@ export function takeHandBacks(
     const { unit, span, item } = piece;
     const month = { start: Math.max(span.start, item.period?.start ?? 0), end: span.end };
     const idsOf = (each: BoughtItem): string[] =>
-      each.item.subscriptionId === item.subscriptionId ? grantsFor(each.invoiceId, each.item, unit, month) : [];
+      each.subscriptionId === item.subscriptionId ? grantsFor(each.invoiceId, each, unit, month) : [];
     // An upgrade's grant is only what it added. The rest of that month is in the grants that it was netted with.
-    const isAlike = (each: BoughtItem): number => Number(same(each.item.terms.expires, item.terms.expires));
+    const isAlike = (each: BoughtItem): number => Number(same(each.terms.expires, item.terms.expires));
     // Those end with it. A new period that only overlaps it would lose credits that last longer.
-    const endsWithIt = (each: BoughtItem): number => Number(spansOf(each.item).some(({ end }) => end === span.end));
+    const endsWithIt = (each: BoughtItem): number => Number(spansOf(each).some(({ end }) => end === span.end));
     const alikeFirst = bought.toSorted((a, b) => isAlike(b) - isAlike(a) || endsWithIt(b) - endsWithIt(a));
     const amount = rest > 0 ? tally.take(unit, rest, stocksAt(alikeFirst.flatMap(idsOf))) : 0;
     const isOlder = (each: BoughtItem): boolean => each.precedesCutOver && idsOf(each).some((id) => !stocks.has(id));
     return amount > 0 ? { piece, amount, predates: !!item.predates || bought.some(isOlder) } : [];
-  });
-}
-
-/** Moves each excess on to the subscription's other grants, latest first. Returns what is left of it then. */
-export function moveOn(books: Books, row: InvoiceRow, tally: Tally, excesses: readonly Excess[]): Excess[] {
-  return excesses.map((excess) => {
-    const { unit, item } = excess.piece;
-    const stocks = [...tally.own(), ...latestStocks(books, item.subscriptionId ?? "", row)];
-    return { ...excess, amount: tally.take(unit, excess.amount, stocks) };
   });
 }

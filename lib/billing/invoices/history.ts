@@ -41,16 +41,21 @@ export function rowOf(id: string, { facts, time }: InvoiceRecord): InvoiceRow {
     end: Math.max(at, ...periods.map(({ end }) => end)),
     handsBack,
     serial: handsBack && facts.serial,
+    grantsFree: lines.some((line, position) => line.free && !line.proration && time?.signs[position]) || undefined,
     isCredit: totalMinor < 0 || undefined,
     lostAt: time?.lostAt,
     reaches: time?.reaches,
   };
 }
 
+export function rowsOf(books: Books, ids: readonly string[]): InvoiceRow[] {
+  return [...new Set(ids)].map((id) => rowOf(id, books.peek("invoice", id) ?? { facts: {} }));
+}
+
 const lastOf = ({ end, lostAt = end }: InvoiceRow): number => Math.max(end, lostAt);
 
-/** When it last took credits, if it ever may have. */
-const takesAt = ({ at, handsBack, lostAt }: InvoiceRow): number => lostAt ?? (handsBack ? at : -Infinity);
+/** When it last went by what other invoices gave, if it ever did. */
+const takesAt = (row: InvoiceRow): number => row.lostAt ?? (row.handsBack || row.grantsFree ? row.at : -Infinity);
 
 /** Whether no payment can predate the records, although they hold no paid first invoice. */
 export function isKnownFromStart({ firstInvoiceVoid, billedFromStart }: SubscriptionFacts = {}): boolean {
@@ -162,20 +167,16 @@ export function fileInvoice(books: Books, id: string, before: InvoiceRecord, aft
   const gist = ({ time, grant }: InvoiceRecord): unknown => [time, grant?.account, grant?.credits, grant?.terms];
   if (!after.time || same(gist(before), gist(after))) return [];
   const row = rowOf(id, after);
-  const giverIds = [before, after].flatMap(
-    ({ grant }) => grant?.credits.flatMap(({ of }) => of?.purchaseId ?? []) ?? [],
-  );
-  const givers = [...new Set(giverIds)].flatMap((giverId) => {
-    const giver = books.peek("invoice", giverId);
-    return giver ? rowOf(giverId, giver) : [];
-  });
+  const giverIds = [before, after]
+    .flatMap(({ grant }) => grant?.credits ?? [])
+    .flatMap(({ of }) => of?.purchaseId ?? []);
+  const givers = rowsOf(books, giverIds);
   return subscriptionsOf(after.facts).flatMap((subscriptionId) => {
     const known = historyOf(books, subscriptionId);
     const lastBought = known.lastBought?.id === id ? lastBoughtBy(books, subscriptionId, id, after) : known.lastBought;
     const history = paged(books, subscriptionId, withInvoice({ ...known, lastBought }, subscriptionId, id, after));
     books.put("subscription", subscriptionId, { facts: {}, ...books.get("subscription", subscriptionId), history });
-    return takersOf(books, subscriptionId, [row, ...givers], changedSince(before, after, row.at)).flatMap((taker) =>
-      taker.id === id ? [] : taker.id,
-    );
+    const takers = takersOf(books, subscriptionId, [row, ...givers], changedSince(before, after, row.at));
+    return takers.flatMap((taker) => (taker.id === id ? [] : taker.id));
   });
 }

@@ -1,13 +1,15 @@
-import type { Reader } from "../changes.js";
-import { afterUnbacked, type Reversed, type Stock, Tally, takeLosses } from "../grants/take.js";
+import type { Books } from "../books.js";
+import { less } from "../dated.js";
+import { byUnit } from "../grants/given.js";
+import { afterLoss, type Reversed, type Stock, Tally, takeLosses } from "../grants/take.js";
 import { creditOf, creditsOf, type Occasion, type Piece, piecesOf } from "../grants/worth.js";
 import { priceOf, share, sum } from "../money.js";
 import type { Credit, InvoiceRecord, InvoiceTime, Sign } from "../records.js";
 import { withNamedLines } from "./credit-notes.js";
-import { type Excess, moveOn, takeHandBacks } from "./hand-backs.js";
-import { rowOf } from "./history.js";
-import type { MatchedLines } from "./lines.js";
-import type { Backing } from "./losses.js";
+import { type Excess, takeHandBacks } from "./hand-backs.js";
+import { type Moment, rowOf } from "./history.js";
+import type { Contents } from "./lines.js";
+import { datedLosses } from "./losses.js";
 import { heldAt, latestStocks } from "./stock.js";
 
 // What a subscription's invoice gives and takes. A hand-back or a loss comes off its own grant. Only what exceeds all that
@@ -16,74 +18,70 @@ import { heldAt, latestStocks } from "./stock.js";
 /** Earlier losses count as one, so that the record stays small. */
 const MAX_LOSSES_DATED = 10;
 
-export interface Sale extends Pick<MatchedLines, "items" | "bought">, Backing {
-  readonly occasion: Occasion;
-  readonly time: InvoiceTime;
-  /** The previous system gave most of its credits, so what exceeds them is not for other grants to bear. */
-  readonly isBeforeCutOver: boolean;
-  /** Stands in for the items, if an earlier release settled it. */
-  readonly kept?: InvoiceRecord["kept"];
-  /** Whose the lines of another subscription are, if they are not the invoice's owner's. */
-  readonly otherOwners: ReadonlyMap<string | undefined, string>;
-}
-
+/** Before the cut-over the previous system gave most of its credits, so what exceeds them is not for other grants to bear. */
 export function invoiceWorth(
-  { books }: Reader,
+  books: Books,
   record: InvoiceRecord,
-  sale: Sale,
-): { worth: Credit[]; time: InvoiceTime } {
-  const { facts } = record;
-  const { occasion, kept, unbackedMinor, isBeforeCutOver } = sale;
+  { items, bought = [], kept, time = { signs: [] } }: Contents,
+  occasion: Occasion,
+  precedesCutOver: boolean,
+): { worth: Credit[]; time?: InvoiceTime } {
+  const { facts, backing: { unbackedMinor = 0, covered, passedOn = [] } = {} } = record;
   const { subscriptionId = "", totalMinor = 0 } = facts;
   const row = rowOf(occasion.id, record);
-  const pieces = kept ? [] : piecesOf(sale.items, occasion);
-  const pieceOf = new Map(pieces.map((piece) => [piece.id, piece]));
-  const owned = (credit: Credit): Credit => {
-    const account = sale.otherOwners.get(pieceOf.get(credit.id)?.item.subscriptionId);
-    return account === undefined ? credit : { ...credit, of: { purchaseId: row.id, account } };
-  };
+  const pieces = kept ? [] : piecesOf(items, occasion);
 
-  const given = new Tally(kept?.worth ?? creditsOf(pieces, occasion).map(owned));
-  const excesses = takeHandBacks(books, row, given, pieces, sale.bought);
+  const given = new Tally(kept?.worth ?? creditsOf(pieces, occasion));
+  const excesses = takeHandBacks(books, row, given, pieces, bought);
   // Time that predates the records comes off whatever the account holds, as a grant below zero.
-  for (const { piece, amount, predates } of excesses)
-    if (predates) given.post(owned(creditOf(piece, occasion)), amount);
-  const rests = moveOn(books, row, given, isBeforeCutOver ? [] : excesses.filter(({ predates }) => !predates));
-
-  // What unbacked balance paid for was never given.
-  const paidMinor = priceOf(facts) - unbackedMinor;
-  const worth = afterUnbacked(given.credits, unbackedMinor, priceOf(facts)).map(asGiven);
-  const losses = dated(kept ? sale.losses : withNamedLines(facts, sale.losses, pieces, worth), row.at);
-  const tally = new Tally(worth);
-  let reaches = sale.time.reaches || excesses.length > 0;
-  const dropped = takeLosses(tally, losses, paidMinor, ({ atSeconds: at = row.at }) => {
-    const moment = { id: row.id, at, isLoss: true } as const;
-    const others = (): Stock[] => {
-      reaches = true;
-      return isBeforeCutOver ? [] : latestStocks(books, subscriptionId, moment);
-    };
-    return [() => tally.own(heldAt(books, subscriptionId, [row], moment)), others];
+  for (const { piece, amount, predates } of excesses) if (predates) given.post(creditOf(piece, occasion), amount);
+  const rests = excesses.flatMap((excess) => {
+    if (excess.predates || precedesCutOver) return [];
+    const { unit, item } = excess.piece;
+    const stocks = [...given.own(), ...latestStocks(books, item.subscriptionId ?? "", row)];
+    return { ...excess, amount: given.take(unit, excess.amount, stocks) };
   });
 
-  const time: InvoiceTime = {
-    signs: unbackedMinor > 0 && paidMinor <= 0 ? sale.time.signs.map((): Sign => 0) : sale.time.signs,
+  const paidMinor = priceOf(facts) - unbackedMinor;
+  const worth = withoutUnbacked(given.credits, unbackedMinor, priceOf(facts));
+  const taking = [...less(datedLosses(books, row.id, record), covered), ...passedOn];
+  const losses = dated(kept ? taking : withNamedLines(facts, taking, pieces, worth), row.at);
+  const tally = new Tally(worth);
+  let reaches = time.reaches || excesses.length > 0;
+  const momentOf = ({ atSeconds: at = row.at }: Reversed): Moment => ({ id: row.id, at, isLoss: true });
+  const own = (loss: Reversed): Stock[] => tally.own(heldAt(books, subscriptionId, [row], momentOf(loss)));
+  const dropped = takeLosses(tally, losses, paidMinor, own, (loss) => {
+    reaches = true;
+    return precedesCutOver ? [] : latestStocks(books, subscriptionId, momentOf(loss));
+  });
+
+  const settled: InvoiceTime = {
+    signs: unbackedMinor > 0 && paidMinor <= 0 ? time.signs.map((): Sign => 0) : time.signs,
     lostAt: losses.at(-1)?.atSeconds,
     reaches: reaches || undefined,
-    unbackedMinor: sale.time.unbackedMinor ?? (creditFor(rests, pieces, -totalMinor) || undefined),
-    dropped: dropped.length > 0 && !isBeforeCutOver ? dropped : undefined,
+    unbackedMinor: time.unbackedMinor ?? (creditFor(rests, pieces, -totalMinor) || undefined),
+    dropped: dropped.length > 0 && !precedesCutOver ? dropped : undefined,
   };
-  return { worth: tally.credits, time };
+  return { worth: tally.credits, time: settled };
 }
 
-/** As if it had only ever given what it has left, at the same price for each credit. */
-function asGiven(credit: Credit): Credit {
-  const granted = credit.granted - credit.takenBack;
-  const { price: whole } = credit;
-  const price =
-    whole && granted > 0
-      ? { ...whole, amountMinor: share(whole.amountMinor, granted, whole.credits), credits: granted }
-      : undefined;
-  return { ...credit, granted, takenBack: 0, price };
+/** What unbacked balance paid for was never given. The rest keeps its price for each credit. */
+function withoutUnbacked(worth: readonly Credit[], amountMinor: number, priceMinor: number): Credit[] {
+  const tally = new Tally(afterLoss(worth, amountMinor, priceMinor));
+  // What is left is rounded down, or one cent would buy a whole credit.
+  for (const [unit, granted] of amountMinor > 0 ? Object.entries(byUnit(worth, "granted")) : []) {
+    const shares = share(granted, amountMinor, priceMinor) + share(granted, priceMinor - amountMinor, priceMinor);
+    tally.take(unit, granted - shares, tally.own(), { amountMinor });
+  }
+  return tally.credits.map(({ price: whole, ...credit }) => {
+    const granted = credit.granted - credit.takenBack;
+    const price = whole && {
+      ...whole,
+      amountMinor: share(whole.amountMinor, granted, whole.credits),
+      credits: granted,
+    };
+    return { ...credit, granted, takenBack: 0, price: granted > 0 ? price : undefined };
+  });
 }
 
 /** The part of Stripe's credit that is for credits which were not there to take. */

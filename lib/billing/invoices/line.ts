@@ -1,14 +1,14 @@
+import type { Books } from "../books.js";
 import { secondOfDay } from "../calendar.js";
-import type { Reader } from "../changes.js";
 import type { InvoiceFacts, InvoiceLine, PriceRow } from "../facts.js";
 import type { Item } from "../grants/terms.js";
-import { share, sum } from "../money.js";
+import { share, totalIn } from "../money.js";
 import type { Terms } from "../records.js";
 
 // What one line of a subscription's invoice sells.
 
 /** What the invoice and the subscription say of a line's price. */
-export function priceRowOf({ books }: Reader, facts: InvoiceFacts, line: InvoiceLine): Partial<PriceRow> {
+export function priceRowOf(books: Books, facts: InvoiceFacts, line: InvoiceLine): Partial<PriceRow> {
   const known = books.get("subscription", line.subscriptionId ?? facts.subscriptionId ?? "")?.facts.prices;
   const [own, other] = [facts.prices, known].map((rows) => rows?.find(({ id }) => id === line.price));
   return { ...other, interval: own?.interval ?? other?.interval, metered: own?.metered ?? other?.metered };
@@ -19,38 +19,21 @@ export function isPricedTrial({ trialOffer }: Partial<PriceRow>, { free, prorati
   return (proration || !free) && (period?.start ?? Infinity) < (trialOffer?.end ?? -Infinity);
 }
 
-export function itemOf(
-  { books }: Reader,
-  facts: InvoiceFacts,
-  position: number,
-  line: InvoiceLine,
-  terms: Terms,
-): Item {
-  const { quantity, period, proration, recurring, subscriptionId = facts.subscriptionId } = line;
+export function itemOf(books: Books, facts: InvoiceFacts, position: number, line: InvoiceLine, terms: Terms): Item {
+  const { quantity, period, subscriptionId = facts.subscriptionId } = line;
   const cycles = books.get("subscription", subscriptionId ?? "")?.facts.cycles;
   const cycleDay = period && cycles?.find(({ id }) => id === `${secondOfDay(period.end)}`)?.day;
-  const entitles = !recurring && !proration;
-  return {
-    terms,
-    line: position,
-    quantity,
-    period,
-    cycleDay,
-    subscriptionId,
-    entitles,
-    priceMinor: netOf(facts, line),
-    proration: proration ? 1 : undefined,
-  };
+  const proration = line.proration ? 1 : undefined;
+  const entitles = !line.recurring && !proration;
+  const priceMinor = netOf(facts, line);
+  return { terms, line: position, quantity, period, cycleDay, subscriptionId, entitles, priceMinor, proration };
 }
 
 /** A discount on the whole invoice may not show on its lines. Prorations are net of it already. */
-function netOf(
-  { lines = [], netMinor = Infinity }: InvoiceFacts,
-  { amountMinor, proration }: InvoiceLine,
-): number | undefined {
+function netOf({ lines = [], netMinor = Infinity }: InvoiceFacts, line: InvoiceLine): number | undefined {
+  const { amountMinor, proration } = line;
   if (amountMinor === undefined || proration || amountMinor <= 0) return amountMinor;
-  const amountsOf = (of: readonly InvoiceLine[]): number => sum(of.map((line) => line.amountMinor ?? 0));
-  const ordinaryMinor = amountsOf(lines.filter((line) => !line.proration && !line.free));
-  const hiddenMinor = Math.min(ordinaryMinor, Math.max(0, amountsOf(lines) - netMinor));
+  const ordinaryMinor = totalIn(lines.filter((line) => !line.proration && !line.free));
+  const hiddenMinor = Math.min(ordinaryMinor, Math.max(0, totalIn(lines) - netMinor));
   return amountMinor - share(hiddenMinor, amountMinor, ordinaryMinor);
 }

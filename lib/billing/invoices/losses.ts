@@ -1,22 +1,28 @@
 import type { Books } from "../books.js";
+import { beyond, type Dated, upTo } from "../dated.js";
 import type { CreditNote, InvoiceFacts, PaymentFacts, Reversal } from "../facts.js";
-import { type Loss, lossOf, priceOf, scaled, sum, type Takings, takingsOf, takingsOfInvoice } from "../money.js";
-import type { Dated, InvoiceRecord } from "../records.js";
+import {
+  type Loss,
+  lossOf,
+  priceOf,
+  SAME_REQUEST_SECONDS,
+  scaled,
+  type Takings,
+  takingsOf,
+  takingsOfInvoice,
+  totalIn,
+  totalOf,
+} from "../money.js";
+import type { InvoiceRecord } from "../records.js";
 
 // What an invoice has lost, and when by Stripe's clock.
 
-export interface Losing extends Dated {
+export interface DatedLoss extends Dated {
   /** The credit note that it belongs to. */
   readonly note?: CreditNote;
-}
-
-export interface DatedLoss extends Losing {
   /** `balance` is what a credit note put on the customer's balance. */
   readonly kind: "refund" | "chargeback" | "balance" | "other";
 }
-
-/** The events of one request can be this far apart. */
-const SAME_REQUEST_SECONDS = 60;
 
 /** A payment that paid several invoices shares its refunds among them. */
 function takingsFor(invoiceId: string, invoice: InvoiceFacts, facts: PaymentFacts): Takings {
@@ -26,11 +32,11 @@ function takingsFor(invoiceId: string, invoice: InvoiceFacts, facts: PaymentFact
   const ownMinor = links.length > 1 ? invoice.amountPaidMinor : undefined;
   const part = links.find(({ id }) => id === invoiceId)?.amountMinor ?? ownMinor;
   if (part === undefined) return takings;
-  const linked = sum(links.map(({ amountMinor = 0 }) => amountMinor));
+  const linked = totalIn(links);
   return scaled({ ...takings, receivedMinor: Math.max(takings.receivedMinor, linked) }, part);
 }
 
-function paymentsOf(books: Books, { paymentIds = [] }: InvoiceRecord): PaymentFacts[] {
+export function paymentsOf(books: Books, { paymentIds = [] }: InvoiceRecord): PaymentFacts[] {
   return paymentIds.flatMap((id) => books.get("payment", id)?.facts ?? []);
 }
 
@@ -47,28 +53,9 @@ function datedOf({ createdSeconds, state }: Reversal): Dated {
   return { atSeconds: createdSeconds ?? state.atSeconds, amountMinor: state.value.amountMinor };
 }
 
-export function totalIn(list: readonly Dated[] = []): number {
-  return sum(list.map(({ amountMinor }) => amountMinor));
-}
-
-/** The earliest, up to this much in all. */
-export function upTo<Each extends Dated>(list: readonly Each[], totalMinor: number): Each[] {
-  let restMinor = totalMinor;
-  return list
-    .toSorted((a, b) => a.atSeconds - b.atSeconds)
-    .flatMap((each) => {
-      const amountMinor = Math.min(restMinor, each.amountMinor);
-      restMinor -= amountMinor;
-      return amountMinor > 0 ? { ...each, amountMinor } : [];
-    });
-}
-
 /** A rise in the Charge's running total that no refund's own event explains is a refund at that time. */
-function refundsOf(
-  { refunds = [], refundTotals = [] }: PaymentFacts,
-  notes: readonly CreditNote[],
-  refundedMinor: number,
-): DatedLoss[] {
+function refundsOf(facts: PaymentFacts, notes: readonly CreditNote[], refundedMinor: number): DatedLoss[] {
+  const { refunds = [], refundTotals = [] } = facts;
   const rows = refunds.flatMap((refund): DatedLoss | [] => {
     const note = notes.find(({ refundIds }) => refundIds?.includes(refund.id));
     return refund.state.value.holds ? { ...datedOf(refund), kind: "refund", note } : [];
@@ -77,10 +64,7 @@ function refundsOf(
   const rises = refundTotals
     .toSorted((a, b) => a.seconds - b.seconds)
     .map(({ id: total, seconds: atSeconds }): DatedLoss => {
-      const listed = refunds
-        .filter(({ state }) => state.value.holds)
-        .map(datedOf)
-        .filter((row) => row.atSeconds <= atSeconds + SAME_REQUEST_SECONDS);
+      const listed = rows.filter((row) => row.atSeconds <= atSeconds + SAME_REQUEST_SECONDS);
       const amountMinor = Math.max(0, Number(total) - totalIn(listed) - unlistedMinor);
       unlistedMinor += amountMinor;
       const note = notes.find(
@@ -92,11 +76,8 @@ function refundsOf(
       return { kind: "refund", atSeconds, amountMinor, note };
     });
   // A total that counted a refund which has failed since must not stand in for a later one.
-  const failedMinor = totalIn(refunds.filter(({ state }) => !state.value.holds).map(datedOf));
-  const later = less(
-    rises,
-    upTo(rises, Math.min(failedMinor, Math.max(0, unlistedMinor + totalIn(rows) - refundedMinor))),
-  );
+  const failedMinor = Math.min(totalOf(refunds, false), Math.max(0, unlistedMinor + totalIn(rows) - refundedMinor));
+  const later = beyond(rises, failedMinor);
   return upTo([...rows, ...upTo(later, Math.max(0, refundedMinor - totalIn(rows)))], refundedMinor);
 }
 
@@ -158,36 +139,8 @@ export function datedLosses(books: Books, id: string, record: InvoiceRecord): Da
   );
 }
 
-/** Each part comes off what is dated at the same time. */
-export function less<Each extends Dated>(list: readonly Each[], parts: readonly Dated[] = []): Each[] {
-  const rests = new Map<number, number>();
-  for (const { atSeconds, amountMinor } of parts) rests.set(atSeconds, (rests.get(atSeconds) ?? 0) + amountMinor);
-  return list.flatMap((each) => {
-    const restMinor = rests.get(each.atSeconds) ?? 0;
-    rests.set(each.atSeconds, Math.max(0, restMinor - each.amountMinor));
-    return each.amountMinor > restMinor ? { ...each, amountMinor: each.amountMinor - restMinor } : [];
-  });
-}
-
-/** Without the earliest so much. */
-export function beyond<Each extends Dated>(list: readonly Each[], amountMinor: number): Each[] {
-  return less(list, upTo(list, amountMinor));
-}
-
-export interface Backing {
-  /** What unbacked balance paid of the invoice. */
-  readonly unbackedMinor: number;
-  /** The losses that take its credits. */
-  readonly losses: readonly Losing[];
-}
-
-export function backingOf(books: Books, id: string, record: InvoiceRecord): Backing {
-  const { unbackedMinor = 0, covered, passedOn = [] } = record.backing ?? {};
-  return { unbackedMinor, losses: [...less(datedLosses(books, id, record), covered), ...passedOn] };
-}
-
 /** For a one-off sale, whose losses need no dates: how much more of its price gives no credits than was lost. */
-export function unpaidMinor({ backing = {} }: Pick<InvoiceRecord, "backing"> = {}): number {
+export function unpaidMinor({ backing = {} }: Partial<InvoiceRecord> = {}): number {
   const { unbackedMinor = 0, excessMinor = 0, passedOn, covered } = backing;
   return unbackedMinor + excessMinor + totalIn(passedOn) - totalIn(covered);
 }

@@ -4,7 +4,7 @@ import type { InvoiceFacts, InvoiceLine } from "../facts.js";
 import { overlap } from "../grants/spans.js";
 import { sum } from "../money.js";
 import type { InvoiceRecord, Sign } from "../records.js";
-import { compareMoments, historyOf, invoicesSince, rowOf, subscriptionsOf } from "./history.js";
+import { compareMoments, historyOf, invoicesSince, type Moment, rowOf, subscriptionsOf } from "./history.js";
 
 // Which paid line each hand-back returns the time of. Nothing here knows the catalog.
 
@@ -100,12 +100,7 @@ function play(bought: Bought[], lines: readonly TimeLine[], signs: readonly Sign
 }
 
 /** Only right within the period, since the invoices that lie outside it are not read. */
-function boughtIn(
-  books: Books,
-  subscriptionId: string,
-  period: Period,
-  until?: Parameters<typeof compareMoments>[0],
-): Bought[] {
+function boughtIn(books: Books, subscriptionId: string, period: Period, until?: Moment): Bought[] {
   const bought: Bought[] = [];
   for (const row of invoicesSince(books, subscriptionId, period.start)) {
     const isRead = overlap(row, period) > 0 && (!until || compareMoments(row, until) < 0);

@@ -15,11 +15,7 @@ const MAX_PER_COMMIT = 3;
 const MAX_CHANGES_BEFORE = 4;
 
 /** `settle` takes its invoice off the list. Returns whether any are left. */
-export function settleAgain(
-  draft: DraftDecision,
-  facts: readonly Fact[],
-  settle: (invoiceId: string) => void,
-): boolean {
+export function settleAgain(draft: DraftDecision, facts: readonly Fact[], settle: (id: string) => void): boolean {
   const { books, changes, unsettled } = draft;
   for (const { kind, id } of facts) for (const other of books.get(kind, id)?.unsettled ?? []) unsettled.add(other);
   // Bonuses are not counted, since the decision is made once without the new ones and once with them.

@@ -1,7 +1,6 @@
 import type { Books } from "../books.js";
 import type { Reader, Rules } from "../changes.js";
 import type { InvoiceFacts, PaymentFacts, Witness } from "../facts.js";
-import { afterLoss } from "../grants/take.js";
 import { entryOf, type Item, lacking, type Pricing, pricingOf } from "../grants/terms.js";
 import { worthOf } from "../grants/worth.js";
 import { unpaidMinor } from "../invoices/losses.js";
@@ -18,16 +17,12 @@ import {
   stands,
   unpaidStatus,
 } from "../purchase.js";
-import type { PaymentRecord, WaitingFor } from "../records.js";
+import type { WaitingFor } from "../records.js";
 import { claimsOn, overruledClaim, ownerOf } from "../witnesses.js";
 import { buyerCouldChange, lacksLineItems } from "./bought.js";
+import type { Sale, Sales } from "./order.js";
 import { soleInvoiceOf } from "./paid-by.js";
 import { isPlainOrder } from "./plain.js";
-
-export interface Sale {
-  readonly id: string;
-  readonly record: PaymentRecord;
-}
 
 type Product = NonNullable<Witness["product"]>["value"];
 
@@ -39,7 +34,7 @@ interface Evidence extends PaymentFacts {
 }
 
 function evidenceOf(books: Books, { id, record }: Sale): Evidence {
-  const bill = soleInvoiceOf(books, record);
+  const bill = soleInvoiceOf(books, record.facts);
   const { operator = bill?.operator, customer = bill?.customer, claimed = bill?.claimed } = record.facts;
   return { ...record.facts, id, bill, invoice: bill?.sale, operator, customer, claimed };
 }
@@ -47,6 +42,11 @@ function evidenceOf(books: Books, { id, record }: Sale): Evidence {
 /** The order that a sale joins. A Payment Link gives every buyer the same id, so its sales join none. */
 export function orderIdOf(books: Books, sale: Sale): string | undefined {
   return sale.record.facts.isFromLink ? undefined : claimsOn([evidenceOf(books, sale)], "order")[0];
+}
+
+/** What an invoice's own metadata sells. */
+export function productOf({ operator, sale }: InvoiceFacts): Product | undefined {
+  return sale && claimsOn([{ operator, invoice: sale }], "product")[0];
 }
 
 /** Takes " 3", "３" and "3.0". Not "1.000" or "1,000", which mean one or a thousand depending on who typed them. */
@@ -144,13 +144,10 @@ function contradictionsIn({ catalog }: Rules, payments: readonly Evidence[]): st
  * The purchase that these payments make: one that is unpaid, or all the paid ones of an order. The grant stays with
  * the payment that has it, so a late order id is another name for a purchase and not a new one.
  */
-export function oneOffPurchase(
-  reader: Reader,
-  sales: readonly [Sale, ...Sale[]],
-): Purchase & { readonly link?: { readonly paymentId: string; readonly account?: string } } {
+export function oneOffPurchase(reader: Reader, sales: Sales): Purchase & { payerId?: string; linked?: string } {
   const granted = sales.filter(({ record }) => record.grant);
   const holder = granted.find(({ record }) => stands(record.grant)) ?? granted[0] ?? sales[0];
-  const time = ({ record }: Sale): number => paidSeconds(record.facts.paid ?? {});
+  const time = ({ record }: Sale): number => paidSeconds(record.facts.paid);
   const inOrder = sales.toSorted((a, b) => time(a) - time(b) || compareText(a.id, b.id));
   const payments = inOrder.map((sale) => evidenceOf(reader.books, sale));
   const { facts, grant } = holder.record;
@@ -172,11 +169,14 @@ export function oneOffPurchase(
   const paidAtSeconds = facts.paid && Math.min(...sales.map(time));
   const { currency, priceMinor, lostMinor } = money;
   const occasion = { id: holder.id, paidAtSeconds: paidAtSeconds ?? 0, currency, isFree: priceMinor === 0 };
-  const worth = afterLoss(
-    worthOf(items, { ...occasion, netMinor: netOf(payments, priceMinor) }),
-    lostMinor + sum(payments.map(({ bill }) => unpaidMinor(bill && reader.books.get("invoice", bill.id)))),
+  const unpaid = payments.map(({ bill }) => unpaidMinor(bill && reader.books.get("invoice", bill.id)));
+  const worth = worthOf(
+    items,
+    { ...occasion, netMinor: netOf(payments, priceMinor) },
+    lostMinor + sum(unpaid),
     priceMinor,
   );
+  const isGuessed = (each: Evidence): boolean => buyerCouldChange(reader.books, each) && lacksLineItems(reader, each);
 
   return {
     ...money,
@@ -188,7 +188,8 @@ export function oneOffPurchase(
     invoiceId: payments.find(({ bill }) => bill?.sale)?.bill?.id,
     customer,
     account,
-    link: payer && { paymentId: payer.id, account: linked },
+    payerId: payer?.id,
+    linked,
     ours,
     isPlain,
     items,
@@ -199,12 +200,7 @@ export function oneOffPurchase(
     precedesCutOver: precedesCutOver(paidAtSeconds, grant ?? reader.rules),
     lacks: ours && !isPlain ? (lacks ?? lacking(worth, account)) : undefined,
     contradictions: [...new Set([...contradictionsIn(reader.rules, payments), ...overruledClaim(payments, account)])],
-    unconfirmed:
-      restsOnTie(payments) ||
-      (items.length > 0 &&
-        payments.some(
-          (each) => buyerCouldChange(reader.books, each) && lacksLineItems(reader.rules, reader.books, each),
-        )),
+    unconfirmed: restsOnTie(payments) || (items.length > 0 && payments.some(isGuessed)),
     grant,
   };
 }

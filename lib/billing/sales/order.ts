@@ -2,7 +2,14 @@ import type { PurchaseStatus } from "../../config/notices.js";
 import type { Books } from "../books.js";
 import { compareText } from "../merge.js";
 import type { Attempt, OrderRecord, PaymentRecord } from "../records.js";
-import type { Sale } from "./one-off.js";
+
+export interface Sale {
+  readonly id: string;
+  readonly record: PaymentRecord;
+}
+
+/** The payments of one purchase. */
+export type Sales = readonly [Sale, ...Sale[]];
 
 /** Each is read and checked in the order's every commit. */
 export const MAX_PAYMENTS_PER_ORDER = 25;
@@ -44,12 +51,11 @@ export function withPaid(order: OrderRecord, paymentId: string): OrderRecord {
   return { ...without(order, paymentId), paidIds: [...order.paidIds, paymentId] };
 }
 
-export function salesIn(books: Books, ids: readonly string[]): [Sale, ...Sale[]] | undefined {
-  const [first, ...rest] = ids.flatMap((id) => {
+export function salesIn(books: Books, ids: readonly string[]): Sale[] {
+  return ids.flatMap((id) => {
     const record = books.get("payment", id);
-    return record ? [{ id, record }] : [];
+    return record ? { id, record } : [];
   });
-  return first && [first, ...rest];
 }
 
 /** An operator has voided this payment and not its order, as they would a forgery that names a real order. */
@@ -59,8 +65,8 @@ export function isSetAside(record: PaymentRecord | undefined): boolean {
 }
 
 /** The purchases that an order's payments make: one for each that is set aside, and last the order's own. */
-export function purchasesIn(books: Books, ids: readonly string[]): [Sale, ...Sale[]][] {
-  const sales = salesIn(books, ids) ?? [];
+export function purchasesIn(books: Books, ids: readonly string[]): Sales[] {
+  const sales = salesIn(books, ids);
   const [first, ...rest] = sales.filter(({ record }) => !isSetAside(record));
   const aside = sales.filter(({ record }) => isSetAside(record)).map((sale): [Sale] => [sale]);
   return first ? [...aside, [first, ...rest]] : aside;

@@ -11,8 +11,18 @@ import {
   unpaidStatus,
   waitingFor,
 } from "../purchase.js";
-import { oneOffPurchase, orderIdOf, type Sale } from "./one-off.js";
-import { isSetAside, orderIn, purchasesIn, salesIn, withAttempt, without, withPaid } from "./order.js";
+import { oneOffPurchase, orderIdOf } from "./one-off.js";
+import {
+  isSetAside,
+  orderIn,
+  purchasesIn,
+  type Sale,
+  type Sales,
+  salesIn,
+  withAttempt,
+  without,
+  withPaid,
+} from "./order.js";
 import { grantingInvoiceOf } from "./paid-by.js";
 
 /** Files a payment under its order, and brings the grants of all that this touches up to date. */
@@ -62,7 +72,7 @@ export function settleLeftOrders(draft: DraftDecision, id: string): Purchase[] {
 function settleOrder(draft: DraftDecision, orderId: string): Purchase | undefined {
   const { paidIds, attempts } = orderIn(draft.books, orderId);
   const failedIds = paidIds.length > 0 ? [] : attempts.flatMap(({ id, status }) => (status === "failed" ? id : []));
-  for (const sale of salesIn(draft.books, failedIds) ?? []) settleUnpaid(draft, sale);
+  for (const sale of salesIn(draft.books, failedIds)) settleUnpaid(draft, sale);
   const purchase = purchasesIn(draft.books, paidIds)
     .map((sales) => settlePaid(draft, sales))
     .at(-1);
@@ -87,12 +97,12 @@ function settleUnpaid(draft: DraftDecision, sale: Sale): Purchase {
   return purchase;
 }
 
-function settlePaid(draft: DraftDecision, sales: readonly [Sale, ...Sale[]]): Purchase {
+function settlePaid(draft: DraftDecision, sales: Sales): Purchase {
   const purchase = oneOffPurchase(draft, sales);
   const grant = regrant(draft, purchase);
   for (const { id, record } of sales) {
-    const linked = id === purchase.link?.paymentId ? purchase.link.account : record.linked;
-    const own = { ...record, linked, booked: bookedForPayment(draft, purchase, id, record) };
+    const linked = id === purchase.payerId ? purchase.linked : record.linked;
+    const own = { ...record, linked, booked: bookedForPayment(draft, purchase, { id, record }) };
     if (id !== purchase.holder.id) withdraw(draft, { id, record: own }, purchase.ours);
     else draft.books.putIfChanged("payment", id, { ...own, ...resultOf(purchase, grant, record.listed) });
   }
@@ -103,13 +113,8 @@ function settlePaid(draft: DraftDecision, sales: readonly [Sale, ...Sale[]]): Pu
 function withdraw(draft: DraftDecision, sale: Sale, isOurs = false): void {
   const { id, record } = sale;
   const grant = record.grant && regrant(draft, { ...oneOffPurchase(draft, [sale]), ours: false });
-  draft.books.putIfChanged("payment", id, {
-    ...record,
-    grant,
-    listed: undefined,
-    waitingFor: undefined,
-    isOurs: (isOurs && !grant) || undefined,
-  });
+  const result = { grant, listed: undefined, waitingFor: undefined, isOurs: (isOurs && !grant) || undefined };
+  draft.books.putIfChanged("payment", id, { ...record, ...result });
 }
 
 /** Once for each payment after the first, as soon as the order is known to be ours. */
@@ -118,7 +123,7 @@ function reportPaidTwice(draft: DraftDecision, purchase: Purchase, orderId: stri
   const order = orderIn(books, orderId);
   const { reportedIds = [] } = order;
   const paidIds = order.paidIds.filter((id) => !isSetAside(books.get("payment", id)));
-  const times = paidIds.map((id) => paidSeconds(books.get("payment", id)?.facts.paid ?? {}));
+  const times = paidIds.map((id) => paidSeconds(books.get("payment", id)?.facts.paid));
   // An order from before `plainOrders` is no purchase, but a new payment for it is one too many.
   const isNews = (id: string): boolean => rules.plainOrders && !books.stored("order", orderId)?.paidIds.includes(id);
   const extraIds = paidIds.slice(1).filter((id) => !reportedIds.includes(id) && (purchase.ours || isNews(id)));

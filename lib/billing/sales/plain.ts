@@ -1,16 +1,12 @@
-import type { Reader, Rules } from "../changes.js";
+import type { Reader } from "../changes.js";
 import type { PaymentFacts } from "../facts.js";
 import { same } from "../merge.js";
 import { isSettled, unpaidStatus } from "../purchase.js";
 import type { PaymentRecord, WaitingFor } from "../records.js";
 import { claimsOn } from "../witnesses.js";
+import type { Sales } from "./order.js";
 
 // A plain order is a payment that names an order and no product. It gives nothing, and the app is told of it.
-
-/** So no subscription can be of a price that the catalog forgot. */
-export function hasOnlyPlainSubscriptions({ plainOrders, catalog }: Rules): boolean {
-  return plainOrders && catalog.byPrice.size + catalog.byProduct.size === 0;
-}
 
 const orderOf = (facts: PaymentFacts): unknown => claimsOn([facts], "order")[0];
 const boughtIn = (facts: PaymentFacts): unknown => [facts.sessionId, claimsOn([facts], "product")[0]];
@@ -24,7 +20,7 @@ function wasPassedOver(stored: PaymentRecord | undefined, facts: PaymentFacts): 
 /** Whether the payments of an order are a plain one, given what they name under today's catalog. */
 export function isPlainOrder(
   { rules, books, requests }: Reader,
-  sales: readonly { readonly id: string; readonly record: PaymentRecord }[],
+  sales: Sales,
   named: { readonly items: readonly unknown[]; readonly lacks?: WaitingFor },
 ): boolean {
   const isReopened = sales.some(({ id }) => requests?.reopened.has(id));

@@ -2,7 +2,7 @@ import type { DraftDecision, Reader } from "../changes.js";
 import { purchaseData } from "../grants/notices.js";
 import { invoicePurchase } from "../invoices/invoice.js";
 import type { Purchase } from "../purchase.js";
-import { ownerOf, testimonyOf } from "../witnesses.js";
+import { subscriberOf } from "../witnesses.js";
 import { orderIn, withAttempt } from "./order.js";
 
 // A Checkout Session in subscription mode grants nothing. It leads to the invoice that does.
@@ -14,23 +14,15 @@ export function signupPurchase(reader: Reader, sessionId: string): Purchase | un
   const known = { orderId: order?.value, sessionId, subscriptionId, invoiceId };
   if (invoiceId !== undefined && (invoice?.facts.paid || invoice?.facts.isVoid))
     return { ...invoicePurchase(reader, invoiceId, invoice), ...known };
-  const { facts = {}, linked } = (subscriptionId && reader.books.get("subscription", subscriptionId)) || {};
+  const subscription = subscriptionId === undefined ? undefined : reader.books.get("subscription", subscriptionId);
   return {
+    // Nothing is known yet of what it sells, as of an invoice with no facts.
+    ...invoicePurchase(reader, sessionId, { facts: {} }),
     ...known,
     holder: { kind: "session", id: sessionId },
     // It is not shown as paid before its invoice has brought the credits.
     status: signup === "paid" && invoiceId !== undefined ? "pending" : signup,
-    paymentIds: [],
-    account: ownerOf(reader, [testimonyOf(facts)], facts.customer?.value, linked).account,
-    ours: false,
-    items: [],
-    worth: [],
-    voided: false,
-    priceMinor: 0,
-    lostMinor: 0,
-    disputedMinor: 0,
-    contradictions: [],
-    unconfirmed: false,
+    account: subscriberOf(reader, subscription).account,
   };
 }
 
@@ -40,10 +32,8 @@ export function settleSignup(draft: DraftDecision, id: string): void {
   const { signup: status, order: orderId, createdSeconds = 0 } = books.get("session", id)?.facts ?? {};
   if (!status || !orderId) return;
   const order = orderIn(books, orderId.value);
-  books.putIfChanged("order", orderId.value, {
-    ...order,
-    signups: withAttempt(order.signups, { id, status, createdSeconds }),
-  });
+  const signups = withAttempt(order.signups, { id, status, createdSeconds });
+  books.putIfChanged("order", orderId.value, { ...order, signups });
 
   const paidIds = order.signups.filter((signup) => signup.status === "paid").map((signup) => signup.id);
   const purchase = status === "paid" && paidIds.length > 0 && !paidIds.includes(id) && signupPurchase(draft, id);

@@ -1,9 +1,9 @@
 import type { SubscriptionDetails } from "../../config/notices.js";
 import { type DraftDecision, entitlementChanges, type Rules } from "../changes.js";
 import type { PriceLine, SubscriptionFacts } from "../facts.js";
-import { same } from "../merge.js";
+import { distinct, same } from "../merge.js";
 import type { Access, Terms } from "../records.js";
-import { ownerOf, testimonyOf } from "../witnesses.js";
+import { subscriberOf } from "../witnesses.js";
 import { entryOfPrice, plansDue, termsNow } from "./plans.js";
 
 // What a subscription gives its account now, and what the account shows of it.
@@ -15,9 +15,8 @@ export function settleAccess(draft: DraftDecision, id: string): void {
   const state = record?.facts.state?.value;
   if (!record || !state) return;
   const { facts, access: before } = record;
-  const owner = ownerOf(draft, [testimonyOf(facts)], facts.customer?.value, record.linked);
   // Even if a change of `accounts` leaves it with no owner, its end must reach the account that has it.
-  const account = owner.account ?? before?.account;
+  const account = subscriberOf(draft, record).account ?? before?.account;
   // One that has left the catalog stays listed, whether or not its earlier events came first.
   const isOurs = (state.prices ?? facts.items) && facts.prices?.some((price) => entryOfPrice(rules, facts, price.id));
   const terms = termsNow(rules, record);
@@ -27,8 +26,8 @@ export function settleAccess(draft: DraftDecision, id: string): void {
   const access = {
     account,
     status: state.status,
-    skus: [...new Set(terms.map(({ sku }) => sku))].sort(),
-    entitlements: [...new Set(plans.flatMap(({ entitlements }) => entitlements))].sort(),
+    skus: distinct(terms.map(({ sku }) => sku)),
+    entitlements: distinct(plans.flatMap(({ entitlements }) => entitlements)),
     plans,
     terms,
     createdSeconds: facts.createdSeconds ?? 0,
@@ -48,7 +47,7 @@ function detailsOf(
   const { periodEnd, cancelAt, endsWithPeriod, trialEnd, paused = false } = schedule.value;
   const time = (seconds: number | undefined): string | null =>
     seconds === undefined ? null : new Date(seconds * 1000).toISOString();
-  const listed = (lines: readonly Omit<PriceLine, "product">[] = []): SubscriptionDetails["items"] =>
+  const listed = (lines: readonly PriceLine[] = []): SubscriptionDetails["items"] =>
     lines.map(({ price, quantity }) => {
       const product = terms.find((each) => each.price === price) ?? catalog.byPrice.get(price);
       return { sku: product?.sku ?? null, price, quantity };
@@ -66,35 +65,28 @@ function detailsOf(
   };
 }
 
-function changeAccess(
-  { books, changes }: DraftDecision,
-  subscriptionId: string,
-  before: Access | undefined,
-  after: Access,
-): void {
-  const gist = (access: Access | undefined): unknown => [
-    access?.account,
-    access?.status,
-    access?.skus,
-    access?.entitlements,
-  ];
+function changeAccess(draft: DraftDecision, subscriptionId: string, before: Access | undefined, after: Access): void {
+  const { books, changes } = draft;
+  const gist = ({ account, status, skus, entitlements }: Access) => ({ account, status, skus, entitlements });
   const moved = before !== undefined && before.account !== after.account;
-  const [changed, updated] = [!same(gist(before), gist(after)), moved || !same(before?.details, after.details)];
+  const [changed, updated] = [
+    !same(before && gist(before), gist(after)),
+    moved || !same(before?.details, after.details),
+  ];
   const isSameRow = same(before?.plans, after.plans) && before?.createdSeconds === after.createdSeconds;
   if (!changed && !updated && isSameRow) return;
   changes.entitlements.push(...entitlementChanges(before, after));
   changes.access.push({ subscriptionId, before, after });
 
   const version = books.nextVersion("subscription", subscriptionId);
-  const tell = ({ account, status, skus, entitlements }: Access, previousStatus: string | null): void => {
-    const data = { subscriptionId, account, status, previousStatus, skus, entitlements, version };
+  const tell = (access: Access, previousStatus: string | null): void => {
+    const data = { subscriptionId, ...gist(access), previousStatus, version };
     changes.notices.push({ type: "subscription.changed", data });
   };
   if (moved) tell({ ...before, status: "moved", entitlements: [] }, before.status);
   if (changed) tell(after, moved ? null : (before?.status ?? null));
   if (updated && after.details) {
-    const { account, status, skus, entitlements, details } = after;
-    const data = { subscriptionId, account, status, skus, entitlements, ...details, version };
+    const data = { subscriptionId, ...gist(after), ...after.details, version };
     changes.notices.push({ type: "subscription.updated", data });
   }
 }

@@ -1,6 +1,6 @@
 import type { Reader } from "../changes.js";
 import type { Credit, SubscriptionRecord } from "../records.js";
-import { ownerOf, testimonyOf } from "../witnesses.js";
+import { subscriberOf } from "../witnesses.js";
 
 // A subscription that is an account's only by its customer's link follows a new link. What had begun by then stays.
 
@@ -10,8 +10,7 @@ type Linked = Pick<SubscriptionRecord, "linked" | "handovers">;
 export function followLink(reader: Reader, record: SubscriptionRecord): SubscriptionRecord {
   const { facts, linked, handovers = [] } = record;
   const customer = facts.customer?.value;
-  if (linked === undefined || customer === undefined) return record;
-  if (!ownerOf(reader, [testimonyOf(facts)], customer, linked).isByLink) return record;
+  if (linked === undefined || customer === undefined || !subscriberOf(reader, record).isByLink) return record;
   const { account = linked, sinceMs = 0, former = [] } = reader.books.peek("customer", customer) ?? {};
   if (account === linked || !former.includes(linked)) return record;
   return { ...record, linked: account, handovers: [...handovers, { account: linked, untilMs: sinceMs }] };

@@ -12,6 +12,10 @@ export interface LastPaid extends PaidLine {
   readonly awaitsRenewal: boolean;
 }
 
+export function priceIn({ prices }: SubscriptionFacts, price: string): Partial<PriceRow> {
+  return prices?.find(({ id }) => id === price) ?? {};
+}
+
 /** Whether a chargeback holds all that was paid of the latest invoice that has an ordinary line and took a payment. */
 export function isChargedBack(reader: Reader, subscriptionId: string): boolean {
   const { id } = historyOf(reader.books, subscriptionId).lastCharged ?? {};
@@ -53,19 +57,16 @@ export function isLastPaymentUndated(books: Books, id: string): boolean {
  * while no paid invoice with periods is stored.
  */
 export function lastPaidFor(books: Books, id: string, facts: SubscriptionFacts, now: number): LastPaid[] | undefined {
-  const rowOf = (price: string): Partial<PriceRow> => facts.prices?.find((row) => row.id === price) ?? {};
-  const isMetered = ({ price }: PaidLine): boolean => rowOf(price).metered === true;
+  const isMetered = ({ price }: PaidLine): boolean => priceIn(facts, price).metered === true;
   const isTrial = ({ price, free, start }: PaidLine): boolean =>
-    start < Math.max(rowOf(price).trialOffer?.end ?? 0, (free && facts.schedule?.value.trialEnd) || 0);
+    start < Math.max(priceIn(facts, price).trialOffer?.end ?? 0, (free && facts.schedule?.value.trialEnd) || 0);
   const invoiceId = historyOf(books, id).lastOrdinary?.id ?? "";
   const billed = ordinaryLinesOf(books, invoiceId || undefined).flatMap(({ period, ...line }) =>
     period ? { ...line, ...period, invoiceId } : [],
   );
   // Items can have periods of their own, so a month that awaits its renewal need not end last.
-  const since = Math.min(
-    now,
-    ...billed.flatMap((line) => (isMetered(line) ? [] : line[isTrial(line) ? "start" : "end"] - 1)),
-  );
+  const ends = billed.flatMap((line) => (isMetered(line) ? [] : line[isTrial(line) ? "start" : "end"] - 1));
+  const since = Math.min(now, ...ends);
   const bought = paidLines(books, id, since) ?? (isKnownFromStart(facts) && []);
   if (!bought) return undefined;
 

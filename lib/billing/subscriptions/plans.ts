@@ -1,11 +1,11 @@
 import type { Reader, Rules } from "../changes.js";
-import type { PriceRow, SubscriptionFacts } from "../facts.js";
-import { entryOf, termsOf } from "../grants/terms.js";
+import type { SubscriptionFacts } from "../facts.js";
+import { entryOf } from "../grants/terms.js";
 import type { PaidLine } from "../invoices/time.js";
 import { compareText } from "../merge.js";
 import { paidSeconds } from "../purchase.js";
 import type { Plan, SubscriptionRecord, Terms } from "../records.js";
-import { isChargedBack, isLastPaymentUndated, lastPaidFor, restsOnUnpaidCredit } from "./last-paid.js";
+import { isChargedBack, isLastPaymentUndated, lastPaidFor, priceIn, restsOnUnpaidCredit } from "./last-paid.js";
 
 // Through which prices a subscription gives access, and until when.
 
@@ -30,12 +30,8 @@ export function isRunning(rules: Rules, record: SubscriptionRecord): boolean {
   return runs && !isBarred(rules, record);
 }
 
-function rowOf(facts: SubscriptionFacts, price: string): PriceRow | undefined {
-  return facts.prices?.find(({ id }) => id === price);
-}
-
 export function entryOfPrice({ catalog }: Rules, facts: SubscriptionFacts, price: string): ReturnType<typeof entryOf> {
-  return entryOf(catalog, { price, product: rowOf(facts, price)?.product });
+  return entryOf(catalog, { price, product: priceIn(facts, price).product });
 }
 
 /** A cut-off list neither grants nor revokes, so the latest whole one stands. */
@@ -48,11 +44,8 @@ function pricesNow({ facts, access }: SubscriptionRecord): readonly string[] {
 export function termsNow(rules: Rules, record: SubscriptionRecord): Terms[] {
   const { facts, access } = record;
   return pricesNow(record).flatMap((price) => {
-    const terms =
-      termsOf(rules, entryOfPrice(rules, facts, price)) ?? access?.terms.find((each) => each.price === price);
-    return terms
-      ? [{ sku: terms.sku, price, credits: [], entitlements: terms.entitlements, limits: terms.limits }]
-      : [];
+    const known = entryOfPrice(rules, facts, price) ?? access?.terms.find((each) => each.price === price);
+    return known ? { sku: known.sku, price, credits: [], entitlements: known.entitlements, limits: known.limits } : [];
   });
 }
 
@@ -60,17 +53,13 @@ export function termsNow(rules: Rules, record: SubscriptionRecord): Terms[] {
 function plansOfItems(rules: Rules, record: SubscriptionRecord): Plan[] {
   const { facts } = record;
   const terms = termsNow(rules, record);
-  // A metered price is billed by its use, whatever its quantity.
-  const isEmpty = (price: string): boolean =>
-    facts.items?.value.find((item) => item.price === price)?.quantity === 0 && !rowOf(facts, price)?.metered;
-  return pricesNow(record)
-    .filter((price) => !isEmpty(price))
-    .map((price) => ({
-      price,
-      product: rowOf(facts, price)?.product,
-      entitlements: terms.find((each) => each.price === price)?.entitlements ?? [],
-      limits: terms.find((each) => each.price === price)?.limits,
-    }));
+  return pricesNow(record).flatMap((price) => {
+    const { product, metered } = priceIn(facts, price);
+    const { entitlements = [], limits } = terms.find((each) => each.price === price) ?? {};
+    // A metered price is billed by its use, whatever its quantity.
+    const isEmpty = facts.items?.value.find((item) => item.price === price)?.quantity === 0 && !metered;
+    return isEmpty ? [] : { price, product, entitlements, limits };
+  });
 }
 
 /** One for each price. A price that has left the catalog has its last entitlements, or else those that were paid for. */
@@ -92,13 +81,16 @@ function plansLastPaid(
   reader: Reader,
   id: string,
   record: SubscriptionRecord,
-  now: number,
   mayOutlast: (price: string) => boolean,
 ): Plan[] {
+  const { state, reachedSeconds = 0, clockSeconds = 0 } = record.facts;
+  // The rules have no clock, so this is the latest time that is known to have come.
+  const now = Math.max(state?.atSeconds ?? 0, reachedSeconds, clockSeconds);
   const paid = lastPaidFor(reader.books, id, record.facts, now);
   const lines = (paid ?? []).flatMap((line) => {
     if (line.awaitsRenewal && mayOutlast(line.price)) return line;
-    return line.end > now ? { ...line, untilSeconds: line.end } : [];
+    const paidAt = paidSeconds(reader.books.peek("invoice", line.invoiceId)?.facts.paid);
+    return line.end > Math.max(now, paidAt) ? { ...line, untilSeconds: line.end } : [];
   });
   // Where the records cannot tell, the subscriber may well have paid.
   const isUnknown = !paid || isLastPaymentUndated(reader.books, id);
@@ -106,38 +98,16 @@ function plansLastPaid(
   return trusted.length > 0 ? trusted : plansOfLines(reader, record, lines);
 }
 
-/** When Stripe gives up on an invoice, time that is paid runs on: a year whose upgrade failed, or that invoice's own. */
-function plansStillPaid(reader: Reader, id: string, record: SubscriptionRecord, now: number): Plan[] {
-  const lines = (lastPaidFor(reader.books, id, record.facts, now) ?? []).filter(({ invoiceId, end }) => {
-    const paidAt = paidSeconds(reader.books.peek("invoice", invoiceId)?.facts.paid ?? {});
-    return end > Math.max(now, paidAt);
-  });
-  return plansOfLines(
-    reader,
-    record,
-    lines.map((line) => ({ ...line, untilSeconds: line.end })),
-  );
-}
-
 function plansByStatus(reader: Reader, id: string, record: SubscriptionRecord): Plan[] {
-  const { state, cancelReason, reachedSeconds = 0, clockSeconds = 0 } = record.facts;
-  // The rules have no clock, so this is the latest time that is known to have come.
-  const now = Math.max(state?.atSeconds ?? 0, reachedSeconds, clockSeconds);
-  switch (state?.value.status) {
-    case "trialing":
-      return plansOfItems(reader.rules, record);
-    case "active":
-      if (!restsOnUnpaidCredit(reader.books, id)) return plansOfItems(reader.rules, record);
-      return plansLastPaid(reader, id, record, now, (price) => pricesNow(record).includes(price));
-    case "past_due":
-      return plansLastPaid(reader, id, record, now, () => reader.rules.access.pastDue);
-    case "unpaid":
-      return plansStillPaid(reader, id, record, now);
-    case "canceled":
-      return cancelReason === "payment_failed" ? plansStillPaid(reader, id, record, now) : [];
-    default:
-      return [];
-  }
+  const { state, cancelReason } = record.facts;
+  const status = state?.value.status;
+  if (status === "active" && restsOnUnpaidCredit(reader.books, id))
+    return plansLastPaid(reader, id, record, (price) => pricesNow(record).includes(price));
+  if (status === "active" || status === "trialing") return plansOfItems(reader.rules, record);
+  if (status === "past_due") return plansLastPaid(reader, id, record, () => reader.rules.access.pastDue);
+  // When Stripe gives up on an invoice, time that is paid runs on: a year whose upgrade failed, or that invoice's own.
+  const isGivenUp = status === "unpaid" || (status === "canceled" && cancelReason === "payment_failed");
+  return isGivenUp ? plansLastPaid(reader, id, record, () => false) : [];
 }
 
 export function plansDue(reader: Reader, id: string, record: SubscriptionRecord): Plan[] {

@@ -2,8 +2,8 @@ import type { SubscriptionDetails } from "../../config/notices.js";
 import type { DraftDecision } from "../changes.js";
 import type { SubscriptionFacts } from "../facts.js";
 import { same } from "../merge.js";
-import type { WaitingFor } from "../records.js";
-import { claimsOn, namedAccount, ownerOf, testimonyOf } from "../witnesses.js";
+import { type Standing, waits } from "../standing.js";
+import { claimsOn, namedAccount, subscriberOf, testimonyOf } from "../witnesses.js";
 import { followLink } from "./handover.js";
 import { isRunning, termsNow } from "./plans.js";
 import { regrantTrial } from "./trial.js";
@@ -24,30 +24,22 @@ export function hasEnded(status: string): boolean {
   return ENDED.has(status);
 }
 
-export interface SettledSubscription {
-  readonly account?: string;
-  readonly customer?: string;
-  readonly matched: boolean;
-  readonly unmatchedPayer: boolean;
-  readonly waitingFor?: WaitingFor;
-  /** An invoice whose grant has to follow a new owner, a new cycle or a void in this commit. */
-  readonly movedInvoiceId?: string;
-  /** More do, in further commits. */
-  readonly unfinished: boolean;
-}
-
 /** All that the owner of one of its invoices can depend on. */
 function claimsOf(facts: SubscriptionFacts): unknown {
   const testimonies = [testimonyOf(facts)];
   return [claimsOn(testimonies, "account", ["operator", "session"]), namedAccount(testimonies), facts.claimed];
 }
 
-export function settleSubscription(draft: DraftDecision, id: string, tellsOfTrial: boolean): SettledSubscription {
+/** `movedInvoiceId` is an invoice whose grant has to follow a new owner, a new cycle or a void in this commit. */
+export function settleSubscription(
+  draft: DraftDecision,
+  id: string,
+  tellsOfTrial: boolean,
+): { standing: Standing; movedInvoiceId?: string } {
   const { rules, books } = draft;
   const record = followLink(draft, books.get("subscription", id) ?? { facts: {} });
   const { facts } = record;
-  const customer = facts.customer?.value;
-  const { account, linked, isByLink } = ownerOf(draft, [testimonyOf(facts)], customer, record.linked);
+  const { account, linked, isByLink } = subscriberOf(draft, record);
 
   const state = facts.state?.value;
   const terms = termsNow(rules, record);
@@ -70,24 +62,10 @@ export function settleSubscription(draft: DraftDecision, id: string, tellsOfTria
   const priceIds = (of: SubscriptionFacts | undefined): unknown =>
     of?.prices?.map(({ id, interval, metered }) => [id, interval, metered]);
   const isAwaited = same(priceIds(stored?.facts), priceIds(facts)) ? record.isAwaited : undefined;
-  books.putIfChanged("subscription", id, {
-    ...record,
-    linked,
-    trialGrant,
-    waitingFor,
-    isAwaited,
-    movingInvoiceId,
-  });
+  books.putIfChanged("subscription", id, { ...record, linked, trialGrant, waitingFor, isAwaited, movingInvoiceId });
 
-  const matched = terms.length > 0 || !state?.prices;
-  const unmatchedPayer = !matched && (state?.status === "active" || state?.status === "past_due");
-  return {
-    account: holder,
-    customer,
-    matched,
-    unmatchedPayer,
-    waitingFor,
-    movedInvoiceId,
-    unfinished: movingInvoiceId !== undefined,
-  };
+  const unmatched = terms.length === 0 && state?.prices !== undefined;
+  const unmatchedPayer = unmatched && (state.status === "active" || state.status === "past_due");
+  const wait = waits({ kind: "subscription", id }, waitingFor, { customer: facts.customer?.value });
+  return { standing: { account: holder, unmatched, unmatchedPayer, ...wait }, movedInvoiceId };
 }

@@ -1,4 +1,4 @@
-import type { DraftDecision, Rules } from "../changes.js";
+import type { DraftDecision, Posting, Rules } from "../changes.js";
 import type { SubscriptionFacts, Trial } from "../facts.js";
 import { grantId } from "../grants/given.js";
 import { movesBetween } from "../grants/moves.js";
@@ -35,7 +35,7 @@ function trialByStatus({ trial, schedule, trialOverSeconds = 0 }: SubscriptionFa
 /** `isNews`: the trial is running, or these facts tell of it. A catalog edit must not reach trials that are long over. */
 export function regrantTrial(
   { rules, changes }: DraftDecision,
-  subscriptionId: string,
+  id: string,
   record: SubscriptionRecord,
   owner: string | undefined,
   isNews: boolean,
@@ -50,9 +50,9 @@ export function regrantTrial(
     : amountsFor(rules, facts, prices);
   if (!before && (amounts.length === 0 || precedesCutOver(start, rules))) return undefined;
 
-  const terms = { source: "free", expiresAt: end * 1000, subscriptionId } as const;
+  const terms = { source: "free", expiresAt: end * 1000, subscriptionId: id } as const;
   const credits = amounts.map(([unit, granted]) => {
-    return { id: grantId(subscriptionId, "t", unit), unit, granted, takenBack: 0, ...terms };
+    return { id: grantId(id, "t", unit), unit, granted, takenBack: 0, ...terms };
   });
   const account = facts.voided?.value || failedFirstDebit(record) ? undefined : owner;
   const due = { revision: before?.revision ?? 0, account, credits, prices };
@@ -62,13 +62,8 @@ export function regrantTrial(
   if (isFirst && due.account === undefined) return due;
 
   const after = { ...due, revision: due.revision + 1 };
-  for (const { step, of, ...entry } of movesBetween(subscriptionId, before, after)) {
-    const posting = {
-      purchaseId: subscriptionId,
-      revision: after.revision,
-      step: isFirst ? "trial" : step,
-      of,
-    } as const;
+  for (const { step, of, ...entry } of movesBetween(id, before, after)) {
+    const posting: Posting = { purchaseId: id, revision: after.revision, step: isFirst ? "trial" : step, of };
     changes.entries.push({ ...entry, posting, reason: isFirst ? "trial" : "correction" });
   }
   return after;
