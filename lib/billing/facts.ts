@@ -245,6 +245,8 @@ const subscription = fields({
   /** Its cycles that are anchored past the 28th, each known by the second of the day at which its periods end. */
   cycles: rows({ day: highest }),
   firstInvoiceVoid: agreed<true>,
+  /** When a payment for it was last seen to have failed, or to be overdue. */
+  failedSeconds: highest,
   /** Its creation was seen, with a first invoice or on terms. So whatever was paid for it reaches us. */
   billedFromStart: agreed<true>,
   /** When it was cancelled, and Stripe's word for why, such as `payment_failed`. */

@@ -105,6 +105,7 @@ const BOOKKEEPING = new Set([
   "afterSeconds",
   "processingSeconds",
   "declinedSeconds",
+  "failedSeconds",
   "reachedSeconds",
   "refundTotals",
   "undoneSeconds",

@@ -22,6 +22,7 @@ export const EVENT_TYPES = [
   "charge.dispute.updated",
   "charge.dispute.closed",
   "invoice.paid",
+  "invoice.payment_failed",
   "invoice.voided",
   "invoice_payment.paid",
   "credit_note.created",

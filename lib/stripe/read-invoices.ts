@@ -20,11 +20,14 @@ export function readInvoice(object: Readonly<Record<string, unknown>>, sighting:
   const isPaid = (object.status ?? (object.paid === true && "paid")) === "paid";
   // Sellers void a renewal as a favour, so only a first invoice tells of a failure.
   const isVoid = object.status === "void" && object.billing_reason === "subscription_create";
-  if (!("id" in object) || !(isPaid || object.status === "void")) return [];
+  // A thin event's invoice may have been paid by the time that it is read, so the event's type says this.
+  const failedSeconds = sighting.event?.type === "invoice.payment_failed" ? sighting.atSeconds : undefined;
+  if (!("id" in object) || !(isPaid || object.status === "void" || failedSeconds)) return [];
   const invoice = objects.readAs("Invoice", objects.invoice, object);
   const { id, lines } = invoice;
   const details = invoice.parent?.subscription_details;
   const ownId = details?.subscription ?? invoice.subscription;
+  if (failedSeconds) return ownId === undefined ? [] : [{ kind: "subscription", id: ownId, facts: { failedSeconds } }];
   const listed = lines && linesOf(lines.data);
   // A proration belongs to the subscription that its line names, whichever invoice bills it.
   const [subscriptionId, ...otherIds] = new Set(
@@ -71,9 +74,10 @@ export function readInvoice(object: Readonly<Record<string, unknown>>, sighting:
   const { account, metadata } = witnessOf(sighting, (details ?? invoice.subscription_details)?.metadata, true) ?? {};
   const copy = account && { account };
   const cycles = cyclesIn(own.lines?.map(({ proration, period }) => (proration ? undefined : period)) ?? []);
+  const bounced = isVoid && ({ firstInvoiceVoid: true, failedSeconds: voidedAt } as const);
   return [
     { kind: "invoice", id, facts: { ...own, sale, copy: metadata ? { account, metadata } : copy } },
-    { kind: "subscription", id: subscriptionId, facts: { customer, copy, cycles, firstInvoiceVoid: own.isVoid } },
+    { kind: "subscription", id: subscriptionId, facts: { customer, copy, cycles, ...bounced } },
     ...otherIds.map((other): Fact => ({ kind: "subscription", id: other, facts: { customer } })),
     ...link,
   ];

@@ -65,6 +65,7 @@ export function readSubscription(object: object, sighting: Sighting): Fact[] {
       endedSeconds: subscription.ended_at ?? sighting.atSeconds,
       cancelReason: subscription.cancellation_details?.reason,
     }),
+    failedSeconds: status === "past_due" || status === "unpaid" ? sighting.atSeconds : undefined,
     reachedSeconds: starts.length > 0 ? Math.max(...starts) : undefined,
     trialOverSeconds: trialsOver.length > 0 ? Math.min(...trialsOver) : undefined,
   };

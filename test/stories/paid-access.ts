@@ -201,7 +201,10 @@ export const PAID_LATE = [
 const DECLINED = { ...TEAM, from: month(1), to: month(13), amount: 120_000 };
 const switchedAt = month(1) + DAY;
 const toPro = s.bill(3, switchedAt, [unused(DECLINED, switchedAt), remaining(renewed(PRO), switchedAt)]);
-const onCredit = [s.bill(1, 0, [{ ...TEAM, amount: 0 }]).paid, toPro.paid, s.updated(switchedAt, renewed(PRO), TRIAL)];
+const failed = (seconds) => at(seconds, "invoice.payment_failed", s.bill(2, month(1), [DECLINED], { status: "open" }).invoice);
+const declined = failed(month(1) + 3600);
+const underWay = [s.bill(1, 0, [{ ...TEAM, amount: 0 }]).paid, toPro.paid, s.updated(switchedAt, renewed(PRO), TRIAL)];
+const onCredit = [...underWay, declined];
 const thirdMonth = (fromBalance) => s.bill(4, month(2), [renewed(PRO, 2)], { fromBalance }).paid;
 
 const onCreditAgain = (n, seconds, lines) => s.bill(n, seconds, lines, { fromBalance: -toPro.invoice.total }).paid;
@@ -210,6 +213,7 @@ const toTeam = [unused(renewed(PRO), switchedAt + DAY), remaining(renewed(TEAM),
 
 const upgradeAgain = (plan) => [
   first.paid,
+  overdue(HALFWAY, TEAM),
   switchBack.paid,
   s.bill(4, HALFWAY + 60, [unused(PRO, HALFWAY), remaining(plan, HALFWAY)], { fromBalance: 4500 }).paid,
   s.updated(HALFWAY + 60, plan),
@@ -227,7 +231,7 @@ export const UNPAID_CREDIT = [
   ],
   [
     "a former payer does not keep a plan that they have left",
-    [s.bill(1, 0, [TEAM]).paid, toPro.paid, s.updated(switchedAt, renewed(PRO))],
+    [s.bill(1, 0, [TEAM]).paid, declined, toPro.paid, s.updated(switchedAt, renewed(PRO))],
     "active",
     [],
   ],
@@ -235,6 +239,7 @@ export const UNPAID_CREDIT = [
     "a payer who switches back from a declined upgrade keeps their plan in a month that its credit pays",
     [
       first.paid,
+      overdue(HALFWAY, TEAM),
       switchBack.paid,
       s.bill(4, month(1), [renewed(PRO)], { fromBalance: 4500 }).paid,
       s.updated(month(1), renewed(PRO)),
@@ -244,7 +249,7 @@ export const UNPAID_CREDIT = [
   ],
   [
     "so does one who switches back after their month has ended",
-    [first.paid, toPro.paid, s.updated(switchedAt, renewed(PRO))],
+    [first.paid, declined, toPro.paid, s.updated(switchedAt, renewed(PRO))],
     "active",
     ["pro"],
   ],
@@ -263,6 +268,20 @@ export const UNPAID_CREDIT = [
     [],
   ],
   ["credit for a year that was never paid buys no access", onCredit, "active", []],
+  ["a buyer who downgrades while that year's debit is under way has their new plan", underWay, "active", ["pro"]],
+  ["until the debit bounces, though the status stays", [...underWay, failed(switchedAt + 4 * DAY)], "active", []],
+  [
+    "or for 30 days, if the year is on terms and is never paid",
+    [...underWay, s.updated(switchedAt + 30 * DAY, renewed(PRO, 2), TRIAL)],
+    "active",
+    [],
+  ],
+  [
+    "a failure that was made good before is not held against them",
+    [failed(DAY), paidLate(1, 0, [TEAM], 2 * DAY).paid, toPro.paid, s.updated(switchedAt, renewed(PRO))],
+    "active",
+    ["pro"],
+  ],
   [
     "paying for that year after all does",
     [...onCredit, paidLate(2, month(1), [DECLINED], switchedAt + DAY).paid],
@@ -274,6 +293,7 @@ export const UNPAID_CREDIT = [
     "a step down from a declined upgrade stays on the plan that was paid for",
     [
       first.paid,
+      overdue(HALFWAY - 60, { ...TEAM, price: "price_max" }),
       s.bill(3, HALFWAY, [unused({ ...TEAM, price: "price_max", amount: 30_000 }, HALFWAY), remaining(TEAM, HALFWAY)])
         .paid,
       s.updated(HALFWAY, TEAM),

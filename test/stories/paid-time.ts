@@ -121,7 +121,7 @@ export const PAID_TIME = [
   {
     name: "a downgrade takes nothing while the first invoice is open",
     events: [s.created(TEAM, { latest_invoice: "in_1" }), onPro, back.paid],
-    accounts: subscribed("active", 0),
+    accounts: subscribed("active", 0, "pro"),
   },
   {
     name: "and counts once that is paid",

@@ -1,11 +1,15 @@
 import type { Books } from "../books.js";
 import type { Reader } from "../changes.js";
 import type { InvoiceLine, PriceRow, SubscriptionFacts } from "../facts.js";
-import { historyOf, isKnownFromStart } from "../invoices/history.js";
+import { historyOf, invoicesSince, isKnownFromStart } from "../invoices/history.js";
 import { invoicePurchase } from "../invoices/invoice.js";
 import { type PaidLine, paidLines } from "../invoices/time.js";
+import { paidSeconds } from "../purchase.js";
 
 // What a subscription's invoices say about its access. It reads only the latest few, however many there are.
+
+/** Longer than any bank debit takes, and as long as the usual terms. */
+const COLLECTION_SECONDS = 30 * 86_400;
 
 export interface LastPaid extends PaidLine {
   /** It ends last, or it was running when the latest billed period ended and the subscription still has its price. */
@@ -40,6 +44,19 @@ export function restsOnUnpaidCredit(books: Books, subscriptionId: string): boole
   const credited = unpaidCredits.flatMap((creditId) => books.peek("invoice", creditId)?.facts.lines ?? []);
   const wasDeclined = (price: string): boolean => credited.some((line) => line.sign === -1 && line.price === price);
   return facts.lines?.some(({ sign, price }) => sign === 1 && !wasDeclined(price)) ?? false;
+}
+
+/**
+ * Until when the time that such credit is for may yet be paid, by a bank debit that is under way or an invoice on terms.
+ * Stripe calls neither a failure. Zero if a payment has failed since the last one came.
+ */
+export function collectedUntil(books: Books, id: string, { failedSeconds = -1 }: SubscriptionFacts): number {
+  const { unpaidCredits = [], lastCharged } = historyOf(books, id);
+  const paidAt = paidSeconds(lastCharged && books.peek("invoice", lastCharged.id)?.facts.paid);
+  if (failedSeconds >= paidAt) return 0;
+  const since = lastCharged?.at ?? 0;
+  const first = invoicesSince(books, id, since).find((row) => row.at >= since && unpaidCredits.includes(row.id));
+  return first ? first.at + COLLECTION_SECONDS : 0;
 }
 
 function ordinaryLinesOf(books: Books, invoiceId: string | undefined): InvoiceLine[] {

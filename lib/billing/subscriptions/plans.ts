@@ -5,7 +5,7 @@ import type { PaidLine } from "../invoices/time.js";
 import { compareText } from "../merge.js";
 import { paidSeconds } from "../purchase.js";
 import type { Plan, SubscriptionRecord, Terms } from "../records.js";
-import { isChargedBack, isLastPaymentUndated, lastPaidFor, priceIn, restsOnUnpaidCredit } from "./last-paid.js";
+import { collectedUntil, isChargedBack, isLastPaymentUndated, lastPaidFor, priceIn, restsOnUnpaidCredit } from "./last-paid.js";
 
 // Through which prices a subscription gives access, and until when.
 
@@ -73,6 +73,11 @@ function plansOfLines({ rules, books }: Reader, { access }: SubscriptionRecord, 
   });
 }
 
+/** The rules have no clock, so this is the latest time that is known to have come. */
+function nowOf({ state, reachedSeconds = 0, clockSeconds = 0 }: SubscriptionFacts): number {
+  return Math.max(state?.atSeconds ?? 0, reachedSeconds, clockSeconds);
+}
+
 /**
  * What was last paid for, so that a declined upgrade stays on its old plan and a trial that never paid has none. It ends
  * with its time, unless it `mayOutlast` that.
@@ -83,9 +88,7 @@ function plansLastPaid(
   record: SubscriptionRecord,
   mayOutlast: (price: string) => boolean,
 ): Plan[] {
-  const { state, reachedSeconds = 0, clockSeconds = 0 } = record.facts;
-  // The rules have no clock, so this is the latest time that is known to have come.
-  const now = Math.max(state?.atSeconds ?? 0, reachedSeconds, clockSeconds);
+  const now = nowOf(record.facts);
   const paid = lastPaidFor(reader.books, id, record.facts, now);
   const lines = (paid ?? []).flatMap((line) => {
     if (line.awaitsRenewal && mayOutlast(line.price)) return line;
@@ -98,11 +101,18 @@ function plansLastPaid(
   return trusted.length > 0 ? trusted : plansOfLines(reader, record, lines);
 }
 
+function plansOnCredit(reader: Reader, id: string, record: SubscriptionRecord): Plan[] {
+  const paid = plansLastPaid(reader, id, record, (price) => pricesNow(record).includes(price));
+  const untilSeconds = collectedUntil(reader.books, id, record.facts);
+  const trusted = untilSeconds > nowOf(record.facts) ? plansOfItems(reader.rules, record) : [];
+  const added = trusted.filter(({ price }) => !paid.some((plan) => plan.price === price));
+  return [...paid, ...added.map((plan) => ({ ...plan, untilSeconds }))];
+}
+
 function plansByStatus(reader: Reader, id: string, record: SubscriptionRecord): Plan[] {
   const { state, cancelReason } = record.facts;
   const status = state?.value.status;
-  if (status === "active" && restsOnUnpaidCredit(reader.books, id))
-    return plansLastPaid(reader, id, record, (price) => pricesNow(record).includes(price));
+  if (status === "active" && restsOnUnpaidCredit(reader.books, id)) return plansOnCredit(reader, id, record);
   if (status === "active" || status === "trialing") return plansOfItems(reader.rules, record);
   if (status === "past_due") return plansLastPaid(reader, id, record, () => reader.rules.access.pastDue);
   // When Stripe gives up on an invoice, time that is paid runs on: a year whose upgrade failed, or that invoice's own.
