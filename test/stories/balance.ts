@@ -216,6 +216,17 @@ const STORIES = [
     ...listed(500),
   },
   {
+    name: "a credit note's balance is no gift to a downgrade of the same second, and does not cover the note's refund",
+    events: [
+      ...intervals,
+      ...team.events,
+      team.refunded(HALFWAY, 1500),
+      toBalance(HALFWAY, "in_1", 3000, { refunded: 1500 }),
+      bill(2, HALFWAY, change(TEAM, PRO, HALFWAY), 1500).paid,
+    ],
+    ...listed(2000 - 500 - 750),
+  },
+  {
     name: "an unbacked balance buys nothing on another subscription",
     events: [...downgraded, team.refunded(DAY, 9000), renewal(1, 9000, { of: second }).paid],
     ...listed(500),

@@ -59,14 +59,17 @@ export class Walk {
     while (steps.length > 0) for (const step of steps.splice(this.#nextIn(steps), 1)) this.#take(step);
   }
 
-  /** Invoices of one second go in the order that their balances show: each starts with what the last one left. */
+  /** The steps of one second go in the order that their balances show: each invoice starts with what was left. */
   #nextIn(steps: readonly Step[]): number {
-    const { backedMinor, unbackedMinor } = this.funds;
-    const follows = ({ kind, atSeconds, row }: Step): boolean =>
-      kind === steps[0]?.kind && atSeconds === steps[0].atSeconds && row.startMinor === backedMinor + unbackedMinor;
-    if (steps[0]?.kind !== "invoice") return 0;
-    const idle = steps.findIndex((step) => follows(step) && step.amountMinor === 0);
-    return idle >= 0 ? idle : Math.max(0, steps.findIndex(follows));
+    const [first] = steps;
+    if (first?.kind !== "invoice") return 0;
+    const leftMinor = this.funds.backedMinor + this.funds.unbackedMinor;
+    const due = steps.filter(({ atSeconds }) => atSeconds === first.atSeconds);
+    const following = due.filter(({ kind, row }) => kind === "invoice" && row.startMinor === leftMinor);
+    // One that starts with more came after a credit note, whose balance would otherwise pass for a gift.
+    const note = (first.row.startMinor ?? 0) > leftMinor ? due.find(({ kind }) => kind === "note") : undefined;
+    const idle = following.find(({ amountMinor }) => amountMinor === 0);
+    return steps.indexOf(idle ?? following[0] ?? due.find(({ row }) => row === note?.row) ?? first);
   }
 
   #take(step: Step): void {
