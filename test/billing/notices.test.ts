@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { BUNDLE, DAY, instant, PACK, plan, sale } from "../stories/cast.js";
 import { creditNote, month, PRO, renewed, subscriber } from "../stories/plans.js";
-import { newBookkeeper } from "./bookkeeper.js";
+import { newBookkeeper, rulesOf } from "./bookkeeper.js";
 
 const s = sale({ metadata: BUNDLE });
 const [first, second] = [1, 2].map((n) => sale({ n, time: n, metadata: { ...PACK, order_id: "o1" } }));
@@ -183,4 +183,14 @@ it("a credit note is named in the entries, and told with a reason that every rec
     "credit_note_void 100",
   ]);
   expect(books.notices.map(({ data }) => data.reason)).toEqual([undefined, "refund", "correction"]);
+});
+
+it("tells the app when a sale that it was told of turns out to precede the cut-over", () => {
+  const books = newBookkeeper(rulesOf({ grantsFrom: instant(1) }));
+  books.play(s.completed, s.succeeded);
+  expect(books.notices.map(({ type, data }) => [type, data.granted, data.takenBack, data.entitlements])).toEqual([
+    ["purchase.paid", { points: 100 }, { points: 0 }, ["bundle"]],
+    ["purchase.reversed", { points: 100 }, { points: 100 }, []],
+    ["purchase.restored", {}, {}, ["bundle"]],
+  ]);
 });

@@ -27,7 +27,8 @@ export function regrant(draft: DraftDecision, purchase: Purchase): Award | undef
   }
   draft.changes.entitlements.push(...entitlementChanges(before, after));
   draft.changes.others.push(...passChanges(before, after));
-  if (!purchase.precedesCutOver) announce(draft, purchase, before, after);
+  // One that only turns out to precede the cut-over has been announced, and the app must hear that its credits have gone.
+  if (!purchase.precedesCutOver || before?.announced) announce(draft, purchase, before, after);
   return after;
 }
 
