@@ -201,7 +201,8 @@ export const PAID_LATE = [
 const DECLINED = { ...TEAM, from: month(1), to: month(13), amount: 120_000 };
 const switchedAt = month(1) + DAY;
 const toPro = s.bill(3, switchedAt, [unused(DECLINED, switchedAt), remaining(renewed(PRO), switchedAt)]);
-const failed = (seconds) => at(seconds, "invoice.payment_failed", s.bill(2, month(1), [DECLINED], { status: "open" }).invoice);
+const failed = (seconds) =>
+  at(seconds, "invoice.payment_failed", s.bill(2, month(1), [DECLINED], { status: "open" }).invoice);
 const declined = failed(month(1) + 3600);
 const underWay = [s.bill(1, 0, [{ ...TEAM, amount: 0 }]).paid, toPro.paid, s.updated(switchedAt, renewed(PRO), TRIAL)];
 const onCredit = [...underWay, declined];

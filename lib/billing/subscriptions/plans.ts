@@ -5,7 +5,14 @@ import type { PaidLine } from "../invoices/time.js";
 import { compareText } from "../merge.js";
 import { paidSeconds } from "../purchase.js";
 import type { Plan, SubscriptionRecord, Terms } from "../records.js";
-import { collectedUntil, isChargedBack, isLastPaymentUndated, lastPaidFor, priceIn, restsOnUnpaidCredit } from "./last-paid.js";
+import {
+  collectedUntil,
+  isChargedBack,
+  isLastPaymentUndated,
+  lastPaidFor,
+  priceIn,
+  restsOnUnpaidCredit,
+} from "./last-paid.js";
 
 // Through which prices a subscription gives access, and until when.
 
