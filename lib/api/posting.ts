@@ -4,7 +4,7 @@ import { invalid, RequestError } from "../config/request-error.js";
 import { planNotifications } from "../handlers/plan.js";
 import type { LedgerEntry } from "../ledger/entries.js";
 import { freeMonthOf } from "../ledger/free-plan.js";
-import { withKind } from "../ledger/kinds.js";
+import { kindOf } from "../ledger/kinds.js";
 import type { EntryRequest, RequestOptions, RequestResult } from "../ledger/request-keys.js";
 import { postRequests } from "../ledger/requests.js";
 import { sending, topUpIfShort } from "../selling/top-up-start.js";
@@ -18,9 +18,8 @@ export type Asked = Omit<EntryRequest, "account" | "idempotencyKey">;
 export const operator: v.OptionalSchema<v.GenericSchema<string>, undefined> = v.optional(text(100));
 
 export function entryView(entry: LedgerEntry & { readonly createdAt: number }): EntryView {
-  const { key, kind, unit, amount, reason, ...links } = withKind(entry);
-  const { purchaseId = null, eventId = null, holdId = null, by = null } = links;
-  return { key, kind, unit, amount, reason, purchaseId, eventId, holdId, by, createdAt: iso(entry.createdAt) };
+  const { key, unit, amount, reason, purchaseId = null, eventId = null, holdId = null, by = null, createdAt } = entry;
+  return { key, kind: kindOf(entry), unit, amount, reason, purchaseId, eventId, holdId, by, createdAt: iso(createdAt) };
 }
 
 export async function post(api: Api, call: Call, asked: Asked): Promise<EntryView> {

@@ -1,7 +1,7 @@
 import { close, end } from "./expiry.js";
 import type { Grant, Source } from "./grant.js";
 import { inSpendingOrder } from "./spending.js";
-import { type KeptGrant, sumOf, usableOf, type Wallet } from "./wallet.js";
+import { type KeptGrant, usableOf, type Wallet } from "./wallet.js";
 
 // What an account shows of its grants. The wallet is up to date.
 
@@ -37,16 +37,10 @@ export function monthsIn({ grants }: Wallet): Month[] {
 }
 
 /** They add up to the balance. A debt of one source comes off the other, as far as that goes. */
-export function sourcesIn(
-  { grants, balances }: Pick<Wallet, "grants" | "balances">,
-  unit: string,
-): Record<Source, number> {
-  const balance = balances.get(unit) ?? 0;
-  const given = [...grants.values()].filter(({ source }) => source === "free");
-  const sum = sumOf(
-    given.map((grant) => ({ ...grant, amount: usableOf(grant) })),
-    unit,
-  );
+export function sourcesIn(wallet: Pick<Wallet, "grants" | "balances">, unit: string): Record<Source, number> {
+  const balance = wallet.balances.get(unit) ?? 0;
+  const given = [...wallet.grants.values()].filter((grant) => grant.unit === unit && grant.source === "free");
+  const sum = given.reduce((all, grant) => all + usableOf(grant), 0);
   const free = Math.min(Math.max(sum, Math.min(0, balance)), Math.max(0, balance));
   return { paid: balance - free, free };
 }

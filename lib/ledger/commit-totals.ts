@@ -10,7 +10,7 @@ import { packed } from "../migrations/packing.js";
 import { BALANCE, dueAttributes, listingAttributes, NEW_OR_CURRENT, nothingDue, SOURCES } from "./account-item.js";
 import type { LedgerEntry } from "./entries.js";
 import { totalsKey } from "./keys.js";
-import { withKind } from "./kinds.js";
+import { kindOf } from "./kinds.js";
 
 // What a commit does to accounts. It reads none of them, so no number of spends can keep a grant out.
 //
@@ -42,7 +42,7 @@ export function postedNow(entry: LedgerEntry, now: number): LedgerEntry {
 }
 
 function grantChangesOf(entry: LedgerEntry, graceMs: number | undefined): Change[] {
-  const isRevision = ["reversal", "correction"].includes(withKind(entry).kind);
+  const isRevision = ["reversal", "correction"].includes(kindOf(entry));
   return (entry.grants ?? []).map(({ price: _, ...grant }) => ({
     grant: grant.subscriptionId ? { ...grant, graceMs } : grant,
     mayForgive: (isRevision && grant.amount > 0) || undefined,

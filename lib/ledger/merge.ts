@@ -52,10 +52,10 @@ export function mergeAccounts(
       tryOnAccount(table, from, at, itself),
       tryOnAccount(table, into, at, itself),
     ]);
-    const leaving = entriesOf(from.id, fromId, source, [...source.grants.values()], -1);
-    const holds = source.holds;
+    const { holds } = source;
+    const leaving = entriesOf(from.id, fromId, { holds, grants: [...source.grants.values()] }, -1);
     const arrived = absorb(target, source);
-    const arriving = entriesOf(into.id, fromId, { holds }, arrived, 1);
+    const arriving = entriesOf(into.id, fromId, { holds, grants: arrived }, 1);
     const formerIds = [...into.formerIds, ...idsOf(from)];
     const problem = limitProblem(target, formerIds, leaving);
     if (problem) return { outcome: "invalid", problem };
@@ -79,13 +79,10 @@ export function mergeAccounts(
   });
 }
 
-function entriesOf(
-  account: string,
-  fromId: string,
-  { holds }: Pick<Wallet, "holds">,
-  grants: readonly KeptGrant[],
-  sign: 1 | -1,
-): LedgerEntry[] {
+/** What moves: the grants, and the credits on hold beside them. */
+type Moved = Pick<Wallet, "holds"> & { readonly grants: readonly KeptGrant[] };
+
+function entriesOf(account: string, fromId: string, { holds, grants }: Moved, sign: 1 | -1): LedgerEntry[] {
   return [...new Set([...grants, ...holds].map(({ unit }) => unit))].flatMap((unit) => {
     const own = grants.filter((grant) => grant.unit === unit);
     const sum = (part: typeof usableOf): number => own.reduce((all, grant) => all + sign * part(grant), 0);
@@ -97,11 +94,8 @@ function entriesOf(
   });
 }
 
-function limitProblem(
-  { holds, gifts, balances }: Wallet,
-  formerIds: readonly string[],
-  moved: readonly LedgerEntry[],
-): string | undefined {
+function limitProblem(wallet: Wallet, formerIds: readonly string[], moved: LedgerEntry[]): string | undefined {
+  const { holds, gifts, balances } = wallet;
   const counts = [
     [formerIds.length, MAX_FORMER_IDS, "former ids"],
     [holds.length, MAX_OPEN_HOLDS, "open holds"],

@@ -8,7 +8,7 @@ import { consult } from "../ledger/records.js";
 import { type Progress, progressOfPayment, progressOfSession, type Session } from "../stripe/checkout-sessions.js";
 import type { CallStripe } from "../stripe/client.js";
 import type { Guard } from "./open-checkout.js";
-import { syncSession } from "./sync-session.js";
+import { idOf, syncSession } from "./sync-session.js";
 
 export function orderGuard(worker: Worker, stripe: CallStripe, orderId: string): Guard {
   return async () => {
@@ -63,8 +63,7 @@ async function stillOpen(
   for (const { id, status } of signups) if (status !== "expired" && id !== recordedId) await asked(id);
 
   // The open Session's own payment is no obstacle while its buyer is at a 3D Secure prompt.
-  const own = recorded?.payment_intent;
-  const ownId = typeof own === "string" ? own : own?.id;
+  const ownId = idOf(recorded?.payment_intent);
   for (const { id, status } of attempts) {
     if (status !== "pending" || id === ownId || !id.startsWith("pi_")) continue;
     const { object } = await syncObject(worker, stripe, "payment_intent", id);
