@@ -4,7 +4,7 @@ import { getItems, type Table } from "../aws/table.js";
 import { fault } from "../aws/telemetry.js";
 import type { Write } from "../aws/transaction.js";
 import { Books, type Loaded } from "../billing/books.js";
-import { type Kind, nameOf, type RecordId, type Records, type Versioned } from "../billing/records.js";
+import { nameOf, type RecordId, type Records, type Versioned } from "../billing/records.js";
 import { packed, parsedData } from "../migrations/packing.js";
 import { recordKey } from "./keys.js";
 import { unbackedIndex } from "./unbacked.js";
@@ -28,17 +28,13 @@ export function dataOf(record: object = {}): RecordData {
   return Buffer.byteLength(text) > MAX_TEXT_BYTES ? packed(record) : text;
 }
 
-export function parsedRecord<Stored extends Records[Kind]>(data: RecordData): Stored {
-  return parsedData(data);
-}
-
 /** `loaded`, and these records too. They are not one snapshot; the version checks of a commit make them one. */
 export async function loadRecords(table: Table, ids: readonly RecordId[], loaded: Loaded = new Map()): Promise<Loaded> {
   const items = new Map((await getItems<RecordItem>(table, ids.map(recordKey))).map((item) => [item.pk, item]));
   const found = ids.map(({ kind, id }): [string, Versioned] => {
     const item = items.get(recordKey({ kind, id }).pk);
     const { version = 0 } = item ?? {};
-    return [nameOf({ kind, id }), { kind, id, version, record: item && parsedRecord(item.data) }];
+    return [nameOf({ kind, id }), { kind, id, version, record: item && parsedData(item.data) }];
   });
   return new Map([...loaded, ...found]);
 }

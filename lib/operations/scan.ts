@@ -3,7 +3,8 @@ import type { Key } from "../aws/keys.js";
 import { allOpened, type Table } from "../aws/table.js";
 import type { Records } from "../billing/records.js";
 import { giverAt } from "../ledger/keys.js";
-import { parsedRecord, type RecordData } from "../ledger/records.js";
+import type { RecordData } from "../ledger/records.js";
+import { parsedData } from "../migrations/packing.js";
 
 // No index leads from a product, a Charge or a time to the records, so the rare commands that need one scan.
 
@@ -44,5 +45,5 @@ export type HolderRecord = { [Kind in Held]: { kind: Kind; id: string; record: R
 
 export function holderIn({ pk, data }: { readonly pk: string; readonly data?: RecordData }): HolderRecord | undefined {
   const giver = giverAt(pk);
-  return giver && data !== undefined ? ({ ...giver, record: parsedRecord(data) } as HolderRecord) : undefined;
+  return giver && data !== undefined ? ({ ...giver, record: parsedData(data) } as HolderRecord) : undefined;
 }

@@ -2,7 +2,7 @@ import type { Table } from "../aws/table.js";
 import type { Rules } from "../billing/changes.js";
 import { recordKey } from "../ledger/keys.js";
 import { isUnbooked, openBooks } from "../ledger/money.js";
-import { parsedRecord, type RecordData } from "../ledger/records.js";
+import { parsedData } from "../migrations/packing.js";
 import type { Scan } from "./scans.js";
 
 const KINDS = ["payment", "invoice"] as const;
@@ -16,8 +16,7 @@ export function unbookedMoney(table: Table, rules: Rules): Scan[] {
   return KINDS.map((kind): Scan => {
     const prefix = recordKey({ kind, id: "" }).pk;
     const visit: Scan["visit"] = async ({ pk, data }) =>
-      isUnbooked({ record: parsedRecord(data as RecordData) }) &&
-      openBooks(table, rules, { kind, id: pk.slice(prefix.length) });
+      isUnbooked({ record: parsedData(data) }) && openBooks(table, rules, { kind, id: pk.slice(prefix.length) });
     return { name: nameFor(kind), prefix, visit };
   });
 }

@@ -1,4 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { transact } from "../../lib/aws/transaction.js";
+import { totalsKey } from "../../lib/ledger/keys.js";
+import { rebuild } from "../../lib/ledger/rebuild.js";
 import {
   charge,
   checkoutSession,
@@ -78,6 +81,18 @@ it("a spend that is returned after the month has paid for it gives nothing", asy
   await shop.adjust(500, { expiresAt: shop.iso(30 * DAY) });
   shop.at(31 * DAY);
   expect((await shop.giveBack("job")).status).toBe(200);
+  await shop.expectPoints(0);
+});
+
+it("an account that is worked out again from its rows still knows which month paid its debt", async () => {
+  const { shop, forgive } = await inDebt("pack", "dispute");
+  shop.at(31 * DAY);
+  await shop.expectPoints(0);
+  await transact(shop.table, [{ Delete: { Key: totalsKey("ann") } }]);
+  const standing = { sources: new Map(), formerIds: [], passes: [], waits: [], graceMs: 0 };
+  const { writes } = await rebuild(shop.table, "ann", standing, shop.ms(31 * DAY));
+  expect(await transact(shop.table, writes)).toEqual([]);
+  await forgive();
   await shop.expectPoints(0);
 });
 

@@ -8,7 +8,8 @@ import { buildSync } from "esbuild";
 import { readyUrl, spawnCli } from "../../../lib/cli/child.js";
 import { connect } from "../../../lib/cli/connect.js";
 import { listingAttributes } from "../../../lib/ledger/account-item.js";
-import { dataOf, parsedRecord } from "../../../lib/ledger/records.js";
+import { dataOf } from "../../../lib/ledger/records.js";
+import { parsedData } from "../../../lib/migrations/packing.js";
 import { inParallel } from "../../../lib/operations/bulk.js";
 import { runnerClient } from "../../../lib/testing/runner-client.js";
 import { allItems } from "../../../lib/testing/sandbox.js";
@@ -46,7 +47,7 @@ async function copyBuyer(table, items, copies) {
     for (let copy = 0; copy < copies; copy++) {
       const named = (value) => JSON.parse(JSON.stringify(value).replaceAll("MODEL", `${copy}`));
       const renamed = ([name, value]) => {
-        if (name === "data") return [name, dataOf(named(parsedRecord(value)))];
+        if (name === "data") return [name, dataOf(named(parsedData(value)))];
         return [name, value instanceof Uint8Array ? value : named(value)];
       };
       const listing = ({ pk, sk }) =>

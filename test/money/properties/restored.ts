@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { unpacked as envelopeIn } from "../../../lib/inbox/event-item.js";
-import { parsedRecord } from "../../../lib/ledger/records.js";
+import { parsedData } from "../../../lib/migrations/packing.js";
 import { buildReport } from "../../../lib/operations/books/report.js";
 import { allItems } from "../../../lib/testing/sandbox.js";
 import { DAY, HOUR, MINUTE } from "../../shops/stripe/prices.js";
@@ -63,7 +63,7 @@ export async function requireFirstAnswers(world) {
 
 async function placesOfAddress({ product }) {
   const textOf = (item) =>
-    JSON.stringify([item, item.payload && envelopeIn(item).body, item.version && item.data && parsedRecord(item.data)]);
+    JSON.stringify([item, item.payload && envelopeIn(item).body, item.version && item.data && parsedData(item.data)]);
   return (await allItems(product.app.table)).flatMap((item) => (textOf(item).includes(ADDRESS) ? item.pk : [])).sort();
 }
 

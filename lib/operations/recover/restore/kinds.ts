@@ -1,9 +1,8 @@
 import type { Key } from "../../../aws/keys.js";
 import type { Kind as RecordKind } from "../../../billing/records.js";
 import { type EventItem, unpacked } from "../../../inbox/event-item.js";
-import { parsedRecord, type RecordData } from "../../../ledger/records.js";
 import type { StoredItem } from "../../../migrations/migration.js";
-import { unpacked as unpackedRow } from "../../../migrations/packing.js";
+import { parsedData, unpacked as unpackedRow } from "../../../migrations/packing.js";
 import { LANES } from "../../../outbox/rows.js";
 import { recordIn } from "../../verify/audit/terms.js";
 
@@ -29,7 +28,7 @@ function rising(counter: string): (old: Item, backup: Item) => boolean {
   return (old, backup) => Number(old[counter]) > Number(backup[counter]);
 }
 
-const recordOf = ({ data }: Item): Record<string, unknown> => ({ ...parsedRecord(data as RecordData) });
+const recordOf = ({ data }: Item): Record<string, unknown> => parsedData(data);
 
 /** A record that was deleted starts again with its next event, and may outgrow its former version without its past. */
 function keepsItsPast(old: Item, backup: Item): boolean {

@@ -5,8 +5,9 @@ import type { Kind, Records, Versioned } from "../../../billing/records.js";
 import { recordKey, usedKeyAt } from "../../../ledger/keys.js";
 import { linkRowWrites } from "../../../ledger/links.js";
 import { listingWrites } from "../../../ledger/purchases.js";
-import { parsedRecord, type RecordData } from "../../../ledger/records.js";
+import type { RecordData } from "../../../ledger/records.js";
 import { subscriptionWrites } from "../../../ledger/subscriptions.js";
+import { parsedData } from "../../../migrations/packing.js";
 import { inParallel, Tally } from "../../bulk.js";
 import { partsOfKey } from "../../verify/audit/terms.js";
 import { chooseItem } from "./accounts.js";
@@ -58,7 +59,7 @@ async function rowsOf(tables: Tables, { pk, old, backup, standing }: Pair): Prom
   if (!item) return [];
   const [kind, id = ""] = partsOfKey(pk) ?? [];
   const { data } = await opened<{ data: RecordData }>(table, item);
-  const record = parsedRecord<Records["subscription"] & Records["customer"]>(data);
+  const record = parsedData<Records["subscription"] & Records["customer"]>(data);
   const writes = [
     ...listingWrites({ id, record } as Versioned, undefined),
     ...(record.access ? subscriptionWrites({ subscriptionId: id, before: undefined, after: record.access }) : []),

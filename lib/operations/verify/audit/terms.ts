@@ -6,8 +6,8 @@ import { accountIn } from "../../../ledger/account-item.js";
 import type { LedgerEntry } from "../../../ledger/entries.js";
 import { giverAt, PREFIXES, usedKeyAt } from "../../../ledger/keys.js";
 import { isDamage } from "../../../ledger/rebuild.js";
-import { parsedRecord, type RecordData } from "../../../ledger/records.js";
 import type { FirstAnswer } from "../../../ledger/request-keys.js";
+import { parsedData } from "../../../migrations/packing.js";
 import type { Problem } from "./problems.js";
 
 // Each rule of the audit is a sum that must come to zero. This file reads the table's items as terms of those sums.
@@ -44,7 +44,7 @@ export function recordIn({ pk, version, data }: Item): Giver | undefined {
   if (!giver) return undefined;
   const found = { ...giver, version } as Giver;
   try {
-    const record = parsedRecord(data as RecordData);
+    const record = parsedData<Versioned["record"]>(data);
     holdingsOf({ ...found, record });
     return { ...found, record };
   } catch {
