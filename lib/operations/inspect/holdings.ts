@@ -21,7 +21,7 @@ export interface Entry extends StoredEntry {
 }
 
 /** One way in which an account has an entitlement. */
-interface AccessSource {
+export interface AccessSource {
   readonly name: string;
   readonly source: "Bought" | "A subscription" | "A pass" | "The free plan" | "Given by hand";
   readonly until?: number;
