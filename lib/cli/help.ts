@@ -89,6 +89,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "It searches from 35 days before the period, so give an earlier --since for an invoice that took longer to be paid. It does not find a missed sale on a test clock, or a missed Charge with no PaymentIntent.",
   ],
   reprice: [
+    "Without --since, it refuses if the purchases to change come from several periods of different terms, and offers a command for each of the latest 10.",
     "It scans the table once. A void purchase takes the new terms too, for when it is restored. It also grants lines whose price the catalog lacked at the time. The preview does not run your handlers.",
     "An invoice from before the proration rules is read from Stripe, or with no key from its stored invoice.paid. If that has expired, the invoice is left alone and the exit code is 4.",
     "A later expiry can bring expired credits back, and past spends stay with the grants that they drew on. An invoice that an earlier release settled is worked out by today's rules. A new amount sends purchase.reversed and then purchase.restored.",
@@ -117,7 +118,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "An exported row keeps its debt, value, waits_until and free_month, and its to_come arrives at usable_at, unless grantsFrom is at most a week before the export: then sync --subscriptions brings it. A row whose exported_from history is already here is skipped.",
   ],
   repost: [
-    "A restored table is closed until this has finished: the functions answer 503, and other commands refuse. You can stop it and run it again. It never writes to the old table.",
+    "A restored table is closed until this has finished: the functions answer 503, and other commands refuse. You can stop it and run it again. It never writes to the old table, though later erasures do.",
     "It takes each item that the backup lacks, and each later version of one that it has. Where the old table's is missing, unreadable or altered, the backup's stands. Then it audits the table, and works each wrong account out again from its entries.",
     "The exit code is 4 if the audit still finds a problem, or if there are erasures for you to repeat. The table is open all the same.",
   ],

@@ -38,7 +38,7 @@ export function searchRows(
 }
 
 /** Such a job may have acted, and its provider may have forgotten the key. Each needs a look of its own. */
-export function mayActTwice({ kind, state }: OutboxRow): boolean {
+function mayActTwice({ kind, state }: OutboxRow): boolean {
   return kind === "job" && (state === "held" || state === "sent" || state === "dismissed");
 }
 

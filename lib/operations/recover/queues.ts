@@ -26,12 +26,7 @@ const POLL_MS = 1000;
 /** How long SQS gets to list a task that it has accepted. */
 const MAX_POLLS_UNLISTED = 30;
 
-export interface Depth {
-  readonly visible: number;
-  readonly inFlight: number;
-}
-
-export async function depthOf({ client, url }: Queue): Promise<Depth & { arn?: string }> {
+export async function depthOf({ client, url }: Queue): Promise<{ visible: number; inFlight: number; arn?: string }> {
   const { Attributes = {} } = await client.send(
     new GetQueueAttributesCommand({
       QueueUrl: url,
