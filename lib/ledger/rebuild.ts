@@ -1,9 +1,8 @@
 import { allOf, type Condition, updateOf } from "../aws/expression.js";
-import { FORMAT } from "../aws/formats.js";
 import { digest } from "../aws/keys.js";
 import { getItem, opened, otherItems, type Table } from "../aws/table.js";
 import type { Write } from "../aws/transaction.js";
-import { dueAtOf, openWallet, scheduleOf } from "../credits/advance.js";
+import { openWallet } from "../credits/advance.js";
 import { renew, setWait } from "../credits/expiry.js";
 import { isOfFreeMonth } from "../credits/free-month.js";
 import { changePass, type Pass } from "../credits/passes.js";
@@ -23,21 +22,12 @@ import {
   type Wallet,
 } from "../credits/wallet.js";
 import type { StoredItem } from "../migrations/migration.js";
-import { packed } from "../migrations/packing.js";
-import {
-  accountIn,
-  BALANCE,
-  DRAWN,
-  dueAttributes,
-  listingAttributes,
-  SOURCES,
-  type StoredAccount,
-} from "./account-item.js";
+import { accountIn, BALANCE, DRAWN, SOURCES, type StoredAccount } from "./account-item.js";
 import type { Hold } from "./holds.js";
 import { holdKey, totalsKey } from "./keys.js";
 import { expiriesOf, expiryOf, type Recount, recount, type Tally } from "./recount.js";
 import { type ClosedRow, closedRowsOf, type OpenedWallet } from "./traces.js";
-import { walletWrites } from "./wallet-writes.js";
+import { walletAttributes, walletWrites } from "./wallet-writes.js";
 
 // Writes an account's item again from its rows. What is left of the item supplies only what no row tells: entitlements
 // by hand, top-ups, and the finer points of grants.
@@ -116,7 +106,14 @@ export async function rebuild(table: Table, id: string, standing: Standing, now:
   const [, ...others] = walletWrites(stored, wallet as OpenedWallet);
   // Later writes take a count of zero to be absent, and a stored one would refuse them for good.
   const counts = { entryCount: own.entryCount + wallet.movements.length || undefined, revision: stored.revision + 1 };
-  const set = { ...attributesOf(id, wallet, opening ? left.drawn : own.drawn, standing, now), ...counts };
+  const sums = sumsOf(wallet.balances, opening ? left.drawn : own.drawn, standing.sources);
+  const set = {
+    ...walletAttributes(id, wallet, now),
+    ...idsIn(standing),
+    ...sums,
+    ...counts,
+    freeCheckedUntil: undefined,
+  };
   return {
     item,
     balances: wallet.balances,
@@ -196,26 +193,16 @@ function addGrants(
   }
 }
 
-function attributesOf(
-  account: string,
-  wallet: Wallet,
-  drawn: ReadonlyMap<string, number>,
-  { sources, mergedInto, formerIds }: Standing,
-  now: number,
-): Record<string, unknown> {
-  const under = (prefix: string, sums: Iterable<[string, number]>): object =>
-    Object.fromEntries([...sums].map(([name, amount]) => [prefix + name, amount]));
-  const pending = wallet.pending.length > 0 ? packed(wallet.pending) : undefined;
-  const dueAt = dueAtOf(wallet);
-  const unshared = [...drawn].filter(([, amount]) => amount > 0);
-  return {
-    ...{ v: FORMAT, account, mergedInto, freeCheckedUntil: undefined },
-    ...{ formerIds: formerIds.length > 0 ? formerIds : undefined, merges: formerIds.length || undefined },
-    ...{ schedule: packed(scheduleOf(wallet)), pending: pending && [pending], pendingBytes: pending?.length },
-    ...{ ...under(BALANCE, wallet.balances), ...under(DRAWN, unshared), ...under(SOURCES, sources) },
-    ...dueAttributes(account, dueAt),
-    ...listingAttributes(account, now),
-  };
+function idsIn({ mergedInto, formerIds }: Standing): object {
+  return { mergedInto, formerIds: formerIds.length > 0 ? formerIds : undefined, merges: formerIds.length || undefined };
+}
+
+function sumsOf(balances: Rebuilt["balances"], drawn: Rebuilt["balances"], sources: Standing["sources"]): object {
+  return Object.fromEntries([
+    ...[...balances].map(([unit, amount]) => [BALANCE + unit, amount]),
+    ...[...drawn].flatMap(([unit, amount]) => (amount > 0 ? [[DRAWN + unit, amount]] : [])),
+    ...[...sources].map(([name, count]) => [SOURCES + name, count]),
+  ]);
 }
 
 /** Every write of an account changes one of the attributes in the condition. */

@@ -48,23 +48,26 @@ function stillAt(attribute: "revision" | "entryCount", read: number): Condition 
   return { when: `#${attribute} = :${attribute}`, values: { [`:${attribute}`]: read } };
 }
 
+/** All of an account's item that its wallet tells, but for the sums. */
+export function walletAttributes(account: string, wallet: Wallet, now: number): Record<string, unknown> {
+  const pending = wallet.pending.length > 0 ? packed(wallet.pending) : undefined;
+  return {
+    v: FORMAT,
+    account,
+    ...dueAttributes(account, dueAtOf(wallet)),
+    ...listingAttributes(account, now),
+    schedule: packed(scheduleOf(wallet)),
+    pending: pending && [pending],
+    pendingBytes: pending?.length,
+  };
+}
+
 /** Stores a wallet. Only one writer can succeed for each revision, so its movements need no keys of their own. */
 export function walletWrites(stored: StoredAccount, wallet: OpenedWallet, beside: Beside = {}): Write[] {
   const { entries = [], writes = [], despiteSpends } = beside;
   const { id: account } = stored;
   const [revision, merges] = [stored.revision + 1, stored.formerIds.length || undefined];
-  const pending = wallet.pending.length > 0 ? packed(wallet.pending) : undefined;
-  const set: Record<string, unknown> = {
-    ...beside.set,
-    v: FORMAT,
-    account,
-    revision,
-    ...dueAttributes(account, dueAtOf(wallet)),
-    ...listingAttributes(account, wallet.clock),
-    schedule: packed(scheduleOf(wallet)),
-    pending: pending && [pending],
-    pendingBytes: pending?.length,
-  };
+  const set: Record<string, unknown> = { ...beside.set, ...walletAttributes(account, wallet, wallet.clock), revision };
   const add = new Map<string, number>();
   for (const { unit, amount } of [...wallet.movements, ...entries]) {
     addTo(add, BALANCE + unit, amount);

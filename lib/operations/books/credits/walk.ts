@@ -1,4 +1,3 @@
-import type { Table } from "../../../aws/table.js";
 import { readOwnAccount, type StoredAccount } from "../../../ledger/account-item.js";
 import { type Close, type Closes, readOwnCloses } from "../../../ledger/closes.js";
 import { between } from "../../../ledger/entries.js";
@@ -38,19 +37,17 @@ export async function* startsOf(reading: Reading, ids: Iterable<string>, by: num
   }
 }
 
-/** A part of a moment. Each stream of them is in order of time. */
-type Happening = Pick<Moment, "at"> & {
-  readonly entry?: DatedEntry;
-  readonly row?: ShiftsRow;
-  readonly arrival?: Holdings;
-};
+/** What a walk has to read of one account. */
+type Stretch = DueAccount & Reading & { readonly since: number; readonly until: number };
 
-async function* entriesOf(table: Table, account: DueAccount, since: number, until: number): AsyncGenerator<Happening> {
+/** A part of a moment. Each stream of them is in order of time. */
+type Happening = Pick<Moment, "at"> & Partial<{ entry: DatedEntry; row: ShiftsRow; arrival: Holdings }>;
+
+async function* entriesOf({ table, since, until, ...account }: Stretch): AsyncGenerator<Happening> {
   for await (const entry of entriesBetween(table, account, since, until)) yield { at: entry.createdAt, entry };
 }
 
-async function* rowsOf(table: Table, account: DueAccount, since: number, until: number): AsyncGenerator<Happening> {
-  const { stored, unposted } = account;
+async function* rowsOf({ table, stored, unposted, since, until }: Stretch): AsyncGenerator<Happening> {
   const hasRows = lastRowAt(stored.schedule) >= Math.max(1, since);
   for await (const row of hasRows ? shiftsRows(table, stored.id, between(shiftsKey(stored.id), since, until)) : []) {
     const [at = 0, revision = 0] = row.place.split("-").map(Number);
@@ -64,22 +61,16 @@ async function* rowsOf(table: Table, account: DueAccount, since: number, until: 
 const mergedAt = ({ mergedInto, schedule }: StoredAccount): number =>
   mergedInto === undefined ? Infinity : schedule.clock;
 
-async function* mergesOf(
-  reading: Reading,
-  { stored }: DueAccount,
-  since: number,
-  until: number,
-): AsyncGenerator<Happening> {
+async function* mergesOf({ stored, since, until, ...reading }: Stretch): AsyncGenerator<Happening> {
+  const isInStretch = (each: StoredAccount): boolean => since <= mergedAt(each) && mergedAt(each) < until;
   const former = await Promise.all(stored.formerIds.map((id) => readOwnAccount(reading.table, id)));
-  const direct = former.filter(({ mergedInto }) => mergedInto === stored.id).sort((a, b) => mergedAt(a) - mergedAt(b));
-  for (const each of [...direct, stored]) {
+  const direct = former.filter((each) => each.mergedInto === stored.id && isInStretch(each));
+  for (const each of direct.sort((a, b) => mergedAt(a) - mergedAt(b))) {
     const at = mergedAt(each);
-    if (at < since || at >= until) continue;
-    if (each === stored) yield { at };
-    else
-      for await (const from of startsOf(reading, [each.id], at))
-        yield { at, arrival: await holdingsAt(reading, from, at + 1, true) };
+    const { value: start } = await startsOf(reading, [each.id], at).next();
+    yield { at, arrival: await holdingsAt(reading, start, at + 1, true) };
   }
+  if (isInStretch(stored)) yield { at: mergedAt(stored) };
 }
 
 async function* momentsIn(streams: readonly AsyncGenerator<Happening>[]): AsyncGenerator<Moment> {
@@ -103,13 +94,9 @@ async function* momentsIn(streams: readonly AsyncGenerator<Happening>[]): AsyncG
 
 /** Stops just before each of these times, which ascend. With `staysWhole`, a merge takes nothing from the account. */
 export async function* walk(reading: Reading, start: Start, times: number[], staysWhole = false): AsyncGenerator<Stop> {
-  const [{ table }, { stored, close }] = [reading, start];
-  const [since, until] = [close?.at ?? 0, times.at(-1) ?? 0];
-  const history = momentsIn([
-    entriesOf(table, start, since, until),
-    rowsOf(table, start, since, until),
-    mergesOf(reading, start, since, until),
-  ]);
+  const { stored, close, unposted } = start;
+  const stretch = { ...reading, stored, unposted, since: close?.at ?? 0, until: times.at(-1) ?? 0 };
+  const history = momentsIn([entriesOf(stretch), rowsOf(stretch), mergesOf(stretch)]);
   const isKept = ({ key, unit }: DatedEntry): boolean => !staysWhole || key !== mergeKey(stored.id, stored.id, unit);
   const [holdings, flows] = [openHoldings(close?.content), new Sums()];
   let [{ value: moment }, moments] = [await history.next(), 0];

@@ -1,12 +1,11 @@
 import type { Key } from "../../../aws/keys.js";
 import { getItems, type Table } from "../../../aws/table.js";
-import { nameOf, type Records } from "../../../billing/records.js";
 import { hasHad } from "../../../credits/free-month.js";
 import { accountIn, type StoredAccount } from "../../../ledger/account-item.js";
 import { allEntries } from "../../../ledger/entries.js";
 import { entriesKey, requestKey, totalsKey, usedKeyAt } from "../../../ledger/keys.js";
 import { previewAdjustments } from "../../../ledger/preview.js";
-import { loadRecords } from "../../../ledger/records.js";
+import { consult } from "../../../ledger/records.js";
 import type { EntryRequest, RequestOptions } from "../../../ledger/request-keys.js";
 import type { Deployed } from "../../../sweeper/deployed-rules.js";
 import { groupedBy, inParallel } from "../../bulk.js";
@@ -66,11 +65,7 @@ async function editProblems(
 }
 
 /** Why an exported row needs no posting, if that is so. */
-function skipOf(
-  { request, origin }: Opening,
-  stored: StoredAccount,
-  { rules }: ImportTerms,
-): keyof typeof SKIPS | false {
+function skipOf({ request, origin }: Opening, stored: StoredAccount, rules: Deployed): keyof typeof SKIPS | false {
   const { usableAt, freeMonth } = request.carried ?? {};
   if (freeMonth && hasHad(stored.schedule, { name: freeMonth })) return "freeMonths";
   const cutOver = (rules.grantsFromSeconds ?? -Infinity) * 1000;
@@ -112,7 +107,7 @@ async function planAccounts(
     const stored = accountIn(account, itemAt(totalsKey(account)));
     const fresh = rows.filter((opening) => {
       const claim = itemAt(usedKeyAt(keyOf(opening)));
-      const skip = firstEntryOf(opening).some(itemAt) ? "exportedHere" : !claim && skipOf(opening, stored, terms);
+      const skip = firstEntryOf(opening).some(itemAt) ? "exportedHere" : !claim && skipOf(opening, stored, terms.rules);
       if (skip) plan.skipped.add(skip);
       else if (claim && isSame(claim.request, opening.request)) plan.skipped.add("alreadyPosted");
       else if (claim) {
@@ -139,10 +134,9 @@ async function planAccounts(
 }
 
 async function planLinks(table: Table, links: readonly Link[], plan: ImportPlan): Promise<void> {
-  const idOf = ({ customer }: Link) => ({ kind: "customer", id: customer }) as const;
-  const loaded = await loadRecords(table, links.map(idOf));
-  for (const link of links) {
-    const linked = (loaded.get(nameOf(idOf(link)))?.record as Records["customer"] | undefined)?.account;
+  const owners = await consult(table, (books) => links.map(({ customer }) => books.get("customer", customer)?.account));
+  for (const [at, link] of links.entries()) {
+    const linked = owners[at];
     if (linked === undefined) plan.links.push(link);
     else if (linked === link.account) plan.knownLinks.push(link);
     else {
