@@ -11,6 +11,7 @@ import { pastTime, periodIn } from "../../operations/times.js";
 import { taking } from "../operate/run.js";
 import { CliError, note, printable, progress } from "../output.js";
 import { fileError } from "./files.js";
+import { withSmallHeap } from "./small-heap.js";
 
 const INPUT = {
   ...{ what: oneOf(SHEETS), ...monthOrPeriod, at: time },
@@ -67,7 +68,8 @@ export const exportCsv = taking(INPUT, async (context, input) => {
     }
   }
   const chunks = (context.json ? jsonOf : csvOf)({ columns, pages: counting() });
-  if (output === undefined) await show(chunks);
-  else await save(chunks, output).catch(fileError("write", output));
+  await withSmallHeap(() =>
+    output === undefined ? show(chunks) : save(chunks, output).catch(fileError("write", output)),
+  );
   if (output !== undefined || process.stderr.isTTY) note(`Wrote ${counted(count, "row")}.`);
 });

@@ -10,6 +10,7 @@ import { grouped, timeText } from "../../operations/phrases.js";
 import { periodIn } from "../../operations/times.js";
 import { taking } from "../operate/run.js";
 import { CliError, progress, report, section, table } from "../output.js";
+import { withSmallHeap } from "./small-heap.js";
 
 /** Figures stand to the right, after a column of names. */
 function figures(rows: readonly (readonly string[])[]): string[] {
@@ -82,6 +83,6 @@ export const showReport = taking({ ...monthOrPeriod, recount: v.optional(v.boole
   const onProgress = (read: number): void => progress(`Read ${grouped(read)} accounts`);
   const period = periodIn(context, input);
   if (input.recount) await dropCloses(context.table);
-  const result = await buildReport(context, period, onProgress);
+  const result = await withSmallHeap(() => buildReport(context, period, onProgress));
   report(context, result, () => linesOf(result));
 });
