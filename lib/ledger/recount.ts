@@ -97,6 +97,7 @@ export class Recount {
   addRow({ at, shifts, drawn = [], opening = [], holds = [], paidDebts, place }: StoredShifts): void {
     // The catch-up that migrates an account shares out the earlier format's spends.
     const isMigration = this.lacksOpening && at <= this.#firstBlindAt;
+    this.lacksOpening = false;
     this.paidDebts = paidDebts ?? this.paidDebts;
     this.clock = Math.max(this.clock, at);
     this.revision = Math.max(this.revision, Number(place.split("-")[1]) + 1);
