@@ -53,7 +53,7 @@ it("finds a known account's unmatched sale behind more events than a glance read
     const Item = { ...item, ...eventKey(`evt_later_${n}`), id: `evt_later_${n}` };
     await table.client.send(new PutCommand({ TableName: table.name, Item }));
   }
-  const glance = await trailOf(table, "ann", Date.now());
+  const glance = await trailOf(table, "ann", Date.now(), { isGlance: true });
   expect(glance.gaps).toEqual([expect.stringContaining("Not all latest events")]);
   expect(adviceOn(glance)).toContainEqual(expect.objectContaining({ action: "assign", id: "pi_2" }));
   expect((await lookUp(context, "ann")).gaps).toEqual([]);

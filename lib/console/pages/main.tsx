@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Query } from "../links.js";
 import { useAddress } from "./address.js";
 import { refresh } from "./live.js";
-import { Empty, IsStale, Page } from "./parts/basics.js";
+import { Callout, IsStale, Page } from "./parts/basics.js";
 import { ChangeDialog } from "./parts/change.js";
 import { Frame, Gate } from "./parts/frame.js";
 import { Account } from "./screens/account.js";
@@ -33,7 +33,7 @@ const SCREENS: Readonly<Record<string, FunctionComponent<{ query: Query }>>> = {
 function NoSuchPage(): VNode {
   return (
     <Page title="No such page">
-      <Empty title="The console has nothing at this address">Search for an id, or choose a section above.</Empty>
+      <Callout title="The console has nothing at this address">Search for an id, or choose a section above.</Callout>
     </Page>
   );
 }

@@ -28,7 +28,7 @@ export const account = view(byId, async (context, { id }) => {
 
 /** What an account has bought, and what is stuck. From the table alone, so that it costs no call to Stripe. */
 export const sales = view(byId, async (context, { id }) => {
-  const trail = await trailOf(context.table, id, context.inbox.now(), { skipsOlderEntries: true });
+  const trail = await trailOf(context.table, id, context.inbox.now(), { isGlance: true });
   const steps = stepsFor(context, await adviceFor(context, trail));
   const remarks = those(
     ...trail.subscriptions.map(

@@ -54,7 +54,7 @@ const inOrder = (text: string): string =>
 /** Whether the data around could not be read again. */
 export const IsStale = createContext(false);
 
-export function Callout({ tone, title, children }: Omit<Titled, "actions"> & { tone: Tone }): VNode {
+export function Callout({ tone = "plain", title, children }: Omit<Titled, "actions"> & { tone?: Tone }): VNode {
   return (
     <div class={`callout ${tone}`}>
       <Icon name={tone} />
@@ -62,15 +62,6 @@ export function Callout({ tone, title, children }: Omit<Titled, "actions"> & { t
         <p class="headline">{inOrder(useContext(IsStale) ? `When last read: ${title}` : title)}</p>
         {children}
       </div>
-    </div>
-  );
-}
-
-export function Empty({ title, children }: Omit<Titled, "actions">): VNode {
-  return (
-    <div class="empty">
-      <p class="headline">{title}</p>
-      <p class="muted">{children}</p>
     </div>
   );
 }

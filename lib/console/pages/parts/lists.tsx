@@ -6,7 +6,7 @@ import { href, MAX_LISTED, type Query } from "../../links.js";
 import { capitalized } from "../../number-text.js";
 import { navigate } from "../address.js";
 import type { Reading } from "../use-view.js";
-import { Empty } from "./basics.js";
+import { Callout } from "./basics.js";
 import { Button, ChangeButton } from "./buttons.js";
 import { type FieldSpec, QueryForm } from "./field.js";
 import { Loaded } from "./states.js";
@@ -87,7 +87,7 @@ export function List<Item extends Listed>(props: ListProps<Item>): VNode {
   const { noun, query, filters, reading, children } = props;
   const isFiltered = filters.some(({ name }) => query[name]);
   const advice = isFiltered ? `Widen the filters. Old ${noun}s expire, and their entries stay.` : children;
-  const empty = <Empty title={`No ${noun} to show`}>{advice}</Empty>;
+  const empty = <Callout title={`No ${noun} to show`}>{advice}</Callout>;
   return (
     <>
       <QueryForm query={query} fields={filters} linkTo={(filter) => href(location.pathname, filter)}>

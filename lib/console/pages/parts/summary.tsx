@@ -38,14 +38,7 @@ function ListingView(listing: Listing): VNode {
 }
 
 /** What a change would do, or has done. */
-export function SummaryView({
-  headline,
-  tone = "plain",
-  tables = [],
-  notes = [],
-  warnings = [],
-  steps,
-}: Summary): VNode {
+export function SummaryView({ headline, tone, tables = [], notes = [], warnings = [], steps }: Summary): VNode {
   return (
     <>
       <Callout tone={tone} title={headline} />

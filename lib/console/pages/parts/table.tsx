@@ -45,8 +45,8 @@ export function Table<Item>({ label, columns, items }: TableProps<Item>): VNode 
   );
 }
 
-/** What a receiver or a handler says may be one long word. */
-const PROSE = ["Error", "Answer"];
+/** A hold's id, or what a receiver or a handler says, may be one long word. */
+const PROSE = ["Will", "Error", "Answer"];
 
 /** The table of an operation. Its items are the rows' positions. */
 export function tableOf({ columns, rows }: Details): Omit<TableProps<number>, "label"> {

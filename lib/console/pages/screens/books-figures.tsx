@@ -6,7 +6,7 @@ import { moneyText } from "../../../operations/money-text.js";
 import { counted } from "../../../operations/phrases.js";
 import { capitalized, number } from "../../number-text.js";
 import { monthText } from "../../time-text.js";
-import { Card, Empty, Figure } from "../parts/basics.js";
+import { Callout, Card, Figure } from "../parts/basics.js";
 import { type Bar, Bars, Plot, type Series } from "../parts/plot.js";
 import { type Column, TableCard } from "../parts/table.js";
 
@@ -95,7 +95,7 @@ function unitCards(unit: string, sums: Report["units"][string]): VNode {
 
 export function Figures({ complete, units, value, valueByMonth, money }: Report): VNode {
   if (Object.keys({ ...units, ...money }).length === 0) {
-    return <Empty title="No money moved, and there were no credits">Choose another month.</Empty>;
+    return <Callout title="No money moved, and there were no credits">Choose another month.</Callout>;
   }
   return (
     <>

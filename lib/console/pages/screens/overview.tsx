@@ -5,7 +5,7 @@ import { href, type Query } from "../../links.js";
 import { number } from "../../number-text.js";
 import { durationText, relativeText } from "../../time-text.js";
 import type { ViewOf } from "../../views/index.js";
-import { Callout, Card, Choices, Empty, Page, Time } from "../parts/basics.js";
+import { Callout, Card, Choices, Page, Time } from "../parts/basics.js";
 import { StepControl } from "../parts/buttons.js";
 import { Icon } from "../parts/icon.js";
 import { Plot, type Series } from "../parts/plot.js";
@@ -70,10 +70,10 @@ function Plots({ intervals, whole, cutOffAt, range }: Activity & { range: string
   const total = Object.values(whole.counts).reduce((sum, each) => sum + each);
   if (total === 0) {
     return (
-      <Empty title="No event in this time">
+      <Callout title="No event in this time">
         Choose a longer time. {smokeCommand && "To send a test payment: "}
         {smokeCommand && <code class="command">{smokeCommand}</code>}
-      </Empty>
+      </Callout>
     );
   }
   const axis = { times: intervals.map(({ startMs }) => startMs), timeStyle: range === "24h" ? "hour" : "day" } as const;

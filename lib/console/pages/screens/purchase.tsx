@@ -4,7 +4,7 @@ import { accountLink, type Query } from "../../links.js";
 import { number } from "../../number-text.js";
 import type { ViewOf } from "../../views/index.js";
 import { navigate } from "../address.js";
-import { Callout, Card, Empty, Id, Page, Paragraphs } from "../parts/basics.js";
+import { Callout, Card, Id, Page, Paragraphs } from "../parts/basics.js";
 import { ChangeButton, Steps } from "../parts/buttons.js";
 import { SalesTables, type Purchase as Story } from "../parts/sales.js";
 import { Loaded, Working } from "../parts/states.js";
@@ -99,7 +99,7 @@ export function Search({ query: { q } }: { query: Query }): VNode {
     "An account, an order number, any of Stripe's ids, a link to its Dashboard, or the buyer's e-mail address.";
   return (
     <Page kind={q && "Search"} title={q || "Search"} actions={erase}>
-      {q ? <Results q={q} /> : <Empty title="Paste whatever you have into the box above">{kinds}</Empty>}
+      {q ? <Results q={q} /> : <Callout title="Paste whatever you have into the box above">{kinds}</Callout>}
     </Page>
   );
 }

@@ -226,7 +226,7 @@ export async function lookUp(context: OperatorContext, id: string): Promise<Trai
   const { table, inbox, timeZone } = context;
   const stripe = canAskAbout(id) ? await stripeIfAny(context) : undefined;
   const atStripe = stripe && (await askStripe(stripe, id));
-  const trail = await withItsInvoice(context, await trailOf(table, id, inbox.now(), { atStripe, isThorough: true }));
+  const trail = await withItsInvoice(context, await trailOf(table, id, inbox.now(), { atStripe }));
   const { accounts, purchases, subscriptions, events, entries, rows, gaps } = trail;
   const syncs = await forUnrecorded(table, trail, atStripe);
   const source = isOnlyAtStripe(id, trail, atStripe) ? [ONLY_AT_STRIPE] : [];

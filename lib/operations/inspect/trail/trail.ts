@@ -83,16 +83,13 @@ export function distinct<Each>(list: readonly Each[], keyOf: (each: Each) => str
 
 interface Reach {
   readonly atStripe?: StripeLeads;
-  /** Otherwise few processed events are read for a known account, whose purchases are listed. */
-  readonly isThorough?: boolean;
-  /** For advice alone, which has no use for a long history. */
-  readonly skipsOlderEntries?: boolean;
+  /** For advice alone: few processed events are read for a known account, and no long history of entries. */
+  readonly isGlance?: boolean;
 }
 
 export type Trail = Awaited<ReturnType<typeof trailOf>>;
 
-export async function trailOf(table: Table, id: string, now: number, reach: Reach = {}) {
-  const { atStripe, isThorough, skipsOlderEntries } = reach;
+export async function trailOf(table: Table, id: string, now: number, { atStripe, isGlance }: Reach = {}) {
   const gaps = new Set(atStripe?.gaps);
   const isAnswered = kindOf(id) === "charge" && atStripe?.ids.length === 1;
   const [leads, owner] = await Promise.all([isAnswered ? [id] : leadsFrom(table, id), ownerNamed(table, id, now)]);
@@ -105,7 +102,7 @@ export async function trailOf(table: Table, id: string, now: number, reach: Reac
     owner?.account.id ?? id,
     ...(atStripe?.customers ?? []),
   ]);
-  const processed = !isPerson ? 0 : owner && !isThorough ? MAX_GLANCED_AT : MAX_SEARCHED;
+  const processed = !isPerson ? 0 : owner && isGlance ? MAX_GLANCED_AT : MAX_SEARCHED;
   const mentions = await mentionsOf(table, names, processed, gaps);
   // A subscription's own events have its customer, and no address.
   const customers = id.includes("@") ? mentions.flatMap((event) => payerIn(event).customer ?? []) : [];
@@ -137,6 +134,7 @@ export async function trailOf(table: Table, id: string, now: number, reach: Reac
   const theirAccounts = await Promise.all([...owners].map((account) => accountAt(table, account, now)));
   const accounts = distinct([...(owner ? [owner.account] : []), ...theirAccounts], (account) => account.id);
   const holdings = await Promise.all(accounts.map((account) => readHoldings(table, account.id, now)));
+
   const causes = new Set([
     ...purchases.map(({ purchaseId }) => purchaseId),
     ...[...subscriptions, ...events].map((each) => each.id),
@@ -145,7 +143,7 @@ export async function trailOf(table: Table, id: string, now: number, reach: Reac
   const times = [...purchases.map(({ paidAt }) => +new Date(paidAt ?? now)), ...events.map((each) => each.receivedAt)];
   // What expires after a merge does so under the new id.
   const holders = [...owners, ...theirAccounts.map((each) => each.id), ...events.flatMap((each) => each.account ?? [])];
-  const caused = skipsOlderEntries ? [] : await entriesSince(table, holders, Math.min(now, ...times), isCaused, gaps);
+  const caused = isGlance ? [] : await entriesSince(table, holders, Math.min(now, ...times), isCaused, gaps);
   const due = holdings.flatMap((each) => each.due).filter((entry) => isPerson || isCaused(entry));
   // Whoever asks about a person also wants to know where the credits went.
   const theirs = accounts.slice(0, owner ? 1 : isPerson ? MAX_ACCOUNTS_FOLLOWED : 0).map((each) => each.id);
