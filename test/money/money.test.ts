@@ -29,6 +29,17 @@ test("the books date a won dispute by its event, though that is late and Stripe 
   expect(await failureOf("books", { shop, steps })).toBeUndefined();
 });
 
+test("credits that expire on hold pay a later debt when they come back", PATIENT, async () => {
+  const steps = [
+    { at: 1, does: "buy" },
+    { at: 9, does: "spend" },
+    { at: 20, does: "buy", pack: "bundle" },
+    { at: 30, does: "hold" },
+    { at: 400_000, does: "refund", nth: 1 },
+  ];
+  expect(await failureOf("released", { shop: {}, terms: { bundle: { expires: { days: 2 } } }, steps })).toBeUndefined();
+});
+
 test("a failure is cut down to the steps that matter, and told with its seed", PATIENT, async () => {
   // This property is not told of the catalog's terms, so it finds more credits than the cash pays for.
   const terms = { pro: { times: 2 } };

@@ -13,7 +13,7 @@ export const only = (history, keeps) => ({
 });
 
 /** The account at each moment of a history, and then until all has expired. `settle` runs before those last looks. */
-export async function lifeOf(history, settle = () => {}) {
+export async function lifeOf(history, settle = () => {}, steps = undefined) {
   const moments = new Map();
   const watch = (account, world, moment) => moments.set(moment, { ...account, story: [...world.story] });
   const finish = async (world, show) => {
@@ -24,7 +24,7 @@ export async function lifeOf(history, settle = () => {}) {
       await show(`at the end, ${look}: ${new Date(world.stripe.now * 1000).toISOString()}`);
     }
   };
-  await play(history, { watch, finish });
+  await play(history, { watch, finish, steps });
   return moments;
 }
 

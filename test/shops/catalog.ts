@@ -37,6 +37,7 @@ export function catalogOf(shop, terms) {
   const productOf = (sku) => {
     const [points, expires] = [pointsOf(sku, terms[sku]), terms[sku]?.expires];
     const names = [...PACKS, ...PLANS].filter((name) => skuOf(name, shop) === sku);
+    if (sku === "pro" && shop.byPrice) names.push("usage");
     const [field, prefix] = shop.byPrice ? ["prices", "price"] : ["products", "prod"];
     return {
       [field]: names.map((name) => `${prefix}_${name}`),

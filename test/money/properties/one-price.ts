@@ -82,7 +82,10 @@ export function requireWorth(world, entries) {
     ...sales.map((sale) => (world.raised ? listCredits(world, sale, world.raised) - listCredits(world, sale) : 0)),
     -unused / yenPerCredit,
   ];
-  const voidCash = cashOf(paid.filter(({ lines }) => world.voided.has(lines[0])));
+  // A void invoice's cash buys nothing, but for what the seller has put on the balance by a credit note.
+  const voided = paid.filter(({ lines }) => world.voided.has(lines[0]));
+  const credited = voided.flatMap(({ notes }) => notes.filter(({ isBefore }) => !isBefore));
+  const voidCash = cashOf(voided) - total(credited, ({ yen, refund }) => yen - (refund?.yen ?? 0));
   const most = worth - voidCash / yenPerCredit + total(margins, (each) => Math.max(0, each));
   const least = worth + total(margins, (each) => Math.min(0, each));
 
