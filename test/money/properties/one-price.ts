@@ -72,7 +72,7 @@ export function requireWorth(world, entries) {
     ids.has(purchaseId) && ["purchase", "reversal", "correction"].includes(kind);
   const given = total(entries.filter(isOfMoney), ({ amount, deferred = 0 }) => amount + deferred);
 
-  const cashOf = (some) => total(some, ({ payment }) => (payment ? buyingWith(payment) : 0));
+  const cashOf = (some) => total(some, ({ payment }) => (payment ? keptOf(payment) : 0));
   const worth = cashOf(invoices) / yenPerCredit + total(sales, (sale) => worthOfSale(world, sale));
   const paid = invoices.filter(({ status }) => status === "paid");
   const held = total(invoices, ({ status, balanceBefore }) => (status === "open" ? balanceBefore : 0));
@@ -80,6 +80,7 @@ export function requireWorth(world, entries) {
   const margins = [
     ...paid.flatMap(({ lines }) => lines).flatMap((line) => marginsOf(world, line, yenPerCredit)),
     ...sales.map((sale) => (world.raised ? listCredits(world, sale, world.raised) - listCredits(world, sale) : 0)),
+    ...paid.map(({ payment }) => (payment ? buyingWith(payment) - keptOf(payment) : 0) / yenPerCredit),
     -unused / yenPerCredit,
   ];
   // A void invoice's cash buys nothing, but for what the seller has put on the balance by a credit note.
