@@ -65,6 +65,8 @@ const prices = rows(
     interval: agreed<Interval>,
     /** Absent while it is not known. */
     metered: agreed<boolean>,
+    /** True if it is known to ask for money, so that a line of zero is a coupon's. */
+    costs: agreed<boolean>,
     /** When a subscription had it on a trial offer. */
     trialOffer: agreed<Period>,
   },

@@ -68,6 +68,7 @@ export const price = shape({
   id: stripeId,
   product: lenient(ref),
   recurring: lenient(maybe(shape(cadence))),
+  unit_amount: lenient(maybe(integer)),
   ...cadence,
 });
 const barePrice = v.transform((id: string | undefined) => (id === undefined ? undefined : v.parse(price, { id })));

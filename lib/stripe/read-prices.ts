@@ -26,7 +26,8 @@ export function priceRows(prices: readonly Price[], stamp = 0): PriceRow[] | und
     const { id, product, trialOffer = rows.get(id)?.trialOffer } = price;
     const interval = intervalOf(price);
     const metered = interval && (price.recurring ?? price).usage_type === "metered";
-    rows.set(id, { id, product, interval, metered, trialOffer, stamp });
+    const costs = (price.unit_amount ?? 0) > 0 || undefined;
+    rows.set(id, { id, product, interval, metered, costs, trialOffer, stamp });
   }
   return rows.size > 0 ? [...rows.values()].sort((a, b) => compareText(a.id, b.id)) : undefined;
 }

@@ -123,7 +123,9 @@ function withLosses({ all }, purchase) {
     const left = payment.amount - refunded.at(-1);
     chargedBack.push(Math.abs(disputed - left) <= left / 10 ? left : disputed);
   }
-  const notes = all("credit_note").filter((note) => note.invoice === id && note.status !== "void" && outcome === "paid");
+  const notes = all("credit_note").filter(
+    (note) => note.invoice === id && note.status !== "void" && outcome === "paid",
+  );
   const credited = amountOf(notes) - sum(notes.flatMap(({ refunds }) => refunds.map((each) => each.amount_refunded)));
   const surplus = invoice ? 0 : amountOf(payments) - price;
   const lost = Math.max(0, Math.min(price, sum(refunded) + sum(chargedBack) + credited - surplus));

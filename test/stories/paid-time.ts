@@ -25,6 +25,7 @@ const onPro = s.updated(HALFWAY + 60, PRO, {}, TEAM);
 const onTeam = s.updated(HALFWAY, TEAM, {}, PRO);
 const upgrade = s.bill(2, HALFWAY, changed(PRO, TEAM));
 const back = s.bill(3, HALFWAY + 60, changed(TEAM, PRO));
+const HOBBY = { ...PRO, price: "price_hobby", amount: 0 };
 const MAX = { ...PRO, price: "price_max", amount: 24_000 };
 
 const COUPON = { total: 0, total_excluding_tax: 0, amount_due: 0, amount_paid: 0 };
@@ -160,6 +161,20 @@ export const PAID_TIME = [
     name: "an upgrade under a coupon of 100%",
     events: [couponed(1, 0, [PRO]), onTeam, couponed(2, HALFWAY, changed(PRO, TEAM))],
     accounts: subscribed("active", 1250, "pro", "team"),
+  },
+  {
+    name: "an upgrade under a coupon of 100% that began after the month was paid",
+    events: [
+      pro.paid,
+      onTeam,
+      s.bill(2, HALFWAY, [unused(PRO, HALFWAY), { ...remaining(TEAM, HALFWAY), amount: 0 }]).paid,
+    ],
+    accounts: subscribed("active", 1250, "pro", "team"),
+  },
+  {
+    name: "a move from a paid month to a price of zero buys nothing",
+    events: [pro.paid, s.updated(HALFWAY, HOBBY, {}, PRO), s.bill(2, HALFWAY, changed(PRO, HOBBY)).paid],
+    accounts: subscribed("active", 250, "hobby"),
   },
   {
     name: "fewer seats under a coupon of 100%",

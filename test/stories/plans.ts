@@ -21,7 +21,8 @@ export const unused = (billed, since) => ({ ...remaining(billed, since), amount:
 
 export function priceObject(id) {
   const recurring = { interval: id.includes("_year") ? "year" : "month", interval_count: 1 };
-  return { id, object: "price", product: id.replace("price_", "prod_").replace(/_v\d$/, ""), recurring };
+  const unit_amount = id === "price_hobby" ? 0 : 3000;
+  return { id, object: "price", product: id.replace("price_", "prod_").replace(/_v\d$/, ""), recurring, unit_amount };
 }
 
 function lineOf({ price, from, to, ...options }) {

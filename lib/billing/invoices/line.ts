@@ -11,7 +11,8 @@ import type { Terms } from "../records.js";
 export function priceRowOf(books: Books, facts: InvoiceFacts, line: InvoiceLine): Partial<PriceRow> {
   const known = books.get("subscription", line.subscriptionId ?? facts.subscriptionId ?? "")?.facts.prices;
   const [own, other] = [facts.prices, known].map((rows) => rows?.find(({ id }) => id === line.price));
-  return { ...other, interval: own?.interval ?? other?.interval, metered: own?.metered ?? other?.metered };
+  const { interval = other?.interval, metered = other?.metered, costs = other?.costs } = own ?? {};
+  return { ...other, interval, metered, costs };
 }
 
 /** A trial offer has a price of its own, which pays for the trial and not for a month. */

@@ -21,7 +21,10 @@ export async function check(history) {
     const { amount = 100, days = 7 } = step;
     const { expiring } = await world.product.account(customer.account);
     const isDuring = (date) => Date.parse(date) / 1000 < world.stripe.now + days * DAY;
-    outlasting += Math.min(amount, total(Object.entries(expiring), ([date, credits]) => (isDuring(date) ? credits : 0)));
+    outlasting += Math.min(
+      amount,
+      total(Object.entries(expiring), ([date, credits]) => (isDuring(date) ? credits : 0)),
+    );
     await STEPS.hold(world, customer, step);
   }
   const [[moment, account]] = [...(await lifeOf(history, undefined, { ...STEPS, hold }))].slice(-1);
@@ -29,5 +32,11 @@ export async function check(history) {
   const hasOwed = [...twin.values()].some(({ balance }) => balance < 0);
   const expected = twin.get(moment);
   const gain = hasOwed ? Math.max(0, Math.min(outlasting, account.balance - expected.balance)) : 0;
-  requireSame("a hold has left its mark", moment, { ...account, balance: account.balance - gain }, expected, "With no holds it has");
+  requireSame(
+    "a hold has left its mark",
+    moment,
+    { ...account, balance: account.balance - gain },
+    expected,
+    "With no holds it has",
+  );
 }
