@@ -4,7 +4,9 @@ import { SendMessageCommand } from "@aws-sdk/client-sqs";
 import { BatchWriteCommand } from "@aws-sdk/lib-dynamodb";
 import { expect } from "vitest";
 import { FORMAT } from "../../lib/aws/formats.js";
+import { receiveBatch } from "../../lib/local/event-source.js";
 import { audit } from "../../lib/operations/verify/audit/audit.js";
+import { sweepPass } from "../../lib/sweeper/pass.js";
 import { KEY, withDispatcher } from "../outbox/outbox-world.js";
 import { startReceiver } from "../outbox/receiver.js";
 import { useWorlds } from "../world.js";
@@ -149,4 +151,16 @@ export async function expectCleanAudit({ table, app, release }) {
   for await (const problem of audit({ table, rules: app.settings, counts })) problems.push(problem);
   expect([problems, counts.busy]).toEqual([[], 0]);
   expect(counts.entries).toBeGreaterThanOrEqual(release.frozen("entries#").length);
+}
+
+/** Each release left a sale waiting for its sku. Once the catalog has that, no event is left unfinished. */
+export async function expectRestFinished(world, catalog) {
+  world.reconfigure({ catalog: { ...catalog, "pack-500": { credits: { points: 500 } } } });
+  world.advance(60_000);
+  await sweepPass(world.app);
+  await world.drain();
+  expect(await pointsOf(world, "waiting")).toEqual([500]);
+  expect((await world.items("event#")).filter(({ state }) => state !== "processed")).toEqual([]);
+  expect([await world.items("waiters#"), await receiveBatch(world.deadLetters)]).toEqual([[], []]);
+  await expectCleanAudit(world);
 }

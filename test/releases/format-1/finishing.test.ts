@@ -3,10 +3,9 @@ import { consume } from "../../../lib/apply/consume.js";
 import { receiveBatch, redrive } from "../../../lib/local/event-source.js";
 import { resendRow } from "../../../lib/outbox/resend.js";
 import { enableTarget } from "../../../lib/outbox/switches.js";
-import { sweepPass } from "../../../lib/sweeper/pass.js";
 import { charge, dispute, paymentIntent, refund, stripeEvent } from "../../../lib/testing/stripe-events.js";
 import { holdCalls } from "../../faults.js";
-import { effectsIn, expectCleanAudit, pointsOf, useShops } from "../frozen.js";
+import { effectsIn, expectCleanAudit, expectRestFinished, pointsOf, useShops } from "../frozen.js";
 import { FORMAT_1 } from "./release.js";
 import { CATALOG } from "./shop.js";
 
@@ -32,14 +31,7 @@ describe("what the release left unfinished", () => {
     await world.drain();
     expect(await pointsOf(world, "dead", "linked", "waiting")).toEqual([120, 120, 0]);
 
-    world.reconfigure({ catalog: { ...CATALOG, "pack-500": { credits: { points: 500 } } } });
-    world.advance(60_000);
-    await sweepPass(world.app);
-    await world.drain();
-    expect(await pointsOf(world, "waiting")).toEqual([500]);
-    expect((await world.items("event#")).filter(({ state }) => state !== "processed")).toEqual([]);
-    expect(await world.items("waiters#")).toEqual([]);
-    await expectCleanAudit(world);
+    await expectRestFinished(world, CATALOG);
   });
 
   it("is sent: each unsent row once, with the release's webhook-id and body", async () => {

@@ -6,17 +6,15 @@ import { eraseEvent } from "../lib/inbox/erase.js";
 import { claim as claimEvent } from "../lib/inbox/lease.js";
 import { requestAssignment } from "../lib/inbox/operator.js";
 import { sweepPass } from "../lib/inbox/sweep-pass.js";
-import { settleBatch } from "../lib/local/event-source.js";
-import { dispatch } from "../lib/outbox/dispatch.js";
 import { dismissRow } from "../lib/outbox/resend.js";
 import { sweepOutbox } from "../lib/outbox/sweep.js";
 import { disableTarget } from "../lib/outbox/switches.js";
 import { claim as claimRow } from "../lib/outbox/transitions.js";
 import { connectStripe } from "../lib/stripe/client.js";
-import { ORDER, openShop } from "./api/stripe-checkout.js";
+import { openShop } from "./api/stripe-checkout.js";
 import { serve, startEventList } from "./inbox/backfill-stripe.js";
 import { startReceiver, status } from "./outbox/receiver.js";
-import { batchesOf, messagesIn, save, saveTable } from "./recording.js";
+import { messagesIn, openCheckouts, save, saveTable, withSteps } from "./recording.js";
 import { OPENED_AT, shopConfig } from "./shop.js";
 import { sale, TRAFFIC } from "./story.js";
 import { useWorlds } from "./world.js";
@@ -27,26 +25,15 @@ async function open() {
   const receiver = await startReceiver();
   const { world, stripe } = await openShop(newWorld, { config: shopConfig(receiver.url, ["dead", "retrying"]) });
   const { app } = world;
-  const withKey = app.stripe;
   let now = OPENED_AT;
-  Object.assign(app, { now: () => now, stripe: async () => undefined, notifySecrets: async () => ["whsec_c2VjcmV0"] });
+  app.now = () => now;
   await pinDeployment(app.table, app.settings, now);
-  return Object.assign(world, {
+  return Object.assign(withSteps(world), {
     receiver,
     stripe,
-    withKey,
     wait(seconds) {
       now += seconds * 1000;
     },
-    async call(request) {
-      const { status, body } = await world.api(request.method, request.path, request);
-      return { request, answer: { status, body } };
-    },
-    async send() {
-      for await (const batch of batchesOf(world.outbox.queue))
-        await settleBatch(world.outbox.queue, batch, await dispatch(app, batch));
-    },
-    rowOf: async (objectId) => (await world.items("outbox#")).find((row) => row.objectId === objectId),
   });
 }
 
@@ -92,19 +79,6 @@ async function leaveRowsUnsent(world) {
   await world.send();
   await world.play(sale("row_sending", "gus", { sku: "pro" }), sale("row_pending", "gus", { sku: "ebook" }));
   await claimRow(world.table, await world.rowOf("pi_row_sending"), world.app.now());
-}
-
-/** One order has its Session. For the other, Stripe made one and the reply was lost. */
-async function openCheckouts(world) {
-  const { app, stripe } = world;
-  const buy = (orderId) => world.call({ method: "POST", path: "/v1/checkouts", body: { ...ORDER, orderId } });
-  const keyless = app.stripe;
-  app.stripe = world.withKey;
-  const recorded = await buy("order_open");
-  stripe.dropsReplies = true;
-  const unknown = await buy("order_unknown");
-  app.stripe = keyless;
-  return [recorded, unknown].map((call, position) => ({ ...call, session: stripe.sessions()[position] }));
 }
 
 async function leaveEventsUnfinished(world) {

@@ -1,11 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { receiveBatch, redrive } from "../../../lib/local/event-source.js";
+import { redrive } from "../../../lib/local/event-source.js";
 import { resendRow } from "../../../lib/outbox/resend.js";
 import { enableTarget } from "../../../lib/outbox/switches.js";
-import { sweepPass } from "../../../lib/sweeper/pass.js";
 import { DAY, instant, START, sale } from "../../stories/cast.js";
 import { month, PRO, renewed, subscriber, unused, YEARLY } from "../../stories/plans.js";
-import { expectCleanAudit, pointsOf, useShops } from "../frozen.js";
+import { expectCleanAudit, expectRestFinished, pointsOf, useShops } from "../frozen.js";
 import { FORMAT_2 } from "./release.js";
 import { CATALOG } from "./shop.js";
 
@@ -38,14 +37,7 @@ describe("what the release left unfinished", () => {
     await world.drain();
     expect(await pointsOf(world, "dead", "late", "waiting")).toEqual([100, 100, 0]);
 
-    world.reconfigure({ catalog: { ...CATALOG, "pack-500": { credits: { points: 500 } } } });
-    world.advance(60_000);
-    await sweepPass(world.app);
-    await world.drain();
-    expect(await pointsOf(world, "waiting")).toEqual([500]);
-    expect((await world.items("event#")).filter(({ state }) => state !== "processed")).toEqual([]);
-    expect([await world.items("waiters#"), await receiveBatch(world.deadLetters)]).toEqual([[], []]);
-    await expectCleanAudit(world);
+    await expectRestFinished(world, CATALOG);
   });
 
   it("is sent: each unsent row once, with the release's webhook-id and body", async () => {

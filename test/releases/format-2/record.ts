@@ -2,22 +2,20 @@
 import { expect, test } from "vitest";
 import { dismiss } from "../lib/inbox/interventions.js";
 import { claim as claimEvent } from "../lib/inbox/lease.js";
-import { settleBatch } from "../lib/local/event-source.js";
 import { auditReport } from "../lib/operations/audit/audit.js";
 import { applyReprice, planReprice } from "../lib/operations/repair/reprice.js";
 import { applyVoid, planVoid } from "../lib/operations/repair/void.js";
-import { dispatch } from "../lib/outbox/dispatch.js";
 import { dismissRow } from "../lib/outbox/resend.js";
 import { disableTarget } from "../lib/outbox/switches.js";
 import { claim as claimRow } from "../lib/outbox/transitions.js";
 import { sweepAccounts } from "../lib/sweeper/due-accounts.js";
 import { sweepPass } from "../lib/sweeper/pass.js";
 import { sweepOutbox } from "../lib/sweeper/stalled-rows.js";
-import { ORDER, openShop } from "./api/stripe-checkout.js";
+import { openShop } from "./api/stripe-checkout.js";
 import { failCalls } from "./faults.js";
 import { useOperatedWorlds } from "./operations/context.js";
 import { startReceiver, status } from "./outbox/receiver.js";
-import { batchesOf, messagesIn, save, saveTable } from "./recording.js";
+import { messagesIn, openCheckouts, save, saveTable, withSteps } from "./recording.js";
 import { CATALOG, FIRST_CATALOG, FROZEN_AT, OPENED_AT, shopConfig } from "./shop.js";
 import { bought, END, LATER, lateTraffic, TRAFFIC } from "./story.js";
 
@@ -29,26 +27,15 @@ async function open() {
   const config = { ...shopConfig(receiver.url, ["dead", "retrying"]), catalog: FIRST_CATALOG };
   const { world, stripe } = await openShop(newWorld, { config, installedAt: OPENED_AT });
   const { app } = world;
-  const withKey = app.stripe;
   let now = OPENED_AT;
-  Object.assign(app, { now: () => now, stripe: async () => undefined, notifySecrets: async () => ["whsec_c2VjcmV0"] });
-  return Object.assign(world, {
+  app.now = () => now;
+  return Object.assign(withSteps(world), {
     receiver,
     stripe,
-    withKey,
     /** Seconds after the opening. */
     at(seconds) {
       now = OPENED_AT + seconds * 1000;
     },
-    async call(request) {
-      const { status, body } = await world.api(request.method, request.path, request);
-      return { request, answer: { status, body } };
-    },
-    async send() {
-      for await (const batch of batchesOf(world.outbox.queue))
-        await settleBatch(world.outbox.queue, batch, await dispatch(app, batch));
-    },
-    rowOf: async (objectId) => (await world.items("outbox#")).find((row) => row.objectId === objectId),
   });
 }
 
@@ -122,19 +109,6 @@ async function leaveRowsUnsent(world) {
   await world.send();
   await world.play(refunded("row_sending"), sale("row_pending", "gus", "ebook"));
   await claimRow(world.table, await world.rowOf("pi_row_sending"), world.app.now());
-}
-
-/** One order has its Session. For the other, Stripe made one and the reply was lost. */
-async function openCheckouts(world) {
-  const { app, stripe } = world;
-  const buy = (orderId) => world.call({ method: "POST", path: "/v1/checkouts", body: { ...ORDER, orderId } });
-  const keyless = app.stripe;
-  app.stripe = world.withKey;
-  const recorded = await buy("order_open");
-  stripe.dropsReplies = true;
-  const unknown = await buy("order_unknown");
-  app.stripe = keyless;
-  return [recorded, unknown].map((call, position) => ({ ...call, session: stripe.sessions()[position] }));
 }
 
 async function leaveEventsUnfinished(world) {
