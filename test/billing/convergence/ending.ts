@@ -1,12 +1,15 @@
+import { isDeepStrictEqual } from "node:util";
 import { Books } from "../../../lib/billing/books.js";
 import { purchaseData } from "../../../lib/billing/grants/notices.js";
 import { findPurchase } from "../../../lib/billing/lookup.js";
 import { waitingFor } from "../../../lib/billing/purchase.js";
 import { expiringIn, monthsIn } from "../../../lib/credits/summary.js";
+import { Deployment } from "./deployment.js";
 import { ACCOUNTS, CUSTOMERS, DAY } from "./script.js";
 import { Shop } from "./shop.js";
 
 const ONCE_ONLY = ["purchase.paid", "purchase.failed", "order.paid_twice"];
+const HOLDERS = [...ACCOUNTS, ...CUSTOMERS];
 
 const nonZero = (pairs) => Object.fromEntries([...pairs].filter(([, amount]) => amount !== 0));
 const byId = (ids, read) => Object.fromEntries(ids.map((id) => [id, read(id)]));
@@ -72,29 +75,71 @@ function flattened(value, path, into) {
   return into;
 }
 
-/** All that users can see, once the past has happened and then these steps have arrived at one instant. */
-async function endingOf({ settings, stripeAt, ids, past, now, renewalsEndGrants }, steps) {
-  const shop = new Shop(settings, stripeAt, renewalsEndGrants);
-  for (const [seconds, step] of [...past.map((step) => [step.created, step]), ...steps.map((step) => [now, step])]) {
-    shop.nowMs = seconds * 1000;
+/** The past happens in its own time, and then these steps arrive at one instant. */
+async function play(shop, { past, now }, steps) {
+  for (const [created, step] of [...past.map((step) => [step.created, step]), ...steps.map((step) => [now, step])]) {
+    shop.nowMs = Math.max(shop.nowMs, typeof created === "string" ? Date.parse(created) : created * 1000);
     await shop.take(step);
   }
-  const seen = {
-    accounts: byId([...ACCOUNTS, ...CUSTOMERS], (id) => accountIn(shop, id)),
-    purchases: byId(ids, (id) => purchaseIn(shop, id)),
-    told: toldIn(shop),
-    // A record that no event waits on is never tried again.
-    awaited: byId(
-      [...shop.records].flatMap(([name, { record }]) => (record?.waitingFor ? name : [])),
-      (name) => ([...shop.waiters.values()].some(({ waitsOn }) => waitsOn.includes(name)) ? undefined : "by no event"),
-    ),
+}
+
+async function rulesEnding(mix, steps) {
+  const shop = new Shop(mix.settings, mix.stripeAt, mix.renewalsEndGrants);
+  await play(shop, mix, steps);
+  // A record that no event waits on is never tried again.
+  const awaited = byId(
+    [...shop.records].flatMap(([name, { record }]) => (record?.waitingFor ? name : [])),
+    (name) => ([...shop.waiters.values()].some(({ waitsOn }) => waitsOn.includes(name)) ? undefined : "by no event"),
+  );
+  return { shop, awaited, accounts: byId(HOLDERS, (id) => accountIn(shop, id)) };
+}
+
+async function accountAt(deployment, id, nowMs) {
+  const readAfter = (days) => {
+    deployment.nowMs = nowMs + days * DAY * 1000;
+    return deployment.call("GET", `accounts/-?id=${id}`);
   };
-  return { ...seen, shop, byPath: flattened(seen, "", new Map()) };
+  const [now, later] = [await readAfter(0), await readAfter(45)];
+  const creditsIn = ({ balances, held, expiring }) => ({
+    balances: nonZero(Object.entries(balances)),
+    held: nonZero(Object.entries(held)),
+    expiring: expiring.map(({ unit, amount, expiresAt }) => [unit, amount, expiresAt].join(" ")).sort(),
+  });
+  return {
+    id: now.id,
+    credits: { now: creditsIn(now), later: creditsIn(later) },
+    entitlements: { now: now.entitlements.toSorted(), later: later.entitlements.toSorted() },
+    subscriptions: Object.fromEntries(now.subscriptions.map(({ id, ...rest }) => [id, rest])),
+  };
+}
+
+async function operatedEnding(mix, steps) {
+  const deployment = new Deployment(mix.stripeAt);
+  await deployment.take({ settings: mix.settings });
+  await play(deployment, mix, steps);
+  const [accounts, { nowMs }] = [{}, deployment];
+  for (const id of HOLDERS) accounts[id] = await accountAt(deployment, id, nowMs);
+  return { shop: await deployment.stored(), deployment, accounts };
+}
+
+/** All that users can see in the end. */
+async function endingOf(mix, steps) {
+  const { shop, deployment, ...parts } = await (mix.isOperated ? operatedEnding : rulesEnding)(mix, steps);
+  const seen = { ...parts, purchases: byId(mix.ids, (id) => purchaseIn(shop, id)), told: toldIn(shop) };
+  return { ...seen, shop, deployment, byPath: flattened(seen, "", new Map()) };
+}
+
+export const endingsOf = (mix) => Promise.all(mix.orders.map((steps) => endingOf(mix, steps)));
+
+/** An id can stand for a payment in one order and for its invoice in the other. The operator then rules on two things. */
+export function areComparable([one, other]) {
+  return isDeepStrictEqual(one.deployment?.subjects, other.deployment?.subjects);
 }
 
 /** Where the two orders end differently. A `path` is such as `["purchases", "pi_1", "status"]`. */
-export async function differencesIn(mix) {
-  const endings = await Promise.all(mix.orders.map((steps) => endingOf(mix, steps)));
+export async function differencesIn(mix, given) {
+  const endings = given ?? (await endingsOf(mix));
+  if (!areComparable(endings)) return [];
   const paths = new Set(endings.flatMap(({ byPath }) => [...byPath.keys()]));
   return [...paths]
     .map((path) => ({ path: path.split("."), values: endings.map(({ byPath }) => byPath.get(path)), endings, mix }))

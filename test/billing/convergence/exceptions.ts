@@ -23,19 +23,44 @@ async function goesAwayIn(other, { path }) {
   return !(await differencesIn(other)).some((difference) => difference.path.join() === path.join());
 }
 
+/** The same mix, with these steps after all the others in both orders. */
+function withLast(mix, isLast) {
+  const last = mix.orders[0].filter(isLast);
+  return { ...mix, orders: mix.orders.map((order) => [...order.filter((step) => !isLast(step)), ...last]) };
+}
+
+/** The whole product has no switch for its renewals. So this compares what the account would have with no expiry. */
+async function isFromTakings(difference) {
+  const { path, endings, mix } = difference;
+  const isTaking = ({ change, input }) => change === "adjust" && input.amount < 0;
+  if (mix.orders[0].some(isTaking) && (await goesAwayIn(withLast(mix, isTaking), difference))) return true;
+  const [one, other] = endings.map(({ accounts, deployment }) =>
+    deployment.items("entries#").filter(({ account }) => accounts[account].id === accounts[path[1]].id),
+  );
+  const isMeanwhile = ({ createdAt }) => createdAt >= mix.now * 1000;
+  const has = (test) => [...one, ...other].some((entry) => isMeanwhile(entry) && entry.amount < 0 && test(entry));
+  const unexpired = (entries) =>
+    entries.reduce((sum, { kind, amount, deferred = 0 }) => (kind === "expiry" ? sum : sum + amount + deferred), 0);
+  return (
+    has(({ kind }) => kind === "expiry") && has(({ kind }) => kind !== "expiry") && unexpired(one) === unexpired(other)
+  );
+}
+
 export const EXCEPTIONS = {
   // Spends, and expiries by the clock, all come before the two orders part. Only a renewal can end a grant within them.
   "A spend or an expiry between two events"(difference) {
     const { path, endings, mix } = difference;
     const [part, account, field] = path;
+    if (mix.isOperated) return part === "accounts" && field === "credits" && isFromTakings(difference);
     if (part !== "accounts" || field !== "credits" || !endings.some(({ shop }) => shop.debited.has(account)))
       return false;
     return goesAwayIn({ ...mix, renewalsEndGrants: false }, difference);
   },
 
-  "A once-per-account bonus on a purchase that changes hands"({ path, endings }) {
+  "A once-per-account bonus on a purchase that changes hands"({ path, endings, mix }) {
     const isCorrected = ({ shop }) => shop.notices.some(({ data }) => data.reason === "correction");
-    return path[0] === "accounts" && path.at(-1) === "welcome" && endings.some(isCorrected);
+    const isMerged = mix.orders[0].some(({ change }) => change === "merge");
+    return path[0] === "accounts" && path.at(-1) === "welcome" && (isMerged || endings.some(isCorrected));
   },
 
   "Which payment names an order that was paid twice"({ path, endings }) {

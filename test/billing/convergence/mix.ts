@@ -54,28 +54,29 @@ function inShapes(script, events) {
 }
 
 /** What happened in good time before the rest arrives: the first events, in order, and then spends. */
-function pastOf(script, events) {
+function pastOf(script, events, shareWithout) {
   const inOrder = events.toSorted((a, b) => a.created - b.created);
-  const early = script.chance(0.6) ? [] : inOrder.slice(0, Math.ceil(script.random() * events.length * 0.7));
+  const early = script.chance(shareWithout) ? [] : inOrder.slice(0, Math.ceil(script.random() * events.length * 0.7));
   if (early.length === 0) return [];
   const { created } = early.at(-1);
   return [...early, ...ACCOUNTS.map((account) => ({ account, spend: script.pick(20, 90, 450), created }))];
 }
 
 /** A seed's configuration, its past, and two orders of the same further events and links, each with repeats. */
-export function mixOf(seed) {
+export function mixOf(seed, shareWithoutPast = 0.6) {
   const script = new Script(seed);
   const stories = script.pick([sell, sell], [sell, sell, sell], [subscribe], [subscribe], [subscribe, sell]);
   for (const story of script.chance(0.1) ? [...stories, subscribe] : stories) {
     script.now = START + script.pick(0, 0, 20, 45);
     story(script);
   }
-  const settings = settingsOf(configOf(script));
+  const config = configOf(script);
+  const settings = settingsOf(config);
   const hasKey = script.chance(0.35);
   // A key can read what a lost event would have said, so then two orders would not have the same facts.
   const lost = hasKey ? 0 : script.pick(0, 0, 0.15, 0.4);
   const events = inShapes(script, script.events).filter(() => !script.chance(lost));
-  const past = pastOf(script, events);
+  const past = pastOf(script, events, shareWithoutPast);
   const linked = CUSTOMERS.filter(() => settings.accounts === "reference" && script.chance(0.6));
   const steps = [
     ...events.filter((event) => !past.includes(event)),
@@ -83,6 +84,7 @@ export function mixOf(seed) {
   ];
   const order = () => script.shuffled([...steps, ...steps.filter(() => script.chance(0.15))]);
   return {
+    config,
     settings,
     stripeAt: hasKey ? stripeOf({ ...script, prices: RECURRING_PRICES }) : undefined,
     ids: script.ids,

@@ -12,6 +12,9 @@ export async function smallest(mix, stillFails) {
 }
 
 function described(step) {
+  if (step.settings)
+    return `deploy ${JSON.stringify([...step.settings.catalog.bySku.values()].map(({ credits }) => credits[0]))}`;
+  if (step.related_object) return `${step.created} ${step.type} ${step.related_object.id}`;
   if (step.object !== "event") return JSON.stringify(step);
   const { id, status, customer, client_reference_id, metadata, items, lines, ...object } = step.data.object;
   const { amount, amount_refunded, payment_intent, invoice, payment, parent, trial_end } = object;

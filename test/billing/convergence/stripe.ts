@@ -16,14 +16,16 @@ export function stripeOf({ states, prices, lineItems }) {
           ),
         );
     const sdk = {
-      refunds: { list: list("refund") },
-      disputes: { list: list("dispute") },
-      creditNotes: { list: list("credit_note") },
-      invoicePayments: { list: list("invoice_payment") },
+      paymentIntents: { retrieve },
+      charges: { retrieve },
+      refunds: { retrieve, list: list("refund") },
+      disputes: { retrieve, list: list("dispute") },
+      creditNotes: { retrieve, list: list("credit_note") },
+      invoicePayments: { retrieve, list: list("invoice_payment") },
       invoices: { retrieve, listLineItems: async (id) => held.get(id).lines },
       subscriptions: { retrieve },
       prices: { retrieve: async (id) => prices.find((price) => price.id === id) },
-      checkout: { sessions: { listLineItems: async (id) => page(lineItems.get(id) ?? []) } },
+      checkout: { sessions: { retrieve, listLineItems: async (id) => page(lineItems.get(id) ?? []) } },
     };
     return (_, call) => call(sdk);
   };
