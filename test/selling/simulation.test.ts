@@ -38,16 +38,18 @@ const REMOVALS = [
     "the one flight",
     "one at a time",
     () => void vi.mocked(isWatched).mockImplementation((topUp) => topUp?.state === "on"),
+    25,
   ],
   ["the wait for the last charge's credits", "one at a time", () => forgetting(() => ({ chargedIds: { L: [] } }))],
   ["the month's count", "the limit", () => forgetting(() => ({ used: { N: "0" } }))],
-  ["the pause", "the pause", () => forgetting(({ state }) => state.S === "paused" && { state: { S: "on" } })],
+  ["the pause", "the pause", () => forgetting(({ state }) => state.S === "paused" && { state: { S: "on" } }), 8],
 ];
 
-it.each(REMOVALS)("fails without %s", async (_, check, remove) => {
+// The search begins at the seed that last showed it, and goes round from there.
+it.for(REMOVALS)("fails without %s", async ([_, check, remove, first = 0]) => {
   let found;
   for (let seed = 0; seed < 60 && found !== check; seed++) {
-    found = await simulate(seed, remove()).then(
+    found = await simulate((first + seed) % 60, remove()).then(
       () => undefined,
       (error) => error.check,
     );

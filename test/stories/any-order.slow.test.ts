@@ -1,0 +1,3 @@
+import { describeStories, isQuick } from "./any-order.js";
+
+describeStories((position) => !isQuick(position));
