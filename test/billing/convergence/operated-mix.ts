@@ -77,13 +77,17 @@ const SHARES = [
   [merge, 0.25],
 ];
 
-/** Some events come only thin, and some both ways. */
+/**
+ * Some events come only thin, and some both ways. An invoice in the older shape stays whole: it names its payment, which
+ * today's does not, and that shape has no other event to say so.
+ */
 function thinned(script, events) {
   const share = script.pick(0.2, 0.5, 1);
   return new Map(
     events.map((event) => {
       const thin = thinEvent(event, { id: event.id });
-      return [event, script.chance(share) ? script.pick([thin], [thin], [thin], [thin, event]) : [event]];
+      const isThin = script.chance(share) && !(event.type === "invoice.paid" && "payment_intent" in event.data.object);
+      return [event, isThin ? script.pick([thin], [thin], [thin], [thin, event]) : [event]];
     }),
   );
 }
