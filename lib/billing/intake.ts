@@ -38,10 +38,8 @@ export function requestsIn(rules: Rules, books: Books, { facts, occasion }: Inpu
   for (const fact of facts) {
     if (fact.kind !== "payment" && fact.kind !== "invoice") continue;
     // Only the object that lists what was bought, or names a plain order, counts, so replaying a refund matches nothing anew.
-    const listsItems =
-      fact.kind === "invoice"
-        ? fact.facts.paid
-        : (fact.facts.sessionId ?? (rules.plainOrders && fact.facts.intent?.order));
+    const namesOrder = fact.kind === "payment" && rules.plainOrders && fact.facts.intent?.order;
+    const listsItems = fact.kind === "invoice" ? fact.facts.paid : (fact.facts.sessionId ?? namesOrder);
     const done = books.get(fact.kind, fact.id)?.facts.repriced ?? [];
     const skus = (fact.facts.repriced ?? []).flatMap(({ id, stamp }) =>
       done.some((each) => each.id === id && each.stamp >= stamp) ? [] : id,

@@ -52,9 +52,8 @@ async function factsFor(call: CallStripe, question: Question, sighting: Sighting
       return links.length > 0 ? links : [{ kind: "invoice", id, facts: { paidOffStripe: true } }];
     }
     case "creditNotes": {
-      const notes = await ifPermitted(
-        all("credit notes", (stripe, page) => stripe.creditNotes.list({ invoice: objectId, ...page })),
-      );
+      const list: Lister<Stripe.CreditNote> = (stripe, page) => stripe.creditNotes.list({ invoice: objectId, ...page });
+      const notes = await ifPermitted(all("credit notes", list));
       const whole = notes?.map(async (note) => {
         if (!note.lines?.has_more) return note;
         const data = await all("credited lines", (stripe, page) => stripe.creditNotes.listLineItems(note.id, page));
@@ -81,13 +80,9 @@ export async function answer(
   askedAtMs: number,
 ): Promise<Fact[]> {
   const { topic, id, wholeTruth } = question;
+  const kind = TOPICS[topic];
   const found = await factsFor(call, question, { keys, atSeconds: Math.floor(askedAtMs / 1000) });
-  const heading: Fact = {
-    kind: TOPICS[topic],
-    id,
-    facts: {},
-    answer: { topic, askedAtMs, isWholeTruth: found && wholeTruth },
-  };
+  const heading: Fact = { kind, id, facts: {}, answer: { topic, askedAtMs, isWholeTruth: found && wholeTruth } };
   // Only the record in question had its version taken before the read. A link to a payment never changes, so it is safe.
   const usable = (found ?? []).filter((fact) => fact.id === id || topic === "payments");
   return [heading, ...usable.map((fact) => (fact.id === id ? { ...fact, answer: { topic, askedAtMs } } : fact))];

@@ -1,13 +1,16 @@
 import * as v from "valibot";
+import type { Period } from "../billing/calendar.js";
 import type { Fact, Schedule, SubscriptionFacts } from "../billing/facts.js";
 import { compareText, same } from "../billing/merge.js";
 import { hasEnded } from "../billing/subscriptions/subscription.js";
 import * as objects from "./objects.js";
-import { cyclesIn, periodOf, priceRows } from "./read-prices.js";
+import { cyclesIn, type Price, periodOf, priceRows } from "./read-prices.js";
 import { customerOf, metadataValue, observed, type Sighting, stamped } from "./sighting.js";
 
+type Item = { price: Price; quantity: number; period?: Period };
+
 /** In either shape. The oldest subscriptions have one plan, and no list. */
-function itemsIn(subscribed: v.InferOutput<typeof objects.subscribed>) {
+function itemsIn(subscribed: v.InferOutput<typeof objects.subscribed>): Item[] {
   return (subscribed.items?.data ?? [{ ...subscribed, price: undefined, current_trial: undefined }]).flatMap((item) => {
     const { price = item.plan, quantity = 1 } = item;
     const { current_period_start: start, current_period_end: end } = item.current_period_end ? item : subscribed;

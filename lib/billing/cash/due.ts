@@ -91,8 +91,10 @@ export function bookedForPayment(reader: Reader, purchase: Purchase, { id, recor
   };
 }
 
+type Part = { payment: PaymentFacts; paidMinor: number; partOf(wholeMinor: number): number };
+
 /** A payment that paid several invoices is shared among them. In the older shapes a link has no amount. */
-function shareOf(invoiceId: string, { amountPaidMinor = 0 }: InvoiceFacts, payment: PaymentFacts) {
+function shareOf(invoiceId: string, { amountPaidMinor = 0 }: InvoiceFacts, payment: PaymentFacts): Part {
   const links = payment.invoices ?? [];
   const receivedMinor = payment.paid ? takingsOf(payment).receivedMinor : 0;
   const ownMinor = links.length > 1 ? amountPaidMinor : receivedMinor;

@@ -65,9 +65,11 @@ function detailsOf(
   };
 }
 
+type Gist = Pick<Access, "account" | "status" | "skus" | "entitlements">;
+const gist = ({ account, status, skus, entitlements }: Access): Gist => ({ account, status, skus, entitlements });
+
 function changeAccess(draft: DraftDecision, subscriptionId: string, before: Access | undefined, after: Access): void {
   const { books, changes } = draft;
-  const gist = ({ account, status, skus, entitlements }: Access) => ({ account, status, skus, entitlements });
   const moved = before !== undefined && before.account !== after.account;
   const [changed, updated] = [
     !same(before && gist(before), gist(after)),
