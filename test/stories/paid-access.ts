@@ -220,7 +220,17 @@ const upgradeAgain = (plan) => [
   s.updated(HALFWAY + 60, plan),
 ];
 
+/** The third month, with the second's usage of a meter that gives `backups`. */
+function withUsage(fromBalance) {
+  const renewal = withBackups(s.updated(month(2), renewed(PRO, 2), TRIAL));
+  renewal.data.object.items.data[1].price.recurring.usage_type = "metered";
+  const usage = { ...renewed(PRO), price: BACKUPS.price };
+  return [...onCredit, renewal, s.bill(4, month(2), [renewed(PRO, 2), usage], { fromBalance }).paid];
+}
+
 export const UNPAID_CREDIT = [
+  ["usage that such credit pays for gives no access", withUsage(-toPro.invoice.total), "active", []],
+  ["usage that money pays for does", withUsage(0), "active", ["backups", "pro"]],
   ["a payer whose credit pays for the declined upgrade has it", upgradeAgain(TEAM), "active", ["pro", "team"]],
   ["but has no other plan that it pays for", upgradeAgain({ ...TEAM, price: "price_backups_year" }), "active", ["pro"]],
   ["a renewal that such credit pays buys no access", [...onCredit, thirdMonth(-toPro.invoice.total)], "active", []],

@@ -4,7 +4,9 @@ import type { InvoiceLine, PriceRow, SubscriptionFacts } from "../facts.js";
 import { historyOf, invoicesSince, isKnownFromStart } from "../invoices/history.js";
 import { invoicePurchase } from "../invoices/invoice.js";
 import { type PaidLine, paidLines } from "../invoices/time.js";
+import { priceOf } from "../money.js";
 import { paidSeconds } from "../purchase.js";
+import type { InvoiceMark } from "../records.js";
 
 // What a subscription's invoices say about its access. It reads only the latest few, however many there are.
 
@@ -77,10 +79,12 @@ export function lastPaidFor(books: Books, id: string, facts: SubscriptionFacts, 
   const isMetered = ({ price }: PaidLine): boolean => priceIn(facts, price).metered === true;
   const isTrial = ({ price, free, start }: PaidLine): boolean =>
     start < Math.max(priceIn(facts, price).trialOffer?.end ?? 0, (free && facts.schedule?.value.trialEnd) || 0);
-  const invoiceId = historyOf(books, id).lastOrdinary?.id ?? "";
-  const billed = ordinaryLinesOf(books, invoiceId || undefined).flatMap(({ period, ...line }) =>
-    period ? { ...line, ...period, invoiceId } : [],
-  );
+  const { lastOrdinary, lastCharged } = historyOf(books, id);
+  const datedIn = ({ id: invoiceId }: InvoiceMark): PaidLine[] =>
+    ordinaryLinesOf(books, invoiceId).flatMap(({ period, ...line }) =>
+      period ? { ...line, ...period, invoiceId } : [],
+    );
+  const billed = lastOrdinary ? datedIn(lastOrdinary) : [];
   // Items can have periods of their own, so a month that awaits its renewal need not end last.
   const ends = billed.flatMap((line) => (isMetered(line) ? [] : line[isTrial(line) ? "start" : "end"] - 1));
   const since = Math.min(now, ...ends);
@@ -88,8 +92,12 @@ export function lastPaidFor(books: Books, id: string, facts: SubscriptionFacts, 
   if (!bought) return undefined;
 
   // A plan that costs nothing, and usage that was paid for, buy no time and are the buyer's all the same.
-  const others = billed.filter((line) => (isMetered(line) ? !line.free : line.free && line.quantity > 0));
-  const lines = [...bought, ...others].filter((line) => !isTrial(line));
+  const free = billed.filter((line) => !isMetered(line) && line.free && line.quantity > 0);
+  const latest = lastOrdinary && books.peek("invoice", lastOrdinary.id);
+  const isUnbacked = latest && (latest.backing?.unbackedMinor ?? -1) >= priceOf(latest.facts);
+  const lastPaid = isUnbacked ? lastCharged : lastOrdinary;
+  const usage = lastPaid ? datedIn(lastPaid).filter((line) => isMetered(line) && !line.free) : [];
+  const lines = [...bought, ...free, ...usage].filter((line) => !isTrial(line));
   const lastEnd = Math.max(...lines.map(({ end }) => end));
   return lines.flatMap((line) => {
     const isStillItem = facts.state?.value.prices?.includes(line.price) && (line.end > since || isMetered(line));
