@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { hostname, userInfo } from "node:os";
 import type { SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { dynamoClient, secretsClient, sqsClient } from "../aws/clients.js";
@@ -77,10 +77,21 @@ export async function stripeWith(key: string, { mode, stripeBase }: CliContext):
 const moveLocally: OperatorContext["moveMessages"] = async (from, to) =>
   (await import("../local/event-source.js")).redrive(from, to);
 
+/** The file that `cdk deploy` takes. Another CDK app's `config` may mean something else, so it must name a module. */
+function deployedConfig(): string {
+  if (!existsSync("cdk.json")) return DEFAULT_CONFIG;
+  try {
+    const config: unknown = JSON.parse(readFileSync("cdk.json", "utf8")).context?.config;
+    return typeof config === "string" && /\.[cm]?[jt]s$/.test(config) ? config : DEFAULT_CONFIG;
+  } catch (error) {
+    throw new CliError("usage", `cdk.json cannot be read: ${(error as Error).message}. Mend it, or give --config.`);
+  }
+}
+
 /** With `earlier`, the same stack as it is now. */
 export async function findPlace(options: DeploymentFlags, earlier?: Place): Promise<Place> {
   if (options.local) return findRunner(options);
-  const file = options.config ?? DEFAULT_CONFIG;
+  const file = options.config ?? deployedConfig();
   // As `cdk deploy` does. With --mode or --stack, a broken configuration does not stand in an operator's way.
   const mode = (): Mode => options.mode ?? (options.config || existsSync(file) ? loadSettings(file).mode : "test");
   const name = options.stack ?? stackName((earlier?.outputs.Mode as Mode) ?? mode());

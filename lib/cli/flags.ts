@@ -64,7 +64,10 @@ export function withDeploymentFlags(command: Command): Command {
       .argParser(portNumber)
       .implies({ local: true })
       .conflicts(onAws),
-    new Option("--config <file>", `the configuration, whose mode chooses the stack (default: ${DEFAULT_CONFIG})`),
+    new Option(
+      "--config <file>",
+      `the configuration, whose mode chooses the stack (default: cdk.json's, or ${DEFAULT_CONFIG})`,
+    ),
   ];
   command.option("--json", "print JSON, for scripts");
   command.option("--time-zone <zone>", "read and write times in this zone (default: timeZone)", timeZoneOption);

@@ -8,7 +8,7 @@ import { stacks } from "./stack.js";
 import { ADMIN_KEY, READ_KEY } from "./stripe-account.js";
 
 const deploy = stacks();
-const { write } = scratchFolder();
+const { folder, write } = scratchFolder();
 const LIST = ["secret", "list"];
 
 const prefixed = (id, outputs) =>
@@ -24,6 +24,27 @@ describe("finding a stack", () => {
     }
     expect(cloud.asked.map(({ name }) => name)).toEqual(["paidonce-test", "paidonce-live", "paidonce-live", "shop"]);
     expect(codes).toEqual([3, 0, 0, 3]);
+  });
+
+  it("takes the configuration that cdk.json deploys, unless --config names another", async () => {
+    const { run, cloud } = await deploy();
+    write("paidonce.config.ts", 'export default { mode: "live" };');
+    write("deployed.ts", 'export default { mode: "test" };');
+    const before = process.cwd();
+    process.chdir(folder);
+    onTestFinished(() => process.chdir(before));
+    const runWith = (config, ...flags) => {
+      write("cdk.json", JSON.stringify({ context: { config } }));
+      return run([...LIST, ...flags]);
+    };
+
+    await runWith("deployed.ts");
+    await runWith("deployed.ts", "--config", "paidonce.config.ts");
+    await runWith("production");
+    expect(cloud.asked.map(({ name }) => name)).toEqual(["paidonce-test", "paidonce-live", "paidonce-live"]);
+
+    write("cdk.json", "{");
+    expect(await run(LIST)).toMatchObject({ code: 2, stderr: expect.stringContaining("cdk.json cannot be read") });
   });
 
   it("is not stopped by a broken configuration that it has no need of", async () => {
