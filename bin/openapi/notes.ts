@@ -54,7 +54,7 @@ export const NOTES: Readonly<Record<string, readonly string[]>> = {
   ],
   setTopUp: [
     "`sku` needs credits and a one-off price. With `below` at 0, only a refusal or a debt buys. Held credits count as the account's until they are captured. A top-up is called off if the account has enough again when its turn comes. It counts in the month in which it ends, and opting out and in again keeps the count.",
-    "It charges the customer who had a card at this request: their default card, or else the newest. A card that a checkout saves does not replace a default. A decline also sends `purchase.failed`. 3D Secure pauses top-ups with `authentication_required`, and a card, product or price that has gone with `no_saved_card`, `unknown_sku` or `invalid_request`.",
+    "It charges the price's amount at that time, to the customer who had a card at this request: their default card, or else the newest. A card that a checkout saves does not replace a default. A decline also sends `purchase.failed`. 3D Secure pauses top-ups with `authentication_required`, and a card, product or price that has gone with `no_saved_card`, `unknown_sku` or `invalid_request`.",
     "Top-ups are the outbox job `paidonce.top-up`, which is always safe to resend: its PaymentIntent is stored before it is confirmed. While they are on, a spend takes two calls to the table in place of one.",
   ],
   stopTopUp: ["It calls off a top-up that has not reached the card yet."],

@@ -93,7 +93,10 @@ export const PurchaseView = v.object({
   paidAt: timeOrNull,
   waitingFor: WaitingForView,
   contradictions: about("The fields on which metadata and line items disagree.", strings),
-  unconfirmed: about("A refund's or a dispute's state rests on a tie, with no API key to settle it.", boolean),
+  unconfirmed: about(
+    "There was no API key to settle a tie on a refund or a dispute, or to read what the buyer took on a Payment Link.",
+    boolean,
+  ),
   voided: about("An operator has withdrawn it, so it gives nothing whatever its `status`.", boolean),
 });
 

@@ -10,7 +10,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "It never removes an event type, and deletes an endpoint that you made by hand only with --replace.",
     "Stripe gives an endpoint's secret only once. If a run stops before storing it, the next run replaces that endpoint. It knows by the endpoint's metadata, paidonce_secret and paidonce_pending.",
     "Events come in the API version of the bundled Stripe SDK. Use --account-api-version when Stripe will pin no more versions in the account. The billing rules read every version, but your handlers get that version's shapes.",
-    "It asks for a key with Webhook Endpoints: Write, unless STRIPE_API_KEY is set, and refuses one of another Stripe account than the stored key's. Behind a proxy, give --url each time.",
+    "It asks for a key with Webhook Endpoints: Write, unless STRIPE_API_KEY is set, and refuses one of another Stripe account than the stored key's. Behind a proxy, give --url each time, and to doctor too.",
   ],
   secret: [
     "A webhook value begins whsec_. A stripe-key begins rk_ or sk_ and is of the deployment's mode, or is a sandbox's rkcs_test_. One that Stripe rejects is not stored.",
@@ -21,7 +21,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
   ],
   doctor: [
     "A Lambda quota is a warning if it leaves ingest and the API under 20 runs at once, and a problem under 2. A skipped check leaves the exit code at 0.",
-    "A live stack with no Stripe key is a problem. A portal that changes plans without invoicing at once is a warning. It checks up to 2,500 prices.",
+    "A live stack with no Stripe key is a problem. A portal that changes plans without invoicing at once is a warning. It checks up to 2,500 prices. It exits with 4 for a problem, and not for a warning.",
   ],
   smoke: [
     "Its account is paidonce-smoke/..., or cus_paidonce_smoke_... where customers are the accounts. It also reads that account through /v1, unless that uses IAM authorization.",
@@ -31,7 +31,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "It exits with 4 for dead events, dead letters, failed or held outbox rows, and a last sweep that failed or is over 15 minutes old.",
     "Counting stops at 5,000 each of processed, waiting, dead and other unfinished events, and says so.",
     "Accounts with something due have an expiry, a new month or a hold's timeout that the sweeper has yet to post. Their balances read right meanwhile, so only a growing number matters.",
-    "A period with no paid invoice is shown from 3 hours after its start until 35 days after. Its event was missed, or a bank debit or an invoice on terms is still open.",
+    "A period with no paid invoice is shown from 3 hours after its start until 35 days after. Its event was missed, or a bank debit or an invoice on terms is still open. A subscription that a release before 0.3 stored is watched from its next event on.",
   ],
   events: [
     "Filters combine. --object finds only the events that hold that very object; show finds a whole purchase's.",
@@ -76,7 +76,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "The same key with another change is refused. --expires takes no span, so that a repeat asks for the same. A date means the start of that day.",
   ],
   erase: [
-    "--since and --until narrow any selection. A notification's body is kept, since it holds only ids and amounts. Backups keep what they held until they expire.",
+    "--since and --until narrow any selection. A notification's body is kept, since it holds only ids and amounts. Backups keep what they held until they expire. The exit code is 3 if nothing was found, and 4 if unfinished work still needs its data.",
     "--account leaves another account's events, and a guest's purchase that shares only the address; --email takes those. Nothing can erase an address from an account id, a key or an entry's reason.",
     "For a subscription, give --object its Session's id, since that holds the buyer's details. It reads the table up to three times. An erased job cannot be resent, and replaying an erased event needs a Stripe key.",
   ],
@@ -99,7 +99,8 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "units.UNIT has opening, byKind, closing, sources, held, deferred and unpriced. A sum beyond 2^53 is a string of digits.",
     "value.CURRENCY has openingMinor, soldMinor, returnedMinor, usedMinor, expiredMinor and closingMinor, of unused paid credits. valueByMonth has the closing values of twelve months.",
     "money.CURRENCY has payments, takenMinor, refundedMinor, disputedMinor, voidedMinor and netMinor. products has the same for each product, and datedOutside the net that Stripe dates in other months.",
-    "A hold that ends is released whole, and its captured part is a spend.",
+    "A hold that ends is released whole, and its captured part is a spend. A returned spend comes off used, and an undone refund off returned.",
+    "What a credit note says that you paid back outside Stripe is a refund. An upgrade's money is the new plan's. A purchase of several products that a release before 0.3 recorded is one line.",
     "From an hour after a month's end, a report stores a cache that makes the next one quick. The support policy cannot store it, so have an operator report each month once. An account with more than about 10,000 grants is read from the last month that was stored for it.",
     "Payments that a release before 0.3 recorded are dated as Stripe dates them. For a period before that upgrade, the split into paid and free is an estimate. If the sweeper was down at a month's end, so is which credits had paid a debt by then, and the next month makes up the difference.",
   ],
@@ -115,7 +116,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "It refuses a row with more cells than the header, a column such as expiry that would be ignored, a unit that looks like a slip, and an id that a spreadsheet has turned into 1.23457E+15.",
     "Cells can be separated by commas, semicolons, tabs or bars. It skips unknown columns, blank rows and up to 50 rows above the header. NULL is an empty cell. An expiry that has passed, or a customer who is linked to another account, is refused.",
     "A row is recognised by its account and key or, with no key, by its account, unit, dates, source, currency and subscription. An edit of a posted row's amount or price is refused, so post the difference in a new row with a key.",
-    "An exported row keeps its debt, value, waits_until and free_month, and its to_come arrives at usable_at, unless grantsFrom is at most a week before the export: then sync --subscriptions brings it. A row whose exported_from history is already here is skipped.",
+    "An exported row whose expiry has passed since pays any debt, and the rest expire. Otherwise it keeps its debt, value, waits_until and free_month, and its to_come arrives at usable_at, unless grantsFrom is at most a week before the export: then sync --subscriptions brings it. A row whose exported_from history is already here is skipped.",
   ],
   repost: [
     "A restored table is closed until this has finished: the functions answer 503, and other commands refuse. You can stop it and run it again. It never writes to the old table, though later erasures do.",
@@ -136,7 +137,9 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
   ],
   dev: [
     "It generates and prints each of these that you have not set: STRIPE_WEBHOOK_SECRET, PAIDONCE_API_TOKEN, PAIDONCE_READ_TOKEN, PAIDONCE_SPEND_TOKEN and PAIDONCE_NOTIFY_SECRET. Set STRIPE_API_KEY for checkouts and reads from Stripe. STRIPE_API_BASE points those at a server of your own.",
+    "It prints a line for each step of an event: accepted, duplicate or refused when it is delivered, and then its outcome, or waiting, retrying or dead. A notification or a job ends in sent. The folder of --data keeps the table, the clock and the generated secrets, and has its own .gitignore. Even after kill -9, the next start finishes every accepted event.",
     "The fake Stripe takes any key, follows the runner's clock, and forgets everything at exit. Its front page refunds payments, and has Payment Links such as /link/price_pro?client_reference_id=user_1. Its portal can make the card fail, and Checkout offers konbini in yen. It has no disputes.",
+    "A Session expires after a day, and a konbini voucher after three. The portal switches plans as always_invoice and continue_trial do. Your app can call the fake too: it creates Sessions, Payment Links, customers, portal sessions, PaymentIntents and refunds, and reads prices and what those make. Other calls get 400.",
     "Its prices are the catalog's, at 1,000 minor units each. One with year or annual in its id is yearly. Any other is monthly if its product has every, trialDays, trialCredits, expires.periods, or entitlements with no accessDays. The rest are one-off.",
     "Every price has USD, EUR, GBP, JPY, CAD and AUD, unless one of its product's ids names a currency, as price_pro_jpy does. Then those that name none are in dollars. Billing is flexible, unless the Session's subscription_data.billing_mode.type is classic.",
   ],
@@ -145,7 +148,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "Signatures, an event's retries, Date.now() in your own code and the real Stripe keep the real time. For a real subscription, move one of Stripe's test clocks by the same span.",
   ],
   console: [
-    "A preview is good for 15 minutes, and a confirmed change goes on if you close the page. Under the support policy every screen works, but changes and calls to Stripe are denied.",
+    "A preview is good for 15 minutes, and a confirmed change goes on if you close the page. Under the support policy every screen works, but changes and calls to Stripe are denied. After you restart this command, open its new link.",
     "A list shows up to 500 items, and an account's plots cover its latest 1,000 entries. The overview groups up to 5,000 events and 1,000 outbox rows of each state.",
   ],
 };

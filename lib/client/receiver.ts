@@ -38,6 +38,7 @@ export interface ReceiverOptions<Transaction> {
 
 type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
+/** Answers 200 after the commit and to a repeat, 401 to a wrong signature or time, 413 over 1 MiB, and 500 on a failure. */
 export interface Receiver {
   (request: Request): Promise<Response>;
   /** The same for `node:http` and Express. */

@@ -19,11 +19,14 @@ export interface PurchaseData<Account = string> {
   /** How much of the price has gone back to the buyer. */
   readonly lostMinor: number;
   readonly currency: string | null;
-  /** The credits that the purchase was worth, by unit. */
+  /** The credits that the purchase was worth, by unit. A downgrade's are negative. */
   readonly granted: Readonly<Record<string, number>>;
   readonly takenBack: Readonly<Record<string, number>>;
   readonly entitlements: readonly string[];
-  /** With `forwardMetadata`: those of its keys that Stripe's objects have shown so far. */
+  /**
+   * With `forwardMetadata`: those of its keys that Stripe's objects have shown so far. The Session's value comes before
+   * the PaymentIntent's, and a subscription's invoices have the subscription's.
+   */
   readonly metadata?: Readonly<Record<string, string>>;
   /** Rises with every change, so that a receiver can drop a notice that arrives after a newer one. */
   readonly version: number;
@@ -36,7 +39,7 @@ export interface SubscriptionData {
   readonly status: string;
   readonly previousStatus: string | null;
   readonly skus: readonly string[];
-  /** What this subscription gives the account now. */
+  /** What this subscription gives the account now. It can be less than its `skus` would, whatever the status. */
   readonly entitlements: readonly string[];
   readonly version: number;
 }

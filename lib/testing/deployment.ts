@@ -19,7 +19,10 @@ export interface TestEvent {
 
 /** What a test can do with any deployment, in this process or a runner. */
 export interface RunningDeployment {
-  /** Signs and delivers each event in turn, and waits for it. Throws if one is refused or fails. */
+  /**
+   * Signs and delivers each event in turn, and waits for it. Throws if one is refused or fails. On a runner, an earlier
+   * event that was waiting for these follows within seconds.
+   */
   deliver(...events: readonly TestEvent[]): Promise<void>;
   account(id: string): Promise<AccountView>;
   /** Oldest first. */

@@ -79,6 +79,7 @@ export function stripeObject(object: string, prefix: string): StripeObject {
   return { id: stripeId(prefix), object, created: nowSeconds(), currency: "usd", metadata: {} };
 }
 
+/** A one-off sale. Join it to its PaymentIntent with `payment_intent`. */
 export function checkoutSession(fields: Partial<Session> = {}): Session {
   const total = fields.amount_total ?? PRICE_MINOR;
   return {
@@ -154,6 +155,7 @@ export function charge(intent: PaymentIntent, fields: Partial<Charge> = {}): Cha
   };
 }
 
+/** In full, unless you give `amount`. */
 export function refund(of: Charge, fields: Partial<Refund> = {}): Refund {
   return {
     ...stripeObject("refund", "re"),
@@ -167,6 +169,7 @@ export function refund(of: Charge, fields: Partial<Refund> = {}): Refund {
   };
 }
 
+/** An open one. In full, unless you give `amount`. */
 export function dispute(of: Charge, fields: Partial<Dispute> = {}): Dispute {
   return {
     ...stripeObject("dispute", "dp"),
