@@ -81,7 +81,9 @@ export const EXCEPTIONS = {
     if (isAnnouncement(difference.path)) return isWithdrawn(more, id);
     if (part !== "told" || what !== "paid_twice") return false;
     const { paidIds = [], signups = [] } = stored(less, "order", id) ?? {};
-    const extra = [paidIds, signups.filter(({ status }) => status === "paid")].flatMap((all) => all.slice(1));
+    // A void corrects it too: a payment that is void before it names its order is no second payment.
+    const standing = paidIds.filter((each) => !stored(less, "payment", each)?.facts.voided?.value);
+    const extra = [standing, signups.filter(({ status }) => status === "paid")].flatMap((all) => all.slice(1));
     return (less.told.paid_twice[id] ?? 0) >= extra.length;
   },
 
