@@ -73,6 +73,27 @@ test.each([
       [act("edit", 11.5 * 24 * 60)],
     ),
   ],
+  [
+    "nearly all of an invoice is charged back, and its payment's own event is lost",
+    story([subscribe("pro"), { at: 9, does: "charge back", share: 0.97 }], [], { deliveries: [{ as: "dropped" }] }),
+  ],
+  [
+    "a credit note shares its second with a downgrade that starts with its balance",
+    story(
+      [
+        subscribe("team"),
+        { at: 9, does: "credit note", share: 0.3, toCard: 0.5 },
+        change("pro", 9),
+        { at: 99, does: "use the balance" },
+      ],
+      [],
+      { shop: { hasKey: true } },
+    ),
+  ],
+  [
+    "an upgrade is free under a coupon that began after the month was paid",
+    story([subscribe("pro"), { at: 9, does: "coupon", percentOff: 100 }, change("team", 10 * DAY)]),
+  ],
 ])("every check holds when %s", { timeout: 60_000 }, async (_, history) => {
   await expect(simulate(history)).resolves.toMatchObject({ events: expect.any(Number) });
 });
@@ -84,4 +105,12 @@ test.each([
   ["too few last", { pro: { expires: { days: 20 } } }],
 ])("the check %j fails if the deployed catalog has %j", async (check, terms) => {
   await expect(simulate(story([subscribe("pro")]), { terms, muted: ["model"] })).rejects.toMatchObject({ check });
+});
+
+test("the report counts once a spend whose clock is ahead of the catch-up that drew it", {
+  timeout: 60_000,
+}, async () => {
+  const rush = { ...act("rush", 120, 60), job: { timeoutSeconds: 1, takesMs: 0, ends: "forget" } };
+  const history = story([{ at: 0, does: "buy", pack: "bulk", paidBy: "free" }], [rush], { skewMs: 1000 });
+  for (let seed = 1; seed <= 12; seed++) await simulate({ ...history, seed });
 });

@@ -26,8 +26,11 @@ export interface DatedLoss extends Dated {
 
 /** A payment that paid several invoices shares its refunds among them. */
 function takingsFor(invoiceId: string, invoice: InvoiceFacts, facts: PaymentFacts): Takings {
-  const takings = takingsOf(facts);
   const links = facts.invoices ?? [];
+  // Until the payment's own event comes, its invoice says how much a chargeback must be to be all of it.
+  const paidMinor = links.length > 1 ? undefined : (links[0]?.amountMinor ?? invoice.amountPaidMinor);
+  const { disputedMinor } = takingsOf({ ...facts, quotedMinor: facts.quotedMinor ?? paidMinor });
+  const takings = { ...takingsOf(facts), disputedMinor };
   // In the older shapes a link has no amount, and an invoice has one payment.
   const ownMinor = links.length > 1 ? invoice.amountPaidMinor : undefined;
   const part = links.find(({ id }) => id === invoiceId)?.amountMinor ?? ownMinor;

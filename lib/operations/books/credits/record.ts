@@ -139,7 +139,9 @@ function addRow(holdings: Holdings, { shifts, drawn = [], opening = [], closed =
   for (const [unit, levels] of holdings.units) {
     totalLot(holdings, "free", unit);
     const mayHaveRaced = holdings.at - holdings.lastSpendAt <= LONGEST_FLIGHT_MS && !holdings.isOld;
-    levels.unshared = mayHaveRaced ? levels.unshared - sumOf(drawn, unit) : 0;
+    // What it drew beyond the spends so far is of spends from a clock that is ahead, which come next.
+    const ahead = holdings.isOld ? 0 : Math.min(0, Math.max(0, levels.unshared) - sumOf(drawn, unit));
+    levels.unshared = mayHaveRaced ? levels.unshared - sumOf(drawn, unit) : ahead;
   }
   const find = (id: string): Lot | undefined => holdings.lots.get(lotId(id));
   for (const { id, amount } of shifts) {
