@@ -13,5 +13,5 @@ test.each([
   ["restored", 10],
   ["restored-late", 15],
 ])("%s holds in more histories", { timeout: 3_600_000 }, (name, count) =>
-  requireProperty(name, seedsFrom(process.env, { first: 11, count })),
+  requireProperty(name, seedsFrom(process.env, { first: 3, count })),
 );

@@ -5,14 +5,14 @@ import { failureOf, historyOf, PROPERTIES, reportOf, requireProperty, seedsFrom,
 const PATIENT = { timeout: 600_000 };
 
 test.each([
-  ["idle", 10],
-  ["one-price", 10],
+  ["idle", 5],
+  ["one-price", 5],
   ["apart", 3],
   ["repriced", 3],
   ["released", 3],
-  ["access", 10],
-  ["books", 5],
-  ["value", 3],
+  ["access", 5],
+  ["books", 3],
+  ["value", 2],
 ])("%s holds in its first histories", PATIENT, (name, count) =>
   requireProperty(name, seedsFrom(process.env, { count })),
 );

@@ -23,11 +23,11 @@ test.each([
   ["the business key", "applied once"],
   ["the re-send of a duplicate", "queued"],
   ["the outbox lease", "one sender"],
-  ["the spend's funds", "no overdraft", 31],
-  ["the spend's due time", "in time", 168],
-  ["the commit's due time", "in time", 71],
-  ["the account's revision", "applied once", 27],
-  ["the low-balance condition", "told when low", 81],
+  ["the spend's funds", "no overdraft", 91],
+  ["the spend's due time", "in time", 136],
+  ["the commit's due time", "in time", 539],
+  ["the account's revision", "applied once", 672],
+  ["the low-balance condition", "told when low", 536],
   ["the request's key", "applied once"],
 ])("without %s, a history fails the check %j", PATIENT, async (guard, check, firstSeed = 1) => {
   let seed = firstSeed;

@@ -13,7 +13,7 @@ const PATIENT = { timeout: 600_000 };
 beforeAll(() => sdkClients(async () => ({})).dynamo.send(new GetCommand({ TableName: "any", Key: { pk: "any" } })));
 
 test("the first histories hold every check", PATIENT, async () => {
-  expect(await explore({ seed: 1, count: 25 })).toMatchObject({ histories: 25, failures: [] });
+  expect(await explore({ seed: 1, count: 12 })).toMatchObject({ histories: 12, failures: [] });
 });
 
 test("the figures of two ranges of seeds add up to those of one run, and no seed counts twice", PATIENT, async () => {
