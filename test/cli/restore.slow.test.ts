@@ -27,7 +27,7 @@ it("the functions and the commands wait for repost, and audit --fix mends an acc
   );
   await postRequest(old, job, Date.now());
 
-  await expect(shop.account("ann")).rejects.toThrow(/503|unavailable/);
+  await expect(shop.account("ann")).rejects.toMatchObject({ status: 503 });
   await shop.refuses(1, "paidonce repost --from-table old --local --port", "entitle", "ann", "pro");
   expect(await shop.run("audit")).toMatchObject({ code: 4, stdout: expect.stringContaining("restored copy") });
   expect((await shop.run("repost", "--from-table", "old", "--dry-run")).stdout).toMatch(/ann +1 +-30 points/);
