@@ -77,6 +77,8 @@ const reversals = rows(
   { state: latestSeen<{ readonly status: string; readonly amountMinor: number; readonly holds: boolean }> },
   {
     createdSeconds: lowest,
+    /** When a dispute took the money, if not at once: an inquiry can become a chargeback months later. */
+    withdrawnSeconds: lowest,
     /** When it was first seen to have failed, or been won. The state's own time moves on with each read from Stripe. */
     undoneSeconds: lowest,
   },

@@ -145,7 +145,7 @@ export const dispute = shape({
   // The oldest disputes have no id.
   id: ref,
   amount: count,
-  balance_transactions: maybe(v.array(shape({ amount: integer }))),
+  balance_transactions: maybe(v.array(shape({ amount: integer, created: lenient(seconds) }))),
   charge: ref,
   payment_intent: ref,
 } satisfies FieldsOf<Stripe.Dispute>);

@@ -98,6 +98,9 @@ export function readDispute(object: object, sighting: Sighting): Fact[] {
   const stage = DISPUTE_CLOSED.has(status) ? "final" : undefined;
   const state = observed(sighting, { status, amountMinor: amount, holds }, stage);
   const undoneSeconds = status === "won" ? sighting.atSeconds : undefined;
-  const row: Reversal = { id: dispute.id ?? charge ?? "", state, createdSeconds: dispute.created, undoneSeconds };
+  const { id = charge ?? "", created } = dispute;
+  const takenAt = balance_transactions.find((movement) => movement.amount < 0)?.created;
+  const withdrawnSeconds = takenAt === created ? undefined : takenAt;
+  const row: Reversal = { id, state, createdSeconds: created, withdrawnSeconds, undoneSeconds };
   return payment(dispute.payment_intent ?? charge, { disputes: [row], chargeId: charge });
 }

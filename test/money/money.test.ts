@@ -29,6 +29,15 @@ test("the books date a won dispute by its event, though that is late and Stripe 
   expect(await failureOf("books", { shop, steps })).toBeUndefined();
 });
 
+test("the books date an inquiry that becomes a chargeback by the day that it took the money", PATIENT, async () => {
+  const statuses = ["warning_needs_response", "warning_under_review", "needs_response"];
+  const steps = [
+    { at: 1, does: "buy" },
+    { at: 9, does: "charge back", statuses },
+  ];
+  expect(await failureOf("books", { shop: {}, steps })).toBeUndefined();
+});
+
 test("credits that expire on hold pay a later debt when they come back", PATIENT, async () => {
   const steps = [
     { at: 1, does: "buy" },

@@ -12,7 +12,8 @@ import { productsOfInvoice, productsOfSale, split, unnamedIn } from "./products.
 // What the books should hold for a payment or an invoice, given all the facts. Money belongs to the invoice where that
 // holds the purchase, and otherwise to each payment, so an order that was paid twice took money twice.
 
-const madeAt = ({ createdSeconds = Infinity, state }: Reversal): number => Math.min(createdSeconds, state.atSeconds);
+const madeAt = ({ createdSeconds = Infinity, withdrawnSeconds, state }: Reversal): number =>
+  Math.min(withdrawnSeconds ?? createdSeconds, state.atSeconds);
 
 /** Newest first: if the rows are more than went back, the oldest is the release of what was never captured. */
 function standing(kind: "refund" | "dispute", rows: readonly Reversal[], totalMinor = Infinity): Cash[] {

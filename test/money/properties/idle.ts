@@ -109,7 +109,7 @@ function lastingOfPlans(world) {
   const doubtful = lines.filter(({ invoice }) => invoice.lines.some(isForUnpaidTime));
   const kept = total([...debits, ...handBacks], worthOf);
   const lostYen =
-    total(invoices, yenGoneBack) +
+    total(invoices, (invoice) => yenGoneBack(invoice) * billedForEachYen(invoice)) +
     total(lines.filter(isForUnpaidTime), ({ yen }) => -yen) +
     total([...world.voided], (line) => (line.invoice ? Math.abs(line.yen) : 0));
   const bestRate = Math.max(...debits.map((line) => (line.yen > 0 ? worthOf(line) / line.yen : 0)));
@@ -120,6 +120,11 @@ function lastingOfPlans(world) {
     least: Math.max(0, kept - lostYen * bestRate - unpriced - tolerance),
     most: kept - total(doubtful, (line) => (handBacks.includes(line) ? worthOf(line) : 0)) + tolerance,
   };
+}
+
+/** To take back a share of an upgrade's price undoes that share of all that it bills, and of what it hands back. */
+function billedForEachYen({ yen, lines }) {
+  return yen > 0 ? total(lines, (line) => Math.max(0, line.yen)) / yen : 1;
 }
 
 /** Money for usage bought no credits, so a note on that line costs none. */
