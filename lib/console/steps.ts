@@ -34,6 +34,8 @@ export function stepFor(context: ConsoleContext, step: Action): Step {
     case "listEvents":
     case "listRows":
       return { label: "List them", href: href(action === "listRows" ? "/outbox" : "/events", input as Query) };
+    case "resend":
+      if (step.ids) return { label: "Resend", change: { name: "resend", input: { ids: [...step.ids] } } };
   }
   const label = BUTTONS[action as keyof typeof BUTTONS];
   if (!label) return { command: context.command(commandWords(step)) };

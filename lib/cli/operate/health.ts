@@ -55,7 +55,9 @@ export const status = taking({ since: time }, async (context, { since }) => {
   const counts = await readCounts(context);
   const { open, failing, paused, failed, held } = counts.outbox;
   const concerns = found.concerns.map(({ since: _, steps, ...concern }) => {
-    return { ...concern, commands: steps.map((step) => context.command(commandWords(step))) };
+    // By its filter, a resend that is pasted twice leaves alone a job that has run meanwhile. By ids it would not.
+    const safe = steps.map((step) => (step.action === "resend" ? { ...step, ids: undefined } : step));
+    return { ...concern, commands: safe.map((step) => context.command(commandWords(step))) };
   });
   const next = concerns.flatMap(({ title, commands }) => commands.map((command) => ({ why: title, command })));
   const outbox = { ...counts.outbox, disabled: found.disabled };

@@ -84,7 +84,13 @@ function ofUngranted(events: Group<EventItem>, isPartial: boolean): Concern {
   const title = `${many(purchases, "purchase waits", "purchases wait", isPartial)}: ${LACKS[waitingFor]}`;
   const { remedy, askFor } = REMEDIES[waitingFor];
   const steps: Action[] = askFor ? [open(state)] : [open(state), { action: "storeKey" }];
-  return { tone: "warn", title, remedy: `The buyer has nothing yet. ${remedy}.`, since, steps };
+  return {
+    tone: "warn",
+    title,
+    remedy: `${remedy}.${askFor ? " Until then the buyer has nothing." : ""}`,
+    since,
+    steps,
+  };
 }
 
 /**
@@ -126,8 +132,7 @@ export function concernsOfRows(all: OutboxRow[], isPartial: boolean): Concern[] 
     }
     // A filter would take the receiver's rows of another cause too.
     const ofReceiver = all.filter((row) => row.kind === kind && row.target === target && row.state !== "held");
-    const ids = rows.map((row) => row.id);
-    const chosen = ofReceiver.length > rows.length ? { ids } : { state: "failed,retrying", kind, target };
-    return ofFailing(rows, name, open, { action: "resend", ...chosen });
+    const ids = ofReceiver.length > rows.length ? rows.map((row) => row.id) : undefined;
+    return ofFailing(rows, name, open, { action: "resend", state: "failed,retrying", kind, target, ids });
   });
 }
