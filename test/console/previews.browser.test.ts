@@ -93,6 +93,23 @@ describe("a preview in the browser", () => {
     expect(await shop.points("user_100")).toBe(100);
   });
 
+  it("offers each period of a product that was sold on several terms", async () => {
+    const shop = await newShop();
+    const giving = (points) => shop.deploy({ catalog: { ...CATALOG, "pack-100": { credits: { points } } } });
+    await giving(10);
+    await shop.play(sale({ n: 2, time: DAY, metadata: { sku: "pack-100", account_id: "bo" } }).completed);
+    await giving(120);
+    const { dialog, button, sees, confirm } = await open(shop, "/books");
+    await button("Reprice").click();
+    await dialog.getByLabel("Product").fill("pack-100");
+    await button("Preview").click();
+    await sees("Say from when to reprice it.", dialog);
+    await dialog.getByText("1 purchase that gave 10 points:").locator("+ button").click({ timeout: 5000 });
+    await button("Preview").click();
+    await confirm("Reprice 1 purchase", "Repriced 1 of 1 purchase");
+    expect([await shop.points("ann"), await shop.points("bo")]).toEqual([100, 120]);
+  });
+
   it("voids the payment that was looked up, and not the real one of its order", async () => {
     const shop = await newShop();
     await shop.play([2, 3].map((n) => pack(n, "di", { order_id: "o-2" }).completed));

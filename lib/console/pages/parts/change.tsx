@@ -4,7 +4,7 @@ import type { ChangeRequest } from "../../../operations/changes.js";
 import { useRefreshes } from "../live.js";
 import { type Proposal, useSession } from "../session.js";
 import { useChange } from "../use-change.js";
-import { Button } from "./buttons.js";
+import { Button, Steps } from "./buttons.js";
 import { fieldsOf } from "./change-forms.js";
 import { Field, type FieldSpec } from "./field.js";
 import { Failed, Working } from "./states.js";
@@ -63,6 +63,7 @@ export function ChangeFlow({ request: { name, input }, onClose, keptAs }: Change
   return (
     <form ref={form} class="stack change" onSubmit={() => !isBusy && !summary && look()}>
       {!summary && fields.map(fieldOf)}
+      {!summary && isAsked(problem?.field) && <Steps steps={problem?.steps} />}
       {summary && (
         <div class={problem?.isOutdated ? "stack outcome outdated" : "stack outcome"} tabIndex={-1}>
           {offer && !keptAs && !isBusy && !problem && <p class="kind">Preview. Nothing has changed yet.</p>}
