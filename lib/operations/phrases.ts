@@ -33,8 +33,8 @@ export interface TimeStyle {
 export const timeFor = ({ writeTime, timeZone }: TimeStyle, ms: number): string =>
   writeTime?.(ms) ?? timeText(ms, timeZone);
 
-export const dateText = (time: number | string, timeZone?: string): string =>
-  timeText(+new Date(time), timeZone).slice(0, 10);
+export const dateFor = ({ writeTime, timeZone }: TimeStyle, ms: number): string =>
+  writeTime?.(ms) ?? timeText(ms, timeZone).slice(0, 10);
 
 /** A code of Stripe's, such as `past_due`, as words. */
 export const spaced = (code: string): string => code.replaceAll("_", " ");

@@ -3,11 +3,12 @@ import { BatchWriteCommand } from "@aws-sdk/lib-dynamodb";
 import { expect, it } from "vitest";
 import { updateOf } from "../../lib/aws/expression.js";
 import { updateItem } from "../../lib/aws/table.js";
+import { timeText } from "../../lib/console/time-text.js";
 import { unpacked } from "../../lib/inbox/event-item.js";
 import { entryWrite } from "../../lib/ledger/entries.js";
 import { totalsKey } from "../../lib/ledger/keys.js";
 import { CHANGES } from "../../lib/operations/changes.js";
-import { bought, dateOf, NOW, SHOP, subscriber, without } from "../operations/scenes.js";
+import { bought, NOW, SHOP, subscriber, without } from "../operations/scenes.js";
 import { bill } from "../stories/balance.js";
 import { DAY, sale } from "../stories/cast.js";
 import { HALFWAY, month, PRO, subscriber as planned, remaining, renewed, TEAM, unused } from "../stories/plans.js";
@@ -59,7 +60,7 @@ it("tells of a sign-up's and a renewal's missed invoice, each with one button th
   await shows("Paid $10.00, and granted 500 points to sue.");
 
   await open("/account?id=tom");
-  await shows(`sub_tom has no paid invoice for its period from ${dateOf(tom.start(1))}.`);
+  await shows(`sub_tom has no paid invoice for its period from ${timeText(tom.start(1) * 1000, "minute", "UTC")}.`);
   await button("Sync from Stripe").click();
   await whileDraining(confirm("Sync", "Synced"));
   await shows("tom has 1,000 points", "Nothing recent is stuck.");
@@ -103,7 +104,7 @@ it("says what each kind of purchase gave, and who paid for one that gave nothing
     await shows(`${id} has no credits.`, purchaseId);
   }
   for (const [id, ...texts] of [
-    ["pi_3", /70 points expired on \d{4}/, "Not posted yet"],
+    ["pi_3", /70 points expired on \d+ \w+ \d{4}/, "Not posted yet"],
     ["pi_4", "nothing says whose it is. The buyer is buyer@example.com."],
     ["pi_5", "It tells of $10.00 paid by buyer@example.com for bad."],
     ["pi_6", "announced as the order 1210", "as a plain order"],

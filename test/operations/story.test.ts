@@ -156,6 +156,19 @@ describe("a period with no paid invoice", () => {
   });
 });
 
+it("a sale whose event is dead has one remedy, though Stripe has the sale and nothing records it", async () => {
+  const handlers = { "purchase.paid": () => Promise.reject(new Error("No.")) };
+  const shop = await newShop({ hasKey: true, config: { handlers, retryDelaysSeconds: [0] } });
+  const buyer = { customer_details: { email: "ann@example.com" } };
+  const { completed } = bought(1, { sku: "ebook", account_id: "ann" });
+  Object.assign(completed.data.object, buyer);
+  shop.stripe.holds([completed]);
+  const advised = async () => (await shop.show("ann@example.com").catch((error) => error.remedy)).next;
+  expect(await advised()).toMatchObject([{ action: "sync", id: "cs_1" }]);
+  await shop.play(completed);
+  expect(await advised()).toMatchObject([{ action: "replay" }]);
+});
+
 describe("the verdict on a purchase", () => {
   it("finds an account whose only purchase gave access, even once that is refunded", async () => {
     const shop = await newShop();

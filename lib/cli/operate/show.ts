@@ -14,7 +14,7 @@ import { lookUp } from "../../operations/inspect/trail/advice.js";
 import { timelineOf } from "../../operations/inspect/trail/timeline.js";
 import { amountsText } from "../../operations/inspect/trail/verdict.js";
 import { accountView } from "../../operations/moved.js";
-import { counted, iso, type TimeStyle, timeText } from "../../operations/phrases.js";
+import { counted, grouped, iso, type TimeStyle, timeText } from "../../operations/phrases.js";
 import { fields, listing, printable, progress, section, stateCell, table } from "../output.js";
 import { rowView } from "./lists.js";
 import { reportWithSteps, taking } from "./run.js";
@@ -31,7 +31,7 @@ function accountLines(account: Account, holdings: Holdings, style: TimeStyle): s
   const facts = fields({
     Balances: amountsText(balances).join(", ") || "none",
     "Paid and free": Object.entries(sources)
-      .map(([unit, { paid, free }]) => `${unit}: ${paid} paid, ${free} free`)
+      .map(([unit, { paid, free }]) => `${unit}: ${grouped(paid)} paid, ${grouped(free)} free`)
       .join("; "),
     Held: amountsText(held).join(", "),
     "Top-ups": holdings.topUps,

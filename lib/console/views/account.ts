@@ -31,9 +31,7 @@ export const sales = view(byId, async (context, { id }) => {
   const trail = await trailOf(context.table, id, context.inbox.now(), { isGlance: true });
   const steps = stepsFor(context, await adviceFor(context, trail));
   const remarks = those(
-    ...trail.subscriptions.map(
-      (each) => each.unpaidPeriods.length > 0 && `${each.id} ${unpaidText(each, context.timeZone)}`,
-    ),
+    ...trail.subscriptions.map((each) => each.unpaidPeriods.length > 0 && `${each.id} ${unpaidText(each, context)}`),
     ...trail.purchases.map((each) => each.unbackedMinor > 0 && `Of ${each.purchaseId}, ${unbackedText(each)}`),
   );
   // The trail also has an order of the same number, and purchases that have moved to another account.

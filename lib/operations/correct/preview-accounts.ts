@@ -145,10 +145,11 @@ export function shownAs(
   );
   const debtors = accounts.filter(({ units }) => units.some(({ after }) => after.usable < 0)).length;
   const takes = accounts.some(({ credits, loses }) => loses.length > 0 || Object.values(credits).some((by) => by < 0));
+  const hasCredits = accounts.some(({ units }) => units.length > 0);
   const hasExpired = accounts.some(({ expired }) => Object.values(expired).some(Boolean));
   return {
     tone: takes ? "bad" : "plain",
-    tables: tableOf(["Account", "Change", "Balance now", "Balance after"], rows),
+    tables: tableOf(["Account", "Change", ...(hasCredits ? ["Balance now", "Balance after"] : [])], rows),
     notes: those(
       rows.length === 0 && "No balance or access would change.",
       hasExpired && "Credits that have expired, or would at once, are not counted.",

@@ -69,7 +69,7 @@ export function standingOfEvent(event: EventItem, style: TimeStyle): Standing {
 export function standingOfRow(row: OutboxRow, style: TimeStyle): Standing {
   const { kind, type, target, state, objectId, eventId, receivedAt, nextAttemptAt } = row;
   const facts = {
-    For: `${kind} ${target}`,
+    For: `the ${kind === "job" ? "job" : "destination"} ${target}`,
     Type: type,
     State: { state },
     Object: objectId && { id: objectId },

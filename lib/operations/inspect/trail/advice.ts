@@ -5,12 +5,12 @@ import type { OutboxRow } from "../../../outbox/rows.js";
 import { targetId } from "../../../outbox/targets.js";
 import { readRules } from "../../../sweeper/deployed-rules.js";
 import { type NextStep, type OperatorContext, stripeIfAny } from "../../context.js";
-import { counted, LACKS } from "../../phrases.js";
+import { counted, LACKS, type TimeStyle } from "../../phrases.js";
 import { enableStep } from "../../recover/outbox.js";
 import { Refusal } from "../../refusal.js";
 import { askStripe, canAskAbout, type StripeLeads } from "./at-stripe.js";
 import { namesIn } from "./mentions.js";
-import { kindOf, relatedTo } from "./related.js";
+import { idsIn, kindOf, relatedTo } from "./related.js";
 import { eventsOf, isStray, type Story } from "./stories.js";
 import type { PurchaseSummary, SubscriptionSummary } from "./summaries.js";
 import { distinct, type Trail, trailOf } from "./trail.js";
@@ -22,7 +22,7 @@ const MAX_MISSED_LISTED = 3;
 const ONLY_AT_STRIPE = "Stripe holds this address, and no event found here does. An erasure does not reach Stripe.";
 
 /** Without an API key, nothing can be synced. */
-type Means = { readonly hasKey?: boolean; readonly timeZone?: string };
+type Means = TimeStyle & { readonly hasKey?: boolean };
 
 /** For each fact that a purchase can wait for: an assignment of `askFor`, or else an API key. */
 export const REMEDIES: Readonly<Record<WaitingFor, { remedy: string; askFor?: ("account" | "sku" | "quantity")[] }>> = {
@@ -94,7 +94,7 @@ function forUnpaid(subscription: SubscriptionSummary, { events, changes, purchas
   const isClosed = (start: string): boolean =>
     syncs.some(({ receivedAt }) => receivedAt > Date.parse(start)) && (lastBilledAt ?? "") > start;
   if (unpaidPeriods.every(isClosed)) return [];
-  const why = `${id} ${unpaidText(subscription, means.timeZone)} If Stripe shows one as paid,`;
+  const why = `${id} ${unpaidText(subscription, means)} If Stripe shows one as paid,`;
   return [forMissed(id, why, "invoice.paid", means)];
 }
 
@@ -105,7 +105,7 @@ function forPurchase(purchase: Story, { events, purchases, subscriptions }: Trai
   if (purchase.isVoided) return [];
   if (purchase.lacksInvoice) {
     const unpaid = subscriptions.find((each) => each.id === subscriptionId && each.unpaidPeriods.length > 0);
-    const lack = unpaid ? `${unpaid.id} ${unpaidText(unpaid, means.timeZone)}` : `${invoiceId} has not arrived.`;
+    const lack = unpaid ? `${unpaid.id} ${unpaidText(unpaid, means)}` : `${invoiceId} has not arrived.`;
     const why = `${lack} It is paid at Stripe, so`;
     return isAtRest ? [forMissed(invoiceId ?? subscriptionId ?? id, why, "invoice.paid", means)] : [];
   }
@@ -171,10 +171,9 @@ function once(steps: readonly NextStep[]): NextStep[] {
 
 /** It looks for an API key only if a step would need one. */
 export async function adviceFor(context: OperatorContext, trail: Trail): Promise<NextStep[]> {
-  const { timeZone } = context;
-  const steps = adviceOn(trail, { timeZone });
+  const steps = adviceOn(trail, context);
   if (!steps.some(({ action }) => action === "sync") || (await stripeIfAny(context))) return steps;
-  return adviceOn(trail, { timeZone, hasKey: false });
+  return adviceOn(trail, { ...context, hasKey: false });
 }
 
 function forUnknown(id: string): NextStep {
@@ -193,11 +192,13 @@ function limitsFor(id: string, hasKey: boolean): string[] {
 }
 
 /** What Stripe has and nothing here records. An invoice that is awaited comes first, since it brings its payment. */
-async function forUnrecorded(table: Table, { purchases }: Trail, atStripe?: StripeLeads): Promise<NextStep[]> {
+async function forUnrecorded(table: Table, { purchases, events }: Trail, atStripe?: StripeLeads): Promise<NextStep[]> {
   if (!atStripe || purchases.some(({ lacksInvoice }) => lacksInvoice)) return [];
   const { records } = await relatedTo(table, atStripe.ids, 0);
   const stored = new Set([...records.values()].map((each) => each.id));
-  const missed = atStripe.ids.filter((id) => !stored.has(id));
+  // An event that is here and unfinished has advice of its own.
+  const arrived = events.flatMap((each) => (each.state === "processed" ? [] : idsIn(each)));
+  const missed = atStripe.ids.filter((id) => !stored.has(id) && !arrived.includes(id));
   const why = "and nothing is recorded of it here. If it is this deployment's, read it from there:";
   return missed
     .filter((id) => !missed.includes(atStripe.sessions.get(id) ?? ""))
@@ -223,7 +224,7 @@ type Answer = { readonly verdict: string; readonly paragraphs: string[]; readonl
 
 /** All that is stored about any id or e-mail address, and what to do about it. */
 export async function lookUp(context: OperatorContext, id: string): Promise<Trail & Answer> {
-  const { table, inbox, timeZone } = context;
+  const { table, inbox } = context;
   const stripe = canAskAbout(id) ? await stripeIfAny(context) : undefined;
   const atStripe = stripe && (await askStripe(stripe, id));
   const trail = await withItsInvoice(context, await trailOf(table, id, inbox.now(), { atStripe }));
@@ -232,7 +233,7 @@ export async function lookUp(context: OperatorContext, id: string): Promise<Trai
   const source = isOnlyAtStripe(id, trail, atStripe) ? [ONLY_AT_STRIPE] : [];
   if ([accounts, purchases, subscriptions, events, entries, rows].some((list) => list.length > 0)) {
     const accountKey = (await readRules(table))?.metadataKeys.account;
-    const paragraphs = [...verdictOn(trail, { now: inbox.now(), timeZone, accountKey }), ...source];
+    const paragraphs = [...verdictOn(trail, { ...context, now: inbox.now(), accountKey }), ...source];
     const next = once([...(await adviceFor(context, trail)), ...syncs]);
     return { ...trail, verdict: paragraphs.join(" "), paragraphs, next };
   }

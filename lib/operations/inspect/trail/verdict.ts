@@ -3,7 +3,7 @@ import type { Account } from "../../../ledger/accounts.js";
 import { tallyOf } from "../../bulk.js";
 import { those } from "../../change.js";
 import { moneyText } from "../../money-text.js";
-import { counted, dateText, grouped, LACKS, some, spaced, standingOf } from "../../phrases.js";
+import { counted, dateFor, grouped, LACKS, some, spaced, standingOf, type TimeStyle } from "../../phrases.js";
 import { payerIn } from "./mentions.js";
 import { eventsOf, type Story } from "./stories.js";
 import type { SubscriptionSummary } from "./summaries.js";
@@ -11,7 +11,7 @@ import { distinct, type Trail } from "./trail.js";
 
 // The answer in a sentence or two, for whoever has a buyer waiting.
 
-type Setting = { readonly now: number; readonly timeZone?: string; readonly accountKey?: string };
+type Setting = TimeStyle & { readonly now: number; readonly accountKey?: string };
 type ByUnit = Readonly<Record<string, number>>;
 type Sentence = string | false | undefined | null;
 
@@ -72,15 +72,16 @@ function onPayment(purchase: Story, { events }: Trail): string {
   return `${paid}, and ${effects.filter(Boolean).join(", and ") || "nothing is granted"}.`;
 }
 
-function onExpiry({ purchaseId, expiresAt }: Story, { entries }: Trail, { now, timeZone }: Setting): Sentence {
+function onExpiry({ purchaseId, expiresAt }: Story, { entries }: Trail, setting: Setting): Sentence {
   const own = entries.filter((entry) => entry.kind === "expiry" && entry.purchaseId === purchaseId);
   const byUnit = new Map<string, number>();
   for (const { unit, amount } of own) addTo(byUnit, unit, amount);
   const expired = creditsOf(Object.fromEntries(byUnit), -1).join(", ");
   const times = own.flatMap(({ amount, createdAt }) => (amount < 0 ? createdAt : []));
-  if (expired) return `${expired} expired ${times.length > 1 ? "by" : "on"} ${dateText(Math.max(...times), timeZone)}.`;
+  if (expired) return `${expired} expired ${times.length > 1 ? "by" : "on"} ${dateFor(setting, Math.max(...times))}.`;
   if (expiresAt === null) return undefined;
-  return `Its credits ${Date.parse(expiresAt) > now ? "last until" : "were due to expire on"} ${dateText(expiresAt, timeZone)}.`;
+  const at = Date.parse(expiresAt);
+  return `Its credits ${at > setting.now ? "last until" : "were due to expire on"} ${dateFor(setting, at)}.`;
 }
 
 function onPurchase(purchase: Story, trail: Trail, setting: Setting): Sentence[] {
@@ -126,8 +127,8 @@ export function unbackedText({ unbackedMinor, currency }: Story): string {
   return `${amount} came from a customer balance that no money backs, and gives no credits.`;
 }
 
-export function unpaidText({ unpaidPeriods }: SubscriptionSummary, timeZone?: string): string {
-  const dates = unpaidPeriods.map((start) => dateText(start, timeZone));
+export function unpaidText({ unpaidPeriods }: SubscriptionSummary, style: TimeStyle): string {
+  const dates = unpaidPeriods.map((start) => dateFor(style, Date.parse(start)));
   return `has no paid invoice for its ${dates.length > 1 ? "periods" : "period"} from ${dates.join(" and ")}.`;
 }
 
@@ -161,7 +162,7 @@ export function verdictOn(trail: Trail, setting: Setting): string[] {
     subscriptions.length > 1 ? `${subscriptions.length} subscriptions.` : subscription && onSubscription(subscription),
     ...subscriptions
       .filter(({ unpaidPeriods }) => unpaidPeriods.length > 0 && !(purchases.length === 1 && purchase?.lacksInvoice))
-      .map((each) => `${subscriptions.length > 1 ? each.id : "It"} ${unpaidText(each, setting.timeZone)}`),
+      .map((each) => `${subscriptions.length > 1 ? each.id : "It"} ${unpaidText(each, setting)}`),
     accounts.length === 1 && account && onAccount(account),
   ];
   const paragraphs = [[onFailures(trail, setting), ofPurchases].flat(), ofOwners]
