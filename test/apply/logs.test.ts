@@ -18,7 +18,7 @@ describe("the log", () => {
       level: "info",
       message: "delivery",
       status: 200,
-      endpoint: "localhost/webhook",
+      endpoint: "127.0.0.1/webhook",
       durationMs: ms,
     };
     expect(world.logs).toMatchObject([
