@@ -56,12 +56,17 @@ export function wasPaidBeforeCutOver(invoice: InvoiceRecord | undefined, rules: 
   return precedesCutOver(invoice?.facts.paid && paidSeconds(invoice.facts.paid), invoice?.grant ?? rules);
 }
 
-/** Of a purchase from before the cut-over, only the months that begin after it. The previous system gave the rest. */
+/**
+ * Of a purchase from before the cut-over, only the months that begin after it, and what it takes from other purchases'
+ * grants, which its money may have paid for. The previous system gave the rest.
+ */
 export function creditsDue(
-  { worth, precedesCutOver }: Purchase,
+  { holder, worth, precedesCutOver }: Purchase,
   { grantsFromSeconds = 0 }: Pick<Award, "grantsFromSeconds">,
 ): readonly Credit[] {
-  return precedesCutOver ? worth.filter(({ usableAt = 0 }) => usableAt >= grantsFromSeconds * 1000) : worth;
+  const isDue = ({ usableAt = 0, of }: Credit): boolean =>
+    usableAt >= grantsFromSeconds * 1000 || (of !== undefined && of.purchaseId !== holder.id);
+  return precedesCutOver ? worth.filter(isDue) : worth;
 }
 
 export function paidStatus({ lostMinor, disputedMinor }: Loss, priceMinor: number): PurchaseStatus {

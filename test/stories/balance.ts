@@ -1,3 +1,4 @@
+import { CATALOG } from "../billing/bookkeeper.js";
 import { at, DAY, instant, PACK, START } from "./cast.js";
 import { creditNote, HALFWAY, month, PRO, remaining, renewed, subscriber, TEAM, unused, YEARLY } from "./plans.js";
 import { holds } from "./story.js";
@@ -45,6 +46,14 @@ const withUsage = bill(11, month(1), [renewed(PRO), { ...renewed(PRO), price: "p
 
 const pack = bill(5, 0, [{ ...PRO, price: "price_pack" }], 0, { parent: null, metadata: PACK });
 const packCredited = [...pack.events, pack.succeeded, toBalance(DAY, "in_5", 3000)];
+
+// Of a year at 3,000 a month, the previous system gave the first three months.
+const CUT_OVER = {
+  catalog: { team: CATALOG.team, pro: { ...CATALOG.pro, prices: ["price_pro", "price_pro_year"], every: "month" } },
+  grantsFrom: instant(month(2) + DAY),
+};
+const oldYear = bill(1, 0, [{ ...YEARLY, amount: 36_000 }]);
+const restOfYear = (count) => ({ ...unused(YEARLY, month(count)), amount: -3000 * (12 - count) });
 
 const pro = bill(1, 0, [PRO]);
 const declined = bill(2, HALFWAY, change(PRO, TEAM, HALFWAY));
@@ -258,6 +267,41 @@ const STORIES = [
     events: [...intervals, ...team.events, bill(2, HALFWAY, change(TEAM, PRO, HALFWAY)).paid, renewal(1, 4500).paid],
     // The 750 that are handed back were the previous system's, and none is imported here.
     ...listed(500 - 750),
+  },
+  {
+    name: "the refund of a year from before the cut-over reaches the plan that its later months were changed for",
+    config: CUT_OVER,
+    events: [
+      ...oldYear.events,
+      bill(2, month(3), [restOfYear(3), renewed(TEAM, 3)]).paid,
+      oldYear.refunded(month(3) + DAY, 30_000),
+    ],
+    // 15,000 was the balance, 9,000 the previous system's months, and 6,000 half of Team.
+    ...leaves(1000),
+  },
+  {
+    name: "and another subscription that they paid for",
+    config: CUT_OVER,
+    events: [
+      ...oldYear.events,
+      bill(2, month(3), [restOfYear(3)]).paid,
+      renewal(4, 27_000, { of: second }).paid,
+      oldYear.refunded(month(4) + DAY, 34_500),
+    ],
+    ...leaves(250),
+  },
+  {
+    name: "months that were both refunded and handed back before the cut-over pay for none after it",
+    config: CUT_OVER,
+    events: [
+      ...oldYear.events,
+      oldYear.refunded(month(1), 27_000),
+      bill(2, month(2), [restOfYear(2)]).paid,
+      renewal(3, 30_000, { of: second }).paid,
+      renewal(4, 27_000, { of: second }).paid,
+    ],
+    // Only the third month was handed back and not refunded.
+    ...leaves(500),
   },
   {
     name: "a refund on one subscription is covered by the balance of another",

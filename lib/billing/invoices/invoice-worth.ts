@@ -18,13 +18,12 @@ import { heldAt, latestStocks } from "./stock.js";
 /** Earlier losses count as one, so that the record stays small. */
 const MAX_LOSSES_DATED = 10;
 
-/** Before the cut-over the previous system gave most of its credits, so what exceeds them is not for other grants to bear. */
+/** Before the cut-over too. The months that the previous system gave bear their part here, and `creditsDue` leaves them out. */
 export function invoiceWorth(
   books: Books,
   record: InvoiceRecord,
   { items, bought = [], kept, time = { signs: [] } }: Contents,
   occasion: Occasion,
-  precedesCutOver: boolean,
 ): { worth: Credit[]; time?: InvoiceTime } {
   const { facts, backing: { unbackedMinor = 0, covered, passedOn = [] } = {} } = record;
   const { subscriptionId = "", totalMinor = 0 } = facts;
@@ -36,7 +35,7 @@ export function invoiceWorth(
   // Time that predates the records comes off whatever the account holds, as a grant below zero.
   for (const { piece, amount, predates } of excesses) if (predates) given.post(creditOf(piece, occasion), amount);
   const rests = excesses.flatMap((excess) => {
-    if (excess.predates || precedesCutOver) return [];
+    if (excess.predates) return [];
     const { unit, item } = excess.piece;
     const stocks = [...given.own(), ...latestStocks(books, item.subscriptionId ?? "", row)];
     return { ...excess, amount: given.take(unit, excess.amount, stocks) };
@@ -52,7 +51,7 @@ export function invoiceWorth(
   const own = (loss: Reversed): Stock[] => tally.own(heldAt(books, subscriptionId, [row], momentOf(loss)));
   const dropped = takeLosses(tally, losses, paidMinor, own, (loss) => {
     reaches = true;
-    return precedesCutOver ? [] : latestStocks(books, subscriptionId, momentOf(loss));
+    return latestStocks(books, subscriptionId, momentOf(loss));
   });
 
   const settled: InvoiceTime = {
@@ -60,7 +59,7 @@ export function invoiceWorth(
     lostAt: losses.at(-1)?.atSeconds,
     reaches: reaches || undefined,
     unbackedMinor: time.unbackedMinor ?? (creditFor(rests, pieces, -totalMinor) || undefined),
-    dropped: dropped.length > 0 && !precedesCutOver ? dropped : undefined,
+    dropped: dropped.length > 0 ? dropped : undefined,
   };
   return { worth: tally.credits, time: settled };
 }

@@ -70,13 +70,12 @@ export function invoicePurchase(reader: Reader, id: string, record: InvoiceRecor
   }));
 
   const [priceMinor, loss] = [priceOf(facts), invoiceLoss(books, id, record)];
-  const precedesCutOver = wasPaidBeforeCutOver(record, reader.rules);
   const isFree = priceMinor === 0 && !facts.lines?.some(({ proration, sign }) => proration && sign);
   const netMinor = subscriptionId === undefined ? facts.netMinor : undefined;
   const occasion = { id, paidAtSeconds: paidAtSeconds ?? 0, createdSeconds, currency, isFree, netMinor };
   const { worth, time } =
     contents.time && paid
-      ? invoiceWorth(books, record, { ...contents, items }, occasion, precedesCutOver)
+      ? invoiceWorth(books, record, { ...contents, items }, occasion)
       : { worth: worthOf(contents.items, occasion, loss.lostMinor + unpaidMinor(record), priceMinor) };
   // Undoing a subscription's void only lifts it, so an invoice that was voided for a reason of its own stays void.
   const voided = isVoided([facts, subscription?.facts.voided?.value ? subscription.facts : {}, ...payments]);
@@ -102,7 +101,7 @@ export function invoicePurchase(reader: Reader, id: string, record: InvoiceRecor
     priceMinor,
     createdSeconds,
     paidAtSeconds,
-    precedesCutOver,
+    precedesCutOver: wasPaidBeforeCutOver(record, reader.rules),
     lacks: contents.lacks ?? stillLacks,
     contradictions: overruledClaim(testimonies, account),
     unconfirmed: restsOnTie(payments),
