@@ -228,7 +228,19 @@ function withUsage(fromBalance) {
   return [...onCredit, renewal, s.bill(4, month(2), [renewed(PRO, 2), usage], { fromBalance }).paid];
 }
 
+// Four seats of Pro cost what Team does, so the invoice of this change is for nothing.
+const SEATS = { ...PRO, quantity: 4, amount: TEAM.amount };
+const evenSwap = [s.bill(3, DAY, [unused(TEAM, DAY), remaining(SEATS, DAY)]).paid, s.updated(DAY, SEATS)];
+const firstDebit = s.bill(1, 0, [TEAM], { status: "open", billing_reason: "subscription_create" }).invoice;
+const bounced = [
+  at(5 * DAY, "invoice.payment_failed", firstDebit),
+  at(5 * DAY, "invoice.voided", { ...firstDebit, status: "void" }),
+];
+
 export const UNPAID_CREDIT = [
+  ["credit for a bounced debit buys no plan of exactly the same price", [...evenSwap, ...bounced], "active", []],
+  ["not even while its renewal is retried", [...evenSwap, ...bounced, renewalFails(SEATS)], "past_due", []],
+  ["a debit that clears does buy it", [...evenSwap, paidLate(1, 0, [TEAM], 5 * DAY).paid], "active", ["pro"]],
   ["usage that such credit pays for gives no access", withUsage(-toPro.invoice.total), "active", []],
   ["usage that money pays for does", withUsage(0), "active", ["backups", "pro"]],
   ["a payer whose credit pays for the declined upgrade has it", upgradeAgain(TEAM), "active", ["pro", "team"]],

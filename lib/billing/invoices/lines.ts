@@ -40,9 +40,10 @@ export function contentsOf(reader: Reader, id: string, record: InvoiceRecord): C
   const { sold, unknown, anyMatches } = linesSold(books, id, record, pricing, matchedTime);
   const handed = itemsHandedBack(reader, id, facts, matchedTime, sold);
   // Stripe credits unused time even if it was never paid for. Then nothing that this credit pays for counts.
-  const counts = totalMinor >= 0 || returned.every((part) => part.from || predatesRecords(books, facts, part));
+  const counts = totalMinor > 0 || returned.every((part) => part.from || predatesRecords(books, facts, part));
   const reaches = returned.some(({ from }) => !from) || undefined;
-  const time = counts ? { signs, reaches } : { signs: signs.map((): Sign => 0), reaches, unbackedMinor: -totalMinor };
+  const unbackedMinor = Math.abs(totalMinor);
+  const time = counts ? { signs, reaches } : { signs: signs.map((): Sign => 0), reaches, unbackedMinor };
 
   const buying = [...sold].flatMap(([position, item]) => (item.proration && signs[position] === 1 ? item : []));
   const prorations = counts ? [...buying, ...handed.items].filter(({ terms }) => terms.credits.length > 0) : [];
