@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { unpacked } from "../../lib/inbox/event-item.js";
 import { replay } from "../../lib/inbox/interventions.js";
-import { eraseItem } from "../../lib/operations/correct/erase/item.js";
+import { erasedIn, eraseItem } from "../../lib/operations/correct/erase/item.js";
 import { resendRow } from "../../lib/outbox/resend.js";
 import { hasErasedData } from "../../lib/outbox/rows.js";
 import { intercept } from "../faults.js";
@@ -106,7 +106,9 @@ describe("erasing an outbox row", () => {
     await world.sell();
     await world.send();
     const { id } = await world.only();
+    expect(erasedIn(await world.only())).toBeUndefined();
     expect(await eraseRow(world.table, id)).toBe("erased");
+    expect(erasedIn(await world.only())).toEqual({ kind: "rows", id });
     expect(JSON.stringify(await world.only())).not.toContain(ADDRESS);
     await resendRow(world.app, id);
     await world.send();

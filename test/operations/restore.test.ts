@@ -177,20 +177,26 @@ describe("an old table that went on trading after its damage", () => {
   });
 });
 
-it("erases again an event that the old table lost, was sent again and then erased", async () => {
-  const old = await newShop(JUNE(1));
-  const { completed } = pack(1, "ann");
-  await old.play(completed);
-  const backup = await allItems(old.table);
-  await remove(old, "event#");
-  old.at(JUNE(2));
-  await old.play(completed);
-  await old.make("erase", { account: "ann" });
-  const restored = await restoredFrom(old, backup);
-  expect((await repost(restored, old)).data.damaged).toMatchObject([{ damage: "altered" }]);
-  await sweepErasures(restored.app);
-  expect(await restored.items("event#")).toMatchObject([{ erased: true }]);
-});
+it.each([[{ account: "ann" }], [{ email: "buyer@example.com" }]])(
+  "erases again an event that the old table lost, was sent again and then erased by %j",
+  async (whose) => {
+    const old = await newShop(JUNE(1));
+    const { completed } = pack(1, "ann");
+    await old.play(completed);
+    const backup = await allItems(old.table);
+    await remove(old, "event#");
+    old.at(JUNE(2));
+    await old.play(completed);
+    // The queue takes the second delivery for a repeat, since no real time has passed.
+    await old.make("replay", { ids: [completed.id] });
+    await old.make("erase", whose);
+    expect(await old.items("event#")).toMatchObject([{ erased: true }]);
+    const restored = await restoredFrom(old, backup);
+    expect((await repost(restored, old)).data.damaged).toMatchObject([{ damage: "altered" }]);
+    await sweepErasures(restored.app);
+    expect(await restored.items("event#")).toMatchObject([{ erased: true }]);
+  },
+);
 
 it("repeats the command's erasure of an account, whatever its id looks like", async () => {
   const old = await newShop(JUNE(1));

@@ -9,7 +9,8 @@ import { type EventItem, eventKey, packed, unpacked } from "../../../inbox/event
 import { recordKey } from "../../../ledger/keys.js";
 import { ERASED_DATA, type OutboxRow, rowKey } from "../../../outbox/rows.js";
 import { withoutObject } from "../../../stripe/envelope.js";
-import { type Chosen, planRecord, withoutMetadata } from "./metadata.js";
+import { holderIn } from "../../scan.js";
+import { type Chosen, hasErasedMetadata, planRecord, withoutMetadata } from "./metadata.js";
 
 // Removes what may be personal, and keeps the ids and keys that stop a repeat. Only finished work is touched, on the
 // condition that it is still as it was read, so no worker loses what it needs or has its result overwritten.
@@ -17,7 +18,7 @@ import { type Chosen, planRecord, withoutMetadata } from "./metadata.js";
 /** `clean`: nothing was left to erase. `unfinished`: it was left alone, because its work still needs its data. */
 export type Erasure = "erased" | "clean" | "unfinished" | "unknown";
 
-type Erasable = Pick<Chosen, "kind" | "id">;
+export type Erasable = Pick<Chosen, "kind" | "id">;
 
 type Plan = ItemUpdate | "clean" | "unfinished";
 
@@ -45,7 +46,7 @@ function planRow(row: OutboxRow, mode: Mode): Plan {
   const body = row.kind === "job" ? ERASED_DATA : withoutMetadata(row.body);
   if (same([row.body, row.attempts], [body, attempts])) return "clean";
   return {
-    set: { body, attempts },
+    set: { body, attempts, erased: true },
     add: { revision: 1 },
     when: "#revision = :read",
     values: { ":read": row.revision },
@@ -89,4 +90,19 @@ export async function eraseInFormerTable(table: Table, items: readonly Erasable[
     if (error) unreached = name;
   }
   return unreached;
+}
+
+/** What to erase in a copy of the table, if this item has been erased. Earlier releases left no mark but the gap. */
+export function erasedIn(item: Key): Erasable | undefined {
+  const holder = holderIn(item);
+  if (holder) {
+    const { kind, id, record } = holder;
+    return kind !== "subscription" && hasErasedMetadata(record) ? { kind, id } : undefined;
+  }
+  const { id = "", erased, body } = item as Partial<OutboxRow> & { readonly erased?: true };
+  if (item.pk === rowKey(id).pk) return erased || body === ERASED_DATA ? { kind: "rows", id } : undefined;
+  if (item.pk !== eventKey(id).pk) return undefined;
+  const event = item as EventItem;
+  const isBare = event.state === "processed" && unpacked(event).body.paidonce_object === null;
+  return erased || isBare ? { kind: "events", id } : undefined;
 }

@@ -39,6 +39,11 @@ export function forwardedIn(kind: string, id: string, record: unknown): Forwarde
   return { kind, id, receivedAt: (facts.createdSeconds ?? 0) * 1000, account, text };
 }
 
+export function hasErasedMetadata(record: unknown): boolean {
+  const { session, intent, copy, sale } = (record as Sold).facts;
+  return [session, intent, copy, sale].some((witness) => witness?.metadata?.stamp === ERASED.stamp);
+}
+
 export async function* allForwarded(table: Table): AsyncGenerator<Forwarded> {
   for await (const page of scanByPrefix(table, PREFIXES.purchases)) {
     const holders = page.flatMap((item) => holderIn(item) ?? []);

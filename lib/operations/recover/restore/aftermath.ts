@@ -5,6 +5,7 @@ import type { EventItem } from "../../../inbox/event-item.js";
 import { replay } from "../../../inbox/interventions.js";
 import { readLastSweep } from "../../../sweeper/last-sweep.js";
 import { paced } from "../../bulk.js";
+import { type Erasable, erasedIn, eraseItem } from "../../correct/erase/item.js";
 import { requestErasure } from "../../correct/erase/request.js";
 import type { JournalEntry } from "../../journal.js";
 import { type Item, isRecord, kindNameOf } from "./kinds.js";
@@ -19,6 +20,7 @@ const KEPT_MS = 33 * 86_400_000;
 export class SinceBackup {
   readonly #events: Pick<EventItem, "id" | "processedAt">[] = [];
   readonly #erasedAccounts = new Set<string>();
+  readonly #erasedItems: Erasable[] = [];
   readonly #otherErasures: JournalEntry[] = [];
   readonly #sinceMs: number;
   readonly #now: number;
@@ -49,6 +51,12 @@ export class SinceBackup {
     else this.#otherErasures.push(item as unknown as JournalEntry);
   }
 
+  /** The backup's version of this one will stand, and may hold what has been erased from this. */
+  seeAltered(item: Item): void {
+    const erased = erasedIn(item);
+    if (erased) this.#erasedItems.push(erased);
+  }
+
   /** In their first order, so that each posting meets its own key. Returns how many. */
   async replayEvents(inbox: Inbox, rate: number): Promise<number> {
     const inOrder = this.#events.sort((a, b) => Number(a.processedAt) - Number(b.processedAt));
@@ -60,6 +68,7 @@ export class SinceBackup {
   async eraseAgain({ table, now }: Inbox, kept: readonly Key[]): Promise<JournalEntry[]> {
     // Only where the backup's version is kept can anything have come back.
     if (!kept.some((each) => isRecord(each) || ["event", "outbox"].includes(kindNameOf(each)))) return [];
+    for (const item of this.#erasedItems) await eraseItem(table, item);
     for (const account of this.#erasedAccounts) await requestErasure(table, account, now());
     return this.#otherErasures;
   }

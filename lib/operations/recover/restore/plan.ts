@@ -128,6 +128,7 @@ export async function planCopying(
   async function take(pair: Pair): Promise<void> {
     const { pk, sk, old, backup, standing } = pair;
     const kind = kindNameOf(pair);
+    if (old && standing === "altered") since.seeAltered(old);
     if (kindOf(pair).belongsTo === "record") addRows(await listingSteps(tables, pair));
     else if (kind === "account") accounts.push({ pk, sk });
     else if (standing !== "sound") damaged.push({ pk, sk, damage: standing, isInBackup: backup !== undefined });
