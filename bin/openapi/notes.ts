@@ -51,6 +51,7 @@ export const NOTES: Readonly<Record<string, readonly string[]>> = {
   ],
   syncCheckout: [
     "Each call counts towards Stripe's read limits, so to watch a pending payment, poll the purchase instead.",
+    "Unless `grantsFrom` is set, a completed Session that was opened before the deployment's first use gets 404 until its events arrive, since another system may have served it.",
   ],
   setTopUp: [
     "`sku` needs credits and a one-off price. With `below` at 0, only a refusal or a debt buys. Held credits count as the account's until they are captured. A top-up is called off if the account has enough again when its turn comes. It counts in the month in which it ends, and opting out and in again keeps the count.",

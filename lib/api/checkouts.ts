@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { readDeployment } from "../aws/deployment.js";
 import { fields, optional, text } from "../config/checks.js";
 import { RequestError } from "../config/request-error.js";
 import { anObject, checkoutBody } from "../selling/checkout-body.js";
@@ -50,8 +51,11 @@ function unpaidView({ settings }: Api, session: Session): PurchaseView {
 }
 
 async function syncedPurchase(api: Api, stripe: CallStripe, id: string): Promise<PurchaseView> {
+  // A buyer can open an old success page again, and with no grantsFrom a previous system's sale would grant anew.
+  const mayBeServed = api.settings.grantsFromSeconds === undefined && !(await readPurchase(api, id));
+  const firstUseMs = mayBeServed ? (await readDeployment(api.table))?.installedAt : undefined;
   try {
-    const session = await syncSession(api, stripe, id);
+    const session = await syncSession(api, stripe, id, firstUseMs);
     if (session.mode === "setup") throw new RequestError("not_found", "A Session in setup mode is no purchase.");
     return (await readPurchase(api, id)) ?? unpaidView(api, session);
   } catch (error) {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { pinDeployment } from "../../lib/aws/deployment.js";
 import { checkoutSession, paymentIntent, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { holdCalls } from "../faults.js";
 import { useWorlds } from "../world.js";
@@ -119,4 +120,29 @@ it("grants nothing for a Session that is unknown, of the other mode, or no purch
   for (const id of ["cs_test_unknown", live.id, setup.id]) expect(outcome(await sync(id))).toBe("404 not_found");
   for (const id of ["%7BCHECKOUT_SESSION_ID%7D", "pi_1"]) expect(outcome(await sync(id))).toBe("400 invalid_request");
   expect(await world.items()).toEqual([]);
+});
+
+describe("a success page's address from before the deployment's first use", () => {
+  async function paidEarlier() {
+    const opened = await shop();
+    const { id } = (await opened.buy()).body;
+    const events = eventsOf(opened.stripe.complete(id));
+    await pinDeployment(opened.world.table, opened.world.app.settings, Date.now() + 3_600_000);
+    return { ...opened, id, events };
+  }
+
+  it("grants nothing, since another system may have served that sale", async () => {
+    const { world, sync, id } = await paidEarlier();
+    expect(await sync(id)).toMatchObject({
+      status: 404,
+      body: { error: { message: expect.stringMatching(/first use/) } },
+    });
+    expect((await world.account("ann")).balances).toEqual({});
+  });
+
+  it("shows the purchase if Stripe has sent it here", async () => {
+    const { world, sync, id, events } = await paidEarlier();
+    await world.play(events);
+    expect((await sync(id)).body).toMatchObject({ granted: { points: 100 } });
+  });
 });

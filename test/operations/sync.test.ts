@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { trial } from "../../lib/testing/stripe-changes.js";
 import { DAY, instant, plan, START, sale } from "../stories/cast.js";
 import { startStripeApi } from "../stripe-api.js";
 import { pack, useOperatedWorlds } from "./context.js";
@@ -37,3 +38,18 @@ it.each([
   await world.make("sync", { id: "pi_1" });
   expect(await world.points("ann")).toBe(points);
 });
+
+it.each([[{ subscriptions: true }], [{ id: "sub_early" }]])(
+  "sync of %j gives credits only by force for a trial that began before the first use",
+  async (input) => {
+    const stripe = await startStripeApi();
+    const catalog = { pro: { prices: ["price_pro"], credits: { points: 500 }, trialCredits: { points: 50 } } };
+    const world = await newWorld({ config: { catalog }, stripeBase: stripe.url });
+    const created = Math.floor(Date.now() / 1000) - DAY;
+    stripe.holds(trial("price_pro", { id: "sub_early", created, metadata: { account_id: "ann" } }));
+    await expect(world.make("sync", input)).rejects.toThrow("before this deployment's first use");
+    await world.make("sync", { ...input, force: true });
+    await world.make("sync", input);
+    expect(await world.points("ann")).toBe(50);
+  },
+);

@@ -87,7 +87,7 @@ function addRecovering(program: Command): void {
     .option("--before-installation", "let --since reach back before this deployment's first use");
   inBulk(add(program, "sync", "read an object from Stripe, and apply it", "sync"), RATES.sync)
     .argument("[id]", "a Session, payment, Charge, refund, dispute, invoice or subscription")
-    .option("--force", "with no grantsFrom, even a sale from before this deployment's first use")
+    .option("--force", "with no grantsFrom, even a sale or a trial from before this deployment's first use")
     .option(
       "--subscriptions",
       "adopt every running subscription, with the months that it has paid for beyond grantsFrom",

@@ -14,6 +14,7 @@ import { recordChange } from "../journal.js";
 import { runEvents } from "../moved.js";
 import { counted } from "../phrases.js";
 import { requestSync } from "../requests.js";
+import { refuseEarlierSales } from "./earlier-sales.js";
 
 // Takes over a previous system's subscribers: their access, and the months that they have paid for beyond the cut-over.
 
@@ -56,7 +57,11 @@ async function* runningInvoices(
   }
 }
 
-export async function planAdoption(context: OperatorContext, rate: number, report: Report): Promise<Plan> {
+export async function planAdoption(
+  context: OperatorContext,
+  { rate, force }: { readonly rate: number; readonly force: boolean },
+  report: Report,
+): Promise<Plan> {
   const [stripe, start] = [await context.stripe(), await startRehearsal(context)];
   const { rules } = start;
   const [keys, atSeconds] = [rules.metadataKeys, Math.floor(context.inbox.now() / 1000)];
@@ -80,6 +85,7 @@ export async function planAdoption(context: OperatorContext, rate: number, repor
     // Its refunds take several reads to find, so an invoice with no month to come is left out.
     const granting = own.filter(({ mayGrant }) => mayGrant);
     const after = await withSyncs(facts ? await withFacts(start, facts, "sync") : start, granting);
+    if (!force) await refuseEarlierSales(after);
     commits.push(...after.commits);
     waiting += granting.filter(({ id }) => booksOf(after).get("invoice", id)?.waitingFor).length;
     report(`Previewed ${++previewed}`, previewed / subscribers.size);

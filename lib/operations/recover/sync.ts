@@ -1,8 +1,4 @@
 import * as v from "valibot";
-import { readDeployment } from "../../aws/deployment.js";
-import { paidSeconds, stands } from "../../billing/purchase.js";
-import type { Records } from "../../billing/records.js";
-import { billedHereSince } from "../../billing/subscriptions/unpaid.js";
 import { consult } from "../../ledger/records.js";
 import { type CallStripe, StripeKeyError, StripeNotFoundError } from "../../stripe/client.js";
 import { readNow } from "../../stripe/read-now.js";
@@ -10,23 +6,17 @@ import { ifPermitted } from "../../stripe/reads.js";
 import { change, type Plan, those } from "../change.js";
 import { RATES } from "../choices.js";
 import type { OperatorContext } from "../context.js";
-import {
-  booksOf,
-  type Rehearsal,
-  type StripeObject,
-  startRehearsal,
-  withFacts,
-  withSyncs,
-} from "../correct/preview.js";
+import { type Rehearsal, type StripeObject, startRehearsal, withFacts, withSyncs } from "../correct/preview.js";
 import { previewAccounts, shownAs } from "../correct/preview-accounts.js";
 import { flag, id, rate } from "../inputs.js";
 import { KNOWN_PREFIXES, kindOf } from "../inspect/trail/related.js";
 import { recordChange } from "../journal.js";
 import { followRequest } from "../moved.js";
-import { some, timeFor } from "../phrases.js";
+import { some } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { requestSync } from "../requests.js";
 import { planAdoption } from "./adopt.js";
+import { inChargeSince, refuseEarlierSales } from "./earlier-sales.js";
 
 // Catching up with Stripe from its objects, and not from its events.
 
@@ -56,14 +46,6 @@ export async function applySync(
   return requestSync(context.inbox, kind, id);
 }
 
-/** Since when, in seconds, sales or this subscription's invoices are this deployment's to grant. */
-async function inChargeSince({ context: { table }, rules }: Rehearsal, subscriptionId?: string): Promise<number> {
-  const record = subscriptionId
-    ? await consult(table, (books) => books.get("subscription", subscriptionId))
-    : undefined;
-  return billedHereSince(record, rules, (await readDeployment(table))?.installedAt ?? Date.now());
-}
-
 /** A subscription's latest paid invoices that are not recorded as paid, oldest first. `notes` say what is left out. */
 async function missedInvoices(
   start: Rehearsal,
@@ -89,25 +71,6 @@ async function missedInvoices(
     page?.has_more && `Only its latest ${MAX_INVOICES_LISTED} paid invoices are looked at.`,
   );
   return { ids, notes };
-}
-
-/** With no `grantsFrom`, nothing else keeps a previous system's sale from being granted a second time. */
-async function refuseEarlierSales(after: Rehearsal): Promise<void> {
-  const { context, rules, records } = after;
-  if (rules.grantsFromSeconds !== undefined) return;
-  // One that waits grants as soon as it learns what it lacks.
-  const isOwed = (record?: Records["payment" | "invoice"]): boolean => stands(record?.grant) || !!record?.waitingFor;
-  for (const { kind, id } of records.values()) {
-    if (kind !== "payment" && kind !== "invoice") continue;
-    const record = booksOf(after).get(kind, id);
-    if (!record?.facts.paid || !isOwed(record)) continue;
-    const paidAt = paidSeconds(record.facts.paid);
-    const since = await inChargeSince(after, booksOf(after).get("invoice", id)?.facts.subscriptionId);
-    if (paidAt >= Math.floor(since) || isOwed(await consult(context.table, (books) => books.get(kind, id)))) continue;
-    const message = `${id} was paid at ${timeFor(context, paidAt * 1000)}, before this deployment's first use.`;
-    const advice = "Set grantsFrom to record a previous system's sales and grant nothing for them.";
-    throw new Refusal("usage", `${message} ${advice}`, { override: "nothing has served this one" });
-  }
 }
 
 /** It is read here as the consumer will read it. A request for no object would fail until it was dead. */
@@ -151,6 +114,6 @@ export const sync = change(
   async (context, { id, subscriptions, force, rate }, report) => {
     if ((id === undefined) !== subscriptions)
       throw new Refusal("usage", "Give either an object's id or --subscriptions.");
-    return id === undefined ? planAdoption(context, rate, report) : planOne(context, id, force);
+    return id === undefined ? planAdoption(context, { rate, force }, report) : planOne(context, id, force);
   },
 );
