@@ -103,11 +103,14 @@ export interface Ran extends Required<Pick<Outcome, "tables" | "next" | "ending"
   readonly data: { results: Tally; troubled: EventFollower["troubled"]; entries: Posted[] };
 }
 
-/** `queue` gives the events to wait for, as `follow` takes them. `accounts` are those that the plan showed. */
+/** The events to wait for, as `follow` takes them. */
+export type Queued = readonly (string | EventItem | undefined)[];
+
+/** `accounts` are those that the plan showed. */
 export async function runEvents<Each>(
   context: OperatorContext,
   all: readonly Each[],
-  queue: (each: Each) => Promise<readonly (string | EventItem | undefined)[]>,
+  queue: (each: Each) => Promise<Queued>,
   { rate = Infinity, accounts = [], report }: { rate?: number; accounts?: readonly AccountPreview[]; report?: Report },
 ): Promise<Ran> {
   const [follower, startedAt] = [new EventFollower(context.table), context.inbox.now()];

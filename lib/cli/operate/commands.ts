@@ -74,7 +74,7 @@ function addLooking(program: Command): void {
 }
 
 function addRecovering(program: Command): void {
-  const backfill = async () => (await import("./run.js")).backfill;
+  const backfill = async (): Promise<Run> => (await import("./run.js")).backfill;
   inBulk(withFilter(add(program, "replay", "run stored events again; no effect repeats", "replay")))
     .argument("[ids...]", "events, unless a filter is given")
     .option("--no-wait", "queue them, and do not wait for the results");
@@ -157,7 +157,7 @@ function addRepairing(program: Command): void {
 }
 
 function addOutbox(outbox: Command): void {
-  const lists = () => import("./lists.js");
+  const lists = (): Promise<typeof import("./lists.js")> => import("./lists.js");
   const withReceiver = (command: Command): Command =>
     command
       .addOption(new Option("--destination <name>", "a name in `notify`").conflicts("job"))
@@ -181,10 +181,10 @@ function addBooks(program: Command): void {
     withTimes(command, "dated").addOption(
       new Option("--month <month>", "such as 2027-01, in the shop's time zone").conflicts(["since", "until"]),
     );
-  const report = async () => (await import("../books/report.js")).showReport;
-  const exportCsv = async () => (await import("../books/export.js")).exportCsv;
-  const importCsv = async () => (await import("../books/files.js")).importCsv;
-  const repost = async () => (await import("../books/files.js")).repost;
+  const report = async (): Promise<Run> => (await import("../books/report.js")).showReport;
+  const exportCsv = async (): Promise<Run> => (await import("../books/export.js")).exportCsv;
+  const importCsv = async (): Promise<Run> => (await import("../books/files.js")).importCsv;
+  const repost = async (): Promise<Run> => (await import("../books/files.js")).repost;
   withPeriod(add(program, "report", "sum up a period's credits, their value, and its money", report)).option(
     "--recount",
     "drop the stored closes, and work everything out from the entries",

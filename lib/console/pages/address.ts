@@ -3,9 +3,9 @@ import type { Query } from "../links.js";
 import { refresh, useListener } from "./live.js";
 
 /** `whole` is the path and the query, as one text. */
-export type Address = ReturnType<typeof current>;
+export type Address = { readonly path: string; readonly query: Query; readonly whole: string };
 
-function current() {
+function current(): Address {
   const { pathname, search } = location;
   const query: Query = Object.fromEntries(new URLSearchParams(search));
   return { path: pathname, query, whole: pathname + search };

@@ -20,7 +20,7 @@ export function takeToken(): boolean {
 
 /** The token of a later run, as the server makes it. */
 async function tokenOf(run: string, secret: string): Promise<string> {
-  const bytes = (text: string) => new TextEncoder().encode(text);
+  const bytes = (text: string): BufferSource => new TextEncoder().encode(text);
   const signer = await crypto.subtle.importKey("raw", bytes(secret), { name: "HMAC", hash: "SHA-256" }, false, [
     "sign",
   ]);

@@ -64,7 +64,8 @@ function creditsOf(account: Account, commits: readonly Commit[], { before, after
 function accessOf({ entitlements: had }: Account, commits: readonly Commit[], tried: Tried): AccessPreview {
   const changes = new Map<string, number>();
   for (const { entitlement, by } of commits.flatMap((each) => each.entitlements)) addTo(changes, entitlement, by);
-  const running = ({ passes, clock }: Wallet) => inTurn(passes).filter(({ lasts, end }) => lasts && end > clock);
+  const running = ({ passes, clock }: Wallet): ReturnType<typeof inTurn> =>
+    inTurn(passes).filter(({ lasts, end }) => lasts && end > clock);
   const [was, is] = [running(tried.before), running(tried.after)];
   const has = new Set([
     ...[...changes].flatMap(([name, by]) => (by > 0 ? name : [])),
@@ -91,7 +92,7 @@ const namesIn = ({ entries, others, entitlements }: Commit): string[] =>
 export async function previewAccounts(context: OperatorContext, all: readonly Commit[]): Promise<AccountPreview[]> {
   const { table } = context;
   const [rules, now] = [await deployedRules(context), context.inbox.now()];
-  const read = async (name: string) => [name, await readAccount(table, name, now, rules)] as const;
+  const read = async (name: string): Promise<[string, Account]> => [name, await readAccount(table, name, now, rules)];
   const accounts = new Map(await pMap(new Set(all.flatMap(namesIn)), read, AT_ONCE));
   const idOf = (name: string): string => accounts.get(name)?.id ?? name;
   const shares = all.flatMap((commit) => [...new Set(namesIn(commit).map(idOf))].map((id) => ({ id, commit })));

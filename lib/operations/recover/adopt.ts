@@ -112,7 +112,9 @@ export async function planAdoption(
     label: `Sync ${statuses.total}`,
     async apply(tell) {
       await recordChange(context, { action: "sync --subscriptions" });
-      const queue = async ({ kind, id }: StripeObject) => [await requestSync(context.inbox, kind, id)];
+      const queue = async ({ kind, id }: StripeObject): Promise<string[]> => [
+        await requestSync(context.inbox, kind, id),
+      ];
       const ran = await runEvents(context, objects, queue, { rate, accounts, report: tell });
       const { results } = ran.data;
       const next = ["waiting", "unmatched", "retrying", "dead"].flatMap((state): NextStep[] =>

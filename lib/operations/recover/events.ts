@@ -10,7 +10,7 @@ import { shownAs } from "../correct/preview-accounts.js";
 import { eventFilter, ids, rate } from "../inputs.js";
 import { type EventFilter, lookalikesOf, searchEvents } from "../inspect/search.js";
 import { recordChange, selectionText } from "../journal.js";
-import { runEvents } from "../moved.js";
+import { type Queued, runEvents } from "../moved.js";
 import { counted, resultOf, timeText } from "../phrases.js";
 import { Refusal } from "../refusal.js";
 import { filterIn } from "../times.js";
@@ -109,7 +109,7 @@ export const replay = change(
         label: `Replay ${counted(chosen.size, "event")}`,
         async apply(tell) {
           await recordChange(context, { action: "replay", detail: selectionText(ids.length > 0 ? ids : filter) });
-          const queue = async (id: string) => [await replayEvent(inbox, id)].filter(() => wait);
+          const queue = async (id: string): Promise<Queued> => [await replayEvent(inbox, id)].filter(() => wait);
           const options = { rate, accounts: wait ? accounts : [], report: tell };
           const ran = await runEvents(context, [...chosen.keys()], queue, options);
           const { results: after, ...rest } = ran.data;

@@ -12,7 +12,7 @@ import { groupedBy, inParallel } from "../../bulk.js";
 import type { OperatorContext, Report } from "../../context.js";
 import { searchEvents } from "../../inspect/search.js";
 import { recordChange } from "../../journal.js";
-import { type Ran, runEvents } from "../../moved.js";
+import { type Queued, type Ran, runEvents } from "../../moved.js";
 import { type Span, some } from "../../phrases.js";
 import { Refusal } from "../../refusal.js";
 import { requestCorrection } from "../../requests.js";
@@ -183,7 +183,7 @@ export function applyReprice(
   report?: Report,
 ): Promise<Ran> {
   const { inbox } = context;
-  const queue = async (purchase: Repricing) => {
+  const queue = async (purchase: Repricing): Promise<Queued> => {
     await recordChange(context, { action: "reprice", objectId: purchase.id, detail: `sku ${sku}`, reason });
     const eventId = await requestCorrection(inbox, "reprice", factFor(context, purchase, sku));
     return [eventId, purchase.replayId && (await replay(inbox, purchase.replayId))];

@@ -71,7 +71,8 @@ async function standingOf(tables: Tables, old: Item, backup?: Item): Promise<Pai
 
 /** Of a kind that is never deleted and does not expire. */
 export async function pairAt(tables: Tables, { pk, sk }: Key): Promise<Pair> {
-  const read = async (table: Table) => (await itemsAt(table, [{ pk, sk }])).get(placeOf({ pk, sk }));
+  const read = async (table: Table): Promise<Item | undefined> =>
+    (await itemsAt(table, [{ pk, sk }])).get(placeOf({ pk, sk }));
   const [stored, backup] = await Promise.all([read(tables.old), read(tables.restored)]);
   const old = stored && withoutStrayExpiry(stored);
   return { pk, sk, old, backup, standing: old ? await standingOf(tables, old, backup) : "missing" };

@@ -93,7 +93,7 @@ async function moneySteps(tables: Tables, old: Item): Promise<Step[]> {
   const [, first = "", version] = partsOfKey(old.sk) ?? [];
   const isCounted = ({ backup }: Pair): boolean => Number(version) <= Number(backup?.version);
   if (version === "opening" || (await holders(first)).some(isCounted)) return [stepTo(old, old)];
-  const stays = async (entry: { id: string }) =>
+  const stays = async (entry: { id: string }): Promise<object[]> =>
     (await holders(entry.id)).some(({ standing }) => standing === "sound") ? [entry] : [];
   const entries = (await Promise.all((old.entries as { id: string }[]).map(stays))).flat();
   return entries.length > 0 ? [stepTo({ ...old, entries }, old)] : [];
