@@ -1,10 +1,15 @@
 import { isOfFreeMonth } from "./free-month.js";
 import { extendGift } from "./gifts.js";
 import { changePass } from "./passes.js";
-import { addTo, holdInstead, type KeptGrant, usableOf, type Wallet } from "./wallet.js";
+import { addTo, holdInstead, type KeptGrant, type PaidDebt, usableOf, type Wallet } from "./wallet.js";
+
+function debtsOf({ paidDebts = [] }: Wallet, within: readonly string[]): PaidDebt[] {
+  return paidDebts.map((debt) => ({ within, ...debt }));
+}
 
 /** Moves all that one wallet has to another, and returns the grants that arrive. Both are up to date at one time. */
-export function absorb(into: Wallet, from: Wallet): KeptGrant[] {
+export function absorb(into: Wallet, from: Wallet, intoIds: string[], fromIds: string[]): KeptGrant[] {
+  if (into.paidDebts || from.paidDebts) into.paidDebts = [...debtsOf(into, intoIds), ...debtsOf(from, fromIds)];
   const hasBothFree = into.freeMonth === from.freeMonth;
   const arrived = [...from.grants.values()].map((given) => {
     // The second free month ends here, so that what is on hold of it does not come back either.
@@ -27,7 +32,6 @@ export function absorb(into: Wallet, from: Wallet): KeptGrant[] {
   into.holds = [...into.holds, ...from.holds];
   into.renewals = [...into.renewals, ...from.renewals];
   into.waits = [...into.waits, ...from.waits];
-  if (from.paidDebts) into.paidDebts = [...(into.paidDebts ?? []), ...from.paidDebts];
   into.closedThrough = Math.max(into.closedThrough, from.closedThrough);
   into.freeMonth = [into.freeMonth, from.freeMonth].filter(Boolean).sort().at(-1);
   Object.assign(from, { holds: [], gifts: [], passes: [], renewals: [], waits: [] });

@@ -1,6 +1,5 @@
-import { applyChange, putBack } from "./changes.js";
 import { begin, close, closingOf, end, endOf, setWait } from "./expiry.js";
-import { forgive, giveBack } from "./forgiveness.js";
+import { giveBack, giveChange } from "./forgiveness.js";
 import { extendGift } from "./gifts.js";
 import type { GrantChange } from "./grant.js";
 import { endHold } from "./holds.js";
@@ -162,10 +161,9 @@ function firstDue(wallet: Wallet): Step | undefined {
 }
 
 function apply(wallet: Wallet, change: Change): void {
-  if ("grant" in change) (change.mayForgive ? giveBack : applyChange)(wallet, change.grant);
+  if ("grant" in change) giveChange(wallet, change);
   else if ("draw" in change) draw(wallet, change.draw.unit, change.draw.amount);
-  else if ("back" in change)
-    forgive(wallet, change.back.unit, change.spentAt ?? Infinity, () => putBack(wallet, change.back));
+  else if ("back" in change) giveBack(wallet, change);
   else if ("wait" in change) setWait(wallet, change.wait);
   else if ("pass" in change) changePass(wallet, change.pass);
   else extendGift(wallet, change.gift);

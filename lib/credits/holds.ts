@@ -24,5 +24,5 @@ export function endHold(wallet: Wallet, hold: OpenHold, { state, captured }: Hol
   const beyond = captured > amount ? draw(wallet, unit, captured - amount, "paid") : [];
   const taken = [...lastOf(parts, left, amount).reverse(), ...beyond];
   wallet.endedHolds.set(holdId, { state, captured, at: wallet.clock, taken });
-  for (const back of lastOf(parts, 0, left)) wallet.pending.unshift({ back });
+  for (const back of lastOf(parts, 0, left)) wallet.pending.unshift({ back, holdId });
 }

@@ -5,6 +5,7 @@ import {
   isTotal,
   type KeptGrant,
   keep,
+  type PaidDebt,
   shifted,
   totalOf,
   usableOf,
@@ -65,6 +66,17 @@ function owedBy(wallet: Wallet, grant: KeptGrant, held?: ReadonlyMap<string, num
   return held ? Math.min(both, -withHeld(grant)) : both;
 }
 
+function remember(
+  wallet: Wallet,
+  { id, source, unit, expiresAt }: KeptGrant,
+  paid: Omit<PaidDebt, "at" | "debtor">,
+): void {
+  // Between grants that expire together, it makes no difference which has the credits.
+  if (expiresAt === paid.payer.expiresAt) return;
+  const debt = { at: wallet.clock, debtor: { id, source, unit }, ...paid };
+  wallet.paidDebts = [...(wallet.paidDebts ?? []), debt].slice(-MAX_PAID_DEBTS);
+}
+
 /** Pays the debts that no release would cover. Returns the payer, for the caller to keep. */
 function pay(wallet: Wallet, from: KeptGrant, atMost: number, debtors: readonly KeptGrant[]): KeptGrant {
   const held = heldParts(wallet);
@@ -75,16 +87,7 @@ function pay(wallet: Wallet, from: KeptGrant, atMost: number, debtors: readonly 
     if (paid <= 0 || debtor.id === from.id) continue;
     keep(wallet, shifted(wallet, debtor, paid));
     left -= paid;
-    // Between grants that expire together, it makes no difference which has the credits.
-    if (debtor.expiresAt === from.expiresAt) continue;
-    const { id, source, unit } = debtor;
-    const debt = {
-      at: wallet.clock,
-      debtor: { id, source, unit },
-      payer: { ...from, amount: paid },
-      unpaid: owed - paid,
-    };
-    wallet.paidDebts = [...(wallet.paidDebts ?? []), debt].slice(-MAX_PAID_DEBTS);
+    remember(wallet, debtor, { payer: { ...from, amount: paid }, unpaid: owed - paid });
   }
   return shifted(wallet, from, left - atMost);
 }
@@ -97,14 +100,16 @@ function pay(wallet: Wallet, from: KeptGrant, atMost: number, debtors: readonly 
  */
 export function afterDebts(wallet: Wallet, from: KeptGrant, atMost: number): KeptGrant {
   let payer = pay(wallet, from, atMost, grantsOf(wallet, from.unit, -1));
-  for (const id of heldParts(wallet).keys()) {
+  for (const [holdId, id] of wallet.holds.flatMap((hold) => hold.parts.map(({ id }) => [hold.id, id] as const))) {
     const other = wallet.grants.get(id);
     if (other?.unit !== from.unit || id === from.id || other.usableAt !== undefined) continue;
-    const wanted = Math.min(atMost - (from.amount - payer.amount), owedBy(wallet, other));
+    const owed = owedBy(wallet, other);
+    const wanted = Math.min(atMost - (from.amount - payer.amount), owed);
     if (wanted <= 0) continue;
-    const swapped = holdInstead(wallet, id, from.id, wanted);
+    const swapped = holdInstead(wallet, id, from.id, wanted, holdId);
     keep(wallet, shifted(wallet, other, swapped));
     payer = shifted(wallet, payer, -swapped);
+    remember(wallet, other, { payer: { ...from, amount: swapped }, unpaid: owed - swapped, holdId });
   }
   return payer;
 }

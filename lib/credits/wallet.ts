@@ -64,14 +64,24 @@ export interface PaidDebt {
   readonly payer: KeptGrant;
   /** What was still owed after that. */
   readonly unpaid: number;
+  /** Set if the payer took the debtor's place in this hold. */
+  readonly holdId?: string;
+  /** Set by a merge: the ids that its account had. No other's credits can have caused it. */
+  readonly within?: readonly string[];
+}
+
+/** Since when some credits have been gone, and from which account. */
+export interface Absence {
+  readonly at: number;
+  readonly account?: string;
 }
 
 export type Change =
-  | { readonly grant: GrantChange & Pick<KeptGrant, "graceMs">; readonly mayForgive?: true }
+  | { readonly grant: GrantChange & Pick<KeptGrant, "graceMs">; readonly mayForgive?: "reversal" | "correction" }
   /** Taken as a spend is. */
   | { readonly draw: Pick<Grant, "unit" | "amount"> }
   /** What a hold or a return gives back to this grant. */
-  | { readonly back: KeptGrant; readonly spentAt?: number }
+  | { readonly back: KeptGrant; readonly absence?: Absence; readonly holdId?: string }
   | { readonly wait: Wait }
   | { readonly pass: Pass }
   | { readonly gift: Gift };
@@ -120,7 +130,9 @@ export interface Trace {
   /** As it was closed. It has another id if the grant was merged into that one. */
   readonly closed?: KeptGrant;
   /** Of a grant that is part of a total: the changes to its unit, oldest first, with those that are still pending. */
-  readonly history?: readonly (GrantChange & { readonly at: number })[];
+  readonly history?: readonly (GrantChange & Absence)[];
+  /** How far back that goes. */
+  readonly since?: number;
 }
 
 /** A draft that the functions of this folder change in place. */
@@ -192,10 +204,11 @@ export function heldParts({ holds, pending }: Wallet): Map<string, number> {
   return held;
 }
 
-/** Up to so many held credits of one grant become another's. Returns how many did. */
-export function holdInstead(wallet: Wallet, from: string, to: string, atMost: number): number {
+/** Up to so many held credits of one grant become another's, in one hold or in any. Returns how many did. */
+export function holdInstead(wallet: Wallet, from: string, to: string, atMost: number, holdId?: string): number {
   let moved = 0;
   wallet.holds = wallet.holds.map((hold) => {
+    if (hold.id !== (holdId ?? hold.id)) return hold;
     const parts = new Map<string, number>();
     for (const { id, amount } of hold.parts) {
       const moves = id === from ? Math.max(0, Math.min(atMost - moved, amount)) : 0;

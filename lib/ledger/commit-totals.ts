@@ -42,10 +42,10 @@ export function postedNow(entry: LedgerEntry, now: number): LedgerEntry {
 }
 
 function grantChangesOf(entry: LedgerEntry, graceMs: number | undefined): Change[] {
-  const isRevision = ["reversal", "correction"].includes(kindOf(entry));
+  const kind = kindOf(entry);
   return (entry.grants ?? []).map(({ price: _, ...grant }) => ({
     grant: grant.subscriptionId ? { ...grant, graceMs } : grant,
-    mayForgive: (isRevision && grant.amount > 0) || undefined,
+    mayForgive: grant.amount > 0 && (kind === "reversal" || kind === "correction") ? kind : undefined,
   }));
 }
 

@@ -54,7 +54,7 @@ export function mergeAccounts(
     ]);
     const { holds } = source;
     const leaving = entriesOf(from.id, fromId, { holds, grants: [...source.grants.values()] }, -1);
-    const arrived = absorb(target, source);
+    const arrived = absorb(target, source, idsOf(into), idsOf(from));
     const arriving = entriesOf(into.id, fromId, { holds, grants: arrived }, 1);
     const formerIds = [...into.formerIds, ...idsOf(from)];
     const problem = limitProblem(target, formerIds, leaving);

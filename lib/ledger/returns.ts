@@ -49,7 +49,8 @@ interface Spent extends Pick<EntryRequest, "account" | "unit" | "amount">, Pick<
   /** The business key. */
   readonly key: string;
   readonly at: number;
-  readonly isCapture?: true;
+  /** Of a capture. */
+  readonly holdId?: string;
 }
 
 async function spentUnder(table: Table, spend: string, accounts: string[], now: number): Promise<Spent | undefined> {
@@ -60,14 +61,14 @@ async function spentUnder(table: Table, spend: string, accounts: string[], now: 
   if (request.kind !== "hold") return request.kind === "spend" ? spent : undefined;
   const hold = await readHold(table, holdIdOf(spent.key), now);
   if (hold?.state !== "captured") return undefined;
-  return { ...spent, amount: hold.captured, taken: hold.taken, at: hold.endedAt ?? at, isCapture: true };
+  return { ...spent, amount: hold.captured, taken: hold.taken, at: hold.endedAt ?? at, holdId: hold.id };
 }
 
 /** A spend that read nothing shares its grants with the others between two catch-ups. Undoing the last leaves what it would. */
 async function drawnWith(table: Table, spent: Spent, amount: number): Promise<[KeptGrant[], Write[]]> {
-  const { account, unit, at, isCapture } = spent;
+  const { account, unit, at, holdId } = spent;
   // With no grants on record, a capture's credits cannot be told from those of spends.
-  if (isCapture) return [[], []];
+  if (holdId) return [[], []];
   const [parts, writes]: [KeptGrant[], Write[]] = [[], []];
   for await (const { place, drawn = [] } of stretchesAround(table, account, at)) {
     const own = drawn.filter((part) => part.unit === unit);
@@ -95,7 +96,8 @@ export function postReturn(table: Table, asked: ReturnRequest, now: number): Pro
       return answerToRepeat({ ...asked, kind: "return", unit, amount: asked.amount ?? amount }, first);
     }
     if (!spent) return undefined;
-    const { unit } = spent;
+    const { unit, holdId } = spent;
+    const absence = { at: spent.at, account: spent.account };
     const left = spent.amount - returned;
     const amount = asked.amount ?? left;
     if (amount > left || left === 0) {
@@ -118,7 +120,7 @@ export function postReturn(table: Table, asked: ReturnRequest, now: number): Pro
 
     return tryChange<RequestResult>(table, await readStoredAccount(table, found.id), now, (wallet, { id: account }) => {
       addTo(wallet.balances, unit, amount);
-      wallet.pending.push(...parts.map((back) => ({ back, spentAt: spent.at })));
+      wallet.pending.push(...parts.map((back) => ({ back, absence, holdId })));
       advance(wallet, now, MAX_STEP_WRITES);
       const request = { ...asked, kind: "return", account, unit, amount } as const;
       const entry = entryOf(request);

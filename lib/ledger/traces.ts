@@ -40,7 +40,7 @@ export async function lookUp(table: Table, stored: StoredAccount, grant: Grant):
     getItem(table, closedGrantKey(account, id));
   if ((grant.expiresAt ?? grant.usableAt) === undefined) {
     const rows = await Promise.all(idsOf(stored).map((account) => rowOf(account, grant.id)));
-    return { history: await historyOf(table, idsOf(stored), grant), closed: rows.find(Boolean)?.grant };
+    return { ...(await historyOf(table, idsOf(stored), grant)), closed: rows.find(Boolean)?.grant };
   }
   // A row stands for those of the ids that had been merged into its own by then, which follow that id in the list.
   const [ids, rows] = [idsOf(stored), [] as (ClosedRow | undefined)[]];
@@ -55,13 +55,14 @@ export async function lookUp(table: Table, stored: StoredAccount, grant: Grant):
 }
 
 /** A grant that is older than the recent entries is not among them, and so stays in its total. */
-async function historyOf(table: Table, accounts: readonly string[], asked: Grant): Promise<Trace["history"]> {
+async function historyOf(table: Table, accounts: readonly string[], asked: Grant): Promise<Trace> {
   const others = otherItems(table);
   const histories = await Promise.all(accounts.map((account) => others.latest("entries", account)));
   const latest = (histories.flat() as unknown as StoredEntry[]).sort((a, b) => compareText(a.sk, b.sk));
   const entries = latest.filter(({ unit }) => unit === asked.unit);
   const old = await lastingChangesIn(accounts, entries, others, asked);
-  return entries.flatMap(({ key, grants = [old.get(key) ?? []].flat(), createdAt: at }) =>
-    grants.map((change) => ({ ...change, at })),
+  const history = entries.flatMap(({ key, grants = [old.get(key) ?? []].flat(), createdAt: at, account }) =>
+    grants.map((change) => ({ ...change, at, account })),
   );
+  return { history, since: latest[0]?.createdAt };
 }
