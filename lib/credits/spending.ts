@@ -66,13 +66,7 @@ function owedBy(wallet: Wallet, grant: KeptGrant, held?: ReadonlyMap<string, num
   return held ? Math.min(both, -withHeld(grant)) : both;
 }
 
-function remember(
-  wallet: Wallet,
-  { id, source, unit, expiresAt }: KeptGrant,
-  paid: Omit<PaidDebt, "at" | "debtor">,
-): void {
-  // Between grants that expire together, it makes no difference which has the credits.
-  if (expiresAt === paid.payer.expiresAt) return;
+function remember(wallet: Wallet, { id, source, unit }: KeptGrant, paid: Omit<PaidDebt, "at" | "debtor">): void {
   const debt = { at: wallet.clock, debtor: { id, source, unit }, ...paid };
   wallet.paidDebts = [...(wallet.paidDebts ?? []), debt].slice(-MAX_PAID_DEBTS);
 }
@@ -87,6 +81,8 @@ function pay(wallet: Wallet, from: KeptGrant, atMost: number, debtors: readonly 
     if (paid <= 0 || debtor.id === from.id) continue;
     keep(wallet, shifted(wallet, debtor, paid));
     left -= paid;
+    // Between grants that expire together, it makes no difference which has the credits.
+    if (debtor.expiresAt === from.expiresAt) continue;
     remember(wallet, debtor, { payer: { ...from, amount: paid }, unpaid: owed - paid });
   }
   return shifted(wallet, from, left - atMost);

@@ -53,8 +53,10 @@ export function newAccount(maxWrites = Infinity) {
         usableAt: each.usableAt > now ? each.usableAt : undefined,
       }));
       for (const { unit, amount, usableAt } of grants) addTo(saved.balances, unit, usableAt ? 0 : amount);
-      committed.push(...grants);
-      saved.pending.push(...pendingAt(now, [...grants.map((grant) => ({ grant })), ...others]));
+      committed.push(...grants.map((grant) => ({ ...grant, at: now })));
+      saved.pending.push(
+        ...pendingAt(now, [...grants.map(({ mayForgive, ...grant }) => ({ grant, mayForgive })), ...others]),
+      );
       dueAt = 0;
     },
     spend(now, unit, amount, mayOverdraw = false) {

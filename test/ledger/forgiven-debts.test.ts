@@ -264,3 +264,37 @@ describe.each([
     }
   });
 });
+
+it.each([650, 600])(
+  "a won dispute costs nothing, though credits stood in for each other in a capture of %i",
+  async (amount) => {
+    const shop = await newShop({ catalog });
+    const takeBack = await buy(shop);
+    for (const each of [500, 50]) await shop.adjust(each, { expiresAt: shop.iso(HOUR) });
+    const { id } = (await shop.hold(650, { timeoutSeconds: 7200 })).body;
+    const forgive = await takeBack();
+    shop.at(HOUR + 1000);
+    await shop.end(id, "capture", { amount });
+    await buy(shop);
+    await forgive();
+    await shop.expectPoints(750 - amount);
+  },
+);
+
+it.each(["before", "after"])(
+  "a hold released %s a won dispute costs nothing, though its stand-ins were replaced",
+  async (when) => {
+    const shop = await newShop({ catalog });
+    const takeBack = await buy(shop);
+    const holds = [await shop.hold(100, { timeoutSeconds: 7200 })];
+    const forgive = await takeBack();
+    for (const each of [100, 100]) await shop.adjust(each, { expiresAt: shop.iso(HOUR) });
+    holds.push(await shop.hold(100, { timeoutSeconds: 7200 }));
+    shop.at(HOUR + 1000);
+    await shop.end(holds[1].body.id, "release");
+    if (when === "after") await forgive();
+    await shop.end(holds[0].body.id, "release");
+    if (when === "before") await forgive();
+    await shop.expectPoints(100);
+  },
+);
