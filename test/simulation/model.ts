@@ -84,6 +84,14 @@ function subscriberOf(world, id, links = world.links) {
   return ownerOf({ ...world, links }, session, subscription);
 }
 
+/** Under a coupon of 100% a change bills nothing, but it moves credits if it hands back time that a sale bought. */
+function isSale(world, { id, lines }, counts = () => true) {
+  const creditedBy = ({ parent }) => parent.subscription_item_details.proration_details.credited_items?.invoice;
+  const earlier = world.all("invoice").filter((each) => each.id !== id && each.status === "paid" && counts(each));
+  const handedBack = earlier.filter((each) => lines.data.some((line) => creditedBy(line) === each.id));
+  return lines.data.some(({ amount }) => amount !== 0) || handedBack.some((each) => isSale(world, each, counts));
+}
+
 function invoices(world) {
   const { all } = world;
   // An invoice that is open is no purchase yet, and to void a later one than the first is the seller's favour.
@@ -92,7 +100,7 @@ function invoices(world) {
   return all("invoice")
     .filter(isPurchase)
     .map((invoice) => {
-      const { id, lines, parent, status, total, amount_paid, status_transitions } = invoice;
+      const { id, parent, status, total, amount_paid, status_transitions } = invoice;
       const { subscription } = parent.subscription_details;
       const paidBy = all("invoice_payment").flatMap((link) => (link.invoice === id ? link.payment.payment_intent : []));
       return {
@@ -103,7 +111,9 @@ function invoices(world) {
         alsoNamed: [],
         account: subscriberOf(world, subscription),
         isByLink: subscriberOf(world, subscription, {}) === undefined,
-        isSale: lines.data.some(({ amount }) => amount !== 0),
+        isSale: isSale(world, invoice),
+        // Whether the app hears of it depends on which came first, the void or the change.
+        restsOnVoid: !isSale(world, invoice, (each) => !world.isVoided([each.id])),
         outcome: status === "paid" ? "paid" : "failed",
         paidAt: status_transitions.paid_at,
         price: Math.max(total, amount_paid),
@@ -131,7 +141,7 @@ function withLosses({ all }, purchase) {
   const lost = Math.max(0, Math.min(price, sum(refunded) + sum(chargedBack) + credited - surplus));
   const reversed = sum(chargedBack) > 0 ? "disputed" : lost === price ? "refunded" : "partially_refunded";
   // A purchase that is owed nothing does not wait for its customer to be linked.
-  const mayGoUntold = purchase.isByLink && lost > 0 && lost === price;
+  const mayGoUntold = purchase.restsOnVoid || (purchase.isByLink && lost > 0 && lost === price);
   const cash = amountOf(payments) - sum(refunded) - sum(withdrawn);
   return { ...purchase, lost, cash, mayGoUntold, status: lost > 0 ? reversed : outcome };
 }

@@ -15,6 +15,7 @@ const story = (steps, actions = [], fields = {}) => ({
 const subscribe = (plan, at = 0) => ({ at, does: "subscribe", plan });
 const change = (plan, at) => ({ at, does: "change", plan });
 const BOUNCES = { at: 0, does: "pay by", method: "bouncing debit" };
+const FREE = { at: 0, does: "coupon", percentOff: 100 };
 const EXPIRING = { terms: { pack: { expires: { days: 2 } } } };
 
 // Histories whose right ending is easy to misjudge.
@@ -94,6 +95,8 @@ test.each([
     "an upgrade is free under a coupon that began after the month was paid",
     story([subscribe("pro"), { at: 9, does: "coupon", percentOff: 100 }, change("team", 10 * DAY)]),
   ],
+  ["a plan change bills nothing, as its month did", story([FREE, subscribe("pro"), change("team", DAY)])],
+  ["that month is void", story([FREE, subscribe("pro"), change("team", DAY)], [act("void", 2, 1)])],
 ])("every check holds when %s", { timeout: 60_000 }, async (_, history) => {
   await expect(simulate(history)).resolves.toMatchObject({ events: expect.any(Number) });
 });
