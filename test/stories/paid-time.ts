@@ -37,6 +37,15 @@ const couponed = (n, seconds, lines) =>
     COUPON,
   ).paid;
 
+/** Its first line says that it hands back an earlier invoice's. */
+function crediting(event, invoice) {
+  const { object } = event.data;
+  const [first, ...others] = object.lines.data;
+  const credited_items = { invoice, invoice_line_items: ["il_earlier"] };
+  const data = [withDetails(first, { proration_details: { credited_items } }), ...others];
+  return { ...event, data: { object: { ...object, lines: { ...object.lines, data } } } };
+}
+
 /** The subscription with one more item, or with its item changed. */
 function withItems(seconds, itemsOf, more) {
   const object = s.objectOn(PRO, more);
@@ -175,6 +184,12 @@ export const PAID_TIME = [
     name: "a move from a paid month to a price of zero buys nothing",
     events: [pro.paid, s.updated(HALFWAY, HOBBY, {}, PRO), s.bill(2, HALFWAY, changed(PRO, HOBBY)).paid],
     accounts: subscribed("active", 250, "hobby"),
+  },
+  {
+    name: "a switch back from time that was never bought, under a coupon of 100%, leaves the month whole",
+    shape: "current",
+    events: [couponed(1, 0, [PRO]), onPro, crediting(couponed(3, HALFWAY, changed(TEAM, PRO)), "in_2")],
+    accounts: subscribed("active", 500, "pro"),
   },
   {
     name: "fewer seats under a coupon of 100%",

@@ -134,7 +134,9 @@ function playZeros(bought: Bought[], zeros: readonly TimeLine[], signs: Sign[]):
   const returned: Returned[] = [];
   for (const start of new Set(zeros.map((zero) => zero.start))) {
     const change = zeros.filter((zero) => zero.start === start);
-    for (const zero of change) {
+    // Where Stripe says which lines hand time back, the others do not, though they may match time that was bought.
+    const named = change.filter(({ line }) => line.credited);
+    for (const zero of named.length > 0 ? named : change) {
       const alike = candidatesFor(zero, bought).filter(
         ({ quantity }) => zero.line.credited || quantity === zero.quantity,
       );
