@@ -27,7 +27,7 @@ export class Auditor {
   /** Called once a purchase has given points. */
   onFirstGrant = [];
   /** The most points that the time which an invoice hands back can have given. */
-  handedBackBy = () => 0;
+  mayTakeBeyond = () => 0;
   #entryKeys = new Set();
   #sums = new Map();
   /** The part of a purchase's sum that has expired. */
@@ -172,11 +172,11 @@ export class Auditor {
       if (purchaseId) {
         // A refund of expired credits undoes their expiry in the catch-up, which no read or spend can get ahead of.
         const toUndo = this.#totals.get(account)?.pending ? (this.#expired.get(name) ?? 0) : 0;
-        // An invoice may hand back more time than it buys, and what that time gave may have expired or be yet to come.
+        // An invoice may hand back more time than it buys, or be paid back twice. What it gave may have expired or be to come.
         const isInvoice = unit === "points" && purchaseId.startsWith("in_");
         const given = sum + (this.#expired.get(name) ?? 0) + (this.#deferred.get(name) ?? 0);
         this.require(
-          isInvoice ? given >= -this.handedBackBy(purchaseId) : sum + toUndo >= 0,
+          isInvoice ? given >= -this.mayTakeBeyond(purchaseId) : sum + toUndo >= 0,
           "taken back",
           `${account} holds ${sum} ${unit} of ${purchaseId}`,
         );

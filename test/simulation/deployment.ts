@@ -12,7 +12,7 @@ import { SECOND } from "./scheduler.js";
 import { editedTerms, LOW_BALANCE, shopConfig } from "./shop.js";
 import { newTable, TABLE_NAME } from "./table.js";
 import { gatedStripe } from "./timeline.js";
-import { handedBackBy } from "./verdict-money.js";
+import { mayTakeBeyond } from "./verdict-money.js";
 import { wireOf } from "./wire.js";
 
 const WORKERS_PER_QUEUE = 4;
@@ -49,7 +49,7 @@ export function deploy(
     unanswered: 0,
   };
 
-  auditor.handedBackBy = (id) => handedBackBy(world, id);
+  auditor.mayTakeBeyond = (id) => mayTakeBeyond(world, id);
 
   /** The app, and the mail provider behind the job. */
   const receive = (call) => {

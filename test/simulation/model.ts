@@ -68,7 +68,8 @@ function oneOffs(world) {
       alsoNamed: world.byCustomer ? [] : [intent?.metadata.account_id, session?.client_reference_id].filter(Boolean),
       isByLink: ownerOf({ ...world, links: {} }, session, intent) === undefined,
       items: itemsOf(world, session, intent),
-      outcome: outcomeOf(session, intent),
+      // An order is paid by its first payment, though a second may still be on its way.
+      outcome: payments.length > 0 ? "paid" : outcomeOf(session, intent),
       paidAt: world.paidAt[ids[0]],
       lastPaidAt: world.paidAt[ids.at(-1)],
       price: payments.length > 0 ? Math.min(...payments.map(({ amount }) => amount)) : 0,

@@ -37,16 +37,29 @@ function viewOf(world, stripe, customers) {
   return { stripe, product, shop, terms, raised: edit && editedTerms(world), all, voided, soldOn, require };
 }
 
-/** In points, at the dearest catalog so far. Each line may be rounded, and its months be of unequal length. */
-export function handedBackBy(world, invoiceId) {
+/** The share of its price that went back a second time: to the balance by a credit note, and also to the card. */
+function lostTwice({ yen, notes, payment }) {
+  const toBalance = total(notes, (note) => (note.isBefore ? 0 : note.yen - (note.refund?.yen ?? 0)));
+  if (!payment || toBalance === 0) return 0;
+  // A refund that fails, or a dispute that is won, has taken credits meanwhile.
+  const toCard = Math.min(payment.yen, total(payment.refunds, (each) => each.yen) + (payment.dispute?.yen ?? 0));
+  const before = total(notes, (note) => (note.isBefore ? note.yen : 0));
+  return Math.max(0, before + toBalance + toCard - yen) / yen;
+}
+
+/**
+ * The points that an invoice may take beyond what it gave, at the dearest catalog so far. Each line that it hands back
+ * may be rounded, and its months be of unequal length.
+ */
+export function mayTakeBeyond(world, invoiceId) {
   const { history, timeline, edit } = world;
   const terms = edit ? editedTerms(world) : history.terms;
   const worthOf = ({ price }) => creditsOf(price, history.shop, terms);
-  const lines = timeline.stripe.objects.get(invoiceId).lines.filter(({ share }) => share < 0);
-  return total(
-    lines,
-    (line) => toleranceOfLine(history.shop, line, worthOf) - worthOf(line) * line.quantity * line.share,
-  );
+  const invoice = timeline.stripe.objects.get(invoiceId);
+  const pointsOf = (line) => worthOf(line) * line.quantity * line.share;
+  const backs = invoice.lines.filter(({ share }) => share < 0);
+  const handedBack = total(backs, (line) => toleranceOfLine(history.shop, line, worthOf) - pointsOf(line));
+  return handedBack + Math.ceil(lostTwice(invoice) * Math.max(0, total(invoice.lines, pointsOf)));
 }
 
 const customersOf = (stripe, account) => [...stripe.customers.values()].filter((each) => each.account === account);

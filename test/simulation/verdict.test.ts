@@ -95,6 +95,19 @@ test.each([
     "an upgrade is free under a coupon that began after the month was paid",
     story([subscribe("pro"), { at: 9, does: "coupon", percentOff: 100 }, change("team", 10 * DAY)]),
   ],
+  [
+    "an order's second debit is still under way",
+    story([{ at: 0, does: "buy", paidBy: "debit", order: "twice", gap: 50 }, { at: 120 }]),
+  ],
+  [
+    "a month that was credited to a balance that is spent is refunded too, which takes the next month",
+    story([
+      subscribe("pro"),
+      { at: 9, does: "credit note" },
+      { at: 99, does: "use the balance" },
+      { at: 32 * DAY, does: "refund" },
+    ]),
+  ],
   ["a plan change bills nothing, as its month did", story([FREE, subscribe("pro"), change("team", DAY)])],
   ["that month is void", story([FREE, subscribe("pro"), change("team", DAY)], [act("void", 2, 1)])],
 ])("every check holds when %s", { timeout: 60_000 }, async (_, history) => {
