@@ -40,7 +40,8 @@ export interface UnitLevels {
 export interface Holdings {
   /** The last time at which anything happened. Nothing here depends on a later one, so an idle account need not be read. */
   at: number;
-  lastSpendAt: number;
+  /** When a catch-up last shared spends out. */
+  lastDrawnAt: number;
   /** The place of its first entry. */
   firstPlace?: string;
   /** Its history so far is of format 1 or 2. */
@@ -63,7 +64,7 @@ export function storedHoldings({ units, lots, holds, early, ...rest }: Holdings)
 
 export function openHoldings({ units, lots, holds, early, ...rest }: Partial<StoredHoldings> = {}): Holdings {
   const maps = { units: new Map(units), lots: new Map(lots), holds: new Map(holds), early: new Map(early) };
-  return { at: 0, lastSpendAt: 0, isOld: false, ...rest, ...maps };
+  return { at: 0, lastDrawnAt: 0, isOld: false, ...rest, ...maps };
 }
 
 export function levelsOf({ units }: Holdings, unit: string): UnitLevels {

@@ -41,6 +41,9 @@ export function record(holdings: Holdings, { at, entries, rows, arrivals }: Mome
   const isCaughtUp = rows.length > 0 || entries.some(isRequest);
   if (!isCaughtUp && !entries.every(isOfPaidTotal)) shareEarly(holdings);
   holdings.at = at;
+  // What was drawn beyond the spends so far is of spends from a clock that is ahead. Those come soon or never.
+  if (at - holdings.lastDrawnAt > LONGEST_FLIGHT_MS)
+    for (const levels of holdings.units.values()) levels.unshared = Math.max(0, levels.unshared);
   holdings.firstPlace ??= entries[0]?.sk;
   for (const from of arrivals) absorb(holdings, from);
   const makesGrant = ({ grants = [] }: DatedEntry): number => Number(grants.some(({ isFirst }) => isFirst));
@@ -90,10 +93,7 @@ function addEntry(holdings: Holdings, entry: DatedEntry, flows: Sums): void {
   levels.held += kind === "hold" || kind === "release" ? -amount : (entry.held ?? 0);
   for (const change of entry.grants ?? []) addChange(holdings, entry, change, flows);
   if (holdId && parts) holdings.holds.set(holdId, parts);
-  if (isBlind(entry)) {
-    levels.unshared -= amount;
-    holdings.lastSpendAt = holdings.at;
-  }
+  if (isBlind(entry)) levels.unshared -= amount;
   if (kind === "expiry" && grantId) {
     // Of an earlier format, the grant is told only by the catch-up that follows.
     const lot = lotOf(holdings, { id: grantId, unit, source: "paid" });
@@ -138,11 +138,9 @@ function addRow(holdings: Holdings, { shifts, drawn = [], opening = [], closed =
   }
   for (const [unit, levels] of holdings.units) {
     totalLot(holdings, "free", unit);
-    const mayHaveRaced = holdings.at - holdings.lastSpendAt <= LONGEST_FLIGHT_MS && !holdings.isOld;
-    // What it drew beyond the spends so far is of spends from a clock that is ahead, which come next.
-    const ahead = holdings.isOld ? 0 : Math.min(0, Math.max(0, levels.unshared) - sumOf(drawn, unit));
-    levels.unshared = mayHaveRaced ? levels.unshared - sumOf(drawn, unit) : ahead;
+    levels.unshared = holdings.isOld ? 0 : levels.unshared - sumOf(drawn, unit);
   }
+  if (drawn.length > 0) holdings.lastDrawnAt = holdings.at;
   const find = (id: string): Lot | undefined => holdings.lots.get(lotId(id));
   for (const { id, amount } of shifts) {
     const lot = find(id);
