@@ -44,7 +44,9 @@ function changeOf(id: string, { account: _, ...now }: Given, had?: Given, has?: 
   const amount = (has?.amount ?? 0) - (had?.amount ?? 0);
   // Only the purchase that gave a grant changes its terms.
   const isRedated = had && now.purchaseId === id && !same(grantTermsOf(had), grantTermsOf(now));
-  const price = same(had?.price, now.price) ? undefined : now.price;
-  if (amount === 0 && !isRedated && !(price && had?.price)) return undefined;
+  const newPrice = same(had?.price, now.price) ? undefined : now.price;
+  if (amount === 0 && !isRedated && !(newPrice && had?.price)) return undefined;
+  // A grant that held nothing when it came to this account made no entry there, so its price is still untold.
+  const price = had?.amount === 0 ? now.price : newPrice;
   return { ...now, amount, price, was: isRedated ? grantTermsOf(had) : undefined };
 }

@@ -145,6 +145,16 @@ describe("the value of unused paid credits", () => {
     expect(await shop.value(AUGUST)).toEqual([1500, 0, -500, 0, 0, 1000]);
   });
 
+  it("comes back with a refund that fails, though the purchase moved while it held nothing", async () => {
+    const shop = await shopIn();
+    const bought = await shop.buy("pack", 1000);
+    await shop.tell(bought.refund(60, 1000));
+    await shop.run("assign", { id: bought.intent.id, account: "bob", force: true });
+    await shop.tell(bought.refund(120, 1000, "failed"));
+    expect((await shop.view("bob")).balances.points).toBe(100);
+    expect(await shop.value(JUNE)).toEqual([0, 1000, 0, 0, 0, 1000]);
+  });
+
   it("is not changed by a move or a reprice, and a void takes it back", async () => {
     const shop = await shopIn();
     const [moved, voided] = [await shop.buy("pack", 1000), await shop.buy("three", 700)];
