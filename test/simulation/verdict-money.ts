@@ -21,7 +21,9 @@ function viewOf(world, stripe, customers) {
   const inOrder = rulings.toSorted((a, b) => a.stamp - b.stamp);
   const isVoid = (...objects) => inOrder.findLast(({ id }) => objects.some((each) => each?.id === id))?.voided;
   const voidSubscriptions = all("subscription").filter((each) => isVoid(each));
-  const isVoidInvoice = (each) => voidSubscriptions.includes(each.subscription) || isVoid(each, each.payment);
+  // An operator may restore one invoice of a void subscription. To restore the subscription only lifts its own void.
+  const isVoidInvoice = (each) =>
+    isVoid(each, each.payment, ...voidSubscriptions.filter((subscription) => subscription === each.subscription));
   const voided = new Set([
     ...voidSubscriptions,
     ...all("invoice")

@@ -35,6 +35,10 @@ test.each([
     story([subscribe("team"), change("pro", 40 * DAY)], [act("void", 2, 1)]),
   ],
   [
+    "one invoice of a void subscription is restored by itself",
+    story([subscribe("pro")], [act("void", 1), act("void and undo", 1, 1)]),
+  ],
+  [
     "an order that was paid twice is voided by its own id",
     story([{ at: 0, does: "buy", order: "twice" }], [act("void", 1)]),
   ],
