@@ -11,6 +11,7 @@ function legacyLine({ pricing, parent, subtotal: _, ...line }: InvoiceLine): obj
     ...line,
     price: { id: pricing.price_details.price, object: "price", product: pricing.price_details.product },
     proration: details?.proration,
+    proration_details: details?.proration_details,
     subscription: details?.subscription,
     type: parent.subscription_item_details ? "subscription" : "invoiceitem",
   };
