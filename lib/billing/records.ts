@@ -130,7 +130,7 @@ export interface InvoiceTime {
   readonly lostAt?: number;
   /** It depends on more than the invoices whose time it shares. */
   readonly reaches?: true;
-  /** Of an invoice of zero or less: its credit for time that was never paid for, or that had no credits left to take. */
+  /** What it adds to the balance for time that was never paid for, or that had no credits left to take. */
   readonly unbackedMinor?: number;
   /** The parts of its losses for which no credits were left. */
   readonly dropped?: readonly Dated[];

@@ -67,7 +67,7 @@ export async function calmEnding(world) {
     const [given, expired] = [entries.filter(isGiven), entries.filter(({ kind }) => kind === "expiry")];
     endings[id] = { ...(await product.account(id)), given: pointsOf(given), expired: 0 - pointsOf(expired) };
   }
-  // Invoices of zero or less that count for nothing, since the time that they hand back was never paid for.
+  // Invoices that count for nothing, since the time that they hand back was never paid for.
   const unpaidCredits = purchasesIn(product).flatMap(({ id, record: { time } }) =>
     time?.unbackedMinor !== undefined && !time.signs.some(Boolean) ? id : [],
   );

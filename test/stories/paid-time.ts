@@ -3,6 +3,7 @@ import { CATALOG } from "../billing/bookkeeper.js";
 import { at, DAY, instant, START } from "./cast.js";
 import {
   creditNote,
+  FROM_BALANCE,
   HALFWAY,
   month,
   PRO,
@@ -81,7 +82,38 @@ const MONTHLY = { catalog: { pro: { ...CATALOG.pro, prices: ["price_pro", "price
 const year = s.bill(1, 0, [{ ...YEARLY, amount: 36_000 }]);
 const cutOver = { ...MONTHLY, grantsFrom: instant(month(2) + DAY) };
 
+// Nobody has paid for Team, and five seats of Pro cost only a little more than Stripe's credit for it.
+const firstDebit = s.bill(1, 0, [TEAM], { status: "open", billing_reason: "subscription_create" }).invoice;
+const bounced = [
+  at(5 * DAY, "invoice.payment_failed", firstDebit),
+  at(5 * DAY, "invoice.voided", { ...firstDebit, status: "void" }),
+];
+function toSeats(creditMinor, amount, more) {
+  const lines = changed({ ...TEAM, amount: creditMinor }, { ...seats(5), amount }, 0);
+  return [s.created(TEAM), s.bill(2, 60, lines, more).paid, s.updated(60, seats(5))];
+}
+
 export const PAID_TIME = [
+  {
+    name: "credit for a bounced debit buys no plan that costs a little more",
+    events: [...toSeats(12_000, 12_100), ...bounced],
+    accounts: subscribed("active", 0),
+  },
+  {
+    name: "nor one whose difference is too small for Stripe to charge",
+    events: [...toSeats(300, 340, { ...FROM_BALANCE, ending_balance: 40 }), ...bounced],
+    accounts: subscribed("active", 0),
+  },
+  {
+    name: "a debit that clears buys the plan that costs a little more",
+    events: [...toSeats(12_000, 12_100), team.paid],
+    accounts: subscribed("active", 2500, "pro"),
+  },
+  {
+    name: "a larger difference buys the plan, less the credits of the unpaid time",
+    events: [...toSeats(12_000, 15_000), ...bounced],
+    accounts: subscribed("active", 500, "pro"),
+  },
   {
     name: "an upgrade is declined, and switching back takes nothing",
     events: [pro.paid, onPro, back.paid],
@@ -187,7 +219,6 @@ export const PAID_TIME = [
   },
   {
     name: "a switch back from time that was never bought, under a coupon of 100%, leaves the month whole",
-    shape: "current",
     events: [couponed(1, 0, [PRO]), onPro, crediting(couponed(3, HALFWAY, changed(TEAM, PRO)), "in_2")],
     accounts: subscribed("active", 500, "pro"),
   },

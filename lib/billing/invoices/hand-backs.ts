@@ -6,7 +6,7 @@ import type { Stock, Tally } from "../grants/take.js";
 import type { BoughtItem, Item } from "../grants/terms.js";
 import { grantsFor, type Piece } from "../grants/worth.js";
 import { same } from "../merge.js";
-import { share } from "../money.js";
+import { share, sum } from "../money.js";
 import { wasPaidBeforeCutOver } from "../purchase.js";
 import type { InvoiceRow } from "../records.js";
 import { historyOf, isKnownFromStart, rowsOf } from "./history.js";
@@ -26,13 +26,29 @@ export function grantedBy(books: Books, { invoiceId, position, line }: Bought): 
 }
 
 /** Whether no paid ordinary line that is stored had begun by then, so that the records cannot say what was paid. */
-export function predatesRecords(books: Books, facts: InvoiceFacts, { subscriptionId, start }: Returned): boolean {
+function predatesRecords(books: Books, facts: InvoiceFacts, { subscriptionId, start }: Returned): boolean {
   const { lines = [], createdSeconds = 0 } = facts.subscriptionId === subscriptionId ? facts : {};
   const hadBegun = lines.some(
     ({ proration, period }) => !proration && period && period.start <= start && period.end > createdSeconds,
   );
   if (hadBegun || isKnownFromStart(books.get("subscription", subscriptionId)?.facts)) return false;
   return (historyOf(books, subscriptionId).firstStart ?? Infinity) > start;
+}
+
+/** Its share of its line's amount, so zero or less. */
+function amountOf(part: Returned): number | undefined {
+  const { line, start, end, quantity } = part;
+  const whole = line.quantity * overlap(line.period ?? part, line.period ?? part);
+  return line.amountMinor && share(line.amountMinor, quantity * (end - start), whole);
+}
+
+/** Stripe credits unused time even if it was never paid for. This is whether the invoice asks for next to nothing more. */
+export function isPaidByUnpaidTime(books: Books, facts: InvoiceFacts, returned: readonly Returned[]): boolean {
+  const unpaid = returned.filter((part) => !part.from && !predatesRecords(books, facts, part));
+  const creditMinor = -sum(unpaid.map((part) => amountOf(part) ?? 0));
+  // Stripe calls an amount that is too small to charge paid, and carries it over as a debt.
+  const askedMinor = (facts.totalMinor ?? 0) + Math.min(0, facts.balance?.endMinor ?? 0);
+  return unpaid.length > 0 && askedMinor <= creditMinor / 10;
 }
 
 /** `sold` has the invoice's own lines by position, on today's terms. Those are for time that no stored line gave. */
@@ -50,12 +66,11 @@ export function itemsHandedBack(
     if (item) given.set(each, { ...item, invoiceId: each.invoiceId, precedesCutOver: isOld(each) });
   }
   const items = returned.flatMap((part): Item | [] => {
-    const { line, position, start, end, quantity } = part;
+    const { position, start, end, quantity } = part;
     const from = given.get(part.from);
     const isUnrecorded = !from && !!part.from && isOld(part.from);
     const item = part.from && !isUnrecorded ? from : sold.get(position);
-    const whole = line.quantity * overlap(line.period ?? part, line.period ?? part);
-    const priceMinor = line.amountMinor && share(line.amountMinor, quantity * (end - start), whole);
+    const priceMinor = amountOf(part);
     const predates = isUnrecorded || predatesRecords(books, facts, part);
     return item
       ? { ...item, line: position, quantity, period: { start, end }, proration: -1, priceMinor, from, predates }

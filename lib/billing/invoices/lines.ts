@@ -5,7 +5,7 @@ import { type BoughtItem, entryOf, type Item, type Pricing, pricingOf } from "..
 import { isSettled, type Purchase, wasPaidBeforeCutOver } from "../purchase.js";
 import type { InvoiceRecord, Sign, Terms } from "../records.js";
 import { itemsNamed, productOf } from "../sales/one-off.js";
-import { grantedBy, itemsHandedBack, predatesRecords } from "./hand-backs.js";
+import { grantedBy, isPaidByUnpaidTime, itemsHandedBack } from "./hand-backs.js";
 import { compareMoments, invoicesSince, rowOf } from "./history.js";
 import { isPricedTrial, itemOf, priceRowOf } from "./line.js";
 import { type MatchedTime, matchTime } from "./time.js";
@@ -39,10 +39,9 @@ export function contentsOf(reader: Reader, id: string, record: InvoiceRecord): C
   const { signs, returned } = matchedTime;
   const { sold, unknown, anyMatches } = linesSold(books, id, record, pricing, matchedTime);
   const handed = itemsHandedBack(reader, id, facts, matchedTime, sold);
-  // Stripe credits unused time even if it was never paid for. Then nothing that this credit pays for counts.
-  const counts = totalMinor > 0 || returned.every((part) => part.from || predatesRecords(books, facts, part));
+  const counts = !isPaidByUnpaidTime(books, facts, returned);
   const reaches = returned.some(({ from }) => !from) || undefined;
-  const unbackedMinor = Math.abs(totalMinor);
+  const unbackedMinor = Math.max(0, -totalMinor);
   const time = counts ? { signs, reaches } : { signs: signs.map((): Sign => 0), reaches, unbackedMinor };
 
   const buying = [...sold].flatMap(([position, item]) => (item.proration && signs[position] === 1 ? item : []));
