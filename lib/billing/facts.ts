@@ -67,6 +67,8 @@ const prices = rows(
     metered: agreed<boolean>,
     /** True if it is known to ask for money, so that a line of zero is a coupon's. */
     costs: agreed<boolean>,
+    /** Events leave its tiers out, and one of them may be free. */
+    tiered: agreed<boolean>,
     /** When a subscription had it on a trial offer. */
     trialOffer: agreed<Period>,
   },
@@ -181,6 +183,7 @@ const invoice = fields({
   totalMinor: highest,
   /** The total without tax. Both are below zero if it hands back more than it bills. */
   netMinor: highest,
+  hasCoupon: agreed<true>,
   /** The digits that its number ends with. Stripe counts them up. */
   serial: highest,
   /** When Stripe applied the customer's balance to it. */

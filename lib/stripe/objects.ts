@@ -69,6 +69,7 @@ export const price = shape({
   product: lenient(ref),
   recurring: lenient(maybe(shape(cadence))),
   unit_amount: lenient(maybe(integer)),
+  billing_scheme: lenient(word),
   ...cadence,
 });
 const barePrice = v.transform((id: string | undefined) => (id === undefined ? undefined : v.parse(price, { id })));
@@ -189,6 +190,7 @@ export const invoice = shape({
   metadata,
   total: maybe(integer),
   total_excluding_tax: maybe(integer),
+  discounts: lenient(maybe(v.array(ref))),
   starting_balance: maybe(integer),
   ending_balance: maybe(integer),
   pre_payment_credit_notes_amount: maybe(count),

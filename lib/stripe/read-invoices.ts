@@ -56,6 +56,7 @@ export function readInvoice(object: Readonly<Record<string, unknown>>, sighting:
     amountPaidMinor,
     totalMinor: invoice.total ?? amountPaidMinor,
     netMinor: invoice.total_excluding_tax ?? (invoice.total ?? amountPaidMinor) - (invoice.tax ?? 0),
+    hasCoupon: invoice.discounts?.length ? true : undefined,
     creditedBeforeMinor: invoice.pre_payment_credit_notes_amount || undefined,
     creditedAfterMinor: invoice.post_payment_credit_notes_amount || undefined,
     paidOffStripe: invoice.paid_out_of_band || invoice.amount_paid_off_stripe ? true : undefined,

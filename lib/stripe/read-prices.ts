@@ -27,7 +27,8 @@ export function priceRows(prices: readonly Price[], stamp = 0): PriceRow[] | und
     const interval = intervalOf(price);
     const metered = interval && (price.recurring ?? price).usage_type === "metered";
     const costs = (price.unit_amount ?? 0) > 0 || undefined;
-    rows.set(id, { id, product, interval, metered, costs, trialOffer, stamp });
+    const tiered = price.billing_scheme === "tiered" || undefined;
+    rows.set(id, { id, product, interval, metered, costs, tiered, trialOffer, stamp });
   }
   return rows.size > 0 ? [...rows.values()].sort((a, b) => compareText(a.id, b.id)) : undefined;
 }

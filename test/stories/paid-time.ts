@@ -53,6 +53,13 @@ function withItems(seconds, itemsOf, more) {
   const data = itemsOf(object.items.data[0]);
   return at(seconds, "customer.subscription.updated", { ...object, items: { ...object.items, data } });
 }
+const tiered = { ...priceObject(TEAM.price), billing_scheme: "tiered", unit_amount: null };
+const toTiers = (more) => [
+  s.created(PRO),
+  pro.paid,
+  withItems(HALFWAY, (item) => [{ ...item, price: tiered }]),
+  s.bill(2, HALFWAY, changed(PRO, { ...TEAM, amount: 0 }), more).paid,
+];
 const usage = priceObject("price_pro_v2");
 const metered = { ...usage, recurring: { ...usage.recurring, usage_type: "metered" } };
 const BY_PRODUCT = { catalog: { ...CATALOG, pro: { ...CATALOG.pro, products: ["prod_pro"] } } };
@@ -211,6 +218,16 @@ export const PAID_TIME = [
       s.bill(2, HALFWAY, [unused(PRO, HALFWAY), { ...remaining(TEAM, HALFWAY), amount: 0 }]).paid,
     ],
     accounts: subscribed("active", 1250, "pro", "team"),
+  },
+  {
+    name: "an upgrade to a tiered price under a coupon that began after the month was paid",
+    events: toTiers({ discounts: ["di_1"] }),
+    accounts: subscribed("active", 1250, "pro", "team"),
+  },
+  {
+    name: "a move from a paid month to a free tier buys nothing",
+    events: toTiers({ discounts: [] }),
+    accounts: subscribed("active", 250, "pro", "team"),
   },
   {
     name: "a move from a paid month to a price of zero buys nothing",

@@ -12,7 +12,7 @@ export function priceRowOf(books: Books, facts: InvoiceFacts, line: InvoiceLine)
   const known = books.get("subscription", line.subscriptionId ?? facts.subscriptionId ?? "")?.facts.prices;
   const [own, other] = [facts.prices, known].map((rows) => rows?.find(({ id }) => id === line.price));
   const { interval = other?.interval, metered = other?.metered, costs = other?.costs } = own ?? {};
-  return { ...other, interval, metered, costs };
+  return { ...other, interval, metered, costs, tiered: own?.tiered ?? other?.tiered };
 }
 
 /** A trial offer has a price of its own, which pays for the trial and not for a month. */

@@ -113,7 +113,7 @@ function linesSold(
     // A coupon of 100% that began in mid-period: paid time is handed back, and what replaces it costs nothing.
     const replacesPaidTime = returned.some((back) => back.line.sign === -1 && back.start === period?.start);
     if (proration && signs[position] === 0 && !line.credited && replacesPaidTime) {
-      if (price.costs) signs[position] = 1;
+      if (price.costs || (price.tiered && record.facts.hasCoupon)) signs[position] = 1;
       else if (!price.interval && terms.credits.length > 0) unknown.add(line.price);
     }
     sold.set(position, itemOf(books, record.facts, position, line, withInterval(terms, line, price)));
