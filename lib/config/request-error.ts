@@ -14,6 +14,7 @@ export const API_STATUS_OF = {
   links_unused: 409,
   merged_elsewhere: 409,
   already_owned: 409,
+  too_old: 409,
   order_paid: 409,
   order_changed: 409,
   payment_pending: 409,

@@ -1,15 +1,38 @@
 import { isOfFreeMonth } from "./free-month.js";
 import { extendGift } from "./gifts.js";
+import { keepPartings } from "./lasting.js";
 import { changePass } from "./passes.js";
-import { addTo, holdInstead, type KeptGrant, type PaidDebt, usableOf, type Wallet } from "./wallet.js";
+import {
+  addTo,
+  heldParts,
+  holdInstead,
+  isTotal,
+  type KeptGrant,
+  type PaidDebt,
+  type Part,
+  usableOf,
+  type Wallet,
+} from "./wallet.js";
 
 function debtsOf({ paidDebts = [] }: Wallet, within: readonly string[]): PaidDebt[] {
   return paidDebts.map((debt) => ({ within, ...debt }));
 }
 
+/** With what is on hold. A merge adds these up, and so must record them to tell later whose credits were spent. */
+export function totalsOf(wallet: Wallet): Part[] {
+  const held = heldParts(wallet);
+  return [...wallet.grants.values()]
+    .filter(isTotal)
+    .map(({ id, amount }) => ({ id, amount: amount + (held.get(id) ?? 0) }));
+}
+
 /** Moves all that one wallet has to another, and returns the grants that arrive. Both are up to date at one time. */
 export function absorb(into: Wallet, from: Wallet, intoIds: string[], fromIds: string[]): KeptGrant[] {
   if (into.paidDebts || from.paidDebts) into.paidDebts = [...debtsOf(into, intoIds), ...debtsOf(from, fromIds)];
+  keepPartings(
+    into,
+    [...(into.partings ?? []), ...(from.partings ?? [])].sort((a, b) => a.at - b.at),
+  );
   const hasBothFree = into.freeMonth === from.freeMonth;
   const arrived = [...from.grants.values()].map((given) => {
     // The second free month ends here, so that what is on hold of it does not come back either.

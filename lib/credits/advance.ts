@@ -66,7 +66,8 @@ function inBalance(change: Change): { readonly unit: string; readonly amount: nu
 }
 
 export function scheduleOf(wallet: Wallet): Schedule {
-  const { clock, serial, closedThrough, freeMonth, renewals, waits, holds, gifts, passes, paidDebts } = wallet;
+  const { clock, serial, closedThrough, freeMonth, renewals, waits, holds, gifts, passes, paidDebts, partings } =
+    wallet;
   const grants = [...wallet.grants.values()].filter(({ id, unit }) => id !== totalId("paid", unit));
   const steppedAt = (wallet.steppedAt ?? 0) > clock ? wallet.steppedAt : undefined;
   return {
@@ -82,6 +83,7 @@ export function scheduleOf(wallet: Wallet): Schedule {
     gifts,
     passes,
     paidDebts,
+    partings,
   };
 }
 

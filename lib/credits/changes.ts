@@ -1,5 +1,6 @@
 import { endOf, renew } from "./expiry.js";
 import type { Grant, GrantChange, GrantTerms } from "./grant.js";
+import { isLasting, partFromTotal } from "./lasting.js";
 import { betterDates } from "./room.js";
 import { afterDebts, afterOwnDebts } from "./spending.js";
 import {
@@ -17,10 +18,6 @@ import {
 } from "./wallet.js";
 
 // What a sale, a refund or a correction does to the grant that it names, wherever that is by now.
-
-function isLasting({ usableAt, expiresAt }: GrantTerms, now = -Infinity): boolean {
-  return expiresAt === undefined && (usableAt ?? now) <= now;
-}
 
 /** The grant or the total that a change adds its amount to. */
 export function placeOf(change: GrantChange): string {
@@ -97,28 +94,13 @@ function reopened(wallet: Wallet, grant: KeptGrant, change?: GrantChange): KeptG
   return closed;
 }
 
-/** A total is spent oldest first, so a grant has left whatever the later ones do not account for. Holds follow it. */
+/** Takes what a grant has left out of its total. Holds follow it. */
 function outOfTotal(wallet: Wallet, grant: KeptGrant, change: GrantChange): KeptGrant {
-  const isInside = (terms: GrantTerms): number =>
-    Number(terms.source === grant.source && isLasting(terms, wallet.clock));
-  // Sums, since the order of entries need not be that of their commits.
-  const [amounts, inside] = [new Map<string, number>(), new Map<string, number>()];
-  const count = (each: GrantChange, sign: 1 | -1): void => {
-    if (!amounts.has(each.id)) inside.set(each.id, isInside(each.was ?? each));
-    addTo(amounts, each.id, sign * each.amount);
-    if (each.was) addTo(inside, each.id, sign * (isInside(each) - isInside(each.was)));
-  };
-  const { history = [], closed } = traceOf(wallet, grant);
-  const { brought = Infinity } = wallet.closed.get(grant.id) ?? closed ?? {};
-  for (const each of history) count(each, 1);
-  const toCome = [change, ...wallet.pending.flatMap((each) => ("grant" in each ? each.grant : []))];
-  for (const each of toCome) if (amounts.has(each.id)) count(each, -1);
-
-  const later = [...amounts].slice([...amounts.keys()].indexOf(grant.id) + 1);
-  const since = later.reduce((sum, [id, amount]) => ((inside.get(id) ?? 0) > 0 ? sum + amount : sum), 0);
+  const trace = traceOf(wallet, grant);
+  const { brought = Infinity } = wallet.closed.get(grant.id) ?? trace.closed ?? {};
   const total = totalOf(wallet, grant.source, grant.unit);
   const unspent = total.amount + (heldParts(wallet).get(total.id) ?? 0);
-  const own = Math.max(0, Math.min(amounts.get(grant.id) ?? 0, unspent - since, brought));
+  const own = Math.max(0, Math.min(partFromTotal(wallet, grant, change, trace, unspent), brought));
   const left = own - holdInstead(wallet, total.id, grant.id, own);
   keep(wallet, shifted(wallet, total, -left));
   return shifted(wallet, grant, left);

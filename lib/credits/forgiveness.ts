@@ -1,4 +1,5 @@
 import { applyChange, putBack, traceOf } from "./changes.js";
+import { byOwnGrant } from "./lasting.js";
 import {
   type Absence,
   type Change,
@@ -25,7 +26,9 @@ export function giveChange(wallet: Wallet, change: OfGrant): void {
 export function giveBack(wallet: Wallet, { back, absence, holdId }: Extract<Change, { back: unknown }>): void {
   forgetStandIns(wallet, holdId, back);
   for (const debt of paidIn(wallet, holdId)) if (debt.debtor.id === back.id) lessen(wallet, debt, 0, back.amount);
-  forgive(wallet, back.unit, absence, () => putBack(wallet, back));
+  forgive(wallet, back.unit, absence, () => {
+    for (const part of byOwnGrant(wallet, back, absence)) putBack(wallet, part);
+  });
 }
 
 function paidIn({ paidDebts = [] }: Wallet, holdId: string | undefined): PaidDebt[] {

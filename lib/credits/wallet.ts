@@ -76,6 +76,26 @@ export interface Absence {
   readonly account?: string;
 }
 
+/** A grant that left its total, as a lasting pack does when it is expired. Remembered, since its spends may be returned. */
+export interface Parting {
+  readonly at: number;
+  readonly total: string;
+  /** Its amount is what was spent of it, and has not come back. */
+  readonly spent: KeptGrant;
+  /** The accounts that have had it, and since when. */
+  readonly spenders: readonly Absence[];
+  /** What was spent of the total's later grants, which comes back first, and when the first of them was given. */
+  readonly later: { readonly at: number; readonly amount: number };
+}
+
+export interface PastMerge {
+  readonly at: number;
+  readonly account: string;
+  readonly mergedInto: string;
+  /** What each of those two had in its totals, with what was on hold. */
+  readonly totals: readonly (readonly Part[])[];
+}
+
 export type Change =
   | { readonly grant: GrantChange & Pick<KeptGrant, "graceMs">; readonly mayForgive?: "reversal" | "correction" }
   /** Taken as a spend is. */
@@ -110,6 +130,8 @@ export interface Schedule {
   passes: Pass[];
   /** Oldest first. */
   paidDebts?: PaidDebt[];
+  /** Oldest first. */
+  partings?: Parting[];
 }
 
 /** A change of the balance that time or the end of a hold has made. Each becomes a ledger entry. */
@@ -133,6 +155,10 @@ export interface Trace {
   readonly history?: readonly (GrantChange & Absence)[];
   /** How far back that goes. */
   readonly since?: number;
+  /** Set if the history is cut short: it is whole only after this time. */
+  readonly wholeAfter?: number;
+  /** Of the accounts in that history, oldest first. */
+  readonly merges?: readonly PastMerge[];
 }
 
 /** A draft that the functions of this folder change in place. */

@@ -8,7 +8,7 @@ import {
   MAX_UNITS_MERGED,
   MAX_UNITS_PER_ACCOUNT,
 } from "../config/limits.js";
-import { absorb } from "../credits/absorb.js";
+import { absorb, totalsOf } from "../credits/absorb.js";
 import { type KeptGrant, sumOf, toComeOf, usableOf, type Wallet } from "../credits/wallet.js";
 import { idsOf, readOwnAccount, readStoredAccount } from "./account-item.js";
 import { catchUp, STALE, untilSettled } from "./catch-up.js";
@@ -54,6 +54,7 @@ export function mergeAccounts(
     ]);
     const { holds } = source;
     const leaving = entriesOf(from.id, fromId, { holds, grants: [...source.grants.values()] }, -1);
+    const totals = [source, target].map(totalsOf);
     const arrived = absorb(target, source, idsOf(into), idsOf(from));
     const arriving = entriesOf(into.id, fromId, { holds, grants: arrived }, 1);
     const formerIds = [...into.formerIds, ...idsOf(from)];
@@ -71,7 +72,7 @@ export function mergeAccounts(
     const set = { formerIds, merges: formerIds.length, freeCheckedUntil: undefined, ...topUp };
     const refused = await transact(table, [
       // A merge that moves no credits has no entry, and must still outlive the two items.
-      claimKey(mergeKey(fromId, fromId, ""), at, { account: fromId, mergedInto: into.id }),
+      claimKey(mergeKey(fromId, fromId, ""), at, { account: fromId, mergedInto: into.id, totals }),
       ...walletWrites(from, source, { ...posting(leaving), set: { mergedInto: into.id } }),
       ...walletWrites({ ...into, opening }, target, { ...posting(arriving), set }),
     ]);

@@ -2,12 +2,12 @@ import type { Key } from "../aws/keys.js";
 import { getItem, otherItems, partition, queryAll, type Table } from "../aws/table.js";
 import { compareText } from "../billing/merge.js";
 import type { Grant } from "../credits/grant.js";
-import type { KeptGrant, Trace, Wallet } from "../credits/wallet.js";
+import { type KeptGrant, type PastMerge, sumOf, type Trace, type Wallet } from "../credits/wallet.js";
 import { lotIdOf } from "../migrations/account.js";
 import { lastingChangesIn } from "../migrations/account-history.js";
-import { idsOf, type StoredAccount } from "./account-item.js";
+import { idsOf, readOwnAccount, type StoredAccount } from "./account-item.js";
 import type { StoredEntry } from "./entries.js";
-import { closedGrantKey, closedGrantsKey } from "./keys.js";
+import { closedGrantKey, closedGrantsKey, mergeKey, usedKeyAt } from "./keys.js";
 
 // Looks up a grant that is not on its account's item.
 
@@ -40,7 +40,8 @@ export async function lookUp(table: Table, stored: StoredAccount, grant: Grant):
     getItem(table, closedGrantKey(account, id));
   if ((grant.expiresAt ?? grant.usableAt) === undefined) {
     const rows = await Promise.all(idsOf(stored).map((account) => rowOf(account, grant.id)));
-    return { ...(await historyOf(table, idsOf(stored), grant)), closed: rows.find(Boolean)?.grant };
+    const merges = await mergesOf(table, stored);
+    return { ...(await historyOf(table, idsOf(stored), grant)), merges, closed: rows.find(Boolean)?.grant };
   }
   // A row stands for those of the ids that had been merged into its own by then, which follow that id in the list.
   const [ids, rows] = [idsOf(stored), [] as (ClosedRow | undefined)[]];
@@ -54,9 +55,27 @@ export async function lookUp(table: Table, stored: StoredAccount, grant: Grant):
   return { closed: lots.find(Boolean)?.grant };
 }
 
+async function mergesOf(table: Table, { formerIds }: StoredAccount): Promise<PastMerge[]> {
+  const claims = await Promise.all(
+    formerIds.map((id) => getItem<Omit<PastMerge, "at"> & { usedAt: number }>(table, usedKeyAt(mergeKey(id, id, "")))),
+  );
+  return claims.flatMap((claim) => (claim?.totals ? { ...claim, at: claim.usedAt } : [])).sort((a, b) => a.at - b.at);
+}
+
+/** Whether the recent entries go back far enough to tell what is left of a grant that is part of a total. */
+export async function isTraceable(table: Table, stored: StoredAccount, grant: Grant): Promise<boolean> {
+  const { history = [], wholeAfter } = await historyOf(table, idsOf(stored), grant);
+  if (wholeAfter === undefined) return true;
+  const own = history.filter(({ id, at }) => id === grant.id && at > wholeAfter);
+  // An earlier format's entries do not say which is the first.
+  return own.some(({ isFirst }) => isFirst) || sumOf(own, grant.unit) >= grant.amount;
+}
+
 /** A grant that is older than the recent entries is not among them, and so stays in its total. */
 async function historyOf(table: Table, accounts: readonly string[], asked: Grant): Promise<Trace> {
   const others = otherItems(table);
+  // Counted first, so that an entry which lands meanwhile is not taken for one that is missing.
+  const counted = await Promise.all(accounts.map((account) => readOwnAccount(table, account)));
   const histories = await Promise.all(accounts.map((account) => others.latest("entries", account)));
   const latest = (histories.flat() as unknown as StoredEntry[]).sort((a, b) => compareText(a.sk, b.sk));
   const entries = latest.filter(({ unit }) => unit === asked.unit);
@@ -64,5 +83,8 @@ async function historyOf(table: Table, accounts: readonly string[], asked: Grant
   const history = entries.flatMap(({ key, grants = [old.get(key) ?? []].flat(), createdAt: at, account }) =>
     grants.map((change) => ({ ...change, at, account })),
   );
-  return { history, since: latest[0]?.createdAt };
+  const cuts = histories.flatMap((own, n) =>
+    own.length < (counted[n]?.entryCount ?? 0) ? Number(own[0]?.createdAt ?? 0) : [],
+  );
+  return { history, since: latest[0]?.createdAt, wholeAfter: cuts.length > 0 ? Math.max(...cuts) : undefined };
 }

@@ -64,3 +64,74 @@ it("a year's later months still come, and each can be ended in its turn", async 
     await shop.expectPoints(0);
   }
 });
+
+/** Each step is a name and its arguments. Packs have 100 credits that never expire. */
+async function played(steps) {
+  const shop = await newShop({ catalog: { pack: { credits: { points: 100 } } } });
+  const intents = {};
+  const on = (account, route, body, key) => shop.send(`accounts/-/${route}?id=${account}`, body, key);
+  const actions = {
+    buy(pack, account = "ann") {
+      intents[pack] = paymentIntent();
+      const sale = { client_reference_id: account, payment_intent: intents[pack].id, metadata: { sku: "pack" } };
+      return shop.play(stripeEvent("checkout.session.completed", checkoutSession(sale)));
+    },
+    refund: (pack) => shop.play(stripeEvent("refund.created", refund(charge(intents[pack])))),
+    spend: (key, amount, account = "ann") => on(account, "spend", { unit: "points", amount: Number(amount) }, key),
+    return: (key, amount) => shop.giveBack(key, amount && Number(amount)),
+    merge: (from, into = "ann") => on(from, "merge", { into }),
+    expire: (pack) => expire(shop, intents[pack].id),
+  };
+  for (const [n, step] of steps.split(", ").entries()) {
+    const [name, ...rest] = step.split(" ");
+    shop.at(n * 1000);
+    const answer = await actions[name](...rest);
+    if (name !== "buy" && name !== "refund") expect(answer.status, step).toBeLessThan(300);
+  }
+  return { shop, intents };
+}
+
+it.each([
+  ["buy A, spend x 30, expire A, return x", 0],
+  ["buy A, spend x 100, expire A, return x 40, return x", 0],
+  ["buy A, spend x 30, expire A, return x, refund A", 0],
+  ["buy A, spend x 30, expire A, refund A, return x", 0],
+  ["buy A, buy B, spend x 30, expire A, spend y 50, return x", 50],
+  ["buy A, buy B, spend x 30, expire A, spend y 50, return y", 100],
+  ["buy A, buy B, spend x 150, expire A, return x 30, return x", 100],
+  ["buy A, buy B, spend x 150, expire B, return x", 100],
+  ["buy A, buy B, spend x 150, expire A, expire B, return x", 0],
+  ["buy A, spend x 100, buy B, spend y 50, expire A, return x", 50],
+  ["buy A, spend x 100, buy B, spend y 50, expire B, return x", 100],
+  ["buy A guest, spend x 30 guest, expire A, merge guest, return x", 0],
+  ["buy A guest, buy B, spend x 30 guest, spend y 40, merge guest, expire A, return y", 100],
+  ["buy A guest, buy B, spend x 30 guest, spend y 40, merge guest, expire A, return x", 60],
+  ["buy A guest, merge guest, spend x 30, expire A, return x", 0],
+])("a return is expired as far as its pack is: %s leaves %i", async (steps, points) => {
+  await (await played(steps)).shop.expectPoints(points);
+});
+
+it.each([
+  ["buy A, buy B guest, spend x 100 guest, merge guest, expire B", 100],
+  ["buy A, buy B guest, spend x 100 guest, merge guest, expire A", 0],
+  ["buy A guest, buy B, spend x 60, merge guest, spend y 30, expire B", 70],
+  ["buy A guest, buy B, spend x 60, merge guest, spend y 30, expire A", 40],
+  ["buy A, buy B guest, spend x 100 guest, merge guest, return x, expire B", 100],
+  ["buy A, buy B two, buy C one, spend x 70 one, merge one two, spend y 10 two, merge two, expire C", 190],
+])("a merge keeps what was spent of each pack: %s leaves %i", async (steps, points) => {
+  await (await played(steps)).shop.expectPoints(points);
+});
+
+it("refuses a lasting pack that is older than the entries that it reads, and changes nothing", async () => {
+  const { shop, intents } = await played("buy A");
+  // A few large entries fill as many pages as 15,000 ordinary ones.
+  for (let n = 0; n < 24; n++) await shop.commit([{ amount: 1, purchaseId: "x".repeat(300_000) }]);
+  expect(await expire(shop, intents.A.id)).toMatchObject({ status: 409, body: { error: { code: "too_old" } } });
+  expect((await shop.view()).balances.points).toBe(124);
+
+  shop.at(DAY);
+  const sale = { client_reference_id: "ann", payment_intent: paymentIntent().id, metadata: { sku: "pack" } };
+  await shop.play(stripeEvent("checkout.session.completed", checkoutSession(sale)));
+  expect((await expire(shop, sale.payment_intent)).status).toBe(200);
+  expect((await shop.view()).balances.points).toBe(124);
+});
