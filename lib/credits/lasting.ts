@@ -92,7 +92,9 @@ export function partFromTotal(
   unspent: number,
 ): number {
   const toCome = [change, ...wallet.pending.flatMap((each) => ("grant" in each ? each.grant : []))];
-  const shares = sharesOf(grant, trace.history ?? [], wallet.clock, toCome);
+  // A grant that has only now come to last joins the total later, once none of it is on hold.
+  const hasJoined = ({ id }: Share): boolean => id === grant.id || !wallet.grants.has(id);
+  const shares = sharesOf(grant, trace.history ?? [], wallet.clock, toCome).filter(hasJoined);
   const [gone, untold] = goneByMerges(grant, trace);
   shareOut(shares, unspent, gone, untold);
   const own = shares.find(({ id }) => id === grant.id);

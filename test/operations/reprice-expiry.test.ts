@@ -181,3 +181,20 @@ describe("a pack that was sold without an expiry is repriced to last 20 days", (
     await shop.expectPoints(1000);
   });
 });
+
+it("gives a pack its expiry while credits are on hold from another that has just lost its own", async () => {
+  const [small, large, expires] = [{ credits: { points: 300 } }, { credits: { points: 1000 } }, { days: 20 }];
+  const shop = await newShop({ catalog: { small, large: { ...large, expires } } });
+  for (const [position, sku] of ["small", "large"].entries()) {
+    shop.at(position * 1000);
+    const sale = checkoutSession({ client_reference_id: "ann", metadata: { sku } });
+    await shop.play(stripeEvent("checkout.session.completed", sale));
+  }
+  const { id } = (await shop.hold(100)).body;
+  await shop.deploy({ catalog: { small: { ...small, expires }, large } });
+  for (const sku of ["large", "small"]) await reprice(shop, sku);
+  expect((await shop.end(id, "release")).status).toBe(200);
+  await shop.expectPoints(1300);
+  shop.at(40 * DAY);
+  await shop.expectPoints(1000);
+});
