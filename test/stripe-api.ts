@@ -56,6 +56,9 @@ export async function startStripeApi() {
   const stalls = [];
 
   function expanded(object, [field, ...rest]) {
+    if (field === "payments" && object.object === "invoice") {
+      return { ...object, payments: list("invoice_payment", new URLSearchParams({ invoice: object.id })).body };
+    }
     const inner = field && (objects.get(object[field]) ?? object[field]);
     return inner && typeof inner === "object" ? { ...object, [field]: expanded(inner, rest) } : object;
   }

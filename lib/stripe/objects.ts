@@ -200,6 +200,7 @@ export const invoice = shape({
   status_transitions: maybe(shape({ paid_at: seconds, finalized_at: seconds, voided_at: seconds })),
   // Since API version 2025-03-31.
   parent: maybe(shape({ subscription_details: maybe(shape({ subscription: ref, metadata })) })),
+  payments: list(v.looseObject({})),
   // Before it.
   subscription: ref,
   subscription_details: maybe(shape({ metadata })),

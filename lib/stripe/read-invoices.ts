@@ -67,7 +67,9 @@ export function readInvoice(object: Readonly<Record<string, unknown>>, sighting:
   };
   const paymentId = invoice.payment_intent ?? invoice.charge;
   const link: Fact[] =
-    paymentId === undefined ? [] : [{ kind: "payment", id: paymentId, facts: { invoices: [{ id }] } }];
+    paymentId === undefined
+      ? (invoice.payments?.data.flatMap(readInvoicePayment) ?? [])
+      : [{ kind: "payment", id: paymentId, facts: { invoices: [{ id }] } }];
 
   const named = ownId === undefined ? witnessOf(sighting, invoice.metadata, true) : undefined;
   const sale = named?.product && named;

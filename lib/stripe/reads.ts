@@ -10,7 +10,7 @@ const RETRIEVERS: Record<ObjectKind, (stripe: Stripe, id: string, params: { expa
   charge: (stripe, id, params) => stripe.charges.retrieve(id, params),
   refund: (stripe, id) => stripe.refunds.retrieve(id),
   dispute: (stripe, id) => stripe.disputes.retrieve(id),
-  invoice: (stripe, id) => stripe.invoices.retrieve(id),
+  invoice: (stripe, id, params) => stripe.invoices.retrieve(id, params),
   invoice_payment: (stripe, id) => stripe.invoicePayments.retrieve(id),
   credit_note: (stripe, id) => stripe.creditNotes.retrieve(id),
   subscription: (stripe, id) => stripe.subscriptions.retrieve(id),
@@ -54,7 +54,9 @@ export async function readEventObject(call: CallStripe, envelope: Envelope): Pro
 }
 
 async function readObject(call: CallStripe, { id, thin, objectKind, objectId, body }: Envelope): Promise<object> {
-  if (isReadable(objectKind) && objectId !== undefined) return retrieve(call, objectKind, objectId);
+  // An endpoint of an older API version gets no event that links an invoice to its payment: its invoices name it.
+  const expand = objectKind === "invoice" ? ["payments"] : undefined;
+  if (isReadable(objectKind) && objectId !== undefined) return retrieve(call, objectKind, objectId, expand);
   if (!thin) return (await call(`read the event ${id}`, (stripe) => stripe.events.retrieve(id))).data.object;
   const path = (body.related_object as { url?: unknown } | null | undefined)?.url;
   // Some types have no related object. The key is only ever sent to a path of Stripe's own API.

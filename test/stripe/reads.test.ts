@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { syncObject } from "../../lib/apply/sync.js";
+import { consult } from "../../lib/ledger/records.js";
 import { embeddedList, invoiceLine, subscriptionItem } from "../../lib/testing/stripe-subscriptions.js";
 import { at, DAY, PACK, plan, sale } from "../stories/cast.js";
 import { legacyEvents } from "../stripe-legacy.js";
@@ -56,6 +57,14 @@ describe("thin events", () => {
     const { api, world, points, status } = await withKey(events);
     await world.play(events.map((event) => thinEvent(event)));
     expect([await points(), await status(), api.calls.length]).toEqual([70 + 400, "active", events.length]);
+  });
+
+  it("of an invoice bring its payment, which an older API version links in no other event", async () => {
+    const { api, world, points } = await withKey([month.paid, month.link]);
+    await world.play([thinEvent(month.paid)]);
+    const { paymentIds } = await consult(world.table, (books) => books.get("invoice", month.invoice.id));
+    expect([await points(), paymentIds]).toEqual([500, [month.link.data.object.payment.payment_intent]]);
+    expect(api.calls).toHaveLength(1);
   });
 
   it("of a deletion have Stripe's stub for an object, since it can no longer be read", async () => {

@@ -8,7 +8,18 @@ function page(items, { starting_after: after, limit = 10 } = {}) {
 
 /** As much of Stripe's SDK as reads the model's objects, as they stand now. `events()` lists those sent so far. */
 export function readsOf(stripe, events, NotFound) {
+  const listed = (kind, { invoice, customer, subscription, payment, payment_intent = payment?.payment_intent }) => {
+    const isAskedFor = (each) =>
+      each.kind === kind &&
+      each.status !== "draft" &&
+      (!invoice || (each.invoice ?? each.payment?.invoice)?.id === invoice) &&
+      (!customer || each.customer.id === customer) &&
+      (!subscription || each.subscription?.id === subscription) &&
+      (!payment_intent || each.payment?.id === payment_intent);
+    return [...stripe.objects.values()].filter(isAskedFor).reverse().map(wireOf);
+  };
   const expanded = (object, [field, ...rest]) => {
+    if (field === "payments") return { ...object, payments: page(listed("invoice_payment", { invoice: object.id })) };
     const inner = stripe.objects.has(object[field]) ? wireOf(stripe.objects.get(object[field])) : object[field];
     return inner ? { ...object, [field]: expanded(inner, rest) } : object;
   };
@@ -18,16 +29,7 @@ export function readsOf(stripe, events, NotFound) {
       if (object?.kind !== kind) throw new NotFound(`No such ${kind}: ${id}`);
       return expand.map((path) => path.split(".")).reduce(expanded, wireOf(object));
     },
-    async list({ invoice, customer, subscription, payment, payment_intent = payment?.payment_intent, ...query }) {
-      const isAskedFor = (each) =>
-        each.kind === kind &&
-        each.status !== "draft" &&
-        (!invoice || (each.invoice ?? each.payment?.invoice)?.id === invoice) &&
-        (!customer || each.customer.id === customer) &&
-        (!subscription || each.subscription?.id === subscription) &&
-        (!payment_intent || each.payment?.id === payment_intent);
-      return page([...stripe.objects.values()].filter(isAskedFor).reverse().map(wireOf), query);
-    },
+    list: async (query) => page(listed(kind, query), query),
   });
   const listItems = async (id, query) => {
     const { price, quantity } = stripe.objects.get(id).sale;
