@@ -8,6 +8,7 @@ import { entriesOf } from "../ledger/postings.js";
 import { loadUntilComplete } from "../ledger/records.js";
 import { answer } from "../stripe/answers.js";
 import type { Worker } from "./context.js";
+import { earlierTrials } from "./earlier-trials.js";
 
 // From facts to all that one commit holds. Nothing here writes.
 
@@ -67,6 +68,8 @@ export async function prepare(
 async function decideFully(worker: Worker, input: Input, known?: Loaded): Promise<[Decision, Loaded, Input]> {
   const { table, settings, now } = worker;
   const [decision, loaded] = await loadUntilComplete(table, (records) => decide(settings, records, input), known);
+  const marks = await earlierTrials(worker, input, decision);
+  if (marks.length > 0) return decideFully(worker, { ...input, facts: [...input.facts, ...marks] }, loaded);
   const [question] = decision.questions;
   const stripe = question && (await worker.stripe());
   if (!stripe) return [decision, loaded, input];

@@ -87,7 +87,7 @@ export interface Handover {
   readonly bonuses: readonly Bonus[];
 }
 
-/** What a person asks for with these facts, by the id of the payment or invoice. */
+/** What a person asks for with these facts, by the id of the payment, invoice or subscription. */
 export interface Requests {
   /** To be matched against today's catalog again, though settled. */
   readonly reopened: ReadonlySet<string>;

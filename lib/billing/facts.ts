@@ -247,6 +247,8 @@ const subscription = fields({
   /** The change of items that a Subscription Schedule will make next. Empty if it will make none. */
   nextPhase: latestSeen<{ readonly atSeconds?: number; readonly items?: readonly PriceLine[] }>,
   trial: firstSeen<Trial>,
+  /** Its trial was running at the deployment's first use, and there was no `grantsFrom`. */
+  trialPrecedesUse: agreed<true>,
   /** Those that it has had, since an invoice's lines do not say how long a price's interval is. */
   prices: latestPrices,
   /** Its cycles that are anchored past the 28th, each known by the second of the day at which its periods end. */

@@ -36,6 +36,7 @@ export function isReflected(readAtMs: number | undefined, { knownSinceMs }: Inpu
 export function requestsIn(rules: Rules, books: Books, { facts, occasion }: Input): Requests {
   const [reopened, repriced] = [new Set<string>(), new Map<string, string[]>()];
   for (const fact of facts) {
+    if (fact.kind === "subscription" && fact.facts.state && occasion === "sync") reopened.add(fact.id);
     if (fact.kind !== "payment" && fact.kind !== "invoice") continue;
     // Only the object that lists what was bought, or names a plain order, counts, so replaying a refund matches nothing anew.
     const namesOrder = fact.kind === "payment" && rules.plainOrders && fact.facts.intent?.order;

@@ -2,6 +2,7 @@ import type { DraftDecision, Posting, Rules } from "../changes.js";
 import type { SubscriptionFacts, Trial } from "../facts.js";
 import { grantId } from "../grants/given.js";
 import { movesBetween } from "../grants/moves.js";
+import { isKnownFromStart } from "../invoices/history.js";
 import { compareText, same } from "../merge.js";
 import { precedesCutOver } from "../purchase.js";
 import type { SubscriptionRecord, TrialGrant } from "../records.js";
@@ -34,7 +35,7 @@ function trialByStatus({ trial, schedule, trialOverSeconds = 0 }: SubscriptionFa
 
 /** `isNews`: the trial is running, or these facts tell of it. A catalog edit must not reach trials that are long over. */
 export function regrantTrial(
-  { rules, changes }: DraftDecision,
+  { rules, changes, requests }: DraftDecision,
   id: string,
   record: SubscriptionRecord,
   owner: string | undefined,
@@ -48,7 +49,11 @@ export function regrantTrial(
   const amounts = isFixed
     ? before.credits.map(({ unit, granted }) => [unit, granted] as const)
     : amountsFor(rules, facts, prices);
-  if (!before && (amounts.length === 0 || precedesCutOver(start, rules))) return undefined;
+  const mayBeServed =
+    rules.grantsFromSeconds === undefined
+      ? facts.trialPrecedesUse && !isKnownFromStart(facts) && !requests?.reopened.has(id)
+      : precedesCutOver(start, rules);
+  if (!before && (amounts.length === 0 || mayBeServed)) return undefined;
 
   const terms = { source: "free", expiresAt: end * 1000, subscriptionId: id } as const;
   const credits = amounts.map(([unit, granted]) => {
