@@ -11,6 +11,7 @@ import { ITEMS_PER_PAGE, scanTable } from "../../scan.js";
 import { checkBalances, checkEntries, checkFacts, checkGrants, checkMerge, checkPasses, readTotals } from "./checks.js";
 import { type CheckResult, type Problem, withMessage } from "./problems.js";
 import {
+  type Giver,
   holdingsOf,
   type Item,
   recordIn,
@@ -21,6 +22,7 @@ import {
   summandsOf,
   termKey,
 } from "./terms.js";
+import { invoicesUnderWay } from "./under-way.js";
 
 // One scan adds every term into a fixed number of buckets, so memory does not grow with the table. In a sound, quiet
 // table every bucket comes to zero. Otherwise a second scan names the subjects in those that do not, and each gets a
@@ -29,6 +31,8 @@ import {
 const BUCKETS = 2 ** 18;
 /** Bounds the subjects that are held at once. More buckets than this take further scans. */
 const BUCKETS_PER_SCAN = 4096;
+/** Likewise for invoices that have not given what their facts say. */
+const INVOICES_PER_SCAN = 4096;
 const CHECKS_AT_ONCE = 8;
 
 /** `records` are payments, invoices and subscriptions. `busy` are checks whose subject kept changing. */
@@ -56,6 +60,7 @@ function weightOf(term: Summand): bigint {
 export async function* audit(auditor: Auditor): AsyncGenerator<Problem> {
   const { table, rules, counts } = auditor;
   const buckets = new BigUint64Array(BUCKETS);
+  const staleInvoices: Giver[] = [];
   for await (const page of scanTable<Item>(table, { Limit: ITEMS_PER_PAGE })) {
     for (const term of page.flatMap(summandsOf)) {
       const bucket = bucketOf(term);
@@ -68,11 +73,18 @@ export async function* audit(auditor: Auditor): AsyncGenerator<Problem> {
     // An account that has never had a catch-up has only paid credits that never expire.
     const withGrants = page.filter(({ pk, revision }) => pk.startsWith(PREFIXES.accounts) && revision);
     const merged = page.filter(({ mergedInto }) => mergedInto !== undefined);
-    yield* problemsOf(auditor, records, (record) => checkFacts(table, rules, record));
+    yield* problemsOf(auditor, records, async (record) => {
+      const result = await checkFacts(table, rules, record);
+      if (record.kind !== "invoice" || result === "busy" || result[0]?.rule !== "facts") return result;
+      staleInvoices.push(record);
+      return [];
+    });
+    if (staleInvoices.length >= INVOICES_PER_SCAN) yield* confirmStale(auditor, staleInvoices.splice(0));
     yield* problemsOf(auditor, withGrants, ({ account }) => checkGrants(table, `${account}`));
     yield* problemsOf(auditor, records, (record) => checkPasses(table, record));
     yield* problemsOf(auditor, merged, (item) => checkMerge(table, item));
   }
+  if (staleInvoices.length > 0) yield* confirmStale(auditor, staleInvoices);
 
   const unbalanced: number[] = [];
   for (let bucket = 0; bucket < BUCKETS; bucket++) if (buckets[bucket] !== 0n) unbalanced.push(bucket);
@@ -89,6 +101,15 @@ async function* problemsOf<Each>(
     else yield* result;
   }
   onProgress?.();
+}
+
+/** Each is checked again after the scan for those under way, since its event may have finished meanwhile. */
+async function* confirmStale(auditor: Auditor, invoices: readonly Giver[]): AsyncGenerator<Problem> {
+  const { table, rules } = auditor;
+  const underWay = await invoicesUnderWay(table);
+  yield* problemsOf(auditor, invoices, async (each) =>
+    underWay.has(each.id) ? "busy" : checkFacts(table, rules, each),
+  );
 }
 
 /** What one scan saw of a subject. */
