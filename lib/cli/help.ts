@@ -127,7 +127,7 @@ export const HELP_NOTES: Readonly<Record<string, readonly string[]>> = {
     "For 45 days, replay brings the event back. Its purchase can still grant if the missing fact arrives; void prevents that.",
   ],
   outbox: [
-    "A row keeps its last 25 attempts. A job that is held, sent or dismissed may have acted already, so resend --state leaves it alone: check with its provider, then resend it by its id.",
+    "A row keeps its last 25 attempts. A job that is held, sent or dismissed may have acted already, so resend --state leaves it alone: check with its provider, then resend it by its id. Given both, it resends only those ids that are still in that state.",
   ],
   void: [
     "Sent mail, writes to your tables and bonuses without tiedToPurchase stay. --undo gives back what the purchase is worth by then, and leaves alone an invoice that you voided separately.",

@@ -23,3 +23,18 @@ it("status advises a resend that can be pasted twice without running a job twice
   await shop.dispatch();
   expect((await paste()).changed).toBe(0);
 });
+
+it("show advises a resend of one job that can be pasted twice without running it twice", async () => {
+  const shop = await newShop();
+  shop.bugs.job = { a: "No template." };
+  await shop.sell("a", 2);
+  await shop.dispatch();
+  connect.mockImplementation(async ({ json }) => ({ ...shop.context, json, command: (words) => words.join(" ") }));
+  const run = async (command) => JSON.parse((await paidonce([...command.split(" "), "--json"])).stdout);
+  const [{ command: advised }] = (await run("show pi_1")).next;
+
+  shop.bugs.job = {};
+  expect((await run(advised)).changed).toBe(1);
+  await shop.dispatch();
+  expect(await run(advised)).toMatchObject({ changed: 0, refused: { "now sent": 1 } });
+});

@@ -87,12 +87,14 @@ function changeOfRows(action: RowAction, [would, did, label]: readonly [string, 
     const { outbox } = context;
     const { ids, state: states, kind, target } = input;
     const [isById, filter] = [ids.length > 0, { states, kind, target }];
-    if (isById === (states !== undefined) || (isById && target !== undefined)) {
+    if (isById ? target !== undefined : states === undefined) {
       throw new Refusal("usage", "Give either the rows' ids or a filter with a state, such as failed.");
     }
     const [found, risky] = [new Map<string, Chosen>(), new Set<string>()];
     for await (const row of isById ? findRows(context, ids) : listRows(outbox, filter)) {
-      const obstacle = obstacleTo(action, row, isById);
+      // With ids, a state makes the command safe to repeat: a job that has run since is left alone.
+      const hasMovedOn = isById && states !== undefined && !states.includes(row.state);
+      const obstacle = hasMovedOn ? `now ${row.state}` : obstacleTo(action, row, isById);
       if (action === "resend" && !obstacle && mayActTwice(row)) risky.add(row.target);
       const { id, state, revision } = row;
       found.set(id, { id, state, revision, kind: row.kind, target: row.target, obstacle });

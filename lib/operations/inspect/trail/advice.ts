@@ -133,9 +133,11 @@ function forPurchase(purchase: Story, { events, purchases, subscriptions }: Trai
 function forRow({ id, state, kind, target }: OutboxRow): NextStep[] {
   switch (state) {
     case "failed":
-      return [{ action: "resend", ids: [id], why: `Sending to ${target} has stopped. Fix the receiver, then:` }];
+      return [{ action: "resend", ids: [id], state, why: `Sending to ${target} has stopped. Fix the receiver, then:` }];
     case "held":
-      return [{ action: "resend", ids: [id], why: `${target} may have acted. Look it up there. If it has not:` }];
+      return [
+        { action: "resend", ids: [id], state, why: `${target} may have acted. Look it up there. If it has not:` },
+      ];
     case "paused":
       return [enableStep({ kind, target })];
     case "retrying":
