@@ -134,6 +134,8 @@ export interface InvoiceTime {
   readonly unbackedMinor?: number;
   /** The parts of its losses for which no credits were left. */
   readonly dropped?: readonly Dated[];
+  /** It is void, so its subscription's other grants were not asked for those. */
+  readonly sparesOthers?: true;
 }
 
 export interface InvoiceRecord extends Tracked<InvoiceFacts>, Sold {

@@ -3,7 +3,7 @@ import { auditProblems } from "../money/operator.js";
 import { requireAccess } from "../money/properties/access.js";
 import { requireCash } from "../money/properties/books.js";
 import { requireLasting, requireNoDebt } from "../money/properties/idle.js";
-import { requireWorth } from "../money/properties/one-price.js";
+import { creditedToBalance, requireWorth } from "../money/properties/one-price.js";
 import { requireValue } from "../money/properties/value.js";
 import { toleranceOfLine } from "../money/tolerance.js";
 import { creditsOf } from "../shops/catalog.js";
@@ -41,7 +41,7 @@ function viewOf(world, stripe, customers) {
 
 /** The share of its price that went back a second time: to the balance by a credit note, and also to the card. */
 function lostTwice({ yen, notes, payment }) {
-  const toBalance = total(notes, (note) => (note.isBefore ? 0 : note.yen - (note.refund?.yen ?? 0)));
+  const toBalance = creditedToBalance({ notes });
   if (!payment || toBalance === 0) return 0;
   // A refund that fails, or a dispute that is won, has taken credits meanwhile.
   const toCard = Math.min(payment.yen, total(payment.refunds, (each) => each.yen) + (payment.dispute?.yen ?? 0));

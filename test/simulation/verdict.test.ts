@@ -109,8 +109,15 @@ test.each([
       subscribe("pro"),
       { at: 9, does: "credit note" },
       { at: 99, does: "use the balance" },
-      { at: 32 * DAY, does: "refund" },
+      { at: 32 * DAY, does: "refund", nth: 2 },
     ]),
+  ],
+  [
+    "a void month is credited to the balance, which pays the next, and is then charged back",
+    story(
+      [subscribe("pro"), { at: 600, does: "credit note" }, { at: 32 * DAY, does: "charge back" }],
+      [act("void", 2, 1)],
+    ),
   ],
   ["a plan change bills nothing, as its month did", story([FREE, subscribe("pro"), change("team", DAY)])],
   ["that month is void", story([FREE, subscribe("pro"), change("team", DAY)], [act("void", 2, 1)])],

@@ -65,6 +65,7 @@ function rowOf(id: string, { facts, time, kept }: InvoiceRecord): BalanceRow {
     startMinor: isOld ? undefined : startMinor,
     usedMinor: usedMinor || undefined,
     unbackedMinor: kept ? undefined : time?.unbackedMinor,
+    sparesOthers: time?.sparesOthers,
     voidedSeconds,
   };
 }

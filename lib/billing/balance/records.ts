@@ -23,6 +23,8 @@ export interface BalanceRow {
   readonly notes?: readonly Dated[];
   /** The parts of its losses that found no credits to take. */
   readonly dropped?: readonly Dated[];
+  /** Its subscription's other invoices may still have some. */
+  readonly sparesOthers?: true;
 }
 
 export interface Funds {

@@ -159,7 +159,8 @@ export class Walk {
     let [leftMinor, seconds] = [droppedMinor, atSeconds];
     for (const [row, spentMinor] of [...this.#spent].reverse()) {
       if (leftMinor === 0) return;
-      if ((row.subscriptionId ?? row.id) === (source.subscriptionId ?? source.id)) continue;
+      const isSibling = row.subscriptionId !== undefined && row.subscriptionId === source.subscriptionId;
+      if (row === source || (isSibling && !source.sparesOthers)) continue;
       const amountMinor = Math.min(leftMinor, spentMinor);
       seconds += HOP_SECONDS;
       this.#note(row, "passedOn", { atSeconds: seconds, amountMinor });

@@ -24,6 +24,7 @@ export function invoiceWorth(
   record: InvoiceRecord,
   { items, bought = [], kept, time = { signs: [] } }: Contents,
   occasion: Occasion,
+  voided: boolean,
 ): { worth: Credit[]; time?: InvoiceTime } {
   const { facts, backing: { unbackedMinor = 0, covered, passedOn = [] } = {} } = record;
   const { subscriptionId = "", totalMinor = 0 } = facts;
@@ -51,15 +52,18 @@ export function invoiceWorth(
   const own = (loss: Reversed): Stock[] => tally.own(heldAt(books, subscriptionId, [row], momentOf(loss)));
   const dropped = takeLosses(tally, losses, paidMinor, own, (loss) => {
     reaches = true;
-    return latestStocks(books, subscriptionId, momentOf(loss));
+    // A void invoice posts nothing, so the balance must pass this on.
+    return voided ? [] : latestStocks(books, subscriptionId, momentOf(loss));
   });
 
   const settled: InvoiceTime = {
-    signs: unbackedMinor > 0 && paidMinor <= 0 ? time.signs.map((): Sign => 0) : time.signs,
+    // Time that an operator has withdrawn was never paid for.
+    signs: voided || (unbackedMinor > 0 && paidMinor <= 0) ? time.signs.map((): Sign => 0) : time.signs,
     lostAt: losses.at(-1)?.atSeconds,
     reaches: reaches || undefined,
     unbackedMinor: time.unbackedMinor ?? (creditFor(rests, pieces, -totalMinor) || undefined),
     dropped: dropped.length > 0 ? dropped : undefined,
+    sparesOthers: (voided && dropped.length > 0) || undefined,
   };
   return { worth: tally.credits, time: settled };
 }

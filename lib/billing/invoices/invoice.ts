@@ -15,7 +15,7 @@ import {
   resultOf,
   wasPaidBeforeCutOver,
 } from "../purchase.js";
-import type { InvoiceRecord, Sign } from "../records.js";
+import type { InvoiceRecord } from "../records.js";
 import { itemsNamed, productOf } from "../sales/one-off.js";
 import { soleInvoiceOf } from "../sales/paid-by.js";
 import { linkedAt, withLaterOwners } from "../subscriptions/handover.js";
@@ -73,12 +73,12 @@ export function invoicePurchase(reader: Reader, id: string, record: InvoiceRecor
   const isFree = priceMinor === 0 && !facts.lines?.some(({ proration, sign }) => proration && sign);
   const netMinor = subscriptionId === undefined ? facts.netMinor : undefined;
   const occasion = { id, paidAtSeconds: paidAtSeconds ?? 0, createdSeconds, currency, isFree, netMinor };
-  const { worth, time } =
-    contents.time && paid
-      ? invoiceWorth(books, record, { ...contents, items }, occasion)
-      : { worth: worthOf(contents.items, occasion, loss.lostMinor + unpaidMinor(record), priceMinor) };
   // Undoing a subscription's void only lifts it, so an invoice that was voided for a reason of its own stays void.
   const voided = isVoided([facts, subscription?.facts.voided?.value ? subscription.facts : {}, ...payments]);
+  const { worth, time } =
+    contents.time && paid
+      ? invoiceWorth(books, record, { ...contents, items }, occasion, voided)
+      : { worth: worthOf(contents.items, occasion, loss.lostMinor + unpaidMinor(record), priceMinor) };
   const stillLacks = contents.ours ? lacking(worth, owners.includes(undefined) ? undefined : account) : undefined;
 
   return {
@@ -94,8 +94,7 @@ export function invoicePurchase(reader: Reader, id: string, record: InvoiceRecor
     account,
     linked: subscription ? undefined : owner.linked,
     worth: handedOn ? withLaterOwners(handedOn, { id, account, paidAtMs }, worth) : worth,
-    // Time that an operator has withdrawn was never paid for.
-    time: time && voided ? { ...time, signs: time.signs.map((): Sign => 0) } : time,
+    time,
     voided,
     currency,
     priceMinor,

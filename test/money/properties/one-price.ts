@@ -58,6 +58,9 @@ function marginsOf(world, line, yenPerCredit) {
   return [raise, discount, isLeftOut ? -paid : 0];
 }
 
+export const creditedToBalance = ({ notes }) =>
+  total(notes, ({ isBefore, yen, refund }) => (isBefore ? 0 : yen - (refund?.yen ?? 0)));
+
 /**
  * The `entries` of the view's purchases against its cash. A view with `raised` terms may have sold on those too. It says
  * whom it judged and how closely, unless nothing was paid.
@@ -85,8 +88,7 @@ export function requireWorth(world, entries) {
   ];
   // A void invoice's cash buys nothing, but for what the seller has put on the balance by a credit note.
   const voided = paid.filter(({ lines }) => world.voided.has(lines[0]));
-  const credited = voided.flatMap(({ notes }) => notes.filter(({ isBefore }) => !isBefore));
-  const voidCash = cashOf(voided) - total(credited, ({ yen, refund }) => yen - (refund?.yen ?? 0));
+  const voidCash = total(voided, (invoice) => Math.max(0, cashOf([invoice]) - creditedToBalance(invoice)));
   const most = worth - voidCash / yenPerCredit + total(margins, (each) => Math.max(0, each));
   const least = worth + total(margins, (each) => Math.min(0, each));
 
