@@ -49,6 +49,12 @@ test("credits that expire on hold pay a later debt when they come back", PATIENT
   expect(await failureOf("released", { shop: {}, terms: { bundle: { expires: { days: 2 } } }, steps })).toBeUndefined();
 });
 
+test("the months of a quarter are worth their days, though each gives as many credits", PATIENT, async () => {
+  const shop = { everyMonth: true, startsOn: "2027-01-31" };
+  const steps = [{ at: 0, does: "subscribe", plan: "pro_quarter" }, { at: 29 * 86_400 }];
+  expect(await failureOf("value", { shop, terms: { pro: { expires: { periods: 1 } } }, steps })).toBeUndefined();
+});
+
 test("a failure is cut down to the steps that matter, and told with its seed", PATIENT, async () => {
   // This property is not told of the catalog's terms, so it finds more credits than the cash pays for.
   const terms = { pro: { times: 2 } };

@@ -1,15 +1,20 @@
 import { total } from "../shops/stripe/account.js";
 import { keptOf, outOf } from "../shops/stripe/payments.js";
 
+const monthsOf = ({ everyMonth }, { price }) => (everyMonth ? price.months : 1);
+
+/**
+ * A longer price that gives its credits by the month gives as much in February as in March, while Stripe prorates it by
+ * the second. The two are never more than three days apart in a year, or two in a quarter.
+ */
+export function unequalMonthsOf(shop, line, creditsOf) {
+  return { 1: 0, 3: 2 / 89, 12: 3 / 365 }[monthsOf(shop, line)] * creditsOf(line) * line.quantity;
+}
+
 /** `creditsOf(line)` is for one whole interval of the line's price. */
-export function toleranceOfLine({ everyMonth }, line, creditsOf) {
-  if (!line.isProration) return 0;
-  const months = everyMonth ? line.price.months : 1;
-  // A longer price that gives its credits by the month gives as much in February as in March, while Stripe prorates it by
-  // the second. The two are never more than three days apart in a year, or two in a quarter.
-  const unequalMonths = { 1: 0, 3: 2 / 89, 12: 3 / 365 }[months] * creditsOf(line) * line.quantity;
+export function toleranceOfLine(shop, line, creditsOf) {
   // Credits are whole, and each month is rounded once. Stripe rounds to the yen too, which is less than a credit.
-  return unequalMonths + months + 1;
+  return line.isProration ? unequalMonthsOf(shop, line, creditsOf) + monthsOf(shop, line) + 1 : 0;
 }
 
 /** How many credits an account may be from its money. Each share that goes back, or that the balance pays, is rounded. */

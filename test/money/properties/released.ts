@@ -14,24 +14,37 @@ export function draw(draw) {
   return { shop, terms: draw.terms(shop), steps: [...opening, ...draw.steps(kinds)] };
 }
 
+/** The one gain: credits that expire on hold pay, when they come back, for what has been taken back since they expired. */
+function mostGainedBy(holds, entries) {
+  const takings = entries.filter(({ kind, amount }) => amount < 0 && !["spend", "hold", "expiry"].includes(kind));
+  return total(holds, ({ amount, expiring, endsAt }) => {
+    const lapsing = Object.entries(expiring).filter(([date]) => Date.parse(date) < endsAt);
+    const since = Math.min(...lapsing.map(([date]) => Date.parse(date)));
+    const later = takings.filter(({ createdAt }) => since <= Date.parse(createdAt) && Date.parse(createdAt) <= endsAt);
+    return Math.min(
+      amount,
+      total(lapsing, ([, credits]) => credits),
+      total(later, (entry) => -entry.amount),
+    );
+  });
+}
+
 export async function check(history) {
-  // The one gain: credits that expire on hold pay what is owed when they come back, though that debt came later.
-  let outlasting = 0;
+  const holds = [];
+  let product;
   async function hold(world, customer, step) {
     const { amount = 100, days = 7 } = step;
-    const { expiring } = await world.product.account(customer.account);
-    const isDuring = (date) => Date.parse(date) / 1000 < world.stripe.now + days * DAY;
-    outlasting += Math.min(
-      amount,
-      total(Object.entries(expiring), ([date, credits]) => (isDuring(date) ? credits : 0)),
-    );
+    product = world.product;
+    const { expiring } = await product.account(customer.account);
+    holds.push({ amount, expiring, endsAt: (world.stripe.now + days * DAY) * 1000 });
     await STEPS.hold(world, customer, step);
   }
   const [[moment, account]] = [...(await lifeOf(history, undefined, { ...STEPS, hold }))].slice(-1);
   const twin = await lifeOf(only(history, ({ does }) => does !== "hold"));
   const hasOwed = [...twin.values()].some(({ balance }) => balance < 0);
   const expected = twin.get(moment);
-  const gain = hasOwed ? Math.max(0, Math.min(outlasting, account.balance - expected.balance)) : 0;
+  const most = hasOwed && product ? mostGainedBy(holds, await product.entries("ann")) : 0;
+  const gain = Math.max(0, Math.min(most, account.balance - expected.balance));
   requireSame(
     "a hold has left its mark",
     moment,

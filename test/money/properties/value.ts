@@ -5,7 +5,7 @@ import { creditsOf, YEN_PER_CREDIT } from "../../shops/catalog.js";
 import { total } from "../../shops/stripe/account.js";
 import { DAY } from "../../shops/stripe/prices.js";
 import { play } from "../play.js";
-import { toleranceOf } from "../tolerance.js";
+import { toleranceOfLine, unequalMonthsOf } from "../tolerance.js";
 
 // The books agree with the account at every moment, and what they said of a time that has passed never changes.
 // Where every credit costs the same, the unused paid ones are worth that much each.
@@ -43,6 +43,17 @@ export function check(history) {
   return play(history, { watch, finish });
 }
 
+/**
+ * In yen. A proration's credits are rounded down, and its price is not. A longer price is shared among its months by
+ * their days, though each gives as many credits, and each share is rounded. Packs are exact.
+ */
+function slackOf(world) {
+  const lines = world.all("invoice").flatMap(({ status, lines }) => (status === "paid" ? lines : []));
+  const worthOf = ({ price }) => creditsOf(price, world.shop, {});
+  const toleranceOf = (line) => (line.isProration ? toleranceOfLine : unequalMonthsOf)(world.shop, line, worthOf);
+  return YEN_PER_CREDIT * (total(lines, toleranceOf) + lines.length);
+}
+
 /** The report of all time against these accounts, which are all that there are. It returns what there was to judge. */
 export async function requireValue(world, accounts, hasOnePrice) {
   const { product } = world;
@@ -64,11 +75,7 @@ export async function requireValue(world, accounts, hasOnePrice) {
     total(grantsOf(wallet), ({ id, source }) => (source === "free" && heldParts(wallet).get(id)) || 0),
   );
   const unused = points.closing + points.held - freeOnHold + points.deferred;
-  // A proration's credits are rounded down, and its price is not.
-  const rounding = 2 * YEN_PER_CREDIT * total(world.all("invoice"), ({ lines }) => lines.length) + unused / 10;
-  // Credits are worth what was paid for them, which for a part of a year goes by its days and not by its months.
-  const uneven = YEN_PER_CREDIT * toleranceOf(world, ({ price }) => creditsOf(price, world.shop, {}));
-  const isRight = Math.abs(value.closingMinor - YEN_PER_CREDIT * unused) <= (unused === 0 ? 0 : rounding + uneven);
+  const isRight = Math.abs(value.closingMinor - YEN_PER_CREDIT * unused) <= (unused === 0 ? 0 : slackOf(world));
   world.require(isRight && points.unpriced === 0, "one price", `${unused} credits: ${JSON.stringify([value, points])}`);
   return ["paid and free credits", "what unused credits are worth"];
 }
