@@ -59,12 +59,12 @@ export function applyChange(wallet: Wallet, change: GrantChange & Pick<KeptGrant
   if (terms.usableAt === undefined && (amount > 0 || (was && after.amount > 0))) renew(wallet, grant);
 }
 
-/** Credits from a hold or a return. If their grant has ended, they pay what is owed, and only the rest expires. */
-export function putBack(wallet: Wallet, part: KeptGrant): void {
+/** Credits from a hold or a return. If their grant has ended, up to `mayPay` go to debts, and the rest expire. */
+export function putBack(wallet: Wallet, part: KeptGrant, mayPay = part.amount): void {
   const { id, source, unit, amount } = part;
   const isInTotal = !wallet.grants.has(id) && isLasting(part);
   const grant = shifted(wallet, isInTotal ? totalOf(wallet, source, unit) : reopened(wallet, part), amount);
-  keep(wallet, grant.ended ? afterDebts(wallet, grant, Math.min(amount, grant.amount)) : grant);
+  keep(wallet, grant.ended ? afterDebts(wallet, grant, Math.min(mayPay, grant.amount)) : grant);
 }
 
 function termsOf({ source, usableAt, expiresAt, subscriptionId, renewsAt }: GrantTerms): GrantTerms {

@@ -85,7 +85,8 @@ function standingOf({ grants }: Wallet, { debtor, unpaid }: PaidDebt): number {
 function lessen(wallet: Wallet, debt: PaidDebt, atMost: number, ofUnpaid = 0): number {
   const amount = Math.max(0, Math.min(debt.payer.amount, atMost));
   const payer = { ...debt.payer, amount: debt.payer.amount - amount };
-  const rest = payer.amount > 0 ? { ...debt, payer, unpaid: Math.max(0, debt.unpaid - ofUnpaid) } : [];
+  const [unpaid, unpaidElsewhere] = [Math.max(0, debt.unpaid - ofUnpaid), Math.max(0, debt.unpaidElsewhere - amount)];
+  const rest = payer.amount > 0 ? { ...debt, payer, unpaid, unpaidElsewhere } : [];
   wallet.paidDebts = wallet.paidDebts?.flatMap((each) => (each === debt ? rest : each));
   return amount;
 }
@@ -93,14 +94,14 @@ function lessen(wallet: Wallet, debt: PaidDebt, atMost: number, ofUnpaid = 0): n
 /** Each by as much as its debtor has gained. What the payer could not pay is forgiven first. */
 function undo(wallet: Wallet, [first, ...later]: readonly { debt: PaidDebt; before: number }[]): void {
   if (!first) return;
-  const { debtor, payer, unpaid, holdId } = first.debt;
+  const { debtor, payer, unpaid, unpaidElsewhere, holdId } = first.debt;
   const forgiven = Math.max(0, standingOf(wallet, first.debt) - first.before);
   const amount = lessen(wallet, first.debt, forgiven - unpaid, forgiven);
   const swapBack = (atMost: number): number => (holdId ? holdInstead(wallet, payer.id, debtor.id, atMost, holdId) : 0);
   const swapped = swapBack(amount);
   if (amount > 0) {
     keep(wallet, shifted(wallet, wallet.grants.get(debtor.id) ?? { ...debtor, amount: 0 }, -amount));
-    putBack(wallet, { ...payer, amount });
+    putBack(wallet, { ...payer, amount }, Math.min(amount, unpaidElsewhere));
   }
   undo(wallet, later);
   // A later payer may have had this one's place in the hold until now.

@@ -7,6 +7,7 @@ import {
   keep,
   type PaidDebt,
   shifted,
+  sumOf,
   totalOf,
   usableOf,
   type Wallet,
@@ -66,8 +67,17 @@ function owedBy(wallet: Wallet, grant: KeptGrant, held?: ReadonlyMap<string, num
   return held ? Math.min(both, -withHeld(grant)) : both;
 }
 
-function remember(wallet: Wallet, { id, source, unit }: KeptGrant, paid: Omit<PaidDebt, "at" | "debtor">): void {
-  const debt = { at: wallet.clock, debtor: { id, source, unit }, ...paid };
+/** `left` is what the payer still has for the other debts. */
+function remember(
+  wallet: Wallet,
+  { id, source, unit }: KeptGrant,
+  paid: Pick<PaidDebt, "payer" | "unpaid" | "holdId">,
+  left: number,
+): void {
+  const dated = grantsOf(wallet, unit, -1).filter((grant) => !isTotal(grant) && grant.id !== paid.payer.id);
+  const owed = Math.max(0, owedBy(wallet, totalOf(wallet, "paid", unit))) - sumOf(dated, unit);
+  const unpaidElsewhere = Math.max(0, owed - paid.unpaid - left);
+  const debt = { at: wallet.clock, debtor: { id, source, unit }, ...paid, unpaidElsewhere };
   wallet.paidDebts = [...(wallet.paidDebts ?? []), debt].slice(-MAX_PAID_DEBTS);
 }
 
@@ -83,7 +93,7 @@ function pay(wallet: Wallet, from: KeptGrant, atMost: number, debtors: readonly 
     left -= paid;
     // Between grants that expire together, it makes no difference which has the credits.
     if (debtor.expiresAt === from.expiresAt) continue;
-    remember(wallet, debtor, { payer: { ...from, amount: paid }, unpaid: owed - paid });
+    remember(wallet, debtor, { payer: { ...from, amount: paid }, unpaid: owed - paid }, left);
   }
   return shifted(wallet, from, left - atMost);
 }
@@ -100,12 +110,13 @@ export function afterDebts(wallet: Wallet, from: KeptGrant, atMost: number): Kep
     const other = wallet.grants.get(id);
     if (other?.unit !== from.unit || id === from.id || other.usableAt !== undefined) continue;
     const owed = owedBy(wallet, other);
-    const wanted = Math.min(atMost - (from.amount - payer.amount), owed);
+    const left = atMost - (from.amount - payer.amount);
+    const wanted = Math.min(left, owed);
     if (wanted <= 0) continue;
     const swapped = holdInstead(wallet, id, from.id, wanted, holdId);
     keep(wallet, shifted(wallet, other, swapped));
     payer = shifted(wallet, payer, -swapped);
-    remember(wallet, other, { payer: { ...from, amount: swapped }, unpaid: owed - swapped, holdId });
+    remember(wallet, other, { payer: { ...from, amount: swapped }, unpaid: owed - swapped, holdId }, left - swapped);
   }
   return payer;
 }

@@ -64,6 +64,8 @@ export interface PaidDebt {
   readonly payer: KeptGrant;
   /** What was still owed after that. */
   readonly unpaid: number;
+  /** The other debts that the payer was too small for. If it is given back, it pays that much and no more. */
+  readonly unpaidElsewhere: number;
   /** Set if the payer took the debtor's place in this hold. */
   readonly holdId?: string;
   /** Set by a merge: the ids that its account had. No other's credits can have caused it. */

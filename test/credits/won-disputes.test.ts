@@ -50,10 +50,7 @@ function lifeOf(steps, afforded?) {
 it("ends the same with disputes that are won as with none, whatever is spent, held or expires meanwhile", () => {
   const property = fc.property(fc.array(step, { minLength: 4, maxLength: 22, size: "max" }), (steps) => {
     const { paid, balance } = lifeOf(steps);
-    const twin = lifeOf(steps, paid).balance;
-    // Expired credits that come back pay a later debt, as those of a hold do.
-    if (twin < 0) expect(balance).toBeGreaterThanOrEqual(twin);
-    else expect(balance).toBe(twin);
+    expect(balance).toBe(lifeOf(steps, paid).balance);
   });
   fc.assert(property, { seed: 20270110, numRuns: 1500 });
 });

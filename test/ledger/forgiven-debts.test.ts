@@ -1,9 +1,5 @@
 import { describe, expect, it } from "vitest";
 import { applyFacts } from "../../lib/apply/commit.js";
-import { transact } from "../../lib/aws/transaction.js";
-import { entryWrite } from "../../lib/ledger/entries.js";
-import { totalsKey } from "../../lib/ledger/keys.js";
-import { rebuild } from "../../lib/ledger/rebuild.js";
 import {
   charge,
   checkoutSession,
@@ -12,7 +8,7 @@ import {
   refund,
   stripeEvent,
 } from "../../lib/testing/stripe-events.js";
-import { DAY, HOUR, times, useShops } from "./shop.js";
+import { DAY, HOUR, useShops } from "./shop.js";
 
 const newShop = useShops();
 const catalog = { pack: { credits: { points: 100 } }, dated: { credits: { points: 100 }, expires: { days: 10 } } };
@@ -81,6 +77,16 @@ describe.each([
     await shop.expectPoints(7);
   });
 
+  it("after the month has ended leaves a later debt owed", async () => {
+    const { shop, forgive } = await inDebt(sku, how);
+    shop.at(31 * DAY);
+    const refundLater = await buy(shop, "pack", "refund");
+    await shop.spend(100);
+    await refundLater();
+    await forgive();
+    await shop.expectPoints(-100);
+  });
+
   it("gives back the part of its debt that lasting credits paid", async () => {
     const { shop, forgive } = await inDebt(sku, how, 60);
     shop.at(31 * DAY);
@@ -102,14 +108,27 @@ it("a spend that is returned after the month has paid for it gives nothing", asy
   await shop.expectPoints(0);
 });
 
+it("a month that is given back pays the debt that it was too small for, and no later one", async () => {
+  const shop = await newShop({ catalog });
+  const [refundFirst, dispute] = [await buy(shop, "pack", "refund"), await buy(shop, "dated")];
+  await shop.spend(130);
+  await refundFirst();
+  const forgive = await dispute();
+  await shop.adjust(100, { expiresAt: shop.iso(5 * DAY) });
+  shop.at(6 * DAY);
+  await shop.expectPoints(-30);
+  const refundLater = await buy(shop, "pack", "refund");
+  await shop.spend(70);
+  await refundLater();
+  await forgive();
+  await shop.expectPoints(-70);
+});
+
 it("an account that is worked out again from its rows still knows which month paid its debt", async () => {
   const { shop, forgive } = await inDebt("pack", "dispute");
   shop.at(31 * DAY);
   await shop.expectPoints(0);
-  await transact(shop.table, [{ Delete: { Key: totalsKey("ann") } }]);
-  const standing = { sources: new Map(), formerIds: [], passes: [], waits: [], graceMs: 0 };
-  const { writes } = await rebuild(shop.table, "ann", standing, shop.ms(31 * DAY));
-  expect(await transact(shop.table, writes)).toEqual([]);
+  await shop.rebuild();
   await forgive();
   await shop.expectPoints(0);
 });
@@ -165,9 +184,8 @@ it("a won dispute gives its whole pack back, though it was opened too many entri
   const { shop } = await inDebt("pack", "refund");
   shop.at(31 * DAY);
   const forgive = await (await buy(shop))();
-  const filler = { account: "ann", unit: "minutes", amount: 0, kind: "spend", reason: "x".repeat(350_000) };
-  for (const n of times(24, (n) => n))
-    await transact(shop.table, [entryWrite({ ...filler, key: `request#${n}` }, shop.ms(32 * DAY), n)]);
+  shop.at(32 * DAY);
+  await shop.bury();
   shop.at(33 * DAY);
   await forgive();
   expect((await shop.view()).balances.points).toBe(100);

@@ -1,6 +1,9 @@
 import { expect } from "vitest";
 import { transact } from "../../lib/aws/transaction.js";
+import { entryWrite } from "../../lib/ledger/entries.js";
+import { totalsKey } from "../../lib/ledger/keys.js";
 import { ledgerWrites } from "../../lib/ledger/postings.js";
+import { rebuild } from "../../lib/ledger/rebuild.js";
 import { audit } from "../../lib/operations/verify/audit/audit.js";
 import { useWorlds } from "../world.js";
 
@@ -45,6 +48,19 @@ export function useShops(newWorld = useWorlds()) {
         const amount = grants.reduce((sum, grant) => sum + grant.amount, 0);
         const entry = { key: `handler#${++keys}`, account, unit: "points", amount, reason: "grant", grants };
         expect(await transact(world.table, ledgerWrites(NO_CHANGES, [entry], ++now, { graceMs: DAY }))).toEqual([]);
+      },
+      /** Loses the account's item, and works it out again from its rows. */
+      async rebuild(formerIds = []) {
+        await transact(world.table, [{ Delete: { Key: totalsKey("ann") } }]);
+        const standing = { sources: new Map(), formerIds, passes: [], waits: [], graceMs: 0 };
+        const { writes } = await rebuild(world.table, "ann", standing, now);
+        expect(await transact(world.table, writes)).toEqual([]);
+      },
+      /** A few large entries fill as many pages as 15,000 ordinary ones. The account does not count them. */
+      async bury(account = "ann") {
+        const filler = { account, unit: "minutes", amount: 0, kind: "spend", reason: "x".repeat(350_000) };
+        for (const _ of times(24, () => 0))
+          await transact(world.table, [entryWrite({ ...filler, key: `request#${++keys}` }, ++now, 0)]);
       },
       history: async () => (await listed()).data.map(({ kind, amount }) => `${kind} ${amount}`).toReversed(),
       async problems() {
