@@ -86,7 +86,8 @@ export async function rebuild(table: Table, id: string, standing: Standing, now:
     (change) => opening || "gift" in change || (isCurrent && ("draw" in change || "back" in change)),
   );
   const clock = Math.max(own.clock, left.schedule.clock);
-  const emptied = { grants: [], waits: [], passes: [], holds: [], paidDebts: own.paidDebts };
+  const { paidDebts, partings } = own.remembered;
+  const emptied = { grants: [], waits: [], passes: [], holds: [], paidDebts, partings };
   const schedule = { ...left.schedule, ...emptied, clock, closedThrough: clock || now };
   const wallet = openWallet({ schedule, balances: own.balances, drawn: new Map(), pending: untold }, new Map());
   wallet.serial = Math.max(own.serial, left.schedule.serial);

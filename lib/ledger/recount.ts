@@ -6,7 +6,7 @@ import { NEVER } from "../credits/spending.js";
 import { addTo, expiredOf, type KeptGrant, type Part, toComeOf, totalId } from "../credits/wallet.js";
 import type { StoredEntry } from "./entries.js";
 import { entriesKey, movementKey } from "./keys.js";
-import { type ShiftsRow, type StoredShifts, shiftsRows } from "./shifts.js";
+import { type Remembered, type StoredShifts, shiftsRows } from "./shifts.js";
 
 // An account's item is only a summary. This works it out again from the rows that never change.
 
@@ -40,7 +40,7 @@ export class Recount {
   /** Where a catch-up has moved a hold's credits to other grants than its entry names. */
   readonly heldParts = new Map<string, readonly Part[]>();
   readonly endedHolds = new Set<string>();
-  paidDebts: ShiftsRow["paidDebts"];
+  remembered: Remembered = {};
   entryCount = 0;
   serial = 0;
   /** The time of the last catch-up that a row tells of. */
@@ -94,11 +94,11 @@ export class Recount {
   }
 
   /** After all of the entries, and oldest first. */
-  addRow({ at, shifts, drawn = [], opening = [], holds = [], paidDebts, place }: StoredShifts): void {
+  addRow({ at, shifts, drawn = [], opening = [], holds = [], remembered, place }: StoredShifts): void {
     // The catch-up that migrates an account shares out the earlier format's spends.
     const isMigration = this.lacksOpening && at <= this.#firstBlindAt;
     this.lacksOpening = false;
-    this.paidDebts = paidDebts ?? this.paidDebts;
+    this.remembered = remembered ?? this.remembered;
     this.clock = Math.max(this.clock, at);
     this.revision = Math.max(this.revision, Number(place.split("-")[1]) + 1);
     for (const { unit, amount } of isMigration ? [] : drawn) addTo(this.drawn, unit, -amount);

@@ -16,6 +16,11 @@ import type { OpenedWallet } from "./traces.js";
 export const LONGEST_FLIGHT_MS = 60_000;
 const MAX_STRETCHES_SEARCHED = 20;
 
+/** What an account keeps for credits that may yet come back. */
+export type Remembered = Pick<Schedule, "paidDebts" | "partings">;
+
+const rememberedBy = ({ paidDebts, partings }: Remembered): Remembered => ({ paidDebts, partings });
+
 export interface ShiftsRow {
   /** The catch-up before it. */
   readonly since: number;
@@ -30,8 +35,8 @@ export interface ShiftsRow {
   readonly closed?: readonly { readonly id: string; readonly keptIn: string; readonly debt: number }[];
   /** The holds whose credits are no longer those that an entry names. */
   readonly holds?: readonly Pick<OpenHold, "id" | "parts">[];
-  /** All of the account's, if they changed. */
-  readonly paidDebts?: Schedule["paidDebts"];
+  /** Set if either list changed. */
+  readonly remembered?: Remembered;
 }
 
 /** Its `place` is its time in the books, and the revision that it followed. */
@@ -51,14 +56,14 @@ export function shiftsRowOf({ schedule, opening = [] }: StoredAccount, wallet: O
     // A former id's row takes the place of the account's own, whose debt has passed to the total already.
     if (row && row.grant !== grant) shifts.push({ id, amount: -row.grant.amount });
   }
-  const paidDebts = same(schedule.paidDebts, wallet.paidDebts) ? undefined : wallet.paidDebts;
-  if (shifts.length + drawn.length + carried.length === 0 && !paidDebts) return undefined;
+  const remembered = same(rememberedBy(schedule), rememberedBy(wallet)) ? undefined : rememberedBy(wallet);
+  if (shifts.length + drawn.length + carried.length === 0 && !remembered) return undefined;
   const rows = [...closed].map(([id, grant]) => ({ id, keptIn: grant.id, debt: Math.max(0, -grant.amount) }));
   const before = new Map(schedule.holds.map(({ id, parts }) => [id, parts]));
   const holds = wallet.holds.flatMap(({ id, parts }) =>
     opening.length > 0 || !same(before.get(id) ?? parts, parts) ? { id, parts } : [],
   );
-  return { since: schedule.clock, at, shifts, drawn, opening: carried, closed: rows, holds, paidDebts };
+  return { since: schedule.clock, at, shifts, drawn, opening: carried, closed: rows, holds, remembered };
 }
 
 /** When the account's last row counts in the books. A step through a backlog must not land in a month that has ended. */

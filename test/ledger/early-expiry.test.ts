@@ -81,12 +81,13 @@ async function played(steps) {
     return: (key, amount) => shop.giveBack(key, amount && Number(amount)),
     merge: (from, into = "ann") => on(from, "merge", { into }),
     expire: (pack) => expire(shop, intents[pack].id),
+    rebuild: (...formerIds) => shop.rebuild(formerIds),
   };
   for (const [n, step] of steps.split(", ").entries()) {
     const [name, ...rest] = step.split(" ");
     shop.at(n * 1000);
     const answer = await actions[name](...rest);
-    if (name !== "buy" && name !== "refund") expect(answer.status, step).toBeLessThan(300);
+    if (!["buy", "refund", "rebuild"].includes(name)) expect(answer.status, step).toBeLessThan(300);
   }
   return { shop, intents };
 }
@@ -119,6 +120,16 @@ it.each([
   ["buy A, buy B guest, spend x 100 guest, merge guest, return x, expire B", 100],
   ["buy A, buy B two, buy C one, spend x 70 one, merge one two, spend y 10 two, merge two, expire C", 190],
 ])("a merge keeps what was spent of each pack: %s leaves %i", async (steps, points) => {
+  await (await played(steps)).shop.expectPoints(points);
+});
+
+it.each([
+  ["buy A, spend x 30, expire A, rebuild, return x", 0],
+  ["buy A, spend x 100, expire A, rebuild, return x", 0],
+  ["buy A, buy B, spend x 150, expire A, return x 70, rebuild, return x", 100],
+  ["buy A, buy B, spend x 30, spend y 100, expire A, return y, rebuild, return x", 100],
+  ["buy A guest, spend x 30 guest, expire A, merge guest, rebuild guest, return x", 0],
+])("an account that is worked out again knows its expired packs: %s leaves %i", async (steps, points) => {
   await (await played(steps)).shop.expectPoints(points);
 });
 
