@@ -2,26 +2,21 @@ import * as v from "valibot";
 import { countsOf } from "../apply/attempt-report.js";
 import { applyFacts } from "../apply/commit.js";
 import type { Worker } from "../apply/context.js";
-import { givenIn } from "../billing/grants/given.js";
 import { purchaseData } from "../billing/grants/notices.js";
 import { findPurchase } from "../billing/lookup.js";
 import { type Purchase, waitingFor } from "../billing/purchase.js";
 import type { Credit } from "../billing/records.js";
 import { fields, userId, wholeNumber } from "../config/checks.js";
 import { RequestError } from "../config/request-error.js";
-import { isLasting } from "../credits/lasting.js";
 import { idsOf, readStoredAccount } from "../ledger/account-item.js";
 import { listPurchases, PURCHASE_PLACE } from "../ledger/purchases.js";
 import { consult } from "../ledger/records.js";
-import { isTraceable } from "../ledger/traces.js";
 import type { PurchaseView } from "./answers.js";
 import { type Api, found, isoOrNull, type Route, route } from "./route.js";
 
 const DEFAULT_PAGE_SIZE = 20;
 const MAX_PAGE_SIZE = 100;
 const UNKNOWN = "No order, Session, payment or invoice with this id is known yet.";
-const TOO_OLD =
-  "Nothing was expired. The account has had too many entries since this purchase to tell what is left of it. Take the credits by an adjustment.";
 
 type Reader = Pick<Worker, "table" | "settings">;
 
@@ -65,11 +60,6 @@ async function expire(api: Api, id: string): Promise<PurchaseView> {
   const purchase = await lookUp(api, id);
   const { holder, grant } = found(purchase?.grant && purchase, "No purchase with this id has been granted yet.");
   const expiredAt = api.now();
-  for (const given of givenIn(holder.id, grant)) {
-    if (given.purchaseId !== holder.id || !isLasting(given, expiredAt)) continue;
-    const stored = await readStoredAccount(api.table, given.account);
-    if (!(await isTraceable(api.table, stored, given))) throw new RequestError("too_old", TOO_OLD);
-  }
   // A subscription's credits can outlast their date. Once none is left to end, a repeat writes nothing.
   const mayLast = ({ usableAt = 0, expiresAt = Infinity, subscriptionId }: Credit): boolean =>
     usableAt <= expiredAt && (expiresAt > expiredAt || subscriptionId !== undefined);

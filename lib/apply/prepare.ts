@@ -1,11 +1,13 @@
 import type { Loaded } from "../billing/books.js";
 import type { Notice } from "../billing/changes.js";
 import { type Decision, decide, type Input } from "../billing/decide.js";
+import { RequestError } from "../config/request-error.js";
 import { checkGiftRoom } from "../handlers/gift-room.js";
 import { type Planned, planHandover, planNotice, withoutRepeats } from "../handlers/plan.js";
 import type { Claimed } from "../inbox/lease.js";
 import { entriesOf } from "../ledger/postings.js";
 import { loadUntilComplete } from "../ledger/records.js";
+import { datesTooOld, TOO_OLD } from "../ledger/too-old.js";
 import { answer } from "../stripe/answers.js";
 import type { Worker } from "./context.js";
 import { earlierTrials } from "./earlier-trials.js";
@@ -38,6 +40,7 @@ export async function prepare(
   merged: ReadonlyMap<string, string> = new Map(),
 ) {
   const [decided, loaded, input] = await decideFully(worker, given, readAhead);
+  if (await datesTooOld(worker.table, input, decided, worker.now())) throw new RequestError("too_old", TOO_OLD);
   const eventId = carrier?.event.id;
   const renamed = <Named extends { readonly account?: string | null }>(named: Named): Named =>
     named.account && merged.has(named.account) ? { ...named, account: currentId(merged, named.account) } : named;

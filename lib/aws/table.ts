@@ -46,26 +46,40 @@ export function partition(pk: string): Query {
   return { KeyConditionExpression: "pk = :pk", ExpressionAttributeValues: { ":pk": pk }, ConsistentRead: true };
 }
 
-export function otherItems(table: Table): OtherItems {
-  async function* pagesOf(query: Query): AsyncGenerator<StoredItem[]> {
-    for await (const { Items = [] } of paginateQuery({ client: table.client }, { ...query, TableName: table.name })) {
-      Items.forEach(refuseNewer);
-      yield Items;
-    }
+async function* pagesOf(table: Table, query: Query): AsyncGenerator<{ items: StoredItem[]; hasMore: boolean }> {
+  const pages = paginateQuery({ client: table.client }, { ...query, TableName: table.name });
+  for await (const { Items: items = [], LastEvaluatedKey } of pages) {
+    items.forEach(refuseNewer);
+    yield { items, hasMore: LastEvaluatedKey !== undefined };
   }
+}
+
+/**
+ * A partition's last items as they are stored, in their order, and back to the page with one that `isEnough`.
+ * It `isCut` where a request can wait no longer.
+ */
+export async function latestItems<Item = StoredItem>(
+  table: Table,
+  pk: string,
+  isEnough: (item: Item) => boolean = () => false,
+): Promise<{ items: Item[]; isCut: boolean }> {
+  const pages: Item[][] = [];
+  let isCut = false;
+  for await (const { items, hasMore } of pagesOf(table, { ...partition(pk), ScanIndexForward: false })) {
+    isCut = pages.push(items as Item[]) === MAX_LATEST_PAGES && hasMore;
+    if (isCut || (items as Item[]).some(isEnough)) break;
+  }
+  return { items: pages.flat().reverse(), isCut };
+}
+
+export function otherItems(table: Table): OtherItems {
   return {
     one: (kind, ...ids) => getStored(table, itemKey(kind, ...ids)),
     opened: (kind, ...ids) => getItem(table, itemKey(kind, ...ids)),
     async *all(kind, ...ids) {
-      for await (const page of pagesOf(partition(joinKey(kind, ...ids)))) yield* page;
+      for await (const { items } of pagesOf(table, partition(joinKey(kind, ...ids)))) yield* items;
     },
-    async latest(kind, ...ids) {
-      const pages: StoredItem[][] = [];
-      for await (const page of pagesOf({ ...partition(joinKey(kind, ...ids)), ScanIndexForward: false })) {
-        if (pages.push(page) === MAX_LATEST_PAGES) break;
-      }
-      return pages.flat().reverse();
-    },
+    latest: async (kind, ...ids) => (await latestItems(table, joinKey(kind, ...ids))).items,
   };
 }
 

@@ -157,8 +157,6 @@ export interface Trace {
   readonly history?: readonly (GrantChange & Absence)[];
   /** How far back that goes. */
   readonly since?: number;
-  /** Set if the history is cut short: it is whole only after this time. */
-  readonly wholeAfter?: number;
   /** Of the accounts in that history, oldest first. */
   readonly merges?: readonly PastMerge[];
 }

@@ -5,7 +5,7 @@ import { shardOf } from "../aws/keys.js";
 import { getItem, type Table } from "../aws/table.js";
 import type { Saved } from "../credits/advance.js";
 import type { Grant } from "../credits/grant.js";
-import { EMPTY_SCHEDULE, type Pending, type Schedule } from "../credits/wallet.js";
+import { EMPTY_SCHEDULE, type Pending, type Schedule, type Trace } from "../credits/wallet.js";
 import { unpacked } from "../migrations/packing.js";
 import { totalsKey } from "./keys.js";
 import type { TopUp } from "./top-ups.js";
@@ -41,6 +41,8 @@ export interface StoredAccount extends Saved {
   readonly topUp?: TopUp;
   /** Set by a migration or a merge: the grants that no entry tells of. The next catch-up records them. */
   readonly opening?: readonly Grant[];
+  /** Set by a preview: the changes that are pending, and have no entries. */
+  readonly planned?: Trace["history"];
 }
 
 interface Attributes extends Partial<Omit<StoredAccount, keyof Saved>> {

@@ -66,7 +66,8 @@ export async function previewCommits(
       addTo(balances, entry.unit, postedNow(entry, now).amount);
     const inLine = { ...timing, overdue: new Set([account]) };
     const changes = commits.flatMap(({ entries, others }) => pendingFor(account, entries, { ...inLine, others }));
-    return { ...stored, balances, pending: [...stored.pending, ...changes] };
+    const planned = changes.flatMap((change) => ("grant" in change ? { ...change.grant, at: now, account } : []));
+    return { ...stored, balances, pending: [...stored.pending, ...changes], planned };
   };
   const [before, stored] = await tryOnAccount(table, account, now, (wallet, read) => [wallet, read] as const);
   return { stored, before, after: await tryOnAccount(table, stored, now, (wallet) => wallet, committed) };

@@ -1,15 +1,18 @@
 import type { Key } from "../aws/keys.js";
-import { getItem, otherItems, partition, queryAll, type Table } from "../aws/table.js";
+import { getItem, latestItems, otherItems, partition, queryAll, type Table } from "../aws/table.js";
 import { compareText } from "../billing/merge.js";
 import type { Grant } from "../credits/grant.js";
-import { type KeptGrant, type PastMerge, sumOf, type Trace, type Wallet } from "../credits/wallet.js";
+import { isTotal, type KeptGrant, type PastMerge, sumOf, type Trace, type Wallet } from "../credits/wallet.js";
 import { lotIdOf } from "../migrations/account.js";
 import { lastingChangesIn } from "../migrations/account-history.js";
-import { idsOf, readOwnAccount, type StoredAccount } from "./account-item.js";
+import { idsOf, type StoredAccount } from "./account-item.js";
 import type { StoredEntry } from "./entries.js";
-import { closedGrantKey, closedGrantsKey, mergeKey, usedKeyAt } from "./keys.js";
+import { closedGrantKey, closedGrantsKey, entriesKey, mergeKey, usedKeyAt } from "./keys.js";
 
 // Looks up a grant that is not on its account's item.
+
+/** New entries may push this share of the oldest out of reach, between a check and the catch-up that it is for. */
+const SOON_UNREAD = 0.02;
 
 export interface ClosedRow {
   /** The account's, when the row was written. */
@@ -39,9 +42,12 @@ export async function lookUp(table: Table, stored: StoredAccount, grant: Grant):
   const rowOf = (account: string, id: string): Promise<ClosedRow | undefined> =>
     getItem(table, closedGrantKey(account, id));
   if ((grant.expiresAt ?? grant.usableAt) === undefined) {
+    const { history: posted = [], since } = await historyOf(table, idsOf(stored), grant);
+    const history = [...posted, ...(stored.planned ?? []).filter(({ unit }) => unit === grant.unit)];
+    // A total has no row, and is asked only when some credits were taken.
+    if (isTotal(grant)) return { history, since };
     const rows = await Promise.all(idsOf(stored).map((account) => rowOf(account, grant.id)));
-    const merges = await mergesOf(table, stored);
-    return { ...(await historyOf(table, idsOf(stored), grant)), merges, closed: rows.find(Boolean)?.grant };
+    return { history, since, merges: await mergesOf(table, stored), closed: rows.find(Boolean)?.grant };
   }
   // A row stands for those of the ids that had been merged into its own by then, which follow that id in the list.
   const [ids, rows] = [idsOf(stored), [] as (ClosedRow | undefined)[]];
@@ -64,27 +70,31 @@ async function mergesOf(table: Table, { formerIds }: StoredAccount): Promise<Pas
 
 /** Whether the recent entries go back far enough to tell what is left of a grant that is part of a total. */
 export async function isTraceable(table: Table, stored: StoredAccount, grant: Grant): Promise<boolean> {
-  const { history = [], wholeAfter } = await historyOf(table, idsOf(stored), grant);
-  if (wholeAfter === undefined) return true;
-  const own = history.filter(({ id, at }) => id === grant.id && at > wholeAfter);
+  const makesIt = ({ grants = [] }: StoredEntry): boolean =>
+    grants.some(({ id, isFirst }) => isFirst && id === grant.id);
+  const { history = [], cutAt } = await historyOf(table, idsOf(stored), grant, makesIt);
+  if (cutAt === undefined) return true;
+  const own = history.filter(({ id, at }) => id === grant.id && at > cutAt);
   // An earlier format's entries do not say which is the first.
   return own.some(({ isFirst }) => isFirst) || sumOf(own, grant.unit) >= grant.amount;
 }
 
-/** A grant that is older than the recent entries is not among them, and so stays in its total. */
-async function historyOf(table: Table, accounts: readonly string[], asked: Grant): Promise<Trace> {
-  const others = otherItems(table);
-  // Counted first, so that an entry which lands meanwhile is not taken for one that is missing.
-  const counted = await Promise.all(accounts.map((account) => readOwnAccount(table, account)));
-  const histories = await Promise.all(accounts.map((account) => others.latest("entries", account)));
-  const latest = (histories.flat() as unknown as StoredEntry[]).sort((a, b) => compareText(a.sk, b.sk));
+/** A grant that is older than the recent entries is not among them. They can be relied on after `cutAt`. */
+async function historyOf(
+  table: Table,
+  accounts: readonly string[],
+  asked: Grant,
+  isEnough?: (entry: StoredEntry) => boolean,
+): Promise<Trace & { readonly cutAt?: number }> {
+  const histories = await Promise.all(accounts.map((account) => latestItems(table, entriesKey(account), isEnough)));
+  const latest = histories.flatMap(({ items }) => items).sort((a, b) => compareText(a.sk, b.sk));
   const entries = latest.filter(({ unit }) => unit === asked.unit);
-  const old = await lastingChangesIn(accounts, entries, others, asked);
+  const old = await lastingChangesIn(accounts, entries, otherItems(table), asked);
   const history = entries.flatMap(({ key, grants = [old.get(key) ?? []].flat(), createdAt: at, account }) =>
     grants.map((change) => ({ ...change, at, account })),
   );
-  const cuts = histories.flatMap((own, n) =>
-    own.length < (counted[n]?.entryCount ?? 0) ? Number(own[0]?.createdAt ?? 0) : [],
+  const cuts = histories.flatMap(({ items, isCut }) =>
+    isCut ? (items[Math.floor(items.length * SOON_UNREAD)]?.createdAt ?? []) : [],
   );
-  return { history, since: latest[0]?.createdAt, wholeAfter: cuts.length > 0 ? Math.max(...cuts) : undefined };
+  return { history, since: latest[0]?.createdAt, cutAt: cuts.length > 0 ? Math.max(...cuts) : undefined };
 }

@@ -135,14 +135,13 @@ it.each([
 
 it("refuses a lasting pack that is older than the entries that it reads, and changes nothing", async () => {
   const { shop, intents } = await played("buy A");
-  // A few large entries fill as many pages as 15,000 ordinary ones.
-  for (let n = 0; n < 24; n++) await shop.commit([{ amount: 1, purchaseId: "x".repeat(300_000) }]);
+  await shop.bury();
   expect(await expire(shop, intents.A.id)).toMatchObject({ status: 409, body: { error: { code: "too_old" } } });
-  expect((await shop.view()).balances.points).toBe(124);
+  expect((await shop.view()).balances.points).toBe(100);
 
   shop.at(DAY);
   const sale = { client_reference_id: "ann", payment_intent: paymentIntent().id, metadata: { sku: "pack" } };
   await shop.play(stripeEvent("checkout.session.completed", checkoutSession(sale)));
   expect((await expire(shop, sale.payment_intent)).status).toBe(200);
-  expect((await shop.view()).balances.points).toBe(124);
+  expect((await shop.view()).balances.points).toBe(100);
 });

@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { applyReprice, planReprice } from "../../lib/operations/correct/reprice/reprice.js";
 import { planChange } from "../../lib/testing/stripe-changes.js";
-import { checkoutSession, stripeEvent } from "../../lib/testing/stripe-events.js";
+import { charge, checkoutSession, paymentIntent, refund, stripeEvent } from "../../lib/testing/stripe-events.js";
 import { price } from "../../lib/testing/stripe-prices.js";
 import { invoice, invoiceLine, itemLines, subscription } from "../../lib/testing/stripe-subscriptions.js";
-import { DAY, useShops } from "../ledger/shop.js";
+import { DAY, times, useShops } from "../ledger/shop.js";
 import { useOperatedWorlds } from "./context.js";
 
 const newShop = useShops(useOperatedWorlds());
@@ -149,11 +149,11 @@ it("reprices an account's later invoice while its first one fails, and the next 
 });
 
 describe("a pack that was sold without an expiry is repriced to last 20 days", () => {
-  async function repriced(before, points, when) {
+  async function repriced(before, points, when, spent = 70) {
     const shop = await newShop({ catalog: { pack: before } });
     const sale = checkoutSession({ client_reference_id: "ann", metadata: { sku: "pack" } });
     await shop.play(stripeEvent("checkout.session.completed", sale));
-    if (before.credits) await shop.spend(70);
+    if (before.credits && spent) await shop.spend(spent);
     await shop.adjust(1000);
     shop.at(when);
     await shop.deploy({ catalog: { pack: { credits: { points }, expires: { days: 20 } } } });
@@ -170,6 +170,12 @@ describe("a pack that was sold without an expiry is repriced to last 20 days", (
     expect(plan.redated).toBe(1);
     await shop.expectPoints(left);
     shop.at(40 * DAY);
+    await shop.expectPoints(1000);
+  });
+
+  it.each([60, 150])("and to give %i: the preview shows that all of an unspent one expires", async (points) => {
+    const { shop, plan } = await repriced({ credits: { points: 100 } }, points, 30 * DAY, 0);
+    expect(plan.accounts[0].balancesAfter).toEqual({ points: 1000 });
     await shop.expectPoints(1000);
   });
 
@@ -197,4 +203,61 @@ it("gives a pack its expiry while credits are on hold from another that has just
   await shop.expectPoints(1300);
   shop.at(40 * DAY);
   await shop.expectPoints(1000);
+});
+
+describe("a pack with no expiry that is older than the entries that are read", () => {
+  const dated = { catalog: { pack: { credits: { points: 100 }, expires: { days: 20 } } } };
+  const points = async (shop) => (await shop.view()).balances.points;
+
+  async function sold(count) {
+    const shop = await newShop({ catalog: { pack: { credits: { points: 100 } } } });
+    const intents = times(count, () => paymentIntent());
+    const sell = ({ id }) => {
+      const sale = { client_reference_id: "ann", payment_intent: id, metadata: { sku: "pack" } };
+      return shop.play(stripeEvent("checkout.session.completed", checkoutSession(sale)));
+    };
+    await sell(intents[0]);
+    return { shop, intents, sell };
+  }
+
+  it("is left alone by a reprice that would give it one, while a recent pack gets it", async () => {
+    const { shop, intents, sell } = await sold(2);
+    await shop.bury();
+    shop.at(DAY);
+    await sell(intents[1]);
+    await shop.deploy(dated);
+    const plan = await shop.plan("reprice", { sku: "pack" });
+    expect(plan).toMatchObject({ ending: "problems", data: { tooOld: [intents[0].id], purchaseIds: [intents[1].id] } });
+    await reprice(shop, "pack");
+    shop.at(40 * DAY);
+    expect(await points(shop)).toBe(100);
+  });
+
+  it("is refused by the commit if the plan was made in time, and is still refunded", async () => {
+    const { shop, intents } = await sold(1);
+    await shop.deploy(dated);
+    const plan = await planReprice(shop.context, { sku: "pack" });
+    await shop.bury();
+    const { data } = await shop.whileDraining(applyReprice(shop.context, plan, { rate: 1000 }));
+    expect(data.results.of("applied")).toBe(0);
+    await shop.play(stripeEvent("refund.created", refund(charge(intents[0]))));
+    expect(await points(shop)).toBe(0);
+  });
+
+  it("is not assigned a product that expires", async () => {
+    const { shop, intents } = await sold(1);
+    await shop.bury();
+    await shop.deploy({ catalog: { short: dated.catalog.pack } });
+    await expect(shop.plan("assign", { id: intents[0].id, sku: "short", force: true })).rejects.toThrow(
+      "too many entries",
+    );
+  });
+
+  it("is still repriced to more credits", async () => {
+    const { shop } = await sold(1);
+    await shop.bury();
+    await shop.deploy({ catalog: { pack: { credits: { points: 150 } } } });
+    await reprice(shop, "pack");
+    expect(await points(shop)).toBe(150);
+  });
 });

@@ -4,12 +4,14 @@ import type { Fact } from "../../billing/facts.js";
 import { nameOf } from "../../billing/records.js";
 import { entriesOf } from "../../ledger/postings.js";
 import { loadUntilComplete } from "../../ledger/records.js";
+import { datesTooOld, TOO_OLD } from "../../ledger/too-old.js";
 import { answer } from "../../stripe/answers.js";
 import type { CallStripe } from "../../stripe/client.js";
 import type { ObjectKind } from "../../stripe/facts.js";
 import { readNow } from "../../stripe/read-now.js";
 import type { Deployed } from "../../sweeper/deployed-rules.js";
 import { type OperatorContext, stripeIfAny } from "../context.js";
+import { Refusal } from "../refusal.js";
 import { deployedRules } from "../rules.js";
 import { type AccountPreview, type Commit, previewAccounts } from "./preview-accounts.js";
 
@@ -30,6 +32,8 @@ export interface StripeObject {
   readonly kind: ObjectKind;
   readonly id: string;
 }
+
+export class TooOld extends Refusal {}
 
 export async function startRehearsal(context: OperatorContext): Promise<Rehearsal> {
   const [rules, stripe] = await Promise.all([deployedRules(context), stripeIfAny(context)]);
@@ -55,6 +59,7 @@ export async function withFacts(
       records = loaded;
       continue;
     }
+    if (await datesTooOld(context.table, input, decision, context.inbox.now())) throw new TooOld("problems", TOO_OLD);
     commits.push({ entries: entriesOf(decision, undefined), others, entitlements });
     records = new Map([...loaded, ...written.map((each) => [nameOf(each), each] as const)]);
     // A subscription's invoices are settled one commit at a time.

@@ -18,7 +18,7 @@ export const reprice = change(INPUT, async (context, input, report) => {
   const range = rangeIn(context, input);
   const plan = await planReprice(context, { ...input, ...range }, report);
   const { product, sales, purchases, hasKey, ...figures } = plan;
-  const { sku, found, accounts, oldProrations, redated, voided, unreadable } = figures;
+  const { sku, found, accounts, oldProrations, redated, voided, unreadable, tooOld } = figures;
   const again = { action: "reprice", sku, purchase: input.purchase, ...spanText(range) } as const;
   if (range.sinceMs === undefined) demandOneEra(sales, { ...again, oldProrations: input.oldProrations || undefined });
 
@@ -28,6 +28,8 @@ export const reprice = change(INPUT, async (context, input, report) => {
     if (hasKey) next.push({ action: "show", id, why: `${left} that Stripe does not know. The first:` });
     else next.push({ action: "storeKey", why: `${left} whose stored event is gone. To read from Stripe:` });
   }
+  const old = `Left ${counted(tooOld.length, "purchase")} alone, too many entries old to be given an expiry. The first:`;
+  for (const id of tooOld.slice(0, 1)) next.push({ action: "show", id, why: old });
   const why = `Left out ${counted(oldProrations, "invoice")} whose prorations granted nothing. To take those too:`;
   if (oldProrations > 0) next.push({ ...again, oldProrations: true, why });
   const notes = those(
@@ -38,7 +40,7 @@ export const reprice = change(INPUT, async (context, input, report) => {
   );
   const changed = purchases.length;
   const data = { ...figures, changed, purchaseIds: purchases.map(({ id }) => id), results: {}, troubled: [] };
-  const shared = { notes, next, data, ending: unreadable.length > 0 && ("problems" as const) };
+  const shared = { notes, next, data, ending: unreadable.length + tooOld.length > 0 && ("problems" as const) };
   if (changed === 0) return { ...shared, headline: `Found ${counted(found, "purchase")}, and none to change.` };
 
   const what = `${grouped(changed)} of ${counted(found, "purchase")}`;

@@ -18,7 +18,7 @@ import { Refusal } from "../../refusal.js";
 import { requestCorrection } from "../../requests.js";
 import { type HolderRecord, holderIn, scanByPrefix } from "../../scan.js";
 import { holderOf } from "../holder.js";
-import { booksOf, type Rehearsal, startRehearsal, withFacts } from "../preview.js";
+import { booksOf, type Rehearsal, startRehearsal, TooOld, withFacts } from "../preview.js";
 import { type AccountPreview, type Commit, previewAccounts, totalOf } from "../preview-accounts.js";
 import type { Sale } from "./eras.js";
 
@@ -61,6 +61,8 @@ interface RepricePlan {
   readonly voided: number;
   /** Those whose lines can be had neither from Stripe nor, with no key, from a stored event. */
   readonly unreadable: string[];
+  /** Those that would get an expiry, and are too many entries old for that. */
+  readonly tooOld: string[];
   readonly hasKey: boolean;
 }
 
@@ -122,6 +124,7 @@ export async function planReprice(
     throw new Refusal("not_found", message, { field: "sku" });
   }
   const [sales, purchases, unreadable, commits] = [[] as Sale[], [] as Repricing[], [] as string[], [] as Commit[]];
+  const tooOld: string[] = [];
   const counts = { found: 0, oldProrations: 0, redated: 0, voided: 0 };
 
   /** Nothing unless the purchase would change. */
@@ -165,14 +168,20 @@ export async function planReprice(
   await inParallel(together.values(), async (group) => {
     let soFar = start;
     for (const candidate of group) {
-      soFar = (await tryOn(soFar, candidate)) ?? soFar;
+      try {
+        soFar = (await tryOn(soFar, candidate)) ?? soFar;
+      } catch (error) {
+        if (!(error instanceof TooOld)) throw error;
+        tooOld.push(candidate.id);
+      }
       counts.found++;
       report?.(`Found ${counts.found}`);
     }
   });
   const accounts = await previewAccounts(context, commits);
   const { units } = totalOf(accounts);
-  return { sku, product, ...counts, sales, purchases, accounts, units, unreadable, hasKey: Boolean(start.stripe) };
+  const hasKey = Boolean(start.stripe);
+  return { sku, product, ...counts, sales, purchases, accounts, units, unreadable, tooOld, hasKey };
 }
 
 /** Asks for each purchase of the plan to be granted again, and waits for the results. */
