@@ -6,10 +6,9 @@ import { storeRules } from "../../lib/sweeper/deployed-rules.js";
 import { sweepAccounts } from "../../lib/sweeper/due-accounts.js";
 import { httpRequest, SANDBOX_SECRET, SANDBOX_TOKEN } from "../../lib/testing/sandbox.js";
 import { signatureFor } from "../../lib/testing/stripe-events.js";
-import { directClients } from "../simulation/clients.js";
+import { memoryApp } from "../simulation/memory-app.js";
 import { Violation } from "../simulation/scheduler.js";
-import { newTable, TABLE_NAME } from "../simulation/table.js";
-import { sdkError } from "../simulation/wire.js";
+import { newTable } from "../simulation/table.js";
 
 /** The product's functions on a table in memory. Nothing fails and nothing races: the simulation is for that. */
 export class Product {
@@ -18,28 +17,16 @@ export class Product {
 
   /** Without `callStripe` there is no API key. */
   constructor(callStripe, now, table = newTable()) {
-    const { dynamo, sqs } = directClients(async (operation, input) => {
-      if (operation === "SendMessage") this.#queued.push(input);
-      if (input.QueueUrl) return {};
-      return table.operations[operation](input).catch((error) => Promise.reject(error.body ? sdkError(error) : error));
-    });
-    const log = (_level, _message, fields) => {
-      if (fields?.errorClass) this.#lastError = `${fields.errorClass}: ${fields.errorMessage}`;
-    };
     this.table = table;
     this.items = table.items;
-    this.app = {
-      table: { client: dynamo, name: TABLE_NAME },
-      queue: { client: sqs, url: "events" },
-      outboxQueue: { client: sqs, url: "outbox" },
-      tableNames: new Map(),
-      telemetry: { log, measure() {} },
+    this.app = memoryApp(table, {
       now,
-      realNow: () => Date.now(),
       stripe: async () => callStripe,
-      signingSecrets: async () => [SANDBOX_SECRET],
-      authorization: async () => [SANDBOX_TOKEN],
-    };
+      onSend: (record) => this.#queued.push(record),
+      onError: (text) => {
+        this.#lastError = text;
+      },
+    });
   }
 
   /** The same table, as it will read when so much time has passed. */
@@ -69,10 +56,9 @@ export class Product {
 
   async drain() {
     while (this.#queued.length > 0) {
-      const { MessageBody: body, MessageGroupId } = this.#queued.shift();
-      const attributes = { MessageGroupId, ApproximateReceiveCount: "1" };
-      const { batchItemFailures } = await consume(this.app, [{ messageId: "m", receiptHandle: "r", body, attributes }]);
-      if (batchItemFailures.length > 0) throw new Violation("works", `${body} failed. ${this.#lastError}`);
+      const record = this.#queued.shift();
+      const { batchItemFailures } = await consume(this.app, [record]);
+      if (batchItemFailures.length > 0) throw new Violation("works", `${record.body} failed. ${this.#lastError}`);
     }
   }
 

@@ -8,9 +8,8 @@ import { Refusal } from "../../../lib/operations/refusal.js";
 import { storeRules } from "../../../lib/sweeper/deployed-rules.js";
 import { httpRequest, SANDBOX_SECRET, SANDBOX_TOKEN } from "../../../lib/testing/sandbox.js";
 import { signatureFor } from "../../../lib/testing/stripe-events.js";
-import { sdkError } from "../../direct-send.js";
-import { directClients } from "../../simulation/clients.js";
-import { newTable, TABLE_NAME } from "../../simulation/table.js";
+import { memoryApp } from "../../simulation/memory-app.js";
+import { newTable } from "../../simulation/table.js";
 
 /** What tells one ruling from another, of all that its plan shows. */
 const subjectOf = ({ kind, id, isAlone, quantity }) => JSON.stringify([kind, id, isAlone, quantity]);
@@ -33,42 +32,26 @@ export class Deployment {
   #lastError;
 
   constructor(stripeAt) {
-    const { operations, items } = newTable({ onWrite() {}, lag: () => 0 });
-    const { dynamo, sqs } = directClients(async (operation, input) => {
-      if (operation === "SendMessage" && input.QueueUrl === "events") await this.#consume(input);
-      if (input.QueueUrl) return {};
-      return operations[operation](input).catch((error) => Promise.reject(error.body ? sdkError(error) : error));
-    });
-    const log = (_level, _message, fields) => {
-      if (fields?.errorClass) this.#lastError = `${fields.errorClass}: ${fields.errorMessage}`;
-    };
+    const table = newTable({ onWrite() {}, lag: () => 0 });
     const stripe = async () => stripeAt?.(this.nowMs / 1000);
-    this.items = items;
-    this.app = {
-      table: { client: dynamo, name: TABLE_NAME },
-      queue: { client: sqs, url: "events" },
-      outboxQueue: { client: sqs, url: "outbox" },
-      tableNames: new Map(),
-      telemetry: { log, measure() {} },
+    this.items = table.items;
+    this.app = memoryApp(table, {
       now: () => this.nowMs,
-      realNow: Date.now,
       stripe,
-      signingSecrets: async () => [SANDBOX_SECRET],
-      authorization: async () => [SANDBOX_TOKEN],
-    };
+      onSend: (record, queue) => queue === "events" && this.#consume(record),
+      onError: (text) => {
+        this.#lastError = text;
+      },
+    });
     const withKey = async () => (await stripe()) ?? Promise.reject(new Error("No API key is stored."));
     this.context = { operator: "kim", table: this.app.table, inbox: this.app, stripe: withKey };
   }
 
-  async #consume(message) {
-    this.#queued.push(message);
+  async #consume(record) {
+    this.#queued.push(record);
     if (this.#isConsuming) return;
     this.#isConsuming = true;
-    while (this.#queued.length > 0) {
-      const { MessageBody: body, MessageGroupId } = this.#queued.shift();
-      const attributes = { MessageGroupId, ApproximateReceiveCount: "1" };
-      await consume(this.app, [{ messageId: "m", receiptHandle: "r", body, attributes }]);
-    }
+    while (this.#queued.length > 0) await consume(this.app, [this.#queued.shift()]);
     this.#isConsuming = false;
   }
 
