@@ -128,11 +128,14 @@ export async function connect(options: DeploymentFlags, found?: Place): Promise<
   }
   const table = { client: dynamoClient(connections.dynamo), name: outputs.TableName };
   const sqs = sqsClient(connections.sqs);
-  const pair = (kind: "Event" | "Outbox"): QueuePair => ({
-    queue: { client: sqs, url: outputs[`${kind}QueueUrl`] },
-    deadLetters: { client: sqs, url: outputs[`${kind}DeadLetterQueueUrl`] },
+  const pair = (url: string, deadLetterUrl: string): QueuePair => ({
+    queue: { client: sqs, url },
+    deadLetters: { client: sqs, url: deadLetterUrl },
   });
-  const queues = { events: pair("Event"), outbox: pair("Outbox") };
+  const queues = {
+    events: pair(outputs.EventQueueUrl, outputs.EventDeadLetterQueueUrl),
+    outbox: pair(outputs.OutboxQueueUrl, outputs.OutboxDeadLetterQueueUrl),
+  };
   const secrets = secretsClient(connections.secrets);
 
   const [deployment, rules] = await Promise.all([readDeployment(table), readRules(table)]);

@@ -6,6 +6,7 @@ import { addHelpNotes } from "./help.js";
 import { invocation } from "./hints.js";
 import { addOperatorCommands } from "./operate/commands.js";
 import { CliError, EXIT, reportError } from "./output.js";
+import type { SecretOptions } from "./secrets/secret.js";
 
 /** Longer than the functions keep an old secret. */
 const SMOKE_TIMEOUT_SECONDS = 75;
@@ -28,25 +29,32 @@ function secretNameIn([word = "", ...more]: readonly string[]): SecretName {
   throw new CliError("usage", `${why} Leave it out for a prompt, or pipe it in. Nothing was changed.`);
 }
 
+type SecretModule = typeof import("./secrets/secret.js");
+type SecretAction = (name: SecretName, options: SecretOptions) => Promise<void>;
+
 function addSecretCommands(secret: Command): void {
-  const load = (): Promise<typeof import("./secrets/secret.js")> => import("./secrets/secret.js");
-  const onOne = (verb: "set" | "rotate" | "revoke" | "show", description: string): Command =>
+  const load = (): Promise<SecretModule> => import("./secrets/secret.js");
+  const onOne = (verb: string, runIn: (module: SecretModule) => SecretAction): Command =>
     withDeploymentFlags(secret.command(verb))
-      .description(description)
       .argument("<name>", NAMES)
       .allowExcessArguments()
-      .action(async (_, options, { args }: Command) => (await load())[`${verb}Secret`](secretNameIn(args), options));
+      .action(async (_, options, { args }: Command) => runIn(await load())(secretNameIn(args), options));
   const generate = ["--generate", "make a random value, for a token or notify"] as const;
 
   withDeploymentFlags(secret.command("list"))
     .description("say which secrets are set, by their fingerprints")
     .action(async (options) => (await load()).listSecrets(options));
-  onOne("set", "store a value from a prompt or standard input, in place of the others").option(...generate);
-  onOne("rotate", "store a new value, and keep the old ones in force").option(...generate);
-  onOne("revoke", "end every value but the newest")
+  onOne("set", ({ setSecret }) => setSecret)
+    .description("store a value from a prompt or standard input, in place of the others")
+    .option(...generate);
+  onOne("rotate", ({ rotateSecret }) => rotateSecret)
+    .description("store a new value, and keep the old ones in force")
+    .option(...generate);
+  onOne("revoke", ({ revokeSecret }) => revokeSecret)
+    .description("end every value but the newest")
     .option("--fingerprint <hex>", "end only this one")
     .addOption(new Option("--all", "end the newest too").conflicts("fingerprint"));
-  onOne("show", "print the newest value of a token or of notify");
+  onOne("show", ({ showSecret }) => showSecret).description("print the newest value of a token or of notify");
 }
 
 export function addSetupCommands(program: Command): void {

@@ -13,7 +13,9 @@ type Presence = "here" | "other_mode" | "absent" | "unreadable";
 /** The list leaves out archived and inline prices, and subscribers can still be on those. */
 async function presenceOf(call: CallStripe, kind: "price" | "product", id: string): Promise<Presence> {
   try {
-    await call<unknown>(`read the ${kind} ${id}`, (stripe) => stripe[`${kind}s`].retrieve(id));
+    await call<unknown>(`read the ${kind} ${id}`, (stripe) =>
+      kind === "price" ? stripe.prices.retrieve(id) : stripe.products.retrieve(id),
+    );
     return "here";
   } catch (error) {
     const cause = stripeCause(error);

@@ -1,12 +1,17 @@
-import * as account from "./account.js";
+import { account, entries, history, sales } from "./account.js";
 import { report } from "./books.js";
 import { event, events, journal, payload, row, rowData, rows } from "./lists.js";
-import * as overview from "./overview.js";
+import { activity, health, session } from "./overview.js";
 import { search, trail } from "./trail.js";
 
 export const VIEWS = {
-  ...overview,
-  ...account,
+  session,
+  health,
+  activity,
+  account,
+  sales,
+  entries,
+  history,
   search,
   trail,
   events,
