@@ -11,10 +11,16 @@ export interface ChildOptions {
   readonly signal?: AbortSignal;
 }
 
-export type Child = ReturnType<typeof spawnCli>;
+export interface Child {
+  readonly pid: number | undefined;
+  readonly exited: Promise<{ code: number | null; signal: NodeJS.Signals | null }>;
+  output(): string;
+  printed(pattern: RegExp): Promise<RegExpExecArray>;
+  kill(name: NodeJS.Signals): Child["exited"];
+}
 
 /** The command line in a process of its own. Its channel lets it end itself if this process is killed. */
-export function spawnCli({ argv, env, signal }: ChildOptions) {
+export function spawnCli({ argv, env, signal }: ChildOptions): Child {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(STRIPE|PAIDONCE)_/i.test(name));
   const child = spawn(process.execPath, argv, {
     env: { ...Object.fromEntries(inherited), ...env },

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { cached } from "../aws/cached.js";
 import { refuseCopy } from "../aws/deployment.js";
 import type { ConsoleContext } from "../console/context.js";
-import { startConsole } from "../console/server.js";
+import { type RunningConsole, startConsole } from "../console/server.js";
 import { styled } from "../local/terminal.js";
 import { interruption } from "./child.js";
 import type { CliContext } from "./connect.js";
@@ -51,9 +51,7 @@ export function following(flags: ConsoleFlags, found?: CliContext): () => Promis
   return cached(check, () => 0);
 }
 
-type Running = Awaited<ReturnType<typeof startConsole>>;
-
-function serveConsole(port: number, connect: () => Promise<ConsoleContext>, key?: string): Promise<Running> {
+function serveConsole(port: number, connect: () => Promise<ConsoleContext>, key?: string): Promise<RunningConsole> {
   const explain = (error: unknown): string => explained(error).message;
   return startConsole({ port, key, connect, explain }).catch((error) => {
     if (error.code !== "EADDRINUSE" && error.code !== "EACCES") throw error;
@@ -62,8 +60,12 @@ function serveConsole(port: number, connect: () => Promise<ConsoleContext>, key?
 }
 
 /** The runner's own console. `comesBack` if a restart will have the same port, by which its seat is found. */
-export async function serveRunnerConsole(port: number, consolePort: number, comesBack: boolean): Promise<Running> {
-  const serveAt = async (seat: Seat): Promise<Running> => {
+export async function serveRunnerConsole(
+  port: number,
+  consolePort: number,
+  comesBack: boolean,
+): Promise<RunningConsole> {
+  const serveAt = async (seat: Seat): Promise<RunningConsole> => {
     const follow = following({ local: true, port });
     let saving: Promise<void> | undefined;
     // Until a page has signed in, none could follow, so no key is left on the disk.

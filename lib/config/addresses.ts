@@ -1,7 +1,7 @@
 import { BlockList, isIP } from "node:net";
 
 /** Reads an IP address, or a range in CIDR form. */
-export function addressRange(text: string) {
+export function addressRange(text: string): { address: string; prefix: number; family: "ipv4" | "ipv6" } | undefined {
   const [, address = "", prefix] = /^([\da-f.:]+)(?:\/(\d{1,3}))?$/i.exec(text) ?? [];
   const version = isIP(address);
   const bits = version === 4 ? 32 : 128;

@@ -24,7 +24,18 @@ export interface ConsoleOptions {
   explain(error: unknown): string;
 }
 
-export async function startConsole({ port, key = randomBytes(32).toString("hex"), connect, explain }: ConsoleOptions) {
+export interface RunningConsole {
+  readonly url: string;
+  readonly link: string;
+  close(): Promise<void>;
+}
+
+export async function startConsole({
+  port,
+  key = randomBytes(32).toString("hex"),
+  connect,
+  explain,
+}: ConsoleOptions): Promise<RunningConsole> {
   const run = randomUUID();
   // A page makes this for whatever holds its port. That is of no use on another port, or in a run that is yet to start.
   const tokenOn = (own?: number | string): string => createHmac("sha256", key).update(`${own} ${run}`).digest("hex");

@@ -10,8 +10,12 @@ import { recordsOf, subjectOf } from "../stripe/subject.js";
 import type { Inbox } from "./context.js";
 import { type EventItem, eventKey, GRACE_MS, packed, readEvent, type Source } from "./event-item.js";
 
+interface Accepted extends Pick<EventItem, "state" | "deliveries"> {
+  readonly result: "accepted" | "duplicate";
+}
+
 /** Stores an event, then queues it. If this returns, the event will be processed; if it throws, call it again. */
-export async function accept(inbox: Inbox, envelope: Envelope, source: Source = "webhook") {
+export async function accept(inbox: Inbox, envelope: Envelope, source: Source = "webhook"): Promise<Accepted> {
   const { table, queue, settings } = inbox;
   const fresh = newItem(inbox, envelope, source);
   if (await putNew(table, fresh)) {

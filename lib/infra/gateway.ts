@@ -23,8 +23,19 @@ interface Served extends Construct {
 const STAGE = "$default";
 const SPEND_ROUTE: Route = { method: "ANY", path: `${SPEND_PREFIX}/v1/{proxy+}`, function: "api", authorized: true };
 
+export interface Gateway {
+  readonly httpApi: HttpApi;
+  readonly url: string;
+  readonly signed: boolean;
+  readonly accessLog: LogGroup;
+  grantSigning(grantee: IGrantable, right: Right): Grant;
+}
+
 /** The HTTP API that serves `ROUTES`. Its `url` has no slash at its end. */
-export function createGateway(parent: Served, { domainName, apiAuthorization, throttle, logRetention }: Options) {
+export function createGateway(
+  parent: Served,
+  { domainName, apiAuthorization, throttle, logRetention }: Options,
+): Gateway {
   const scope = new Construct(parent, "Gateway");
   const httpApi = new HttpApi(scope, "HttpApi", { apiName: parent.deploymentName, createDefaultStage: false });
   const url = domainName ? `https://${domainName.name}` : httpApi.apiEndpoint;

@@ -36,12 +36,12 @@ import type { AlarmName } from "./alarms-list.js";
 import { unreservedWorkers } from "./concurrency.js";
 import { checkDestinations, checkVariables } from "./config-checks.js";
 import { createDashboard } from "./dashboard.js";
-import { createGateway } from "./gateway.js";
+import { createGateway, type Gateway } from "./gateway.js";
 import { type Binding, createLambda } from "./lambdas.js";
 import { combined } from "./permissions.js";
 import { createOperatorPolicy, createSupportPolicy } from "./policies.js";
 import { MAX_NAME_LENGTH, type Options, optionsOf, type PaidOnceProps } from "./props.js";
-import { queuePair } from "./queues.js";
+import { type QueuePair, queuePair } from "./queues.js";
 import { createSecrets, grantReadSecret, type Secrets } from "./secrets.js";
 import { checkSupplied, keyOfTable } from "./supplied.js";
 import { tableFor } from "./table.js";
@@ -92,8 +92,8 @@ export class PaidOnce extends Construct {
   /** For support staff: it reads the ledger, the queues and the logs, and no secret. Attach it to their role. */
   readonly supportPolicy: ManagedPolicy;
   private readonly secrets: Secrets;
-  private readonly queuePairs: readonly ReturnType<typeof queuePair>[];
-  private readonly gateway: ReturnType<typeof createGateway>;
+  private readonly queuePairs: readonly QueuePair[];
+  private readonly gateway: Gateway;
   private readonly connectTable: ReturnType<typeof userTables>;
 
   constructor(scope: Construct, id: string, props: PaidOnceProps = {}) {

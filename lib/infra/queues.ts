@@ -8,8 +8,20 @@ import type { QueueDefinition } from "../aws/schema.js";
 import { allow } from "./permissions.js";
 import type { Options } from "./props.js";
 
+export interface QueuePair {
+  readonly queue: IQueue;
+  readonly deadLetterQueue: IQueue;
+  feed(worker: IFunction, options: Pick<Options, "batchSize" | "maxConcurrency">): void;
+  grantRedrive(grantee: IGrantable): Grant;
+}
+
 /** A FIFO queue and its dead letters. They are deleted with the stack, since the table holds all that they point to. */
-export function queuePair(parent: Construct, id: string, definition: QueueDefinition, key: IKey | undefined) {
+export function queuePair(
+  parent: Construct,
+  id: string,
+  definition: QueueDefinition,
+  key: IKey | undefined,
+): QueuePair {
   const scope = new Construct(parent, id);
   const shared = {
     fifo: true,

@@ -3,20 +3,52 @@ import { limitsFor } from "../billing/grants/passes.js";
 import { compareText } from "../billing/merge.js";
 import type { Settings } from "../config/types.js";
 import { giveFreeMonth } from "../credits/free-month.js";
+import type { Source } from "../credits/grant.js";
 import { inTurn } from "../credits/passes.js";
 import { expiringIn, sourcesIn } from "../credits/summary.js";
-import { addTo, sumOf } from "../credits/wallet.js";
+import { addTo, type Gift, sumOf } from "../credits/wallet.js";
 import type { StoredAccount } from "./account-item.js";
 import { freeMonthOf } from "./free-plan.js";
 import { tryOnAccount } from "./preview.js";
-import { entitlementsAt, limitsAt, readPartitions, subscribedUntil, subscriptionIn } from "./subscriptions.js";
+import {
+  type AccountSubscription,
+  entitlementsAt,
+  limitsAt,
+  readPartitions,
+  subscribedUntil,
+  subscriptionIn,
+} from "./subscriptions.js";
 
 export type AccountRules = Pick<Settings, "catalog" | "free" | "timeZone">;
 
-export type Account = Awaited<ReturnType<typeof readAccount>>;
+export interface Account {
+  /** After a merge, the new one. */
+  readonly id: string;
+  readonly formerIds: readonly string[];
+  /** Something has happened to it. The free plan alone is not that. */
+  readonly isKnown: boolean;
+  /** What can be spent. */
+  readonly balances: Record<string, number>;
+  /** The balances again, paid and free. */
+  readonly sources: Record<string, Record<Source, number>>;
+  readonly held: Record<string, number>;
+  /** Soonest first, and without the grace. */
+  readonly expiring: ReturnType<typeof expiringIn>;
+  readonly entitlements: string[];
+  /** The highest of each among its products. */
+  readonly limits: Record<string, number>;
+  /** For each product whose pass is running: when the last one that is paid for ends. */
+  readonly passes: { sku: string; until: number }[];
+  /** Those of the entitlements that were given by hand. */
+  readonly gifts: Gift[];
+  /** The running ones, then those that have ended, each newest first. */
+  readonly subscriptions: AccountSubscription[];
+  /** How many entries the balances add up, with any that a catch-up has still to post. */
+  readonly entryCount: number;
+}
 
 /** The account as it stands at `now`, whether or not what fell due has been posted. It writes nothing. */
-export async function readAccount(table: Table, asked: string, now: number, settings?: AccountRules) {
+export async function readAccount(table: Table, asked: string, now: number, settings?: AccountRules): Promise<Account> {
   let own = await readPartitions(table, [asked]);
   while (own[0]?.stored.mergedInto !== undefined) own = await readPartitions(table, [own[0].stored.mergedInto]);
   const stored = own[0]?.stored as StoredAccount;
@@ -47,29 +79,19 @@ export async function readAccount(table: Table, asked: string, now: number, sett
   ];
   const ends = new Map(passes.flatMap(({ sku, lasts, end }) => (lasts ? [[sku, end]] : [])));
   return {
-    /** After a merge, the new one. */
     id: stored.id,
     formerIds: stored.formerIds,
-    /** Something has happened to it. The free plan alone is not that. */
     isKnown:
       entryCount + bought.length + wallet.passes.length + gifts.length + rows.length + stored.formerIds.length > 0,
-    /** What can be spent. */
     balances: Object.fromEntries(balances),
-    /** The balances again, paid and free. */
     sources: Object.fromEntries([...balances.keys()].map((unit) => [unit, sourcesIn(wallet, unit)])),
     held: Object.fromEntries(holds.map(({ unit }) => [unit, sumOf(holds, unit)])),
-    /** Soonest first, and without the grace. */
     expiring: expiringIn(wallet),
     entitlements: [...new Set([...bought, ...(free?.entitlements ?? []), ...gifts.map(({ name }) => name)])].sort(),
-    /** The highest of each among its products. */
     limits: Object.fromEntries(limits.toSorted((a, b) => a.value - b.value).map(({ name, value }) => [name, value])),
-    /** For each product whose pass is running: when the last one that is paid for ends. */
     passes: [...ends].map(([sku, until]) => ({ sku, until })),
-    /** Those of the entitlements that were given by hand. */
     gifts,
-    /** The running ones, then those that have ended, each newest first. */
     subscriptions: rows.map(subscriptionIn),
-    /** How many entries the balances add up, with any that a catch-up has still to post. */
     entryCount,
   };
 }

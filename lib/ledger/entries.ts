@@ -103,7 +103,7 @@ export async function readEntries(
   limit: number,
   after?: string,
   { unit, kind, since = 0, until }: EntryFilter = {},
-) {
+): Promise<{ entries: (StoredEntry & { kind: EntryKind })[]; next: string | undefined }> {
   const from = placeAt(since);
   const [to = "~"] = [after ?? [], until === undefined ? [] : placeAt(until)].flat().sort();
   if (from >= to) return { entries: [], next: undefined };

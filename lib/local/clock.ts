@@ -20,20 +20,26 @@ export function savedAheadMs(file: string): number {
 }
 
 /** The runner's time: the real time, plus a lead that only grows. */
-export type LocalClock = ReturnType<typeof openClock>;
+export interface LocalClock {
+  now(): number;
+  realNow(): number;
+  /** Where the lead is kept, for the next start and for the command line. */
+  readonly file: string;
+  /** The lead in milliseconds, in memory that the functions' threads share. */
+  readonly aheadMs: BigInt64Array<SharedArrayBuffer>;
+  /** Runs on from `ms`, unless it has passed that. */
+  reach(ms: number): void;
+}
 
-export function openClock(folder: string) {
+export function openClock(folder: string): LocalClock {
   const file = join(folder, "clock.json");
   const aheadMs = new BigInt64Array(new SharedArrayBuffer(BigInt64Array.BYTES_PER_ELEMENT));
   Atomics.store(aheadMs, 0, BigInt(savedAheadMs(file)));
   const lead = (): number => Number(Atomics.load(aheadMs, 0));
   return {
     ...clockAhead(lead),
-    /** Where the lead is kept, for the next start and for the command line. */
     file,
-    /** The lead in milliseconds, in memory that the functions' threads share. */
     aheadMs,
-    /** Runs on from `ms`, unless it has passed that. */
     reach(ms: number): void {
       const next = Math.max(lead(), ms - Date.now());
       // Saved before any function sees it, so that a kill cannot leave the table with times that are still to come.

@@ -3,10 +3,11 @@ import { devNull } from "node:os";
 import { join } from "node:path";
 import { type Connection, dynamoClient, sqsClient } from "../aws/clients.js";
 import type { QueueDefinition } from "../aws/schema.js";
+import type { Table } from "../aws/table.js";
 import { refusal, serveAwsJson } from "./aws-json.js";
 import { startDynamo } from "./dynamo/server.js";
 import type { Listener } from "./loopback.js";
-import { createQueuePair, ensureTable } from "./resources.js";
+import { createQueuePair, ensureTable, type QueuePair } from "./resources.js";
 
 export const LOCAL_REGION = "us-east-1";
 const DUMMY_CREDENTIALS = { accessKeyId: "local", secretAccessKey: "local" } as const;
@@ -17,10 +18,19 @@ type Endpoint = { readonly endpoint: string };
 export type Connections = Readonly<Record<Service, Connection & Endpoint>>;
 
 /** DynamoDB, SQS and Secrets Manager, in this process and on loopback. */
-export type Engines = Awaited<ReturnType<typeof startEngines>>;
+export interface Engines {
+  readonly connections: Connections;
+  /** What Secrets Manager holds, by id. */
+  readonly secretStrings: Map<unknown, unknown>;
+  /** With the stack's keys and indexes. A table that the data folder holds already is kept. */
+  createTable(name: string): Promise<Table>;
+  /** `name` is without `.fifo`. */
+  createQueue(name: string, definition: QueueDefinition): Promise<QueuePair>;
+  close(): Promise<void>;
+}
 
 /** Only tables are kept in `dataDir`. Queues and secrets are always in memory. */
-export async function startEngines({ dataDir }: { readonly dataDir?: string } = {}) {
+export async function startEngines({ dataDir }: { readonly dataDir?: string } = {}): Promise<Engines> {
   // Before anything listens: if it cannot be loaded, no open port keeps the process alive.
   const { startSqs } = await import("./sqs.js");
   const dynamo = await (dataDir === undefined ? startDynamo() : startDynamoIn(dataDir));
@@ -31,11 +41,8 @@ export async function startEngines({ dataDir }: { readonly dataDir?: string } = 
   const queues = sqsClient(connections.sqs);
   return {
     connections,
-    /** What Secrets Manager holds, by id. */
     secretStrings,
-    /** With the stack's keys and indexes. A table that the data folder holds already is kept. */
     createTable: (name: string) => ensureTable({ client: tables, name }),
-    /** `name` is without `.fifo`. */
     createQueue: (name: string, definition: QueueDefinition) => createQueuePair(queues, name, definition),
     async close() {
       tables.destroy();

@@ -32,10 +32,13 @@ import(url).then(({ handler }) => {
 
 type Reply = { readonly id?: string; readonly json?: string; readonly failure?: string };
 
-export type FunctionHost = Awaited<ReturnType<typeof hostFunction>>;
+export interface FunctionHost {
+  invoke<Result>(event: unknown): Promise<Result>;
+  close(): Promise<void>;
+}
 
 /** Runs a bundle in a thread of its own. One that dies or overruns is replaced at the next invocation. */
-export async function hostFunction(options: HostOptions) {
+export async function hostFunction(options: HostOptions): Promise<FunctionHost> {
   let thread = startThread(options);
   let closed = false;
   await thread.ready;
@@ -52,7 +55,14 @@ export async function hostFunction(options: HostOptions) {
   };
 }
 
-function startThread({ name, file, timeoutSeconds, env, aheadMs, onLine }: HostOptions) {
+interface Thread {
+  readonly ready: Promise<unknown>;
+  ended(): boolean;
+  call(event: unknown): Promise<string>;
+  end(why: string): Promise<void>;
+}
+
+function startThread({ name, file, timeoutSeconds, env, aheadMs, onLine }: HostOptions): Thread {
   const workerData = { url: pathToFileURL(file).href, name, aheadMs };
   const worker = new Worker(RUNTIME, { eval: true, execArgv: [], env, workerData, stdout: true, stderr: true });
   for (const output of [worker.stdout, worker.stderr]) createInterface(output).on("line", onLine);

@@ -39,7 +39,16 @@ export interface RunnerOptions {
   readonly onClockMoved?: () => Promise<void>;
 }
 
-export type Runner = Awaited<ReturnType<typeof assemble>> & { close(): Promise<void> };
+export interface Runner {
+  readonly url: string;
+  readonly generatedSecrets: Record<string, string>;
+  /** What a client needs, with the secrets as they are now. */
+  access(): { url: string; webhookSecret: string; apiToken: string };
+  /** The clock at the start, if an earlier run on this data folder moved it. */
+  readonly movedNow: number | undefined;
+  now(): number;
+  close(): Promise<void>;
+}
 
 type OnClose = (step: () => unknown) => void;
 
@@ -58,7 +67,7 @@ export async function startRunner(options: RunnerOptions): Promise<Runner> {
   }
 }
 
-async function assemble(options: RunnerOptions, onClose: OnClose) {
+async function assemble(options: RunnerOptions, onClose: OnClose): Promise<Omit<Runner, "close">> {
   const { settings, dataDir, env, print } = options;
   const engines = await startEngines({ dataDir });
   onClose(() => engines.close());
@@ -149,13 +158,11 @@ async function assemble(options: RunnerOptions, onClose: OnClose) {
   return {
     url: gateway.url,
     generatedSecrets,
-    /** What a client needs, with the secrets as they are now. */
     access: () => ({
       url: gateway.url,
       webhookSecret: `${secret("webhook")[0]}`,
       apiToken: `${secret("api-token")[0]}`,
     }),
-    /** The clock at the start, if an earlier run on this data folder moved it. */
     movedNow: clock.aheadMs[0] ? clock.now() : undefined,
     now: clock.now,
   };

@@ -6,9 +6,19 @@ const MAX_REMEMBERED = 1000;
 const REMEMBERED_MS = 60_000;
 const remembered = new WeakMap<CallStripe, Map<string, () => Promise<PriceFacts | Error>>>();
 
-export type PriceFacts = Awaited<ReturnType<typeof retrievePrice>>;
+export interface PriceFacts {
+  readonly id: string;
+  readonly active: boolean;
+  readonly recurring: boolean;
+  readonly product: string;
+  /** Such as `month`, `3 month` or `once`. */
+  readonly interval: string;
+  readonly currency: string;
+  /** Of one unit, by each currency that it is sold in. Null if the price is tiered, or is the buyer's choice. */
+  readonly amountsMinor: Map<string, number | null>;
+}
 
-async function retrievePrice(call: CallStripe, id: string) {
+async function retrievePrice(call: CallStripe, id: string): Promise<PriceFacts> {
   const expand = ["currency_options"];
   const price = await call(`read the price ${id}`, (stripe) => stripe.prices.retrieve(id, { expand }));
   const { interval = "once", interval_count: count = 1 } = price.recurring ?? {};
@@ -18,10 +28,8 @@ async function retrievePrice(call: CallStripe, id: string) {
     active: price.active !== false,
     recurring: price.type === "recurring",
     product: price.product as string,
-    /** Such as `month`, `3 month` or `once`. */
     interval: count === 1 ? interval : `${count} ${interval}`,
     currency: price.currency,
-    /** Of one unit, by each currency that it is sold in. Null if the price is tiered, or is the buyer's choice. */
     amountsMinor: new Map(options.map(([currency, { unit_amount }]) => [currency, unit_amount])),
   };
 }

@@ -10,7 +10,7 @@ export const RESERVE_MS = 10_000;
 export async function sweepAccounts(
   { table, telemetry, now }: { readonly table: Table; readonly telemetry: Telemetry; now(): number },
   remainingMs: () => number = () => Infinity,
-) {
+): Promise<{ caughtUp: number; errors: number; unfinished: boolean }> {
   const result = { caughtUp: 0, errors: 0, unfinished: false };
   await visitInTurns(table, "account", ACCOUNT_SHARDS, async ({ id, dueAt }) => {
     if (dueAt > now()) return false;

@@ -17,13 +17,16 @@ const MAX_ITEMS_SURVEYED = 2000;
 const RESERVE_MS = 10_000;
 const LAST_RESERVE_MS = 3000;
 
-export type Sweep = Awaited<ReturnType<typeof sweep>>;
+export interface Sweep extends Record<SweptLane, { count: number; oldestSeconds: number }> {
+  readonly requeued: number;
+  readonly failed: number;
+}
 
 /** One pass: queues again what should have finished by now, and measures what is unfinished. It leaves `dead` alone. */
-export async function sweep(inbox: Inbox, remainingMs: () => number = () => Infinity) {
+export async function sweep(inbox: Inbox, remainingMs: () => number = () => Infinity): Promise<Sweep> {
   const { table, settings, telemetry, now } = inbox;
   const { indexShards } = await pinDeployment(table, settings, now());
-  const empty = () => ({ count: 0, oldestSeconds: 0 });
+  const empty = (): Sweep[SweptLane] => ({ count: 0, oldestSeconds: 0 });
   const result = { open: empty(), waiting: empty(), dead: empty(), requeued: 0, failed: 0 };
 
   async function visit(lane: SweptLane, item: DueItem): Promise<void> {

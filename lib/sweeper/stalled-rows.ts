@@ -12,13 +12,21 @@ import { visitInTurns } from "./turns.js";
 const RESERVE_MS = 10_000;
 const LONGEST_PAUSE_MS = 3_600_000;
 
-export type OutboxSweep = Awaited<ReturnType<typeof sweepOutbox>>;
+export interface OutboxSweep {
+  readonly open: number;
+  readonly paused: number;
+  readonly failed: number;
+  readonly held: number;
+  readonly oldestFailingSeconds: number;
+  readonly requeued: number;
+  readonly errors: number;
+}
 
 /** One pass: queues the retries that are due and the rows that have no message, and measures what is unfinished. */
 export async function sweepOutbox(
   outbox: Outbox & { readonly telemetry: Telemetry },
   remainingMs: () => number = () => Infinity,
-) {
+): Promise<OutboxSweep> {
   const { table, telemetry, now } = outbox;
   const result = { open: 0, paused: 0, failed: 0, held: 0, oldestFailingSeconds: 0, requeued: 0, errors: 0 };
 

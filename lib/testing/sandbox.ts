@@ -13,7 +13,7 @@ import type { Settings } from "../config/types.js";
 import type { Engines } from "../local/engines.js";
 import { receiveBatch, settleBatch } from "../local/event-source.js";
 import { httpRequest, type RequestParts } from "../local/http-request.js";
-import { createUserTables } from "../local/resources.js";
+import { createUserTables, type QueuePair } from "../local/resources.js";
 import type { Answer } from "./deployment.js";
 import { signatureFor } from "./stripe-events.js";
 
@@ -34,9 +34,24 @@ function answerOf({ statusCode, headers, body = "null" }: HttpResponse): Answer 
 }
 
 /** A deployment in this thread, with a table and queues of its own. Nothing runs until a step is asked for. */
-export type Sandbox = Awaited<ReturnType<typeof createSandbox>>;
+export interface Sandbox extends QueuePair {
+  /** What every function is given. Any part can be replaced. */
+  readonly app: { -readonly [Part in keyof (Api & Ingest)]: (Api & Ingest)[Part] };
+  /** On a client of its own, so that reading goes round any fault put on the functions' clients. */
+  readonly table: Table;
+  readonly outbox: QueuePair;
+  readonly logs: Record<string, unknown>[];
+  readonly metrics: Record<string, number | undefined>[];
+  post(body: string, headers: RequestParts["headers"], rest?: RequestParts): Promise<Answer>;
+  /** Signs and posts, as Stripe does. */
+  deliver(event: object): Promise<Answer>;
+  /** One batch through the consumer, as Lambda would run it. Returns how many messages it held. */
+  step(batchSize?: number): Promise<number>;
+  drain(): Promise<void>;
+  api(method: string, target: string, parts?: RequestParts): Promise<Answer>;
+}
 
-export async function createSandbox(engines: Engines, settings: Settings) {
+export async function createSandbox(engines: Engines, settings: Settings): Promise<Sandbox> {
   const name = `t-${randomUUID()}`;
   const { dynamo, sqs } = engines.connections;
   const [table, events, outbox] = await Promise.all([
@@ -44,9 +59,8 @@ export async function createSandbox(engines: Engines, settings: Settings) {
     engines.createQueue(name, eventQueue(settings)),
     engines.createQueue(`${name}-outbox`, OUTBOX_QUEUE),
   ]);
-  const [logs, metrics]: [Record<string, unknown>[], Record<string, number | undefined>[]] = [[], []];
-  // What every function is given. Any part can be replaced.
-  const app: { -readonly [Part in keyof (Api & Ingest)]: (Api & Ingest)[Part] } = {
+  const [logs, metrics]: [Sandbox["logs"], Sandbox["metrics"]] = [[], []];
+  const app: Sandbox["app"] = {
     settings,
     table: { client: dynamoClient(dynamo), name },
     queue: { client: sqsClient(sqs), url: events.queue.url },
@@ -65,20 +79,17 @@ export async function createSandbox(engines: Engines, settings: Settings) {
   const sandbox = {
     ...events,
     app,
-    /** On a client of its own, so that reading goes round any fault put on the functions' clients. */
     table,
     outbox,
     logs,
     metrics,
     post: async (body: string, headers: RequestParts["headers"], rest?: RequestParts): Promise<Answer> =>
       answerOf(await receiveWebhook(app, httpRequest("POST", "/webhook", { body, headers, ...rest }))),
-    /** Signs and posts, as Stripe does. */
     deliver(event: object): Promise<Answer> {
       const body = JSON.stringify(event, null, 2);
       const signature = signatureFor(body, SANDBOX_SECRET, Math.floor(realTime(app) / 1000));
       return sandbox.post(body, { "stripe-signature": signature });
     },
-    /** One batch through the consumer, as Lambda would run it. Returns how many messages it held. */
     async step(batchSize = 1): Promise<number> {
       const records = await receiveBatch(events.queue, { batchSize });
       if (records.length > 0) await settleBatch(events.queue, records, await consume(app, records));

@@ -17,7 +17,15 @@ export interface List<Item> {
   has_more: boolean;
 }
 
-export type SubscriptionItem = ReturnType<typeof subscriptionItem>;
+export interface SubscriptionItem {
+  id: string;
+  object: "subscription_item";
+  subscription: string;
+  price: Price;
+  quantity: number;
+  current_period_start: number;
+  current_period_end: number;
+}
 
 export interface Subscription extends StripeObject {
   status: string;
@@ -53,7 +61,7 @@ export function subscriptionItem(
   price: string | Price,
   quantity = 1,
   period = periodAt(priceOf(price), of.created),
-) {
+): SubscriptionItem {
   return {
     id: stripeId("si"),
     object: "subscription_item",

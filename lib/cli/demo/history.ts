@@ -5,7 +5,17 @@ import type { FakeStripe } from "../../testing/fake-stripe/server.js";
 import { announce, type Store, save } from "../../testing/fake-stripe/store.js";
 import { periodEndOf, runningSubscriptions } from "../../testing/fake-stripe/subscriptions.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
-import { charge, checkoutSession, dispute, paymentIntent, stripeEvent } from "../../testing/stripe-events.js";
+import {
+  type Charge,
+  charge,
+  checkoutSession,
+  dispute,
+  type PaymentIntent,
+  paymentIntent,
+  type Session,
+  type StripeEvent,
+  stripeEvent,
+} from "../../testing/stripe-events.js";
 import { later } from "../../testing/time.js";
 import { progress } from "../output.js";
 
@@ -33,8 +43,14 @@ const LATE_REFUNDS: Readonly<Record<number, number>> = { 48: 8, 72: 32, 90: 48 }
 
 const buyerDetails = (account: string | null): object => ({ email: `${account ?? "guest"}@example.com`, name: null });
 
+interface Sale {
+  readonly charge: Charge;
+  readonly completed: StripeEvent<Session>;
+  readonly events: StripeEvent<PaymentIntent | Session>[];
+}
+
 /** Stripe has it from now on, whether or not its events are sent. */
-function saleOf(store: Store, sku: keyof typeof PRICES_MINOR, account: string | null, order: string) {
+function saleOf(store: Store, sku: keyof typeof PRICES_MINOR, account: string | null, order: string): Sale {
   const intent = save(store, paymentIntent({ amount: PRICES_MINOR[sku] }));
   const session = checkoutSession({
     ...{ client_reference_id: account, payment_intent: intent.id, amount_total: intent.amount },
@@ -94,7 +110,7 @@ export async function playHistory(runner: RunnerClient, backstage: Backstage): P
     await catchUp();
 
     const buyer = (position: number): string => `user_${1 + ((turn * 3 + position) % BUYERS)}`;
-    const sell = (position: number): ReturnType<typeof saleOf> => {
+    const sell = (position: number): Sale => {
       const sku = (turn + position) % 4 === 1 ? "pack-500" : turn % 9 === 4 ? "handbook" : "pack-100";
       return saleOf(store, sku, buyer(position), `${1000 + turn * 10 + position}`);
     };

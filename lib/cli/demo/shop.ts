@@ -1,6 +1,15 @@
 import type { Config } from "../../config/types.js";
 import type { RunnerClient } from "../../testing/runner-client.js";
-import { charge, checkoutSession, paymentIntent, type StripeEvent, stripeEvent } from "../../testing/stripe-events.js";
+import {
+  type Charge,
+  charge,
+  checkoutSession,
+  type PaymentIntent,
+  paymentIntent,
+  type Session,
+  type StripeEvent,
+  stripeEvent,
+} from "../../testing/stripe-events.js";
 import { step } from "./narration.js";
 
 export const [PACK_POINTS, PACK_DAYS, PLAN_POINTS] = [100, 180, 500];
@@ -14,9 +23,16 @@ export const CONFIG: Config = {
 };
 
 /** One payment of $10 for a pack, and the events that Stripe might send about it. */
-export type Sale = ReturnType<typeof saleTo>;
+export interface Sale {
+  readonly account: string;
+  readonly purchaseId: string;
+  readonly amounts: number[];
+  readonly completed: StripeEvent<Session>;
+  readonly succeeded: StripeEvent<PaymentIntent>;
+  readonly halfRefunded: StripeEvent<Charge>;
+}
 
-export function saleTo(account: string, sku = "pack-100") {
+export function saleTo(account: string, sku = "pack-100"): Sale {
   const intent = paymentIntent({ amount: 1000 });
   const about = { client_reference_id: account, payment_intent: intent.id, metadata: { sku } };
   return {

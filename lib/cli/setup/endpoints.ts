@@ -53,10 +53,26 @@ export interface Wanted {
   readonly replace?: boolean;
 }
 
-export type Plan = Awaited<ReturnType<typeof planFor>>;
+export interface Plan {
+  readonly url: string;
+  readonly found: Stripe.WebhookEndpoint[];
+  /** Nothing if one has to be created. */
+  readonly keep: Stripe.WebhookEndpoint | undefined;
+  readonly isLost: boolean;
+  /** The secret that the best was created with is not stored, as after a roll in the Dashboard. */
+  readonly isRolled: boolean;
+  readonly enable: boolean;
+  readonly move: boolean;
+  readonly addedTypes: string[];
+  /** All that the endpoint will send. A type that someone added is never taken away. */
+  readonly types: string[];
+  readonly remove: Stripe.WebhookEndpoint[];
+  /** Made by hand, so they are deleted only when that is asked for. */
+  readonly leave: Stripe.WebhookEndpoint[];
+}
 
 /** What `setup` has to do, which is also what `doctor` finds wrong. */
-export async function planFor(call: CallStripe, { url, types, secrets, replace }: Wanted) {
+export async function planFor(call: CallStripe, { url, types, secrets, replace }: Wanted): Promise<Plan> {
   const found = await ourEndpoints(call, url, secrets);
   const [best] = found;
   const isUnknown = best !== undefined && madeBySetup(best) && !secretIsStored(best, secrets);
@@ -69,18 +85,14 @@ export async function planFor(call: CallStripe, { url, types, secrets, replace }
   return {
     url,
     found,
-    /** Nothing if one has to be created. */
     keep,
     isLost,
-    /** The secret that the best was created with is not stored, as after a roll in the Dashboard. */
     isRolled: isUnknown && !isLost,
     enable: keep !== undefined && keep.status !== "enabled",
     move: keep !== undefined && keep.url !== url,
     addedTypes,
-    /** All that the endpoint will send. A type that someone added is never taken away. */
     types: [...sent, ...addedTypes],
     remove,
-    /** Made by hand, so they are deleted only when that is asked for. */
     leave: rest.filter((endpoint) => !remove.includes(endpoint)),
   };
 }

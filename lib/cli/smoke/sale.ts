@@ -17,9 +17,16 @@ function productFor({ catalog }: Settings, sku: string | undefined): CatalogEntr
 }
 
 /** One made-up sale. Its objects name their product, so nothing about them is asked of Stripe. */
-export type Sale = ReturnType<typeof saleFor>;
+export interface Sale {
+  readonly account: string;
+  readonly product: CatalogEntry;
+  readonly paymentId: string;
+  readonly completed: fake.StripeEvent<fake.Session>;
+  readonly succeeded: fake.StripeEvent<fake.PaymentIntent>;
+  readonly refunded: fake.StripeEvent<fake.Refund>;
+}
 
-export function saleFor(settings: Settings, sku: string | undefined) {
+export function saleFor(settings: Settings, sku: string | undefined): Sale {
   const product = productFor(settings, sku);
   const run = randomBytes(6).toString("hex");
   const customer = settings.accounts === "customer" ? `cus_paidonce_smoke_${run}` : null;

@@ -13,8 +13,15 @@ interface State {
   readonly isApplying?: boolean;
 }
 
+interface ChangeFlow extends State {
+  look(input: object): void;
+  apply(): void;
+  /** Back to the form. */
+  reset(): void;
+}
+
 /** A change's way from its form, through its preview, to its result. Under `keptAs`, the server keeps its plan. */
-export function useChange(name: ChangeName, keptAs?: string) {
+export function useChange(name: ChangeName, keptAs?: string): ChangeFlow {
   const [state, setState] = useState<State>({});
   const [dialog] = useState(() => keptAs ?? crypto.randomUUID());
   const [readAt, setReadAt] = useState<number>();
@@ -51,7 +58,6 @@ export function useChange(name: ChangeName, keptAs?: string) {
         // A kept change is its page's content, and a refresh would wipe its result.
         .finally(() => keptAs || refresh());
     },
-    /** Back to the form. */
     reset: () => setState({}),
   };
 }

@@ -21,9 +21,13 @@ const toTheSecond = ({ timeZone = "UTC" }: TimeStyle): TimeStyle => ({
   writeTime: (ms) => timeText(ms, "second", timeZone),
 });
 
-export type EventSummary = ReturnType<typeof eventSummary>;
+export interface EventSummary extends Pick<EventItem, "id" | "type" | "objectId" | "deliveries" | "receivedAt"> {
+  readonly state: string;
+  readonly reason: string | undefined;
+  readonly canDismiss: boolean;
+}
 
-export function eventSummary(event: EventItem) {
+export function eventSummary(event: EventItem): EventSummary {
   const { id, type, objectId, deliveries, receivedAt } = event;
   const [state, reason] = [stateOf(event), reasonOf(event)];
   return { id, type, objectId, deliveries, receivedAt, state, reason, canDismiss: isDismissible(event) };
@@ -44,9 +48,14 @@ export const payload = view(byId, async (context, { id }) => {
   return { text: JSON.stringify(body, null, 2), note };
 });
 
-export type RowSummary = ReturnType<typeof rowSummary>;
+export interface RowSummary
+  extends Pick<OutboxRow, "id" | "kind" | "target" | "type" | "state" | "objectId" | "receivedAt"> {
+  readonly attempts: number;
+  readonly reason: string | false | undefined;
+  readonly canDismiss: boolean;
+}
 
-export function rowSummary(row: OutboxRow) {
+export function rowSummary(row: OutboxRow): RowSummary {
   const { id, kind, target, type, state, objectId, receivedAt } = row;
   const last = row.attempts.at(-1);
   const [reason, canDismiss] = [state !== "sent" && last && attemptText(last), state === "failed" || state === "held"];

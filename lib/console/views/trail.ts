@@ -1,9 +1,10 @@
 import { compareText } from "../../billing/merge.js";
 import { readEvent } from "../../inbox/event-item.js";
 import { searched, storedId } from "../../operations/inputs.js";
-import { purchaseFacts, subscriptionDetails } from "../../operations/inspect/details.js";
+import { type Details, type Facts, purchaseFacts, subscriptionDetails } from "../../operations/inspect/details.js";
 import type { Entry } from "../../operations/inspect/holdings.js";
 import { lookUp } from "../../operations/inspect/trail/advice.js";
+import type { Story } from "../../operations/inspect/trail/stories.js";
 import { purchasesOf } from "../../operations/inspect/trail/summaries.js";
 import type { Trail } from "../../operations/inspect/trail/trail.js";
 import type { JournalEntry } from "../../operations/journal.js";
@@ -11,6 +12,7 @@ import { accountAt } from "../../operations/rules.js";
 import { readRow } from "../../outbox/rows.js";
 import type { ConsoleContext } from "../context.js";
 import { accountLink, eventLink, purchaseLink, rowLink } from "../links.js";
+import type { Step } from "../protocol.js";
 import { stepsFor } from "../steps.js";
 import { type EventSummary, eventSummary, type RowSummary, rowSummary } from "./lists.js";
 import { view } from "./view.js";
@@ -50,9 +52,13 @@ function chaptersOf({ events, entries, rows, changes, purchases, subscriptions }
   return [...ofChanges, ...ofCauses].sort((a, b) => a.at - b.at);
 }
 
-export type Sales = ReturnType<typeof salesIn>;
+export interface Sales {
+  readonly purchases: (Story & { readonly facts: Facts })[];
+  readonly subscriptions: Trail["subscriptions"];
+  readonly plans: Details;
+}
 
-export function salesIn(context: ConsoleContext, { purchases, subscriptions }: Trail) {
+export function salesIn(context: ConsoleContext, { purchases, subscriptions }: Trail): Sales {
   return {
     purchases: purchases.map((each) => ({ ...each, facts: purchaseFacts(each, context) })),
     subscriptions,
@@ -60,7 +66,13 @@ export function salesIn(context: ConsoleContext, { purchases, subscriptions }: T
   };
 }
 
-async function trailView(context: ConsoleContext, id: string) {
+export interface TrailView extends Sales, Pick<Trail, "accounts" | "gaps"> {
+  readonly paragraphs: string[];
+  readonly steps: Step[];
+  readonly chapters: Chapter[];
+}
+
+async function trailView(context: ConsoleContext, id: string): Promise<TrailView> {
   const found = await lookUp(context, id);
   const { paragraphs, accounts, gaps, next } = found;
   const [steps, chapters] = [stepsFor(context, next), chaptersOf(found)];

@@ -9,7 +9,7 @@ import { transactWriteItems } from "./transaction.js";
  * Writes take turns, and each is one LevelDB batch that holds its items and their index rows.
  * So a get or a query, which reads a snapshot, sees all of a write or none, and so does the next start after a kill.
  */
-export function engineOn(store: Store) {
+export function engineOn(store: Store): { operations: Record<string, Operation>; lastWrite(): Promise<unknown> } {
   let last: Promise<unknown> = Promise.resolve();
   const inTurn = (work: () => Promise<object>): Promise<object> => {
     const result = last.then(work);

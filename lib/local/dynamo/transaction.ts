@@ -53,7 +53,13 @@ async function writesOf(store: Store, actions: unknown): Promise<LevelWrite[]> {
   );
 }
 
-async function rehearse(store: Store, action: Record<string, Input>) {
+interface Rehearsed {
+  readonly item: string | undefined;
+  readonly writes: LevelWrite[];
+  readonly reason: { readonly Code: string; readonly Message?: string };
+}
+
+async function rehearse(store: Store, action: Record<string, Input>): Promise<Rehearsed> {
   const [[name, input] = ["", {}], ...others] = Object.entries(action);
   const kind = KINDS.get(name);
   if (!kind || others.length > 0) throw invalid(`An action holds exactly one of ${[...KINDS.keys()].join(", ")}.`);

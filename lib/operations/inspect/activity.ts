@@ -20,8 +20,15 @@ function settleMsOf({ receivedAt, processedAt, replayedAt, dismissedAt }: EventI
   return isFirstCommit ? Math.max(0, processedAt - receivedAt) : undefined;
 }
 
+interface Interval {
+  readonly startMs: number;
+  readonly counts: Record<"applied" | "unchanged" | "open" | "failed", number>;
+  readonly medianMs: number | null;
+  readonly p95Ms: number | null;
+}
+
 /** Its times are from receipt to commit, or null if no event settled. */
-function intervalOf(startMs: number, events: readonly EventItem[]) {
+function intervalOf(startMs: number, events: readonly EventItem[]): Interval {
   const counts = { applied: 0, unchanged: 0, open: 0, failed: 0 };
   for (const event of events) counts[fateOf(event)]++;
   const times = events.flatMap((event) => settleMsOf(event) ?? []).sort((a, b) => a - b);
@@ -30,10 +37,14 @@ function intervalOf(startMs: number, events: readonly EventItem[]) {
 }
 
 /** `cutOffAt` is set if the reading stopped at its limit: events before then are not counted. */
-export type Activity = Awaited<ReturnType<typeof readActivity>>;
+export interface Activity {
+  readonly intervals: Interval[];
+  readonly whole: Interval;
+  readonly cutOffAt: number | null;
+}
 
 /** `starts` are the intervals' first instants, oldest first. The last interval runs until now. */
-export async function readActivity({ table }: OperatorContext, starts: readonly number[]) {
+export async function readActivity({ table }: OperatorContext, starts: readonly number[]): Promise<Activity> {
   const [sinceMs = 0] = starts;
   const [events, more] = await firstOf(searchEvents(table, { sinceMs }), MAX_EVENTS_READ);
   const byStart = groupedBy(events, ({ receivedAt }) => `${starts.findLast((start) => start <= receivedAt)}`);

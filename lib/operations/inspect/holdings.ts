@@ -1,5 +1,6 @@
 import type { Table } from "../../aws/table.js";
 import { giveFreeMonth } from "../../credits/free-month.js";
+import type { Grant } from "../../credits/grant.js";
 import { inTurn } from "../../credits/passes.js";
 import { monthsIn } from "../../credits/summary.js";
 import { addTo, type Wallet } from "../../credits/wallet.js";
@@ -41,10 +42,23 @@ function passesIn({ passes }: Wallet, now: number): AccessSource[] {
   return [...ends].map(([name, until]) => ({ name, source: "A pass", until }));
 }
 
-export type Holdings = Awaited<ReturnType<typeof readHoldings>>;
+export interface Holdings {
+  readonly account: string;
+  readonly at: number;
+  /** How many have been posted. */
+  readonly entryCount: number;
+  readonly balances: Map<string, number>;
+  /** Oldest first. */
+  readonly due: Entry[];
+  readonly holds: Omit<Wallet["holds"][number], "parts">[];
+  /** Those that are paid for and still to come. */
+  readonly months: Required<Pick<Grant, "amount" | "unit" | "usableAt">>[];
+  readonly access: AccessSource[];
+  readonly topUps: string | undefined;
+}
 
 /** Of this very id, which holds nothing once it has been merged into another. */
-export async function readHoldings(table: Table, account: string, now: number) {
+export async function readHoldings(table: Table, account: string, now: number): Promise<Holdings> {
   const [rules, own] = await Promise.all([readRules(table), readOwnAccount(table, account)]);
   const partitions = await readPartitions(table, idsOf(own));
   const rows = partitions.flatMap((each) => each.rows);
@@ -60,10 +74,8 @@ export async function readHoldings(table: Table, account: string, now: number) {
     return {
       account,
       at: now,
-      /** How many have been posted. */
       entryCount,
       balances: wallet.balances,
-      /** Oldest first. */
       due: wallet.movements.map(
         (each): Entry => ({
           ...entryOfMovement(account, each),
@@ -73,7 +85,6 @@ export async function readHoldings(table: Table, account: string, now: number) {
         }),
       ),
       holds: wallet.holds.map(({ parts: _, ...hold }) => hold),
-      /** Those that are paid for and still to come. */
       months: monthsIn(wallet),
       access: [
         // What outlasts every subscription was bought once.

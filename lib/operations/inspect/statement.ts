@@ -72,8 +72,15 @@ function changeOf({ kind, amount, held = 0 }: Entry): number {
   return kind === "hold" || kind === "release" ? 0 : amount + held;
 }
 
+export interface UnitHistory {
+  readonly balance: number;
+  readonly onHold: number;
+  readonly points: { at: number; total: number }[];
+  readonly parts: { name: string; amount: number }[];
+}
+
 /** The parts add up to the balance. The points are oldest first, and count what is on hold. */
-function unitHistory(newestFirst: readonly Entry[], balance: number, onHold: number) {
+function unitHistory(newestFirst: readonly Entry[], balance: number, onHold: number): UnitHistory {
   const points: { at: number; total: number }[] = [];
   let total = balance + onHold;
   for (const entry of newestFirst.filter(changeOf)) {
@@ -90,7 +97,10 @@ function unitHistory(newestFirst: readonly Entry[], balance: number, onHold: num
 }
 
 /** What the latest entries show of each unit: its balance over time, and where it came from and went. */
-export async function readHistory(context: OperatorContext, account: string) {
+export async function readHistory(
+  context: OperatorContext,
+  account: string,
+): Promise<{ units: (UnitHistory & { unit: string })[]; limitedTo: number | null }> {
   // Only the first page must be read while the account stands still, so it is short.
   const first = await firstPage(context, account);
   const rest = first.next && (await readStatement(context, account, first.next, ENTRIES_SUMMED - ENTRIES_PER_PAGE));

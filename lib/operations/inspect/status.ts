@@ -1,9 +1,16 @@
 import type { Table } from "../../aws/table.js";
+import type { EventItem } from "../../inbox/event-item.js";
 import { listRows } from "../../outbox/list.js";
 import { listDisabled } from "../../outbox/switches.js";
-import { readBackfillPosition, readManualBackfill } from "../../sweeper/backfill-position.js";
+import type { Target } from "../../outbox/targets.js";
+import {
+  type LastBackfill,
+  type ManualBackfill,
+  readBackfillPosition,
+  readManualBackfill,
+} from "../../sweeper/backfill-position.js";
 import { isLasting } from "../../sweeper/failures.js";
-import { readLastSweep, type SweepFailure, type SweepPart } from "../../sweeper/last-sweep.js";
+import { type LastSweep, readLastSweep, type SweepFailure, type SweepPart } from "../../sweeper/last-sweep.js";
 import { dueAccounts } from "../books/entries.js";
 import { firstOf, Tally, tallyOf } from "../bulk.js";
 import type { OperatorContext } from "../context.js";
@@ -45,7 +52,15 @@ function ofSweepFailure({ parts, errorClass, errorMessage, ids, count, since }: 
   };
 }
 
-async function surveySweeper(table: Table, now: number) {
+interface SweeperSurvey {
+  readonly concerns: Concern[];
+  readonly sweep: LastSweep | undefined;
+  readonly isSweepOverdue: boolean;
+  readonly backfill: LastBackfill | undefined;
+  readonly manualBackfill: ManualBackfill | undefined;
+}
+
+async function surveySweeper(table: Table, now: number): Promise<SweeperSurvey> {
   const [sweep, position, manualBackfill] = await Promise.all([
     readLastSweep(table),
     readBackfillPosition(table),
@@ -66,7 +81,7 @@ async function surveySweeper(table: Table, now: number) {
   return { concerns, sweep, isSweepOverdue, backfill, manualBackfill };
 }
 
-async function surveyOutbox({ table, outbox }: OperatorContext) {
+async function surveyOutbox({ table, outbox }: OperatorContext): Promise<Pick<Status, "concerns" | "disabled">> {
   const states = ["failed", "held", "retrying"] as const;
   const [read, [disabled]] = await Promise.all([
     Promise.all(states.map((state) => firstOf(listRows(outbox, { states: [state] }), MAX_GROUPED))),
@@ -88,29 +103,39 @@ async function ofDeadLetters({ queues }: OperatorContext, queue: "events" | "out
   return visible === 0 ? [] : [{ tone: "bad", title, remedy, steps: [{ action: "redrive", queue }] }];
 }
 
-async function surveyUnfinished(table: Table) {
+interface UnfinishedSurvey {
+  readonly concerns: Concern[];
+  /** Their messages are in the dead-letter queue, or soon will be. */
+  readonly haveLetters: boolean;
+  readonly states: Tally;
+  /** By the class of each event's last failure. */
+  readonly errors: Tally;
+  readonly waitingFor: Tally;
+  readonly oldest: EventItem | undefined;
+  /** False if a state has more events than were read. */
+  readonly complete: boolean;
+}
+
+async function surveyUnfinished(table: Table): Promise<UnfinishedSurvey> {
   const groups = [["received", "processing", "retrying"], ["waiting"], ["dead"]] as const;
   const read = await Promise.all(groups.map((states) => firstOf(searchEvents(table, { states }), MAX_EVENTS_READ)));
   const events = read.flatMap(([found]) => found).sort((a, b) => a.receivedAt - b.receivedAt);
   const complete = read.every(([, more]) => !more);
   return {
     concerns: concernsOfEvents(events, !complete),
-    /** Their messages are in the dead-letter queue, or soon will be. */
     haveLetters: events.some(({ state, replayedAt }) => state === "dead" || (state !== "waiting" && replayedAt)),
     states: tallyOf(events.map(({ state }) => state)),
-    /** By the class of each event's last failure. */
     errors: tallyOf(
       events.flatMap(({ state, failures }) => (state !== "waiting" && failures?.at(-1)?.errorClass) || []),
     ),
     waitingFor: tallyOf(events.flatMap(({ state, waitingFor = "unknown" }) => (state === "waiting" ? waitingFor : []))),
     oldest: events[0],
-    /** False if a state has more events than were read. */
     complete,
   };
 }
 
 /** Reads on past the window only until it has met a delivery. */
-async function surveyRecent(table: Table, askedMs: number) {
+async function surveyRecent(table: Table, askedMs: number): Promise<Status["recent"]> {
   const outcomes = new Tally();
   let [sinceMs, read, lastDeliveryAt] = [askedMs, 0, 0];
   for await (const event of searchEvents(table)) {
@@ -127,10 +152,14 @@ async function surveyRecent(table: Table, askedMs: number) {
   return { sinceMs, outcomes, lastDeliveryAt: lastDeliveryAt || undefined };
 }
 
-export type Status = Awaited<ReturnType<typeof readStatus>>;
+export interface Status extends SweeperSurvey {
+  readonly unfinished: UnfinishedSurvey;
+  readonly recent: { sinceMs: number; outcomes: Tally; lastDeliveryAt: number | undefined };
+  readonly disabled: Target[];
+}
 
 /** The concerns are the gravest first. */
-export async function readStatus(context: OperatorContext, sinceMs = context.inbox.now() - DAY_MS) {
+export async function readStatus(context: OperatorContext, sinceMs = context.inbox.now() - DAY_MS): Promise<Status> {
   const [{ table }, now] = [context, context.inbox.now()];
   const [unfinished, recent, outbox, sweeper, ...others] = await Promise.all([
     surveyUnfinished(table),
@@ -149,8 +178,15 @@ export async function readStatus(context: OperatorContext, sinceMs = context.inb
   return { ...sweeper, unfinished, recent, disabled: outbox.disabled, concerns };
 }
 
+interface Counts {
+  readonly unmatched: number;
+  readonly dueAccounts: number;
+  readonly outbox: Record<"open" | "failing" | "paused" | "failed" | "held", number>;
+  readonly queues: Record<string, { visible: number; inFlight: number }>;
+}
+
 /** How much is in each lane and queue. */
-export async function readCounts({ table, inbox, outbox, queues }: OperatorContext) {
+export async function readCounts({ table, inbox, outbox, queues }: OperatorContext): Promise<Counts> {
   const [unmatched, open, failing, paused, failed, held, [due], ...depths] = await Promise.all([
     countLane(outbox, "unmatched"),
     countLane(outbox, "outbox"),

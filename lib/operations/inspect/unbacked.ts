@@ -9,8 +9,13 @@ import type { Concern } from "./causes.js";
 
 const MAX_LISTED = 100;
 
+interface Unbacked {
+  readonly balances: { customer: string; currency: string; amountMinor: number; asOf: string }[];
+  readonly complete: boolean;
+}
+
 /** Newest first, each as of the latest that Stripe has told of it. `complete` is false if there are more than these. */
-export async function readUnbacked(table: Table, nowMs: number) {
+export async function readUnbacked(table: Table, nowMs: number): Promise<Unbacked> {
   const [ids, more] = await firstOf(unbackedIds(table, nowMs), MAX_LISTED);
   const wanted = ids.map((id) => ({ kind: "balance", id }) as const);
   const records = await loadRecords(table, wanted);
@@ -23,7 +28,7 @@ export async function readUnbacked(table: Table, nowMs: number) {
   return { balances, complete: !more };
 }
 
-export function concernOfUnbacked({ balances, complete }: Awaited<ReturnType<typeof readUnbacked>>): Concern[] {
+export function concernOfUnbacked({ balances, complete }: Unbacked): Concern[] {
   if (balances.length === 0) return [];
   const title = `${complete ? "" : "Over "}${counted(balances.length, "customer has", "customers have")} an unbacked balance`;
   const amounts = balances.map((each) => `${each.customer}: ${moneyText(each.amountMinor, each.currency)}`);

@@ -1,10 +1,11 @@
+import type * as v from "valibot";
 import { listRows, newestRows, type RowFilter } from "../../outbox/list.js";
 import { dismissRow, resendRow } from "../../outbox/resend.js";
 import { hasErasedData, type OutboxRow, type RowState, readRow } from "../../outbox/rows.js";
 import { disableTarget, enableTarget, isDisabled, listDisabled } from "../../outbox/switches.js";
 import { type Target as Receiver, targetId } from "../../outbox/targets.js";
 import { paced, Tally } from "../bulk.js";
-import { change, type Outcome, those } from "../change.js";
+import { type Change, change, type Outcome, those } from "../change.js";
 import { RATES } from "../choices.js";
 import type { NextStep, OperatorContext } from "../context.js";
 import { ids, rate, receiver, rowFilter } from "../inputs.js";
@@ -82,8 +83,13 @@ async function outcomeOf(
   };
 }
 
-function changeOfRows(action: RowAction, [would, did, label]: readonly [string, string, string]) {
-  return change({ ids, ...rowFilter, rate: rate(RATES.usual) }, async (context, input, report) => {
+const ROW_CHOICE = { ids, ...rowFilter, rate: rate(RATES.usual) };
+
+function changeOfRows(
+  action: RowAction,
+  [would, did, label]: readonly [string, string, string],
+): Change<v.InferInput<v.ObjectSchema<typeof ROW_CHOICE, undefined>>> {
+  return change(ROW_CHOICE, async (context, input, report) => {
     const { outbox } = context;
     const { ids, state: states, kind, target } = input;
     const [isById, filter] = [ids.length > 0, { states, kind, target }];

@@ -13,7 +13,7 @@ import { type Column, TableCard } from "../parts/table.js";
 const AMOUNTS = ["taken", "refunded", "disputed", "voided", "net"] as const;
 
 const moneyIn =
-  (currency: string) =>
+  (currency: string): ((minor: Exact) => string) =>
   (minor: Exact): string =>
     moneyText(Number(minor), currency).replace("-", "\u2212");
 

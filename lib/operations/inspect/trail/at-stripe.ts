@@ -8,14 +8,19 @@ const LATEST = { limit: 20 };
 const MAX_CUSTOMERS = 5;
 
 /** `ids` are of completed Sessions, successful payments and subscriptions. */
-export type StripeLeads = Awaited<ReturnType<typeof askStripe>>;
+export interface StripeLeads {
+  readonly ids: string[];
+  readonly customers: string[];
+  readonly sessions: Map<string, string>;
+  readonly gaps: string[];
+}
 
 export function canAskAbout(id: string): boolean {
   return id.includes("@") || id.startsWith("cus_") || kindOf(id) === "charge";
 }
 
 /** A failure is a gap, since what is stored is worth showing without Stripe's part. */
-export async function askStripe(stripe: CallStripe, id: string) {
+export async function askStripe(stripe: CallStripe, id: string): Promise<StripeLeads> {
   // What could not be asked, or was cut off.
   const gaps = new Set<string>();
   const tried = async <Found>(what: string, read: (client: Stripe) => Promise<Found>): Promise<Found | undefined> => {

@@ -36,8 +36,16 @@ export function namesIn(event: EventItem): string[] {
   ]);
 }
 
+interface Payer {
+  readonly address?: string;
+  readonly customer?: string;
+  readonly account?: string;
+  readonly currency?: string;
+  readonly amountMinor?: number;
+}
+
 /** Who has paid how much, as far as an event says. No record keeps an address. */
-export function payerIn(event: EventItem, accountKey = "") {
+export function payerIn(event: EventItem, accountKey = ""): Payer {
   const object: Fields = unpacked(event).object;
   const [address] = addressesIn(object);
   const [[customer], [currency]] = [texts([object?.customer]), texts([object?.currency])];

@@ -66,7 +66,11 @@ export function objectsOf(books: Books, { kind, id }: RecordId): string[] {
 }
 
 /** The records that exist, and every id under which the object index may list something of theirs. */
-export async function relatedTo(table: Table, ids: readonly string[], mostInvoices = MAX_INVOICES) {
+export async function relatedTo(
+  table: Table,
+  ids: readonly string[],
+  mostInvoices = MAX_INVOICES,
+): Promise<{ records: Loaded; objectIds: Set<string> }> {
   const start = [...new Set(ids)].flatMap((id) => KINDS.map((kind) => ({ kind, id })));
   const [{ books, reached }, loaded] = await loadUntilComplete(table, (loaded) => {
     const books = new Books(loaded);

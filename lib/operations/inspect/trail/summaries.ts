@@ -7,9 +7,10 @@ import { purchaseData } from "../../../billing/grants/notices.js";
 import { findPurchase } from "../../../billing/lookup.js";
 import { sum, takingsOf } from "../../../billing/money.js";
 import { type Purchase, stands } from "../../../billing/purchase.js";
-import type { SubscriptionRecord } from "../../../billing/records.js";
+import type { SubscriptionRecord, WaitingFor } from "../../../billing/records.js";
 import { firstTrialOf } from "../../../billing/subscriptions/trial.js";
 import { claimsOn, type Testimony } from "../../../billing/witnesses.js";
+import type { SubscriptionDetails } from "../../../config/notices.js";
 import { settingsOf } from "../../../config/settings.js";
 import { consult } from "../../../ledger/records.js";
 import { iso } from "../../phrases.js";
@@ -54,7 +55,10 @@ function isPaidTwice(books: Books, { holder, paymentIds, priceMinor }: Purchase)
 }
 
 /** What a subscription's invoice of nothing is for, if that is a trial: the credits that the trial itself gave. */
-function trialOf(books: Books, { holder, subscriptionId, priceMinor, grant, createdSeconds = 0 }: Purchase) {
+function trialOf(
+  books: Books,
+  { holder, subscriptionId, priceMinor, grant, createdSeconds = 0 }: Purchase,
+): Record<string, number> | undefined {
   if (holder.kind !== "invoice" || subscriptionId === undefined || priceMinor !== 0 || stands(grant)) return undefined;
   const { facts = {}, trialGrant } = books.get("subscription", subscriptionId) ?? {};
   const end = firstTrialOf(facts)?.end ?? facts.schedule?.value.trialEnd ?? 0;
@@ -73,10 +77,35 @@ function lacksInvoice(
   return kind === "payment" && purchase.paidAtSeconds !== undefined && !purchase.ours && !purchase.sessionId;
 }
 
-export type PurchaseSummary = ReturnType<typeof summaryOf>;
+export interface PurchaseSummary extends Omit<ReturnType<typeof purchaseData>, "version"> {
+  readonly invoiceId: string | null;
+  /** The record that holds it. */
+  readonly kind: Purchase["holder"]["kind"];
+  readonly paidAt: string | null;
+  readonly customer: string | null;
+  /** Null while only Stripe knows: a Session's line items, or the lines of an invoice that was cut off. */
+  readonly named: NamedProduct[] | null;
+  readonly isGranted: boolean;
+  readonly isVoided: boolean;
+  readonly precedesCutOver: boolean;
+  /** The buyer is owed one of its payments back. */
+  readonly isPaidTwice: boolean;
+  readonly isTrial: boolean;
+  /** They belong to its subscription. */
+  readonly trialCredits: Record<string, number>;
+  /** When the last of its credits do. */
+  readonly expiresAt: string | null;
+  /** By entitlement: for how many days a pass gives it. */
+  readonly passDays: Record<string, number>;
+  /** The part that a customer's balance paid, with no money behind it. */
+  readonly unbackedMinor: number;
+  readonly lacksInvoice: boolean;
+  readonly waitingFor: WaitingFor | null;
+  readonly contradictions: readonly string[];
+}
 
 /** As stored, and so as the deployed configuration last decided. */
-function summaryOf(books: Books, purchase: Purchase) {
+function summaryOf(books: Books, purchase: Purchase): PurchaseSummary {
   const { holder, grant, paidAtSeconds, contradictions } = purchase;
   const { version: _, ...data } = purchaseData(purchase, grant, 0);
   const waitingFor = books.get(holder.kind, holder.id)?.waitingFor ?? null;
@@ -88,30 +117,23 @@ function summaryOf(books: Books, purchase: Purchase) {
   return {
     ...data,
     invoiceId,
-    /** The record that holds it. */
     kind: holder.kind,
     account: waitingFor === "account" ? null : data.account,
     paidAt: paidAtSeconds === undefined ? null : iso(paidAtSeconds * 1000),
     customer: purchase.customer ?? (signup ? signup.facts.customer?.value : null) ?? null,
-    /** Null while only Stripe knows: a Session's line items, or the lines of an invoice that was cut off. */
     named: namedIn(books, purchase),
     isGranted: stands(grant),
     isVoided: purchase.voided === true,
     precedesCutOver: purchase.precedesCutOver === true,
-    /** The buyer is owed one of its payments back. */
     isPaidTwice: isPaidTwice(books, purchase),
     isTrial: trial !== undefined,
-    /** They belong to its subscription. */
     trialCredits: trial ?? {},
-    /** When the last of its credits do. */
     expiresAt: expiries.length > 0 ? iso(Math.max(...expiries)) : null,
-    /** By entitlement: for how many days a pass gives it. */
     passDays: Object.fromEntries(
       grant?.passes?.flatMap(({ entitlements, lasts }) =>
         lasts ? entitlements.map((name) => [name, lasts.days]) : [],
       ) ?? [],
-    ) as Record<string, number>,
-    /** The part that a customer's balance paid, with no money behind it. */
+    ),
     unbackedMinor: (invoiceId !== null && books.get("invoice", invoiceId)?.backing?.unbackedMinor) || 0,
     lacksInvoice: lacksInvoice(books, purchase, invoiceId),
     waitingFor,
@@ -130,9 +152,24 @@ export function purchasesOf(table: Table, ids: readonly string[]): Promise<Purch
 }
 
 /** `details` are null until an event has shown them. */
-export type SubscriptionSummary = ReturnType<typeof subscriptionsIn>[number];
+export interface SubscriptionSummary {
+  readonly id: string;
+  readonly status: string | null;
+  readonly account: string | null;
+  readonly customer: string | null;
+  readonly prices: readonly string[];
+  readonly entitlements: readonly string[];
+  readonly isVoided: boolean;
+  readonly details: SubscriptionDetails | null;
+  readonly waitingFor: WaitingFor | null;
+  readonly unpaidPeriods: string[];
+  readonly lastBilledAt: string | null;
+}
 
-export function subscriptionsIn(records: Loaded, unpaidIn = (_: SubscriptionRecord): number[] => []) {
+export function subscriptionsIn(
+  records: Loaded,
+  unpaidIn = (_: SubscriptionRecord): number[] => [],
+): SubscriptionSummary[] {
   const books = new Books(records);
   return idsOfKind(records, "subscription").map((id) => {
     const record = books.get("subscription", id) ?? { facts: {} };

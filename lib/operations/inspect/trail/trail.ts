@@ -11,16 +11,16 @@ import { type OutboxRow, rowKey } from "../../../outbox/rows.js";
 import { readRules } from "../../../sweeper/deployed-rules.js";
 import { firstOf } from "../../bulk.js";
 import type { OperatorContext } from "../../context.js";
-import { isJournalEntry, readJournalEntries } from "../../journal.js";
+import { isJournalEntry, type JournalEntry, readJournalEntries } from "../../journal.js";
 import { accountAt } from "../../rules.js";
-import { type Entry, readHoldings } from "../holdings.js";
+import { type Entry, type Holdings, readHoldings } from "../holdings.js";
 import { isEvent, isRow, type Listing, listedUnder } from "../search.js";
 import type { StripeLeads } from "./at-stripe.js";
 import { leadsFrom } from "./leads.js";
 import { MAX_SEARCHED, mentionsOf, payerIn } from "./mentions.js";
 import { idsIn, idsOfKind, kindOf, relatedTo } from "./related.js";
-import { storiesOf } from "./stories.js";
-import { purchasesOf, subscriptionsIn } from "./summaries.js";
+import { type Story, storiesOf } from "./stories.js";
+import { purchasesOf, type SubscriptionSummary, subscriptionsIn } from "./summaries.js";
 
 // Gathers all that is stored about one id.
 
@@ -87,9 +87,27 @@ interface Reach {
   readonly isGlance?: boolean;
 }
 
-export type Trail = Awaited<ReturnType<typeof trailOf>>;
+export interface Trail {
+  readonly accounts: Account[];
+  /** Of each of those accounts. */
+  readonly holdings: Holdings[];
+  readonly purchases: Story[];
+  readonly hasOlderPurchases: boolean | undefined;
+  readonly subscriptions: SubscriptionSummary[];
+  readonly events: EventItem[];
+  readonly entries: Entry[];
+  readonly rows: OutboxRow[];
+  readonly changes: JournalEntry[];
+  /** What a limit has left out. */
+  readonly gaps: string[];
+}
 
-export async function trailOf(table: Table, id: string, now: number, { atStripe, isGlance }: Reach = {}) {
+export async function trailOf(
+  table: Table,
+  id: string,
+  now: number,
+  { atStripe, isGlance }: Reach = {},
+): Promise<Trail> {
   const gaps = new Set(atStripe?.gaps);
   const isAnswered = kindOf(id) === "charge" && atStripe?.ids.length === 1;
   const [leads, owner] = await Promise.all([isAnswered ? [id] : leadsFrom(table, id), ownerNamed(table, id, now)]);
@@ -155,7 +173,6 @@ export async function trailOf(table: Table, id: string, now: number, { atStripe,
   const causeIds = [...entries, ...rows].flatMap(({ eventId }) => eventId ?? []);
   return {
     accounts,
-    /** Of each of those accounts. */
     holdings,
     purchases: purchases.toSorted((a, b) => compareText(a.paidAt ?? "unpaid", b.paidAt ?? "unpaid")),
     hasOlderPurchases: owner?.hasOlder,
@@ -164,7 +181,6 @@ export async function trailOf(table: Table, id: string, now: number, { atStripe,
     entries,
     rows,
     changes: await readJournalEntries(table, [...listings, ...ofAccounts].filter(isJournalEntry)),
-    /** What a limit has left out. */
     gaps: [...gaps],
   };
 }
