@@ -5,6 +5,7 @@ import { RequestError } from "../config/request-error.js";
 import { checkGiftRoom } from "../handlers/gift-room.js";
 import { type Planned, planHandover, planNotice, withoutRepeats } from "../handlers/plan.js";
 import type { Claimed } from "../inbox/lease.js";
+import type { LedgerEntry } from "../ledger/entries.js";
 import { entriesOf } from "../ledger/postings.js";
 import { loadUntilComplete } from "../ledger/records.js";
 import { datesTooOld, TOO_OLD } from "../ledger/too-old.js";
@@ -24,7 +25,11 @@ export interface Carrier {
 }
 
 /** Its `effects` are notifications, and what the user's handlers asked for. */
-export type Commit = ReturnType<Awaited<ReturnType<typeof prepare>>>;
+export interface Commit {
+  readonly decision: Decision;
+  readonly entries: readonly LedgerEntry[];
+  readonly effects: readonly Planned[];
+}
 
 /** Records keep the id that Stripe names. `merged` has those that a commit has found to stand for another. */
 export function currentId(merged: ReadonlyMap<string, string>, account: string): string {
@@ -38,7 +43,7 @@ export async function prepare(
   readAhead?: Loaded,
   carrier?: Carrier,
   merged: ReadonlyMap<string, string> = new Map(),
-) {
+): Promise<(usedKeys: ReadonlySet<string>) => Commit> {
   const [decided, loaded, input] = await decideFully(worker, given, readAhead);
   if (await datesTooOld(worker.table, input, decided, worker.now())) throw new RequestError("too_old", TOO_OLD);
   const eventId = carrier?.event.id;

@@ -117,7 +117,10 @@ export async function getStoredItems(table: Table, keys: readonly Key[]): Promis
   return items;
 }
 
-export async function queryPage<Item>(table: Table, query: Query) {
+export async function queryPage<Item>(
+  table: Table,
+  query: Query,
+): Promise<{ items: Item[]; lastKey: Record<string, unknown> | undefined }> {
   const { Items = [], LastEvaluatedKey } = await table.client.send(
     new QueryCommand({ ...query, TableName: table.name }),
   );
