@@ -1,9 +1,8 @@
 import { readDeployment } from "../aws/deployment.js";
 import type { Decision, Input } from "../billing/decide.js";
 import type { Fact } from "../billing/facts.js";
-import { isKnownFromStart } from "../billing/invoices/history.js";
 import type { SubscriptionRecord } from "../billing/records.js";
-import { firstTrialOf } from "../billing/subscriptions/trial.js";
+import { firstTrialOf, wasSeenToBegin } from "../billing/subscriptions/trial.js";
 import type { Worker } from "./context.js";
 
 // An invoice grants when its own event comes, but every event of a subscription tells of its trial. With no `grantsFrom`,
@@ -19,7 +18,7 @@ export async function earlierTrials(
   const unseenStarts = written.flatMap(({ kind, id, record }, position) => {
     const [before, after] = [replaced[position], record] as (SubscriptionRecord | undefined)[];
     const isFirst = kind === "subscription" && after?.trialGrant && !before?.trialGrant;
-    return isFirst && !isKnownFromStart(after.facts) ? { id, start: firstTrialOf(after.facts)?.start ?? Infinity } : [];
+    return isFirst && !wasSeenToBegin(after.facts) ? { id, start: firstTrialOf(after.facts)?.start ?? Infinity } : [];
   });
   if (unseenStarts.length === 0) return [];
   const firstUseSeconds = Math.floor(((await readDeployment(table))?.installedAt ?? 0) / 1000);

@@ -17,7 +17,7 @@ async function shop(created, config) {
     stripeBase: stripe.url,
     installedAt: INSTALLED * 1000,
   });
-  const object = trial("price_pro", { id: "sub_1", created, latest_invoice: "in_1", metadata: { account_id: "ann" } });
+  const object = trial("price_pro", { id: "sub_1", created, metadata: { account_id: "ann" } });
   stripe.holds(object);
   const event = (type, seconds) => at(seconds - START, `customer.subscription.${type}`, object);
   return {

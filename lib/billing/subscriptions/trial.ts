@@ -3,7 +3,7 @@ import type { SubscriptionFacts, Trial } from "../facts.js";
 import { grantId } from "../grants/given.js";
 import { movesBetween } from "../grants/moves.js";
 import { isKnownFromStart } from "../invoices/history.js";
-import { compareText, same } from "../merge.js";
+import { compareText, RANK, same } from "../merge.js";
 import { precedesCutOver } from "../purchase.js";
 import type { SubscriptionRecord, TrialGrant } from "../records.js";
 import { entryOfPrice, failedFirstDebit } from "./plans.js";
@@ -33,6 +33,11 @@ function trialByStatus({ trial, schedule, trialOverSeconds = 0 }: SubscriptionFa
   return { start, end: trialStart === trial.value.start ? trialEnd : end, prices };
 }
 
+/** The event of the subscription's creation has come, which is to a trial what its own event is to an invoice. */
+export function wasSeenToBegin(facts: SubscriptionFacts): boolean {
+  return facts.trial?.rank === RANK.opening || isKnownFromStart(facts);
+}
+
 /** `isNews`: the trial is running, or these facts tell of it. A catalog edit must not reach trials that are long over. */
 export function regrantTrial(
   { rules, changes, requests }: DraftDecision,
@@ -51,7 +56,7 @@ export function regrantTrial(
     : amountsFor(rules, facts, prices);
   const mayBeServed =
     rules.grantsFromSeconds === undefined
-      ? facts.trialPrecedesUse && !isKnownFromStart(facts) && !requests?.reopened.has(id)
+      ? facts.trialPrecedesUse && !wasSeenToBegin(facts) && !requests?.reopened.has(id)
       : precedesCutOver(start, rules);
   if (!before && (amounts.length === 0 || mayBeServed)) return undefined;
 
