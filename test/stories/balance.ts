@@ -68,7 +68,34 @@ function voided(n, seconds, lines, balance, voidedAt) {
   );
 }
 
+const writtenOff = { amount_paid: 0, amount_due: 0, pre_payment_credit_notes_amount: 4500 };
+
 const STORIES = [
+  {
+    name: "a declined upgrade is handed back and then written off, and its credit pays a month and a half",
+    events: [
+      ...switchedBack,
+      creditNote(HALFWAY + DAY, "in_2", 4500, {
+        created: START + HALFWAY + DAY,
+        pre_payment_amount: 4500,
+        post_payment_amount: 0,
+      }),
+      bill(2, HALFWAY, change(PRO, TEAM, HALFWAY), 0, writtenOff).paid,
+      renewal(1, 4500).paid,
+      ...renewal(2, 1500).events,
+    ],
+    shape: "current",
+    ...listed(750),
+  },
+  {
+    name: "a downgrade's balance is paid back outside Stripe, and cleared",
+    events: [
+      ...downgraded,
+      creditNote(DAY, "in_1", 9000, { created: START + DAY, out_of_band_amount: 9000 }),
+      ...renewal(1, 0).events,
+    ],
+    ...listed(1000),
+  },
   {
     name: "yearly to monthly, and the balance is paid back to the card",
     events: [...switched, year.refunded(DAY, 27_000), year.total(DAY, 27_000)],

@@ -12,11 +12,13 @@ import type { BalanceRow } from "./records.js";
 type Losses = Pick<BalanceRow, "refunds" | "chargebacks" | "notes" | "dropped">;
 
 export function lossesIn(rules: Rules, invoice: InvoiceRecord, losses: readonly DatedLoss[]): Losses {
-  const notes = only("balance", losses);
+  const notes = only(losses, "balance");
   const isSale = invoice.facts.subscriptionId === undefined;
   const coverable = isSale ? coverableOfSale(losses, notes) : coverableOfTime(rules, invoice, losses);
   const dropped = isSale ? beyondPrice(invoice, losses) : invoice.time?.dropped;
-  return { refunds: only("refund", coverable), chargebacks: only("chargeback", coverable), notes, dropped };
+  // Stripe credits an open invoice's unused time as if it were paid, so a write-off leaves no money behind that.
+  const chargebacks = only(coverable, "chargeback", "write-off");
+  return { refunds: only(coverable, "refund"), chargebacks, notes, dropped };
 }
 
 /** Those that backed balance can stand in for. */
@@ -46,9 +48,9 @@ function beyondPrice({ facts, backing }: InvoiceRecord, losses: readonly DatedLo
 }
 
 /** Those of one second are one. */
-function only(kind: DatedLoss["kind"], losses: readonly DatedLoss[]): Dated[] | undefined {
+function only(losses: readonly DatedLoss[], ...kinds: DatedLoss["kind"][]): Dated[] | undefined {
   const amounts = new Map<number, number>();
-  for (const { atSeconds, amountMinor } of losses.filter((loss) => loss.kind === kind))
+  for (const { atSeconds, amountMinor } of losses.filter(({ kind }) => kinds.includes(kind)))
     amounts.set(atSeconds, (amounts.get(atSeconds) ?? 0) + amountMinor);
   return amounts.size > 0 ? [...amounts].map(([atSeconds, amountMinor]) => ({ atSeconds, amountMinor })) : undefined;
 }

@@ -18,6 +18,7 @@ export interface BalanceRow {
   readonly voidedSeconds?: number;
   /** Its money that went back to the buyer, and that the balance can stand in for. */
   readonly refunds?: readonly Dated[];
+  /** With what was written off. Unlike a refund, neither pays out a balance that was cleared. */
   readonly chargebacks?: readonly Dated[];
   /** What its credit notes put on the balance. */
   readonly notes?: readonly Dated[];

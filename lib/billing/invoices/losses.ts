@@ -20,8 +20,8 @@ import type { InvoiceRecord } from "../records.js";
 export interface DatedLoss extends Dated {
   /** The credit note that it belongs to. */
   readonly note?: CreditNote;
-  /** `balance` is what a credit note put on the customer's balance. */
-  readonly kind: "refund" | "chargeback" | "balance" | "other";
+  /** `balance` is what a credit note put on the customer's balance, and `write-off` what it forgave before payment. */
+  readonly kind: "refund" | "chargeback" | "write-off" | "balance" | "other";
 }
 
 /** A payment that paid several invoices shares its refunds among them. */
@@ -93,18 +93,19 @@ function chargebacksOf({ disputes = [] }: PaymentFacts, disputedMinor: number): 
   return upTo([...rows, ...last.map((row) => ({ ...row, amountMinor: disputedMinor }))], disputedMinor);
 }
 
-/** What a credit note gave back other than by a refund. */
+/** What a credit note gave back other than by a refund at Stripe. */
 function restOf(note: CreditNote, refunds: readonly DatedLoss[], madeAt: number): DatedLoss[] {
   const { beforeMinor, afterMinor, balanceMinor, outOfBandMinor = 0, createdSeconds = madeAt } = note;
   const own = refunds.filter((refund) => refund.note === note);
   // The older shape names its refund without the amount.
   const restMinor = afterMinor - Math.min(note.refundMinor, own.length > 0 ? totalIn(own) : Infinity);
-  const toBalanceMinor = balanceMinor === undefined ? 0 : Math.max(0, restMinor - outOfBandMinor);
+  const outsideMinor = Math.min(restMinor, outOfBandMinor);
   // Its own refund must not be covered by what it puts on the balance.
   const atSeconds = Math.max(createdSeconds, ...own.map((refund) => refund.atSeconds));
   return [
-    { kind: "balance", atSeconds, amountMinor: toBalanceMinor, note },
-    { kind: "other", atSeconds, amountMinor: beforeMinor + restMinor - toBalanceMinor, note },
+    { kind: balanceMinor === undefined ? "other" : "balance", atSeconds, amountMinor: restMinor - outsideMinor, note },
+    { kind: "refund", atSeconds, amountMinor: outsideMinor, note },
+    { kind: "write-off", atSeconds, amountMinor: beforeMinor, note },
   ];
 }
 
