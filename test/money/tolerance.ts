@@ -25,8 +25,11 @@ export function toleranceOf(world, creditsOf) {
   return total(lines, (line) => toleranceOfLine(world.shop, line, creditsOf)) + reversals.length + fromBalance.length;
 }
 
-/** The cash that still buys something. Exchange rates move a chargeback's amount, so one within 10% counts as all. */
+/** Exchange rates move a chargeback's amount, so one within 10% counts as all. */
+export const keptAfterChargeback = (kept, disputed) => (kept <= disputed / 9 ? 0 : kept);
+
+/** The cash that still buys something. */
 export function buyingWith(payment) {
   const kept = keptOf(payment);
-  return payment.dispute && kept <= outOf(payment.dispute) / 9 ? 0 : kept;
+  return payment.dispute ? keptAfterChargeback(kept, outOf(payment.dispute)) : kept;
 }

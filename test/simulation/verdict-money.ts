@@ -5,7 +5,7 @@ import { requireCash } from "../money/properties/books.js";
 import { requireLasting, requireNoDebt } from "../money/properties/idle.js";
 import { creditedToBalance, requireWorth } from "../money/properties/one-price.js";
 import { requireValue } from "../money/properties/value.js";
-import { toleranceOfLine } from "../money/tolerance.js";
+import { keptAfterChargeback, toleranceOfLine } from "../money/tolerance.js";
 import { creditsOf } from "../shops/catalog.js";
 import { total } from "../shops/stripe/account.js";
 import { DAY, SECOND, Violation } from "./scheduler.js";
@@ -44,7 +44,9 @@ function lostTwice({ yen, notes, payment }) {
   const toBalance = creditedToBalance({ notes });
   if (!payment || toBalance === 0) return 0;
   // A refund that fails, or a dispute that is won, has taken credits meanwhile.
-  const toCard = Math.min(payment.yen, total(payment.refunds, (each) => each.yen) + (payment.dispute?.yen ?? 0));
+  const disputed = payment.dispute?.yen ?? 0;
+  const toCard =
+    payment.yen - keptAfterChargeback(payment.yen - total(payment.refunds, (each) => each.yen) - disputed, disputed);
   const before = total(notes, (note) => (note.isBefore ? note.yen : 0));
   return Math.max(0, before + toBalance + toCard - yen) / yen;
 }

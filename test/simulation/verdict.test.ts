@@ -119,6 +119,20 @@ test.each([
       [act("void", 2, 1)],
     ),
   ],
+  [
+    "a month that was handed back and credited to the balance is nearly all charged back too",
+    story(
+      [
+        subscribe("pro"),
+        change("max", DAY),
+        { at: DAY + 1, does: "credit note", nth: 1 },
+        { at: DAY + 9, does: "charge back" },
+        { at: DAY + 600, does: "charge back", share: 0.97 },
+      ],
+      [],
+      { shop: { hasKey: true } },
+    ),
+  ],
   ["a plan change bills nothing, as its month did", story([FREE, subscribe("pro"), change("team", DAY)])],
   ["that month is void", story([FREE, subscribe("pro"), change("team", DAY)], [act("void", 2, 1)])],
 ])("every check holds when %s", { timeout: 60_000 }, async (_, history) => {
