@@ -40,6 +40,7 @@ export function readInvoice(object: Readonly<Record<string, unknown>>, sighting:
     customer,
     currency: invoice.currency,
     finalizedSeconds: invoice.status_transitions?.finalized_at ?? invoice.created,
+    serial: Number(/\d{1,15}$/.exec(invoice.number ?? "")?.[0]) || undefined,
     balance,
     voidedSeconds: balance && voidedAt,
   };
@@ -52,7 +53,6 @@ export function readInvoice(object: Readonly<Record<string, unknown>>, sighting:
     paid: isVoid ? undefined : paidAt === undefined ? paidTime(sighting, invoice.created) : { bySeconds: paidAt },
     isVoid: isVoid || undefined,
     createdSeconds: invoice.created,
-    serial: Number(/\d{1,15}$/.exec(invoice.number ?? "")?.[0]) || undefined,
     amountPaidMinor,
     totalMinor: invoice.total ?? amountPaidMinor,
     netMinor: invoice.total_excluding_tax ?? (invoice.total ?? amountPaidMinor) - (invoice.tax ?? 0),

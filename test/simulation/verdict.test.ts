@@ -96,6 +96,21 @@ test.each([
     ),
   ],
   [
+    "a credit note shares its second with a declined upgrade that uses its balance, and with the switch back",
+    story(
+      [
+        subscribe("pro"),
+        { at: DAY, does: "pay by", method: "declined card" },
+        { at: DAY, does: "credit note" },
+        change("pro_year", DAY),
+        change("pro", DAY),
+        { at: DAY + 600, does: "use the balance" },
+      ],
+      [],
+      { shop: { hasKey: true } },
+    ),
+  ],
+  [
     "an upgrade is free under a coupon that began after the month was paid",
     story([subscribe("pro"), { at: 9, does: "coupon", percentOff: 100 }, change("team", 10 * DAY)]),
   ],

@@ -52,7 +52,7 @@ export function followBalance(draft: DraftDecision, id: string): boolean {
 }
 
 function rowOf(id: string, { facts, time, kept }: InvoiceRecord): BalanceRow {
-  const { subscriptionId, finalizedSeconds, createdSeconds = 0, voidedSeconds, balance } = facts;
+  const { subscriptionId, finalizedSeconds, createdSeconds = 0, serial, voidedSeconds, balance } = facts;
   const { amountPaidMinor = 0, totalMinor = amountPaidMinor, creditedBeforeMinor = 0 } = facts;
   const { startMinor = 0, endMinor = 0 } = balance ?? {};
   // Earlier releases stored no balance, but it paid what no payment did.
@@ -62,6 +62,7 @@ function rowOf(id: string, { facts, time, kept }: InvoiceRecord): BalanceRow {
     id,
     subscriptionId,
     atSeconds: finalizedSeconds ?? createdSeconds,
+    serial,
     startMinor: isOld ? undefined : startMinor,
     usedMinor: usedMinor || undefined,
     unbackedMinor: kept ? undefined : time?.unbackedMinor,

@@ -8,6 +8,8 @@ export interface BalanceRow {
   readonly subscriptionId?: string;
   /** When Stripe applied the balance to it. */
   readonly atSeconds: number;
+  /** From its number, which Stripe gave it at that moment. */
+  readonly serial?: number;
   /** Absent if an earlier release stored the invoice. */
   readonly startMinor?: number;
   /** What the balance paid of it. Below zero if it added to the balance. */

@@ -59,13 +59,17 @@ export class Walk {
     while (steps.length > 0) for (const step of steps.splice(this.#nextIn(steps), 1)) this.#take(step);
   }
 
-  /** The steps of one second go in the order that their balances show: each invoice starts with what was left. */
+  /** The invoices of one second go by their numbers, and otherwise as their balances show: each starts with what was left. */
   #nextIn(steps: readonly Step[]): number {
-    const [first] = steps;
-    if (first?.kind !== "invoice") return 0;
+    const [earliest] = steps;
+    if (earliest?.kind !== "invoice") return 0;
     const leftMinor = this.funds.backedMinor + this.funds.unbackedMinor;
-    const due = steps.filter(({ atSeconds }) => atSeconds === first.atSeconds);
-    const following = due.filter(({ kind, row }) => kind === "invoice" && row.startMinor === leftMinor);
+    const due = steps.filter(({ atSeconds }) => atSeconds === earliest.atSeconds);
+    const invoices = due.filter(({ kind }) => kind === "invoice");
+    const lowest = Math.min(...invoices.map(({ row }) => row.serial ?? Infinity));
+    const ready = invoices.filter(({ row }) => (row.serial ?? lowest) === lowest);
+    const [first = earliest] = ready;
+    const following = ready.filter(({ row }) => row.startMinor === leftMinor);
     // One that starts with more came after a credit note, whose balance would otherwise pass for a gift.
     const note = (first.row.startMinor ?? 0) > leftMinor ? due.find(({ kind }) => kind === "note") : undefined;
     const idle = following.find(({ amountMinor }) => amountMinor === 0);
