@@ -111,6 +111,20 @@ test.each([
     ),
   ],
   [
+    "an upgrade is credited, half of it to the card, in the second of the switch back",
+    story(
+      [
+        subscribe("pro"),
+        change("team", 0),
+        { at: 9, does: "credit note", toCard: 0.5 },
+        change("pro", 9),
+        { at: 99, does: "use the balance" },
+      ],
+      [],
+      { shop: { hasKey: true } },
+    ),
+  ],
+  [
     "an upgrade is free under a coupon that began after the month was paid",
     story([subscribe("pro"), { at: 9, does: "coupon", percentOff: 100 }, change("team", 10 * DAY)]),
   ],

@@ -35,8 +35,8 @@ export function stepsOf(rows: readonly BalanceRow[]): Step[] {
   );
 }
 
-function droppedAt({ dropped }: BalanceRow, seconds: number): number {
-  return totalIn(dropped?.filter(({ atSeconds }) => atSeconds === seconds));
+function totalAt(list: readonly Dated[] | undefined, seconds: number): number {
+  return totalIn(list?.filter(({ atSeconds }) => atSeconds === seconds));
 }
 
 function within(amountMinor: number, limitMinor: number): number {
@@ -52,6 +52,8 @@ export class Walk {
   readonly #held = new Map<BalanceRow, number>();
   /** The invoices that are unpaid, and will give back what they have used. */
   readonly #open = new Set<BalanceRow>();
+  /** By the second, the losses that nothing has borne. A hand-back of that second may have taken their credits first. */
+  readonly #unborne = new Map<number, number>();
 
   constructor(rows: readonly BalanceRow[], opening?: Funds, untilSeconds = Infinity) {
     this.funds = { backedMinor: 0, unbackedMinor: 0, ...opening };
@@ -81,7 +83,7 @@ export class Walk {
     if (kind === "invoice") {
       this.#observe(step);
       if (row.voidedSeconds !== undefined) this.#hold(step);
-      else if (amountMinor < 0) this.#add(-amountMinor, row.unbackedMinor ?? 0);
+      else if (amountMinor < 0) this.#handBack(step);
       else this.#pay(step);
     } else if (kind === "void") {
       this.#open.delete(row);
@@ -94,6 +96,13 @@ export class Walk {
     const part = within(unbackedMinor, amountMinor);
     this.funds.unbackedMinor += part;
     this.funds.backedMinor += amountMinor - part;
+  }
+
+  #handBack({ row: { unbackedMinor = 0 }, amountMinor, atSeconds }: Step): void {
+    const unborneMinor = this.#unborne.get(atSeconds) ?? 0;
+    const partMinor = within(unborneMinor, -amountMinor - unbackedMinor);
+    this.#unborne.set(atSeconds, unborneMinor - partMinor);
+    this.#add(-amountMinor, unbackedMinor + partMinor);
   }
 
   /** No event tells of a change by hand. More than was counted is a gift, and less was cleared, the unbacked part first. */
@@ -133,7 +142,7 @@ export class Walk {
     const returnedMinor = within(amountMinor, this.#held.get(row) ?? 0);
     this.#held.set(row, (this.#held.get(row) ?? 0) - returnedMinor);
     this.#note(row, "covered", { atSeconds, amountMinor: returnedMinor });
-    this.#add(amountMinor, returnedMinor + droppedAt(row, atSeconds));
+    this.#add(amountMinor, returnedMinor + totalAt(row.dropped, atSeconds));
   }
 
   #lose(step: Step): void {
@@ -155,7 +164,10 @@ export class Walk {
     // The balance now pays for this invoice in place of the money that went back.
     if (backedMinor > 0) this.#spent.set(row, (this.#spent.get(row) ?? 0) + backedMinor);
     this.#note(row, "covered", { atSeconds, amountMinor: paidOutMinor + backedMinor });
-    this.#passOn(step, within(droppedAt(row, atSeconds), amountMinor - paidOutMinor - backedMinor));
+    // A credit note of this second comes after it, and so is the first to find no credits.
+    const ofNotesMinor = Math.max(0, totalAt(row.notes, atSeconds) - (this.#held.get(row) ?? 0));
+    const droppedMinor = totalAt(row.dropped, atSeconds) - ofNotesMinor;
+    this.#passOn(step, within(droppedMinor, amountMinor - paidOutMinor - backedMinor));
   }
 
   /** A loss that its own subscription cannot bear follows the money: to what the balance has paid for, latest first. */
@@ -169,8 +181,9 @@ export class Walk {
       seconds += HOP_SECONDS;
       this.#note(row, "passedOn", { atSeconds: seconds, amountMinor });
       this.#spent.set(row, spentMinor - amountMinor);
-      leftMinor -= amountMinor - within(droppedAt(row, seconds), amountMinor);
+      leftMinor -= amountMinor - within(totalAt(row.dropped, seconds), amountMinor);
     }
+    this.#unborne.set(atSeconds, (this.#unborne.get(atSeconds) ?? 0) + leftMinor);
   }
 
   #note({ id }: BalanceRow, field: "covered" | "passedOn", dated: Dated): void {
