@@ -13,6 +13,11 @@ export function postingKey({ purchaseId, revision, step, of }: Posting): string 
   return joinKey("purchase", purchaseId, `${revision}`, step, of);
 }
 
+/** Of a `postingKey`. Any other key has none. */
+export function revisionIn(key: string): number {
+  return Number(/^purchase#[^#]*#(\d+)#/.exec(key)?.[1] ?? 0);
+}
+
 /** Apart from paidonce's own keys, so that no handler can use one up. */
 export function handlerKey(key: string): string {
   return joinKey("handler", key);

@@ -11,6 +11,8 @@ export interface Lot extends Pick<Grant, "id" | "unit"> {
   /** When it came to the account. */
   readonly since: number;
   price?: Price;
+  /** The revision of its purchase that last changed its price or its dates. */
+  correctedIn?: number;
   /** Less what was taken back. An earlier format's entries gave nothing to any lot. */
   given: number;
   /** Without what is on hold. Zero while it is part of a total. */

@@ -4,7 +4,7 @@ import { placeOf } from "../../../credits/changes.js";
 import type { GrantChange } from "../../../credits/grant.js";
 import { inSpendingOrder } from "../../../credits/spending.js";
 import { addTo, expiredOf, isTotal, sumOf, totalId } from "../../../credits/wallet.js";
-import { PREFIXES } from "../../../ledger/keys.js";
+import { PREFIXES, revisionIn } from "../../../ledger/keys.js";
 import { LONGEST_FLIGHT_MS, type ShiftsRow } from "../../../ledger/shifts.js";
 import type { DatedEntry } from "../entries.js";
 import { costOf, type Holdings, type Lot, levelsOf, lotId, lotOf, priceOf, totalLot } from "./holdings.js";
@@ -123,8 +123,12 @@ function addChange(holdings: Holdings, entry: DatedEntry, change: GrantChange, f
     const elsewhere = (holdings.early.get(lot.id) ?? 0) + (heldByLot(holdings).get(lot.id) ?? 0);
     lot.spent = Math.max(0, lot.given - lot.left - lot.expired - elsewhere);
   }
-  if (was || (lot.left <= 0 && amount > 0)) lot.terms = grantTermsOf(change);
-  lot.price = change.price ?? lot.price;
+  // A clock that is behind can date a correction before the grant that it corrects.
+  const revision = change.purchaseId === entry.purchaseId ? revisionIn(entry.key) : 0;
+  const isOutdated = revision > 0 && revision < (lot.correctedIn ?? 0);
+  if (!isOutdated && (was || (lot.left <= 0 && amount > 0))) lot.terms = grantTermsOf(change);
+  lot.price = isOutdated ? (lot.price ?? change.price) : (change.price ?? lot.price);
+  if (!isOutdated && revision > 1 && (was ?? change.price)) lot.correctedIn = revision;
   lot.given += amount;
   if (!isInTotal) lot.left += amount;
   tell(1n);
