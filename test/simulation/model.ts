@@ -179,7 +179,12 @@ function isInGoodStanding({ isVoided, all }, purchases, { id, status }) {
   };
   const isOnUnpaidCredit =
     billed.some(({ lines }) => lines.data.some(handsBackUnpaid)) && billed.at(-1).amount_paid === 0;
-  return ["trialing", "active"].includes(status) && isPaid && !isOnUnpaidCredit && !isVoided([id]);
+  // It has never taken a payment, one has failed, and the customer's balance has paid since.
+  const hasOnlyFailed =
+    billed.some(({ status }) => status !== "paid") &&
+    billed.every(({ amount_paid }) => amount_paid === 0) &&
+    billed.some(({ status, starting_balance }) => status === "paid" && starting_balance < 0);
+  return ["trialing", "active"].includes(status) && isPaid && !isOnUnpaidCredit && !hasOnlyFailed && !isVoided([id]);
 }
 
 function shown({ skuOf }, { id, status, customer, items, cancel_at, trial_end }) {

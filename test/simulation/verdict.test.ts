@@ -125,6 +125,20 @@ test.each([
     ),
   ],
   [
+    "classic billing credits a plan that it never billed, which pays the renewals",
+    story([subscribe("pro"), { ...change("max", 9), proration: "none" }, change("team", 99), { at: 40 * DAY }], [], {
+      shop: { mode: "classic" },
+    }),
+  ],
+  [
+    "two first debits bounce, and the credit for one's unused time pays the other's renewal",
+    story([BOUNCES, subscribe("pro"), subscribe("team"), change("pro", 600), { at: 40 * DAY }]),
+  ],
+  [
+    "a Session lowers the quantity, on a clock that is behind",
+    story([{ at: 0, does: "buy", namedBy: "rivals" }], [], { seed: 8802, shop: { byCustomer: true }, skewMs: 1000 }),
+  ],
+  [
     "an upgrade is free under a coupon that began after the month was paid",
     story([subscribe("pro"), { at: 9, does: "coupon", percentOff: 100 }, change("team", 10 * DAY)]),
   ],

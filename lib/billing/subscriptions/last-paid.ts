@@ -31,19 +31,29 @@ export function isChargedBack(reader: Reader, subscriptionId: string): boolean {
   return disputedMinor > 0 && Math.max(disputedMinor, lostMinor) >= (invoice.facts.amountPaidMinor ?? 0);
 }
 
+function hasFailedSincePaid(books: Books, id: string, { failedSeconds = -1 }: SubscriptionFacts): boolean {
+  const { lastCharged } = historyOf(books, id);
+  return failedSeconds >= paidSeconds(lastCharged && books.peek("invoice", lastCharged.id)?.facts.paid);
+}
+
 /**
  * Stripe credits unused time even if its invoice was declined, pays later invoices from that credit, and then calls the
  * subscription active. This is whether its latest invoice was paid so, with no money at all.
  */
-export function restsOnUnpaidCredit(books: Books, subscriptionId: string): boolean {
-  const { unpaidCredits, rows, lastOrdinary } = historyOf(books, subscriptionId);
+export function restsOnUnpaidCredit(books: Books, subscriptionId: string, subscription: SubscriptionFacts): boolean {
+  const { unpaidCredits = [], rows, lastOrdinary, lastCharged } = historyOf(books, subscriptionId);
+  // One that has never taken a payment may live on the credit that another of the customer's subscriptions left.
+  if (unpaidCredits.length === 0 && lastCharged) return false;
+  const credits = unpaidCredits.flatMap((creditId) => books.peek("invoice", creditId) ?? []);
+  const hasNothingToPay = credits.every(({ time }) => time?.seemsUnbilled);
+  if (hasNothingToPay && !hasFailedSincePaid(books, subscriptionId, subscription)) return false;
   const { id = "", at = 0 } = rows.at(-1) ?? {};
-  if (!unpaidCredits || unpaidCredits.includes(id)) return unpaidCredits !== undefined;
+  if (unpaidCredits.includes(id)) return true;
   const { facts = {}, time } = books.peek("invoice", id) ?? {};
   if ((facts.totalMinor ?? 0) <= 0 || facts.amountPaidMinor || time?.signs.some(Boolean)) return false;
   if (id === lastOrdinary?.id || !paidLines(books, subscriptionId, at)?.some(({ end }) => end > at)) return true;
   // A buyer who has paid for the running period is trusted with a second try of the upgrade that was declined.
-  const credited = unpaidCredits.flatMap((creditId) => books.peek("invoice", creditId)?.facts.lines ?? []);
+  const credited = credits.flatMap((credit) => credit.facts.lines ?? []);
   const wasDeclined = (price: string): boolean => credited.some((line) => line.sign === -1 && line.price === price);
   return facts.lines?.some(({ sign, price }) => sign === 1 && !wasDeclined(price)) ?? false;
 }
@@ -52,10 +62,9 @@ export function restsOnUnpaidCredit(books: Books, subscriptionId: string): boole
  * Until when the time that such credit is for may yet be paid, by a bank debit that is under way or an invoice on terms.
  * Stripe calls neither a failure. Zero if a payment has failed since the last one came.
  */
-export function collectedUntil(books: Books, id: string, { failedSeconds = -1 }: SubscriptionFacts): number {
+export function collectedUntil(books: Books, id: string, facts: SubscriptionFacts): number {
+  if (hasFailedSincePaid(books, id, facts)) return 0;
   const { unpaidCredits = [], lastCharged } = historyOf(books, id);
-  const paidAt = paidSeconds(lastCharged && books.peek("invoice", lastCharged.id)?.facts.paid);
-  if (failedSeconds >= paidAt) return 0;
   const since = lastCharged?.at ?? 0;
   const first = invoicesSince(books, id, since).find((row) => row.at >= since && unpaidCredits.includes(row.id));
   return first ? first.at + COLLECTION_SECONDS : 0;
