@@ -170,8 +170,13 @@ function isInGoodStanding({ isVoided, all }, purchases, { id, status }) {
   const isPaid = own.some(({ outcome }) => outcome === "paid") && own.every((each) => each.status !== "disputed");
   // Stripe credits time whose invoice failed or was voided here, and pays the next invoice from that credit.
   const billed = all("invoice").filter(({ parent }) => parent.subscription_details.subscription === id);
-  const isUnpaid = (invoice) =>
-    invoice.status !== "paid" || own.some((each) => each.invoice === invoice && each.voided);
+  const isVoid = (invoice) => purchases.some((each) => each.invoice === invoice && each.voided);
+  // The balance alone paid it, and may hold Stripe's credit for a void invoice's time.
+  const isPaidByVoid = ({ customer, amount_paid, starting_balance }) =>
+    amount_paid === 0 &&
+    starting_balance < 0 &&
+    all("invoice").some((each) => each.customer === customer && isVoid(each));
+  const isUnpaid = (invoice) => invoice.status !== "paid" || isVoid(invoice) || isPaidByVoid(invoice);
   const unpaid = billed.filter(isUnpaid).map((invoice) => invoice.id);
   const handsBackUnpaid = ({ amount, parent }) => {
     const credited = parent.subscription_item_details.proration_details.credited_items?.invoice;

@@ -53,8 +53,10 @@ export function requireAccess({ entitlements }, world) {
   const cash = total(standing, ({ payment }) => (payment?.status === "succeeded" ? payment.yen : 0));
   const forgiven = total(world.all("credit_note"), ({ isBefore, isVoid, yen }) => (isBefore && !isVoid ? yen : 0));
   const paid = invoices.flatMap(({ status, lines }) => (status === "paid" ? lines : []));
+  // A seller who writes off all that an invoice asks for gives what paying it would have given.
+  const isWrittenOff = ({ yen, notes }) => yen > 0 && total(notes, (note) => (note.isBefore ? note.yen : 0)) >= yen;
   const isPaidFor = ({ yen, listYen, invoice }) =>
-    listYen > 0 && (invoice.payment?.status === "succeeded" || yen <= cash + forgiven);
+    listYen > 0 && (invoice.payment?.status === "succeeded" || isWrittenOff(invoice) || yen <= cash + forgiven);
   const trusted = subscriptions.filter((each) => !hasEnded(each) && !each.hasFailed);
   const meters = trusted.flatMap(({ meter }) => (meter ? { price: meter } : []));
   const isOwned = (sale) =>
