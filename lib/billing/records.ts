@@ -136,8 +136,8 @@ export interface InvoiceTime {
   readonly dropped?: readonly Dated[];
   /** It is void, so its subscription's other grants were not asked for those. */
   readonly sparesOthers?: true;
-  /** No invoice is known to have billed the unpaid time that it hands back, so the buyer may have nothing to pay. */
-  readonly seemsUnbilled?: true;
+  /** The unpaid time that it hands back may have an invoice that is open, or has failed. */
+  readonly isOwed?: true;
 }
 
 export interface InvoiceRecord extends Tracked<InvoiceFacts>, Sold {

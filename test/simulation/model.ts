@@ -165,31 +165,22 @@ export function pointsOfSale(sale, catalog) {
   return sale.isOwed && !sale.voided ? keptOf(granted, sale) : 0;
 }
 
-function isInGoodStanding({ isVoided, all }, purchases, { id, status }) {
+function isInGoodStanding({ isVoided, all }, purchases, { id, status, customer }) {
   const own = purchases.filter(({ subscription }) => subscription === id);
   const isPaid = own.some(({ outcome }) => outcome === "paid") && own.every((each) => each.status !== "disputed");
-  // Stripe credits time whose invoice failed or was voided here, and pays the next invoice from that credit.
-  const billed = all("invoice").filter(({ parent }) => parent.subscription_details.subscription === id);
-  const isVoid = (invoice) => purchases.some((each) => each.invoice === invoice && each.voided);
-  // The balance alone paid it, and may hold Stripe's credit for a void invoice's time.
-  const isPaidByVoid = ({ customer, amount_paid, starting_balance }) =>
-    amount_paid === 0 &&
-    starting_balance < 0 &&
-    all("invoice").some((each) => each.customer === customer && isVoid(each));
-  const isUnpaid = (invoice) => invoice.status !== "paid" || isVoid(invoice) || isPaidByVoid(invoice);
-  const unpaid = billed.filter(isUnpaid).map((invoice) => invoice.id);
+  // Stripe credits time whose invoice failed or was voided here, and pays the customer's next invoice from that credit.
+  const ofCustomer = all("invoice").filter((each) => each.customer === customer);
+  const billed = ofCustomer.filter(({ parent }) => parent.subscription_details.subscription === id);
+  const isUnpaid = (invoice) =>
+    invoice.status !== "paid" || purchases.some((each) => each.invoice === invoice && each.voided);
+  const unpaid = ofCustomer.filter(isUnpaid).map((invoice) => invoice.id);
   const handsBackUnpaid = ({ amount, parent }) => {
     const credited = parent.subscription_item_details.proration_details.credited_items?.invoice;
     return amount < 0 && (credited ? unpaid.includes(credited) : unpaid.length > 0);
   };
   const isOnUnpaidCredit =
-    billed.some(({ lines }) => lines.data.some(handsBackUnpaid)) && billed.at(-1).amount_paid === 0;
-  // It has never taken a payment, one has failed, and the customer's balance has paid since.
-  const hasOnlyFailed =
-    billed.some(({ status }) => status !== "paid") &&
-    billed.every(({ amount_paid }) => amount_paid === 0) &&
-    billed.some(({ status, starting_balance }) => status === "paid" && starting_balance < 0);
-  return ["trialing", "active"].includes(status) && isPaid && !isOnUnpaidCredit && !hasOnlyFailed && !isVoided([id]);
+    ofCustomer.some(({ lines }) => lines.data.some(handsBackUnpaid)) && billed.at(-1)?.amount_paid === 0;
+  return ["trialing", "active"].includes(status) && isPaid && !isOnUnpaidCredit && !isVoided([id]);
 }
 
 function shown({ skuOf }, { id, status, customer, items, cancel_at, trial_end }) {

@@ -3,7 +3,7 @@ import { BALANCE } from "./balance.js";
 import { PARTIAL_CAPTURES } from "./captures.js";
 import { CREDIT_NOTES, ONE_OFF_INVOICES } from "./credit-notes.js";
 import { INVOICES } from "./invoices.js";
-import { CHARGEBACKS, OVERDUE, PAID_LATE, UNPAID_CREDIT } from "./paid-access.js";
+import { CHARGEBACKS, OTHER_SUBSCRIPTION, OVERDUE, PAID_LATE, UNPAID_CREDIT } from "./paid-access.js";
 import { PAID_TIME } from "./paid-time.js";
 import { PAYMENT_LINKS } from "./payment-links.js";
 import { PLAN_CHANGES } from "./plan-changes.js";
@@ -34,6 +34,7 @@ export const STORIES = {
   "access while overdue": OVERDUE,
   "access after a late payment": PAID_LATE,
   "access on credit for unpaid time": UNPAID_CREDIT,
+  "access on the credit of another subscription": OTHER_SUBSCRIPTION,
   "access after a chargeback": CHARGEBACKS,
   "subscriptions' owners": SUBSCRIBERS,
 };

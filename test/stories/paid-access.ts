@@ -1,5 +1,6 @@
 import { at, DAY, START } from "./cast.js";
 import { FROM_BALANCE, HALFWAY, month, PRO, remaining, renewed, subscriber, TEAM, unused, YEARLY } from "./plans.js";
+import { holds } from "./story.js";
 import { subscribed } from "./subscriptions.js";
 
 // Access follows what was paid. No product here has credits, so these stories are about access alone.
@@ -325,6 +326,36 @@ export const UNPAID_CREDIT = [
     ["pro"],
   ],
 ].map(story);
+
+// The buyer cancels the declined year for Stripe's credit, and starts a second subscription that this pays.
+const other = subscriber({ id: "sub_2" });
+const LEFT = { ...PRO, from: switchedAt + 60, to: switchedAt + 60 + 28 * DAY };
+const cancelledYear = s.bill(3, switchedAt, [unused(DECLINED, switchedAt)]);
+const resubscribed = [
+  first.paid,
+  declined,
+  cancelledYear.paid,
+  cancelled(switchedAt, DECLINED, "cancellation_requested"),
+  other.created(LEFT),
+  other.bill(4, LEFT.from, [LEFT], { fromBalance: -cancelledYear.invoice.total }).paid,
+];
+const NEXT = { ...LEFT, from: LEFT.to, to: LEFT.to + 31 * DAY };
+const later = (fromBalance) => [
+  ...resubscribed,
+  other.bill(5, NEXT.from, [NEXT], { fromBalance }).paid,
+  other.updated(switchedAt + 30 * DAY, NEXT),
+];
+
+export const OTHER_SUBSCRIPTION = [
+  ["credit for one subscription's unpaid year gives another its plan while that may be paid", resubscribed, ["pro"]],
+  ["but not after 30 days", later(-cancelledYear.invoice.total - PRO.amount), []],
+  ["unless money pays for it", later(0), ["pro"]],
+].map(([name, events, entitlements]) => ({
+  name,
+  events,
+  config: { catalog },
+  accounts: { ann: { ...holds(0, ...entitlements), subscriptions: { sub_1: "canceled", sub_2: "active" } } },
+}));
 
 const start = [s.created(PRO), first.paid, first.link];
 const chargeback = (fields) => first.dispute(DAY, "created", "needs_response", fields);

@@ -66,6 +66,7 @@ function rowOf(id: string, { facts, time, kept }: InvoiceRecord): BalanceRow {
     startMinor: isOld ? undefined : startMinor,
     usedMinor: usedMinor || undefined,
     unbackedMinor: kept ? undefined : time?.unbackedMinor,
+    isOwed: time?.isOwed,
     sparesOthers: time?.sparesOthers,
     voidedSeconds,
   };

@@ -16,6 +16,8 @@ export interface BalanceRow {
   readonly usedMinor?: number;
   /** The part of what it added that is for time which was never paid for, or whose credits had gone already. */
   readonly unbackedMinor?: number;
+  /** The buyer may owe for that time. */
+  readonly isOwed?: true;
   /** It was never paid, and Stripe then put back what it had used. */
   readonly voidedSeconds?: number;
   /** Its money that went back to the buyer, and that the balance can stand in for. */
@@ -34,6 +36,8 @@ export interface Funds {
   /** The seller holds money for this part. Below zero if the customer owes. */
   backedMinor: number;
   unbackedMinor: number;
+  /** Since when the unbacked part has held credit for time that the buyer may owe for. */
+  owedSinceSeconds?: number;
   /** Backed balance that the seller has taken off the customer and not refunded yet, and when they last did so. */
   cleared?: Dated;
 }
@@ -55,6 +59,8 @@ export interface BalanceRecord {
 export interface Verdict {
   /** The part of its price that unbacked balance paid. */
   readonly unbackedMinor?: number;
+  /** As the funds had it, if it used or added to their unbacked part. */
+  readonly owedSinceSeconds?: number;
   /** The parts of its losses that take no credits, since those have gone already or were never given. */
   readonly covered?: readonly Dated[];
   /** Losses of other invoices, whose money had come to this one through the balance. */

@@ -82,9 +82,11 @@ export class Walk {
     const { kind, row, amountMinor } = step;
     if (kind === "invoice") {
       this.#observe(step);
+      const unbackedMinor = this.funds.unbackedMinor;
       if (row.voidedSeconds !== undefined) this.#hold(step);
       else if (amountMinor < 0) this.#handBack(step);
       else this.#pay(step);
+      this.#followDebt(step, unbackedMinor);
     } else if (kind === "void") {
       this.#open.delete(row);
       this.#add(amountMinor, this.#held.get(row) ?? 0);
@@ -103,6 +105,16 @@ export class Walk {
     const partMinor = within(unborneMinor, -amountMinor - unbackedMinor);
     this.#unborne.set(atSeconds, unborneMinor - partMinor);
     this.#add(-amountMinor, unbackedMinor + partMinor);
+  }
+
+  /** Credit for one subscription's unpaid invoice pays the customer's others too, and their access must know. */
+  #followDebt({ row, atSeconds }: Step, unbackedBefore: number): void {
+    const { funds } = this;
+    if (unbackedBefore === 0 && this.#open.size === 0) funds.owedSinceSeconds = undefined;
+    if (funds.unbackedMinor === unbackedBefore) return;
+    if (row.isOwed) funds.owedSinceSeconds ??= atSeconds;
+    const { owedSinceSeconds } = funds;
+    if (owedSinceSeconds) this.verdicts.set(row.id, { ...this.verdicts.get(row.id), owedSinceSeconds });
   }
 
   /** No event tells of a change by hand. More than was counted is a gift, and less was cleared, the unbacked part first. */

@@ -51,11 +51,14 @@ export function isPaidByUnpaidTime(books: Books, facts: InvoiceFacts, returned: 
   return unpaid.length > 0 && askedMinor <= creditMinor / 10;
 }
 
-/** Classic billing credits the plan of the moment, even one that took a paid plan's place with no proration. */
-export function seemsUnbilled(id: string, { bought, returned }: MatchedTime): boolean {
-  const isPaidThen = ({ start }: Returned): boolean =>
-    bought.some((each) => each.invoiceId !== id && each.start <= start && start < each.end);
-  return returned.every((part) => part.from ?? (!part.line.credited && isPaidThen(part)));
+/** Whether an invoice for the unpaid time may still be open, or has failed. */
+export function mayBeOwed(books: Books, id: string, { bought, returned }: MatchedTime): boolean {
+  return returned.some(({ from, line: { credited }, start }) => {
+    if (from) return false;
+    if (credited) return !books.peek("invoice", credited.invoiceId)?.backing?.unbackedMinor;
+    // Classic billing credits the plan of the moment, even one that took a paid plan's place with no proration.
+    return !bought.some((each) => each.invoiceId !== id && each.start <= start && start < each.end);
+  });
 }
 
 /** `sold` has the invoice's own lines by position, on today's terms. Those are for time that no stored line gave. */

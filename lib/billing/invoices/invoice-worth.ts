@@ -62,7 +62,7 @@ export function invoiceWorth(
     lostAt: losses.at(-1)?.atSeconds,
     reaches: reaches || undefined,
     unbackedMinor: time.unbackedMinor ?? (creditFor(rests, pieces, -totalMinor) || undefined),
-    seemsUnbilled: time.seemsUnbilled,
+    isOwed: time.isOwed,
     dropped: dropped.length > 0 ? dropped : undefined,
     sparesOthers: (voided && dropped.length > 0) || undefined,
   };

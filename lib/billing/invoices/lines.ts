@@ -5,7 +5,7 @@ import { type BoughtItem, entryOf, type Item, type Pricing, pricingOf } from "..
 import { isSettled, type Purchase, wasPaidBeforeCutOver } from "../purchase.js";
 import type { InvoiceRecord, Sign, Terms } from "../records.js";
 import { itemsNamed, productOf } from "../sales/one-off.js";
-import { grantedBy, isPaidByUnpaidTime, itemsHandedBack, seemsUnbilled } from "./hand-backs.js";
+import { grantedBy, isPaidByUnpaidTime, itemsHandedBack, mayBeOwed } from "./hand-backs.js";
 import { compareMoments, invoicesSince, rowOf } from "./history.js";
 import { isPricedTrial, itemOf, priceRowOf } from "./line.js";
 import { type MatchedTime, matchTime } from "./time.js";
@@ -42,14 +42,8 @@ export function contentsOf(reader: Reader, id: string, record: InvoiceRecord): C
   const counts = !isPaidByUnpaidTime(books, facts, returned);
   const reaches = returned.some(({ from }) => !from) || undefined;
   const unbackedMinor = Math.max(0, -totalMinor);
-  const time = counts
-    ? { signs, reaches }
-    : {
-        signs: signs.map((): Sign => 0),
-        reaches,
-        unbackedMinor,
-        seemsUnbilled: seemsUnbilled(id, matchedTime) || undefined,
-      };
+  const isOwed = (!counts && mayBeOwed(books, id, matchedTime)) || undefined;
+  const time = counts ? { signs, reaches } : { signs: signs.map((): Sign => 0), reaches, unbackedMinor, isOwed };
 
   const buying = [...sold].flatMap(([position, item]) => (item.proration && signs[position] === 1 ? item : []));
   const prorations = counts ? [...buying, ...handed.items].filter(({ terms }) => terms.credits.length > 0) : [];

@@ -6,7 +6,7 @@ import { invoicePurchase } from "../invoices/invoice.js";
 import { type PaidLine, paidLines } from "../invoices/time.js";
 import { priceOf } from "../money.js";
 import { paidSeconds } from "../purchase.js";
-import type { InvoiceMark } from "../records.js";
+import type { InvoiceMark, SubscriptionRecord } from "../records.js";
 
 // What a subscription's invoices say about its access. It reads only the latest few, however many there are.
 
@@ -40,16 +40,17 @@ function hasFailedSincePaid(books: Books, id: string, { failedSeconds = -1 }: Su
  * Stripe credits unused time even if its invoice was declined, pays later invoices from that credit, and then calls the
  * subscription active. This is whether its latest invoice was paid so, with no money at all.
  */
-export function restsOnUnpaidCredit(books: Books, subscriptionId: string, subscription: SubscriptionFacts): boolean {
-  const { unpaidCredits = [], rows, lastOrdinary, lastCharged } = historyOf(books, subscriptionId);
-  // One that has never taken a payment may live on the credit that another of the customer's subscriptions left.
-  if (unpaidCredits.length === 0 && lastCharged) return false;
-  const credits = unpaidCredits.flatMap((creditId) => books.peek("invoice", creditId) ?? []);
-  const hasNothingToPay = credits.every(({ time }) => time?.seemsUnbilled);
-  if (hasNothingToPay && !hasFailedSincePaid(books, subscriptionId, subscription)) return false;
+export function restsOnUnpaidCredit(books: Books, subscriptionId: string, record: SubscriptionRecord): boolean {
+  const { unpaidCredits = [], rows, lastOrdinary } = historyOf(books, subscriptionId);
+  if (unpaidCredits.length === 0 && record.balanceSinceSeconds === undefined) return false;
   const { id = "", at = 0 } = rows.at(-1) ?? {};
+  const { facts = {}, time, backing } = books.peek("invoice", id) ?? {};
+  const credits = unpaidCredits.flatMap((creditId) => books.peek("invoice", creditId) ?? []);
+  // With no invoice that the buyer could pay, they are not to blame for Stripe's credit.
+  const isOwed = backing?.owedSinceSeconds !== undefined || credits.some((credit) => credit.time?.isOwed);
+  const hasFailed = credits.length > 0 && hasFailedSincePaid(books, subscriptionId, record.facts);
+  if (!isOwed && !hasFailed) return false;
   if (unpaidCredits.includes(id)) return true;
-  const { facts = {}, time } = books.peek("invoice", id) ?? {};
   if ((facts.totalMinor ?? 0) <= 0 || facts.amountPaidMinor || time?.signs.some(Boolean)) return false;
   if (id === lastOrdinary?.id || !paidLines(books, subscriptionId, at)?.some(({ end }) => end > at)) return true;
   // A buyer who has paid for the running period is trusted with a second try of the upgrade that was declined.
@@ -64,10 +65,12 @@ export function restsOnUnpaidCredit(books: Books, subscriptionId: string, subscr
  */
 export function collectedUntil(books: Books, id: string, facts: SubscriptionFacts): number {
   if (hasFailedSincePaid(books, id, facts)) return 0;
-  const { unpaidCredits = [], lastCharged } = historyOf(books, id);
+  const { unpaidCredits = [], lastCharged, rows } = historyOf(books, id);
   const since = lastCharged?.at ?? 0;
   const first = invoicesSince(books, id, since).find((row) => row.at >= since && unpaidCredits.includes(row.id));
-  return first ? first.at + COLLECTION_SECONDS : 0;
+  const ofCustomer = books.peek("invoice", rows.at(-1)?.id ?? "")?.backing?.owedSinceSeconds;
+  const starts = [first?.at ?? [], ofCustomer ?? []].flat();
+  return starts.length > 0 ? Math.min(...starts) + COLLECTION_SECONDS : 0;
 }
 
 function ordinaryLinesOf(books: Books, invoiceId: string | undefined): InvoiceLine[] {

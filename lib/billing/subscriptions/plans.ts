@@ -119,8 +119,7 @@ function plansOnCredit(reader: Reader, id: string, record: SubscriptionRecord): 
 function plansByStatus(reader: Reader, id: string, record: SubscriptionRecord): Plan[] {
   const { state, cancelReason } = record.facts;
   const status = state?.value.status;
-  const isOnCredit = status === "active" && restsOnUnpaidCredit(reader.books, id, record.facts);
-  if (isOnCredit) return plansOnCredit(reader, id, record);
+  if (status === "active" && restsOnUnpaidCredit(reader.books, id, record)) return plansOnCredit(reader, id, record);
   if (status === "active" || status === "trialing") return plansOfItems(reader.rules, record);
   if (status === "past_due") return plansLastPaid(reader, id, record, () => reader.rules.access.pastDue);
   // When Stripe gives up on an invoice, time that is paid runs on: a year whose upgrade failed, or that invoice's own.
