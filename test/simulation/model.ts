@@ -85,9 +85,10 @@ function subscriberOf(world, id, links = world.links) {
   return ownerOf({ ...world, links }, session, subscription);
 }
 
+const creditedBy = ({ parent }) => parent.subscription_item_details.proration_details.credited_items?.invoice;
+
 /** Under a coupon of 100% a change bills nothing, but it moves credits if it hands back time that a sale bought. */
 function isSale(world, { id, lines }, counts = () => true) {
-  const creditedBy = ({ parent }) => parent.subscription_item_details.proration_details.credited_items?.invoice;
   const earlier = world.all("invoice").filter((each) => each.id !== id && each.status === "paid" && counts(each));
   const handedBack = earlier.filter((each) => lines.data.some((line) => creditedBy(line) === each.id));
   return lines.data.some(({ amount }) => amount !== 0) || handedBack.some((each) => isSale(world, each, counts));
@@ -98,6 +99,9 @@ function invoices(world) {
   // An invoice that is open is no purchase yet, and to void a later one than the first is the seller's favour.
   const isPurchase = ({ status, billing_reason }) =>
     status === "paid" || (status === "void" && billing_reason === "subscription_create");
+  const isOpenOrVoid = (id) => all("invoice").some((each) => each.id === id && each.status !== "paid");
+  const boughtTime = ({ id, amount_paid, lines }) =>
+    !world.isVoided([id]) && (amount_paid > 0 || !lines.data.map(creditedBy).some(isOpenOrVoid));
   return all("invoice")
     .filter(isPurchase)
     .map((invoice) => {
@@ -113,8 +117,8 @@ function invoices(world) {
         account: subscriberOf(world, subscription),
         isByLink: subscriberOf(world, subscription, {}) === undefined,
         isSale: isSale(world, invoice),
-        // Whether the app hears of it depends on which came first, the void or the change.
-        restsOnVoid: !isSale(world, invoice, (each) => !world.isVoided([each.id])),
+        // It hands back only time that is void or was never paid for, so it may never have moved anything.
+        restsOnUnpaid: !isSale(world, invoice, boughtTime),
         outcome: status === "paid" ? "paid" : "failed",
         paidAt: status_transitions.paid_at,
         price: Math.max(total, amount_paid),
@@ -142,7 +146,7 @@ function withLosses({ all }, purchase) {
   const lost = Math.max(0, Math.min(price, sum(refunded) + sum(chargedBack) + credited - surplus));
   const reversed = sum(chargedBack) > 0 ? "disputed" : lost === price ? "refunded" : "partially_refunded";
   // A purchase that is owed nothing does not wait for its customer to be linked.
-  const mayGoUntold = purchase.restsOnVoid || (purchase.isByLink && lost > 0 && lost === price);
+  const mayGoUntold = purchase.restsOnUnpaid || (purchase.isByLink && lost > 0 && lost === price);
   const cash = amountOf(payments) - sum(refunded) - sum(withdrawn);
   return { ...purchase, lost, cash, mayGoUntold, status: lost > 0 ? reversed : outcome };
 }
@@ -174,10 +178,8 @@ function isInGoodStanding({ isVoided, all }, purchases, { id, status, customer }
   const isUnpaid = (invoice) =>
     invoice.status !== "paid" || purchases.some((each) => each.invoice === invoice && each.voided);
   const unpaid = ofCustomer.filter(isUnpaid).map((invoice) => invoice.id);
-  const handsBackUnpaid = ({ amount, parent }) => {
-    const credited = parent.subscription_item_details.proration_details.credited_items?.invoice;
-    return amount < 0 && (credited ? unpaid.includes(credited) : unpaid.length > 0);
-  };
+  const handsBackUnpaid = (line) =>
+    line.amount < 0 && (creditedBy(line) ? unpaid.includes(creditedBy(line)) : unpaid.length > 0);
   const isOnUnpaidCredit =
     ofCustomer.some(({ lines }) => lines.data.some(handsBackUnpaid)) && billed.at(-1)?.amount_paid === 0;
   return ["trialing", "active"].includes(status) && isPaid && !isOnUnpaidCredit && !isVoided([id]);
