@@ -1,7 +1,6 @@
 import { Aws, CfnDeletionPolicy, Fn, RemovalPolicy, Stack } from "aws-cdk-lib";
 import * as dynamodb from "aws-cdk-lib/aws-dynamodb";
 import { CfnParameter } from "aws-cdk-lib/aws-ssm";
-import { AwsCustomResource, AwsCustomResourcePolicy, PhysicalResourceId } from "aws-cdk-lib/custom-resources";
 import type { Construct } from "constructs";
 import { type KeyAttribute, TABLE } from "../aws/schema.js";
 import type { Options } from "./props.js";
@@ -17,45 +16,26 @@ function placeIn(stack: Stack, deploymentName: string | undefined): string {
   return deploymentName?.replaceAll("/", ".") ?? `${unnamedIn.get(stack)}`;
 }
 
-/** CloudFormation's error quotes it. */
-function guardName(stack: Stack, deploymentName: string | undefined): string {
-  const place = placeIn(stack, deploymentName);
-  return `/paidonce/${Aws.STACK_NAME}/${stackCreation()}/${place}/pass-the-construct-its-table-or-delete-this-to-start-empty`;
-}
-
 /**
- * A construct would get a second, empty table if it were renamed or moved, or no longer given its `table`. This
- * parameter's name is then taken, since it outlives its place in the stack, and the deploy rolls back.
+ * A construct would get a second, empty table if it were renamed or moved, or no longer given the `table` that took the
+ * place of its own. This parameter's name is then taken, since it outlives its place in the stack, and the deploy rolls back.
  */
-function secondTableGuard(scope: Construct, name: string): CfnParameter {
-  const guard = new CfnParameter(scope, "SecondTableGuard", { name, type: "String", value: scope.node.path });
+function secondTableGuard(scope: Construct, place: string): CfnParameter {
+  const guard = new CfnParameter(scope, "SecondTableGuard", {
+    // CloudFormation's error quotes the name.
+    name: `/paidonce/${Aws.STACK_NAME}/${stackCreation()}/${place}/pass-the-construct-its-table-or-delete-this-to-start-empty`,
+    type: "String",
+    value: scope.node.path,
+  });
   guard.cfnOptions.deletionPolicy = CfnDeletionPolicy.RETAIN_EXCEPT_ON_CREATE;
   guard.cfnOptions.updateReplacePolicy = CfnDeletionPolicy.DELETE;
   return guard;
 }
 
-/** Takes the guard's name for good. By a call, since it may be taken already, and a parameter's resource would then fail. */
-function takeGuardName(scope: Construct, name: string): void {
-  const resources = [Stack.of(scope).formatArn({ service: "ssm", resource: `parameter${name}` })];
-  new AwsCustomResource(scope, "GivenTableGuard", {
-    onUpdate: {
-      service: "SSM",
-      action: "PutParameter",
-      parameters: { Name: name, Type: "String", Value: scope.node.path, Overwrite: true },
-      physicalResourceId: PhysicalResourceId.of("GivenTableGuard"),
-    },
-    policy: AwsCustomResourcePolicy.fromSdkCalls({ resources }),
-    installLatestAwsSdk: false,
-  });
-}
-
 /** The table that was given, or else a new one. */
 export function tableFor(scope: Construct, { table: given, encryptionKey, deploymentName }: Options): dynamodb.ITable {
-  const name = guardName(Stack.of(scope), deploymentName);
-  if (given) {
-    takeGuardName(scope, name);
-    return given;
-  }
+  const place = placeIn(Stack.of(scope), deploymentName);
+  if (given) return given;
   // It has no fixed name, so a table that was left behind never blocks the next deploy.
   const table = new dynamodb.Table(scope, "Table", {
     partitionKey: attributeOf(TABLE.partitionKey),
@@ -68,7 +48,7 @@ export function tableFor(scope: Construct, { table: given, encryptionKey, deploy
     removalPolicy: RemovalPolicy.RETAIN,
     ...(encryptionKey && { encryption: dynamodb.TableEncryption.CUSTOMER_MANAGED, encryptionKey }),
   });
-  table.node.addDependency(secondTableGuard(scope, name));
+  table.node.addDependency(secondTableGuard(scope, place));
   for (const index of TABLE.indexes) {
     table.addGlobalSecondaryIndex({
       indexName: index.name,

@@ -6,7 +6,7 @@ import { Topic } from "aws-cdk-lib/aws-sns";
 import { describe, expect, it } from "vitest";
 import { PaidOnce } from "../../lib/infra/index.js";
 import { scratchFolder } from "./scratch.js";
-import { flat, permissionsOf, propertiesOf } from "./template.js";
+import { permissionsOf } from "./template.js";
 
 // What CloudFormation would deploy, and the functions could not use.
 
@@ -154,21 +154,6 @@ it("leaves that name taken once a restored table is given, so that no deploy wit
   // A stack that is destroyed and made again has another id.
   expect(JSON.stringify(guard.Properties.Name)).toContain("AWS::StackId");
   expect(guardsOf(true)).toEqual([other]);
-});
-
-it("takes that name in a stack that is created with a table, and never gives it back", () => {
-  const [own, given] = [newStack(), newStack()];
-  new PaidOnce(own, "Billing");
-  new PaidOnce(given, "Renamed", { table: Table.fromTableName(given, "Old", "old") });
-  const only = (stack, type) => propertiesOf(Template.fromStack(stack), type);
-  const [[guard], [call]] = [only(own, "AWS::SSM::Parameter"), only(given, "Custom::AWS")];
-  expect(flat(call.Create)).toContain(`"action":"PutParameter","parameters":{"Name":"${flat(guard.Name)}"`);
-  expect(flat(call.Create)).toContain('"Overwrite":true');
-  expect(call.Delete).toBeUndefined();
-  const rights = only(given, "AWS::IAM::Policy").flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
-  const [right] = rights.filter(({ Action }) => Action === "ssm:PutParameter");
-  expect(flat(right.Resource).split(":parameter")[1]).toBe(flat(guard.Name));
-  expect(only(own, "Custom::AWS")).toEqual([]);
 });
 
 it("lets the sweeper and the operators erase in a restore's old table, as the runbook grants it", () => {
