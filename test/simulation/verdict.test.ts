@@ -131,6 +131,20 @@ test.each([
     }),
   ],
   [
+    "the buyer then changes to a third plan, which that credit pays too",
+    story(
+      [
+        subscribe("pro"),
+        { ...change("max", 9), proration: "none" },
+        change("team", 99),
+        change("pro_quarter", 200),
+        { at: 100 * DAY },
+      ],
+      [],
+      { shop: { mode: "classic" } },
+    ),
+  ],
+  [
     "two first debits bounce, and the credit for one's unused time pays the other's renewal",
     story([BOUNCES, subscribe("pro"), subscribe("team"), change("pro", 600), { at: 40 * DAY }]),
   ],

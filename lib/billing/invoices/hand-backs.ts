@@ -55,9 +55,11 @@ export function isPaidByUnpaidTime(books: Books, facts: InvoiceFacts, returned: 
 export function mayBeOwed(books: Books, id: string, { bought, returned }: MatchedTime): boolean {
   return returned.some(({ from, line: { credited }, start }) => {
     if (from) return false;
-    if (credited) return !books.peek("invoice", credited.invoiceId)?.backing?.unbackedMinor;
     // Classic billing credits the plan of the moment, even one that took a paid plan's place with no proration.
-    return !bought.some((each) => each.invoiceId !== id && each.start <= start && start < each.end);
+    if (!credited) return !bought.some((each) => each.invoiceId !== id && each.start <= start && start < each.end);
+    // An invoice that such credit paid is no debt of its own.
+    const { time, backing } = books.peek("invoice", credited.invoiceId) ?? {};
+    return time?.unbackedMinor === undefined ? !backing?.unbackedMinor : time.isOwed;
   });
 }
 
