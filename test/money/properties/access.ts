@@ -58,7 +58,11 @@ export function requireAccess({ entitlements }, world) {
   const isPaidFor = ({ yen, listYen, invoice }) =>
     listYen > 0 && (invoice.payment?.status === "succeeded" || isWrittenOff(invoice) || yen <= cash + forgiven);
   const trusted = subscriptions.filter((each) => !hasEnded(each) && !each.hasFailed);
-  const meters = trusted.flatMap(({ meter }) => (meter ? { price: meter } : []));
+  // An earlier debit has bounced, and that of the latest invoice may yet clear.
+  const collecting = subscriptions.filter(
+    ({ status, latest }) => status === "active" && latest.payment?.status === "processing",
+  );
+  const meters = [...trusted, ...collecting].flatMap(({ meter }) => (meter ? { price: meter } : []));
   const isOwned = (sale) =>
     sale.paidAt && !world.voided.has(sale) && (sale.paidBy === "free" || total(sale.payments, buyingWith) > 0);
   const owned = world.all("sale").filter(isOwned);
@@ -66,6 +70,7 @@ export function requireAccess({ entitlements }, world) {
     ...paid.filter(isPaidFor),
     ...trustedAgain(subscriptions, invoices, cash),
     ...trusted,
+    ...collecting,
     ...meters,
     ...owned,
   ]);
