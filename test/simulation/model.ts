@@ -99,9 +99,10 @@ function invoices(world) {
   // An invoice that is open is no purchase yet, and to void a later one than the first is the seller's favour.
   const isPurchase = ({ status, billing_reason }) =>
     status === "paid" || (status === "void" && billing_reason === "subscription_create");
-  const isOpenOrVoid = (id) => all("invoice").some((each) => each.id === id && each.status !== "paid");
-  const boughtTime = ({ id, amount_paid, lines }) =>
-    !world.isVoided([id]) && (amount_paid > 0 || !lines.data.map(creditedBy).some(isOpenOrVoid));
+  const boughtTime = ({ id, status, amount_paid, lines }) => {
+    const handedBack = all("invoice").filter((each) => each.id !== id && lines.data.map(creditedBy).includes(each.id));
+    return status === "paid" && !world.isVoided([id]) && (amount_paid > 0 || handedBack.every(boughtTime));
+  };
   return all("invoice")
     .filter(isPurchase)
     .map((invoice) => {
