@@ -99,9 +99,10 @@ function invoices(world) {
   // An invoice that is open is no purchase yet, and to void a later one than the first is the seller's favour.
   const isPurchase = ({ status, billing_reason }) =>
     status === "paid" || (status === "void" && billing_reason === "subscription_create");
-  const boughtTime = ({ id, status, amount_paid, lines }) => {
-    const handedBack = all("invoice").filter((each) => each.id !== id && lines.data.map(creditedBy).includes(each.id));
-    return status === "paid" && !world.isVoided([id]) && (amount_paid > 0 || handedBack.every(boughtTime));
+  const boughtTime = (id) => {
+    const { status, amount_paid, lines } = all("invoice").find((each) => each.id === id) ?? {};
+    if (status !== "paid" || world.isVoided([id])) return false;
+    return amount_paid > 0 || lines.data.map(creditedBy).every((other) => !other || other === id || boughtTime(other));
   };
   return all("invoice")
     .filter(isPurchase)
@@ -119,7 +120,7 @@ function invoices(world) {
         isByLink: subscriberOf(world, subscription, {}) === undefined,
         isSale: isSale(world, invoice),
         // It hands back only time that is void or was never paid for, so it may never have moved anything.
-        restsOnUnpaid: !isSale(world, invoice, boughtTime),
+        restsOnUnpaid: !isSale(world, invoice, (each) => boughtTime(each.id)),
         outcome: status === "paid" ? "paid" : "failed",
         paidAt: status_transitions.paid_at,
         price: Math.max(total, amount_paid),
@@ -178,9 +179,10 @@ function isInGoodStanding({ isVoided, all }, purchases, { id, status, customer }
   const billed = ofCustomer.filter(({ parent }) => parent.subscription_details.subscription === id);
   const isUnpaid = (invoice) =>
     invoice.status !== "paid" || purchases.some((each) => each.invoice === invoice && each.voided);
-  const unpaid = ofCustomer.filter(isUnpaid).map((invoice) => invoice.id);
+  // A renewal that is still a draft is not among them.
+  const paid = ofCustomer.filter((each) => !isUnpaid(each)).map((invoice) => invoice.id);
   const handsBackUnpaid = (line) =>
-    line.amount < 0 && (creditedBy(line) ? unpaid.includes(creditedBy(line)) : unpaid.length > 0);
+    line.amount < 0 && (creditedBy(line) ? !paid.includes(creditedBy(line)) : ofCustomer.some(isUnpaid));
   const isOnUnpaidCredit =
     ofCustomer.some(({ lines }) => lines.data.some(handsBackUnpaid)) && billed.at(-1)?.amount_paid === 0;
   return ["trialing", "active"].includes(status) && isPaid && !isOnUnpaidCredit && !isVoided([id]);
