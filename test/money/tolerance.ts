@@ -22,7 +22,11 @@ export function toleranceOf(world, creditsOf) {
   const lines = world.all("invoice").flatMap(({ status, lines }) => (status === "paid" ? lines : []));
   const reversals = ["refund", "dispute", "credit_note"].flatMap((kind) => world.all(kind));
   const fromBalance = world.all("invoice").filter(({ balanceBefore }) => balanceBefore > 0);
-  return total(lines, (line) => toleranceOfLine(world.shop, line, creditsOf)) + reversals.length + fromBalance.length;
+  // A note that names a line goes by the prices of its months, which go by their days.
+  const named = lines.filter((line) => !line.isProration && line.invoice.notes.some((note) => note.line === line));
+  const ofLines = total(lines, (line) => toleranceOfLine(world.shop, line, creditsOf));
+  const ofNamed = total(named, (line) => unequalMonthsOf(world.shop, line, creditsOf));
+  return ofLines + ofNamed + reversals.length + fromBalance.length;
 }
 
 /** Exchange rates move a chargeback's amount, so one within 10% counts as all. */
