@@ -23,9 +23,9 @@ async function peaksOf(rig, { events: count, passes }, memoryMb?) {
   if (jobs.length === 0) throw new Error("No job was queued, so the dispatcher would be measured idle.");
   await run("dispatcher", jobs, handle);
   await run("api", events, async (api, { data }) => {
-    const path = `/v1/accounts/-?id=${data.object.client_reference_id}`;
-    await callApi(api, "POST", `${path}/spend`, { unit: "points", amount: 1 });
-    await callApi(api, "GET", path);
+    const query = `?id=${data.object.client_reference_id}`;
+    await callApi(api, "POST", `/v1/accounts/-/spend${query}`, { unit: "points", amount: 1 });
+    await callApi(api, "GET", `/v1/accounts/-${query}`);
   });
   return peaks;
 }
